@@ -1,0 +1,23 @@
+# Plain OpenCL programs: they link the ICD loader and nothing of Yoke's.
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
+add_custom_command(OUTPUT kernel_files.c
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=kernel_files.c "-DFILES=${kernels}"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+    DEPENDS embed.cmake ${kernels}
+    VERBATIM)
+
+add_library(bench-workloads STATIC
+    harness/check.c harness/device.c harness/instance.c harness/outcome.c harness/plan.c
+    harness/process.c harness/series.c
+    workloads/arithmetic.c workloads/catalogue.c workloads/cooperative.c workloads/dense.c
+    workloads/limits.c workloads/sparse.c workloads/stencils.c workloads/streaming.c
+    ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
+target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson m)
+
+add_executable(yoke-bench
+    measure/first_result.c measure/main.c measure/options.c measure/overheads.c measure/results.c
+    measure/throughput.c)
+target_link_libraries(yoke-bench PRIVATE bench-workloads)
+
+add_executable(yoke-demo demo/main.c demo/table.c demo/trial.c)
+target_link_libraries(yoke-demo PRIVATE bench-workloads)

@@ -1,0 +1,65 @@
+#include "bench/harness/series.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static bool is_complete(const struct series *series) {
+    return series->count >= series->schedule.warmups + series->schedule.repeats;
+}
+
+bool series_wants_more(const struct series *series) {
+    unsigned fewest = series->schedule.warmups ? 2 : 1;
+    return !is_complete(series) && (series->count < fewest || now() < series->deadline);
+}
+
+void series_add(struct series *series, double seconds) {
+    /* The first run may include a compilation, which should not eat the budget. */
+    if (series->count == 0)
+        series->deadline = now() + series->schedule.seconds;
+    series->samples[series->count++] = seconds;
+}
+
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+struct timing series_summarise(const struct series *series) {
+    unsigned warmups = series->schedule.warmups;
+    if (!is_complete(series) && warmups > series->count / 2)
+        warmups = series->count / 2;
+    unsigned runs = series->count - warmups;
+    if (runs == 0)
+        return (struct timing){0};
+
+    double sorted[2 * MAX_REPEATS];
+    memcpy(sorted, series->samples + warmups, runs * sizeof *sorted);
+    qsort(sorted, runs, sizeof *sorted, by_value);
+    return (struct timing){(sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2, sorted[0], sorted[runs - 1],
+                           runs};
+}
+
+static struct text format_scaled(double value, double step, const char *const units[4]) {
+    unsigned unit = 0;
+    for (; value >= step && unit < 3; unit++)
+        value /= step;
+    struct text text;
+    snprintf(text.chars, sizeof text.chars, value < 999 ? "%.3g %s" : "%.0f %s", value, units[unit]);
+    return text;
+}
+
+struct text format_seconds(double seconds) {
+    return format_scaled(seconds * 1e9, 1000, (const char *[]){"ns", "us", "ms", "s"});
+}
+
+struct text format_bytes(double bytes) {
+    return format_scaled(bytes, 1024, (const char *[]){"B", "KiB", "MiB", "GiB"});
+}

@@ -1,0 +1,3 @@
+__kernel void increment(__global uint *words) {
+    words[get_global_id(0)] += 1;
+}

@@ -1,0 +1,20 @@
+/* Every workload, by name. To add one, write its file in bench/kernels and a line in its family's table. */
+#pragma once
+
+#include "bench/harness/plan.h"
+
+/* Each ends with a NULL name. */
+extern const struct workload streaming_workloads[], arithmetic_workloads[], dense_workloads[],
+    stencil_workloads[], cooperative_workloads[], sparse_workloads[];
+
+/* Not in the catalogue: simple kernels, of which the fastest show what the hardware can do. */
+extern const struct workload limit_workloads[];
+
+/* NULL past the last. */
+const struct workload *workload_at(size_t index);
+
+/* These quit on a name that they do not know. */
+const struct workload *workload_named(const char *name);
+enum size_class size_named(const char *name);
+
+const char *size_name(enum size_class size);

@@ -1,0 +1,155 @@
+/* Workloads in which each point of a grid reads its neighbours. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/harness/process.h"
+#include "bench/workloads/catalogue.h"
+
+/* Runs an even number of steps back and forth between `grid` and a second buffer, on the device and on the
+ * host. Every cell is compared: a stale halo shows only in a few rows. */
+static void iterate(struct plan *plan, struct buffer *grid, size_t n, int steps, const char *kernel,
+                    float factor, void (*host_step)(const float *from, float *to, size_t n, float factor)) {
+    struct buffer *other = add_scratch(plan, FLOATS, grid->count);
+    float *wanted = expect_all(grid).floats, *between = allocate(grid->size, 1);
+    memcpy(wanted, grid->input.floats, grid->size);
+    for (int step = 0; step < steps; step += 2) {
+        LAUNCH(plan, kernel, RANGE(n, n), RANGE(32, 8), BUFFER(grid), BUFFER(other), FLOAT(factor), INT(n));
+        LAUNCH(plan, kernel, RANGE(n, n), RANGE(32, 8), BUFFER(other), BUFFER(grid), FLOAT(factor), INT(n));
+        host_step(wanted, between, n, factor);
+        host_step(between, wanted, n, factor);
+    }
+    free(between);
+    plan->bytes = 2.0 * grid->size * steps;
+}
+
+static void diffuse(const float *from, float *to, size_t n, float rate) {
+    memcpy(to, from, n * n * sizeof *to);
+    for (size_t y = 1; y + 1 < n; y++)
+        for (size_t i = y * n + 1; i + 1 < (y + 1) * n; i++)
+            to[i] += rate * (from[i - 1] + from[i + 1] + from[i - n] + from[i + n] - 4 * from[i]);
+}
+
+static void heat_2d(struct plan *plan, size_t n) {
+    enum { STEPS = 20 };
+    struct buffer *grid = add_random(plan, FLOATS, n * n, 20, 100);
+    read_back(grid, "temperature", 1e-5);
+    iterate(plan, grid, n, STEPS, "heat", 0.2f, diffuse);
+    plan->flops = 7.0 * n * n * STEPS;
+}
+
+enum { DIRECTIONS = 9 };
+static const int flow_x[DIRECTIONS] = {0, 1, 0, -1, 0, 1, -1, -1, 1};
+static const int flow_y[DIRECTIONS] = {0, 0, 1, 0, -1, 1, 1, -1, -1};
+static const float flow_weight[DIRECTIONS] = {4.f / 9,  1.f / 9,  1.f / 9,  1.f / 9, 1.f / 9,
+                                              1.f / 36, 1.f / 36, 1.f / 36, 1.f / 36};
+
+static void stream_and_collide(const float *from, float *to, size_t n, float omega) {
+    for (size_t y = 0; y < n; y++) {
+        for (size_t x = 0; x < n; x++) {
+            size_t rows[3] = {y + 1 < n ? y + 1 : 0, y, (y ? y : n) - 1};
+            size_t columns[3] = {x + 1 < n ? x + 1 : 0, x, (x ? x : n) - 1};
+            float f[DIRECTIONS], density = 0, u = 0, v = 0;
+            for (size_t q = 0; q < DIRECTIONS; q++) {
+                f[q] = from[(q * n + rows[flow_y[q] + 1]) * n + columns[flow_x[q] + 1]];
+                density += f[q];
+                u += f[q] * flow_x[q];
+                v += f[q] * flow_y[q];
+            }
+            u /= density;
+            v /= density;
+            for (size_t q = 0; q < DIRECTIONS; q++) {
+                float along = flow_x[q] * u + flow_y[q] * v;
+                float shape = 1 + 3 * along + 4.5f * along * along - 1.5f * (u * u + v * v);
+                to[(q * n + y) * n + x] = f[q] + omega * (flow_weight[q] * density * shape - f[q]);
+            }
+        }
+    }
+}
+
+static void lattice_boltzmann(struct plan *plan, size_t n) {
+    enum { STEPS = 4 };
+    struct buffer *cells = add_random(plan, FLOATS, DIRECTIONS * n * n, 0.9, 1.1);
+    for (size_t q = 0; q < DIRECTIONS; q++)
+        for (size_t i = 0; i < n * n; i++)
+            cells->input.floats[q * n * n + i] *= flow_weight[q];
+    read_back(cells, "f", 5e-6);
+    iterate(plan, cells, n, STEPS, "stream_and_collide", 1.2f, stream_and_collide);
+    plan->flops = 140.0 * n * n * STEPS;
+}
+
+static void stencil_3d(struct plan *plan, size_t n) {
+    size_t count = n * n * n;
+    struct buffer *in = add_random(plan, FLOATS, count, -1, 1),
+                  *out = add_output(plan, "out", FLOATS, count, 1e-6);
+    LAUNCH(plan, "smooth_3d", RANGE(n, n, n), RANGE(32, 4, 2), BUFFER(in), BUFFER(out), FLOAT(0.4),
+           FLOAT(0.1), INT(n));
+    plan->bytes = 8.0 * count;
+    plan->flops = 8.0 * count;
+
+    const float *u = in->input.floats;
+    for (size_t i = 0; i < count; i = next_sample(i, count, 1 << 18)) {
+        size_t x = i % n, y = i / n % n, z = i / n / n;
+        if (x == 0 || y == 0 || z == 0 || x == n - 1 || y == n - 1 || z == n - 1)
+            expect(out, i, u[i]);
+        else
+            expect(out, i,
+                   0.4 * u[i] +
+                       0.1 * (u[i - 1] + u[i + 1] + u[i - n] + u[i + n] + u[i - n * n] + u[i + n * n]));
+    }
+}
+
+/* The pixel `dx` and `dy` away from pixel `index` of a square, clamped to its edge. */
+static size_t neighbour(size_t index, int dx, int dy, size_t n) {
+    size_t x = (size_t)fmin(fmax((double)(index % n) + dx, 0), n - 1);
+    size_t y = (size_t)fmin(fmax((double)(size_t)(index / n) + dy, 0), n - 1);
+    return y * n + x;
+}
+
+static void convolution(struct plan *plan, size_t n) {
+    enum { RADIUS = 3, TAPS = (2 * RADIUS + 1) * (2 * RADIUS + 1) };
+    struct buffer *in = add_random(plan, FLOATS, n * n, 0, 1),
+                  *filter = add_random(plan, FLOATS, TAPS, -1, 1);
+    struct buffer *out = add_output(plan, "out", FLOATS, n * n, 2e-5);
+    LAUNCH(plan, "convolve", RANGE(n, n), RANGE(16, 16), BUFFER(in), BUFFER(filter), BUFFER(out), INT(RADIUS),
+           INT(n));
+    plan->bytes = 8.0 * n * n;
+    plan->flops = 2.0 * TAPS * n * n;
+
+    for (size_t i = 0; i < n * n; i = next_sample(i, n * n, 1 << 15)) {
+        const float *tap = filter->input.floats;
+        double sum = 0;
+        for (int dy = -RADIUS; dy <= RADIUS; dy++)
+            for (int dx = -RADIUS; dx <= RADIUS; dx++)
+                sum += (double)*tap++ * in->input.floats[neighbour(i, dx, dy, n)];
+        expect(out, i, sum);
+    }
+}
+
+static void image_filter(struct plan *plan, size_t n) {
+    /* The inputs stay clear of 255, which marks a byte that was never written. */
+    struct buffer *in = add_random(plan, BYTES, 4 * n * n, 0, 250);
+    struct buffer *out = add_output(plan, "pixel", BYTES, 4 * n * n, 1);
+    in->image_side = out->image_side = n;
+    LAUNCH(plan, "blur", RANGE(n, n), ANY_GROUP, BUFFER(in), BUFFER(out));
+    plan->bytes = 8.0 * n * n;
+    plan->flops = 76.0 * n * n;
+
+    for (size_t i = 0; i < out->count; i = next_sample(i, out->count, 1 << 16)) {
+        double sum = 0;
+        for (int dy = -1; dy <= 1; dy++)
+            for (int dx = -1; dx <= 1; dx++)
+                sum +=
+                    (2 - abs(dx)) * (2 - abs(dy)) * in->input.bytes[4 * neighbour(i / 4, dx, dy, n) + i % 4];
+        expect(out, i, sum / 16);
+    }
+}
+
+const struct workload stencil_workloads[] = {
+    {"heat_2d", heat_2d, .n = {100, 2048, 4096}},
+    {"stencil_3d", stencil_3d, .n = {35, 256, 448}},
+    {"convolution", convolution, .n = {100, 1536, 6144}},
+    {"lattice_boltzmann", lattice_boltzmann, .n = {70, 1000, 2000}},
+    {"image_filter", image_filter, .n = {96, 1024, 8192}, .needs = NEEDS_IMAGES},
+    {0},
+};
