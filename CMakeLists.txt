@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(Yoke VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+# Assertions state our own invariants and stay on in every build.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O1 -g1")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build folder has the layout of an installation: every part finds the others by relative paths.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+set(YOKE_PRIVATE_DIRECTORY ${CMAKE_BINARY_DIR}/lib/yoke)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Werror>"
+    "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
+add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=300 YOKE_VERSION="${PROJECT_VERSION}")
+foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
+    add_compile_definitions(CL_USE_DEPRECATED_OPENCL_${version}_APIS)
+endforeach()
+include_directories(${CMAKE_SOURCE_DIR})
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+foreach(package hwloc jansson libxxhash cmocka OpenCL)
+    pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+include(cmake/jemalloc.cmake)
+
+# A library that is loaded into other people's processes: it exports only what it marks, and stays
+# mapped after dlclose because its threads outlive any one handle.
+function(yoke_guest_library target)
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:--exclude-libs,ALL
+        LINKER:-Bsymbolic)
+endfunction()
+
+enable_testing()
+foreach(folder core/base compiler devices memory scheduler core api bench tests)
+    add_subdirectory(${folder})
+endforeach()

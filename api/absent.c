@@ -1,0 +1,307 @@
+/* The entry points of what Yoke does not offer, with the errors that the specification gives for that. */
+#include "api/absent.h"
+
+#include <CL/cl_egl.h>
+#include <CL/cl_gl.h>
+
+#include "api/api.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(readability-non-const-parameter): the signatures are Khronos's. */
+
+cl_int yoke_absent_status(void) {
+    return CL_INVALID_OPERATION;
+}
+
+void *yoke_absent_object(void) {
+    return NULL;
+}
+
+static void *refuse_in(cl_context context, cl_int *out_status) {
+    return yoke_return(NULL, yoke_context_from_handle(context) ? CL_INVALID_OPERATION : CL_INVALID_CONTEXT,
+                       out_status);
+}
+
+static cl_int refuse_on(cl_command_queue queue) {
+    return yoke_queue_from_handle(queue) ? CL_INVALID_OPERATION : CL_INVALID_COMMAND_QUEUE;
+}
+
+static cl_int refuse_for(cl_kernel kernel) {
+    return yoke_kernel_from_handle(kernel) ? CL_INVALID_OPERATION : CL_INVALID_KERNEL;
+}
+
+static cl_int refuse_with(cl_program program) {
+    return yoke_program_from_handle(program) ? CL_INVALID_OPERATION : CL_INVALID_PROGRAM;
+}
+
+#define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *out_event
+
+/* OpenGL and EGL sharing: no context is made from one of theirs. */
+
+cl_mem clCreateFromGLBuffer(cl_context context, cl_mem_flags flags, cl_GLuint buffer, cl_int *out_status) {
+    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
+}
+
+cl_mem clCreateFromGLRenderbuffer(cl_context context, cl_mem_flags flags, cl_GLuint buffer,
+                                  cl_int *out_status) {
+    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
+}
+
+#define FROM_GL_TEXTURE(name)                                                                                \
+    cl_mem name(cl_context context, cl_mem_flags flags, cl_GLenum target, cl_GLint level, cl_GLuint texture, \
+                cl_int *out_status) {                                                                        \
+        return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);                                            \
+    }
+FROM_GL_TEXTURE(clCreateFromGLTexture)
+FROM_GL_TEXTURE(clCreateFromGLTexture2D)
+FROM_GL_TEXTURE(clCreateFromGLTexture3D)
+
+#define SHARING(name, error)                                                                                 \
+    cl_int name(cl_command_queue queue, cl_uint count, const cl_mem *objects, EVENTS) {                      \
+        return yoke_queue_from_handle(queue) ? (error) : CL_INVALID_COMMAND_QUEUE;                           \
+    }
+SHARING(clEnqueueAcquireGLObjects, CL_INVALID_CONTEXT)
+SHARING(clEnqueueReleaseGLObjects, CL_INVALID_CONTEXT)
+SHARING(clEnqueueAcquireEGLObjectsKHR, CL_INVALID_OPERATION)
+SHARING(clEnqueueReleaseEGLObjectsKHR, CL_INVALID_OPERATION)
+
+cl_int clGetGLObjectInfo(cl_mem memory, cl_gl_object_type *out_type, cl_GLuint *out_name) {
+    return yoke_memory_from_handle(memory) ? CL_INVALID_GL_OBJECT : CL_INVALID_MEM_OBJECT;
+}
+
+cl_int clGetGLTextureInfo(cl_mem memory, cl_gl_texture_info name, size_t room, void *value,
+                          size_t *out_size) {
+    return clGetGLObjectInfo(memory, NULL, NULL);
+}
+
+cl_int clGetGLContextInfoKHR(const cl_context_properties *properties, cl_gl_context_info name, size_t room,
+                             void *value, size_t *out_size) {
+    return CL_INVALID_OPERATION;
+}
+
+cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *out_status) {
+    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
+}
+
+cl_mem clCreateFromEGLImageKHR(cl_context context, CLeglDisplayKHR display, CLeglImageKHR image,
+                               cl_mem_flags flags, const cl_egl_image_properties_khr *properties,
+                               cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeglDisplayKHR display,
+                                     cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+/* SPIR-V, built-in kernels, program-scope destructors, device-side enqueue and sub-groups. */
+
+cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint id, size_t size, const void *value) {
+    return refuse_with(program);
+}
+
+cl_int clSetProgramReleaseCallback(cl_program program, void(CL_CALLBACK *notify)(cl_program, void *),
+                                   void *user_data) {
+    return refuse_with(program);
+}
+
+cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device, cl_command_queue queue) {
+    return yoke_context_from_handle(context) ? CL_INVALID_OPERATION : CL_INVALID_CONTEXT;
+}
+
+cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                               size_t input_size, const void *input, size_t room, void *value,
+                               size_t *out_size) {
+    return refuse_for(kernel);
+}
+
+cl_int clGetKernelSubGroupInfoKHR(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                                  size_t input_size, const void *input, size_t room, void *value,
+                                  size_t *out_size) {
+    return refuse_for(kernel);
+}
+
+/* cl_ext_device_fission, which OpenCL 1.2 replaced. */
+
+cl_int clCreateSubDevicesEXT(cl_device_id device, const cl_device_partition_property_ext *properties,
+                             cl_uint room, cl_device_id *out_devices, cl_uint *out_count) {
+    return CL_INVALID_OPERATION;
+}
+
+cl_int clRetainDeviceEXT(cl_device_id device) {
+    return CL_INVALID_OPERATION;
+}
+
+cl_int clReleaseDeviceEXT(cl_device_id device) {
+    return CL_INVALID_OPERATION;
+}
+
+/* Sub-devices and native kernels. */
+
+cl_int clCreateSubDevices(cl_device_id device, const cl_device_partition_property *properties, cl_uint room,
+                          cl_device_id *out_devices, cl_uint *out_count) {
+    return yoke_device_from_handle(device) ? CL_INVALID_VALUE : CL_INVALID_DEVICE;
+}
+
+cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
+                             size_t size, cl_uint count, const cl_mem *objects, const void **places, EVENTS) {
+    return refuse_on(queue);
+}
+
+/* Images and samplers. */
+
+cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
+                                   cl_mem_flags flags, const cl_image_format *format,
+                                   const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                     const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t row_pitch, void *host_pointer, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host_pointer,
+                       cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
+                                  cl_uint room, cl_image_format *out_formats, cl_uint *out_count) {
+    if (out_count)
+        *out_count = 0;
+    return yoke_context_from_handle(context) ? CL_SUCCESS : CL_INVALID_CONTEXT;
+}
+
+cl_int clGetImageInfo(cl_mem image, cl_image_info name, size_t room, void *value, size_t *out_size) {
+    return CL_INVALID_MEM_OBJECT;
+}
+
+cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
+                          const size_t *region, size_t row_pitch, size_t slice_pitch, void *pointer, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
+                           const size_t *region, size_t row_pitch, size_t slice_pitch, const void *pointer,
+                           EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
+                          const size_t *region, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
+                          const size_t *to_origin, const size_t *region, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *origin,
+                                  const size_t *region, size_t offset, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem from, cl_mem to, size_t offset,
+                                  const size_t *origin, const size_t *region, EVENTS) {
+    return refuse_on(queue);
+}
+
+void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,
+                        const size_t *origin, const size_t *region, size_t *out_row_pitch,
+                        size_t *out_slice_pitch, EVENTS, cl_int *out_status) {
+    return yoke_return(NULL, refuse_on(queue), out_status);
+}
+
+cl_sampler clCreateSampler(cl_context context, cl_bool is_normalised, cl_addressing_mode addressing,
+                           cl_filter_mode filter, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_sampler clCreateSamplerWithProperties(cl_context context, const cl_sampler_properties *properties,
+                                         cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_int clRetainSampler(cl_sampler sampler) {
+    return CL_INVALID_SAMPLER;
+}
+
+cl_int clReleaseSampler(cl_sampler sampler) {
+    return CL_INVALID_SAMPLER;
+}
+
+cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info name, size_t room, void *value,
+                        size_t *out_size) {
+    return CL_INVALID_SAMPLER;
+}
+
+/* Pipes. */
+
+cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint packet_count,
+                    const cl_pipe_properties *properties, cl_int *out_status) {
+    return refuse_in(context, out_status);
+}
+
+cl_int clGetPipeInfo(cl_mem pipe, cl_pipe_info name, size_t room, void *value, size_t *out_size) {
+    return yoke_memory_from_handle(pipe) ? CL_INVALID_OPERATION : CL_INVALID_MEM_OBJECT;
+}
+
+/* Shared virtual memory. */
+
+void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+    return NULL;
+}
+
+void clSVMFree(cl_context context, void *pointer) {}
+
+cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void *pointers[],
+                        void(CL_CALLBACK *function)(cl_command_queue, cl_uint, void *[], void *),
+                        void *user_data, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from, size_t size,
+                          EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *pointer, const void *pattern, size_t pattern_size,
+                           size_t size, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size,
+                       EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **pointers,
+                              const size_t *sizes, cl_mem_migration_flags flags, EVENTS) {
+    return refuse_on(queue);
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer) {
+    return refuse_for(kernel);
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size, const void *value) {
+    return refuse_for(kernel);
+}
+
+/* NOLINTEND(readability-non-const-parameter) */

@@ -1,0 +1,164 @@
+#include "api/api.h"
+
+static const cl_device_fp_config real_arithmetic = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
+                                                   CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+static const cl_device_atomic_capabilities atomics =
+    CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST |
+    CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+
+static const cl_name_version languages[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C"},
+                                            {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
+                                            {CL_MAKE_VERSION(1, 2, 0), "OpenCL C"},
+                                            {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"}};
+#define VERSIONED(name) {CL_MAKE_VERSION(3, 0, 0), #name},
+static const cl_name_version features[] = {YOKE_LANGUAGE_FEATURES(VERSIONED)};
+
+/* Answers that are the same number on every device. */
+static const struct fixed_answer {
+    cl_device_info name;
+    unsigned size;
+    cl_ulong value;
+} fixed_answers[] = {
+#define UINT(name, value) {name, sizeof(cl_uint), value}
+#define ULONG(name, value) {name, sizeof(cl_ulong), value}
+    UINT(CL_DEVICE_ADDRESS_BITS, 64),
+    UINT(CL_DEVICE_AVAILABLE, CL_TRUE),
+    UINT(CL_DEVICE_COMPILER_AVAILABLE, CL_TRUE),
+    UINT(CL_DEVICE_LINKER_AVAILABLE, CL_TRUE),
+    UINT(CL_DEVICE_ENDIAN_LITTLE, CL_TRUE),
+    UINT(CL_DEVICE_ERROR_CORRECTION_SUPPORT, CL_FALSE),
+    UINT(CL_DEVICE_NUMERIC_VERSION, CL_MAKE_VERSION(3, 0, 0)),
+    UINT(CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, CL_TRUE),
+    ULONG(CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1),
+    ULONG(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
+          CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
+    ULONG(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL),
+
+    UINT(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, 3),
+    ULONG(CL_DEVICE_MAX_WORK_GROUP_SIZE, YOKE_MAX_GROUP_SIZE),
+    ULONG(CL_DEVICE_MAX_PARAMETER_SIZE, 1024),
+    UINT(CL_DEVICE_MAX_CONSTANT_ARGS, 128),
+    ULONG(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, YOKE_MIB),
+    ULONG(CL_DEVICE_PRINTF_BUFFER_SIZE, YOKE_PRINT_BUFFER_SIZE / 4), /* Records are larger than their text. */
+    UINT(CL_DEVICE_MEM_BASE_ADDR_ALIGN, 8UL * YOKE_LOCAL_ALIGNMENT),
+    UINT(CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, YOKE_LOCAL_ALIGNMENT),
+    UINT(CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, CL_READ_WRITE_CACHE),
+    UINT(CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, 0),
+    UINT(CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, 0),
+    UINT(CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, 0),
+
+    /* Work-items are vectorised for the program, so scalar code is the best. */
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, 1),
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT, 1),
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, 1),
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, 1),
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, 1),
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, 1),
+
+    /* Not offered. */
+    UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, 0),
+    UINT(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, 0),
+    ULONG(CL_DEVICE_HALF_FP_CONFIG, 0),
+    UINT(CL_DEVICE_MAX_NUM_SUB_GROUPS, 0),
+    UINT(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
+    UINT(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, CL_FALSE),
+    UINT(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, CL_FALSE),
+    UINT(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, CL_FALSE),
+    ULONG(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, 0),
+    ULONG(CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, 0),
+    ULONG(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 0),
+    ULONG(CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, 0),
+    UINT(CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, 0),
+    UINT(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, 0),
+    UINT(CL_DEVICE_MAX_ON_DEVICE_QUEUES, 0),
+    UINT(CL_DEVICE_MAX_ON_DEVICE_EVENTS, 0),
+    ULONG(CL_DEVICE_SVM_CAPABILITIES, 0),
+    UINT(CL_DEVICE_PIPE_SUPPORT, CL_FALSE),
+    UINT(CL_DEVICE_MAX_PIPE_ARGS, 0),
+    UINT(CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, 0),
+    UINT(CL_DEVICE_PIPE_MAX_PACKET_SIZE, 0),
+    UINT(CL_DEVICE_IMAGE_SUPPORT, CL_FALSE),
+    UINT(CL_DEVICE_MAX_READ_IMAGE_ARGS, 0),
+    UINT(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, 0),
+    UINT(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, 0),
+    UINT(CL_DEVICE_MAX_SAMPLERS, 0),
+    ULONG(CL_DEVICE_IMAGE2D_MAX_WIDTH, 0),
+    ULONG(CL_DEVICE_IMAGE2D_MAX_HEIGHT, 0),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_WIDTH, 0),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_HEIGHT, 0),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_DEPTH, 0),
+    ULONG(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, 0),
+    ULONG(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, 0),
+    UINT(CL_DEVICE_IMAGE_PITCH_ALIGNMENT, 0),
+    UINT(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, 0),
+    ULONG(CL_DEVICE_PARENT_DEVICE, 0),
+    UINT(CL_DEVICE_PARTITION_MAX_SUB_DEVICES, 0),
+    ULONG(CL_DEVICE_PARTITION_PROPERTIES, 0),
+    ULONG(CL_DEVICE_PARTITION_AFFINITY_DOMAIN, 0),
+    {CL_DEVICE_PARTITION_TYPE, 0, 0},
+    {CL_DEVICE_ILS_WITH_VERSION, 0, 0},
+    {CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION, 0, 0},
+};
+
+static cl_int answer_width(struct yoke_info query, const struct yoke_caps *caps, unsigned element_size) {
+    return yoke_answer_uint(query, caps->type == CL_DEVICE_TYPE_CPU
+                                       ? yoke_min(yoke_max(caps->vector_size / element_size, 1), 16)
+                                       : 1);
+}
+
+cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, void *value, size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    const struct yoke_cl_device *device = yoke_device_from_handle(handle);
+    if (!device)
+        return CL_INVALID_DEVICE;
+    const struct yoke_caps *caps = &device->caps;
+    switch (name) {
+    case CL_DEVICE_PLATFORM: return yoke_answer_pointer(query, yoke_platform());
+    case CL_DEVICE_REFERENCE_COUNT: return yoke_answer_uint(query, device->object.references);
+    case CL_DEVICE_NAME: return yoke_answer_text(query, device->name);
+    case CL_DEVICE_TYPE: return yoke_answer_ulong(query, caps->type);
+    case CL_DEVICE_VENDOR: return yoke_answer_text(query, caps->vendor);
+    case CL_DEVICE_VENDOR_ID: return yoke_answer_uint(query, caps->vendor_id);
+    case CL_DEVICE_PROFILE: return yoke_answer_text(query, "FULL_PROFILE");
+    case CL_DEVICE_VERSION: return yoke_answer_text(query, "OpenCL 3.0 Yoke");
+    case CL_DRIVER_VERSION: return yoke_answer_text(query, YOKE_VERSION);
+    case CL_DEVICE_OPENCL_C_VERSION: return yoke_answer_text(query, "OpenCL C 1.2 Yoke");
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return yoke_answer(query, languages, sizeof languages);
+    case CL_DEVICE_OPENCL_C_FEATURES: return yoke_answer(query, features, sizeof features);
+    case CL_DEVICE_EXTENSIONS: return yoke_answer_extensions(query, false, false);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, false, true);
+    case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return yoke_answer_text(query, "v0000-01-01-00");
+    case CL_DEVICE_IL_VERSION:
+    case CL_DEVICE_BUILT_IN_KERNELS: return yoke_answer_text(query, "");
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return yoke_answer_uint(query, caps->compute_units);
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY: return yoke_answer_uint(query, caps->clock_mhz);
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES:
+        return yoke_answer(query, caps->max_item_sizes, sizeof caps->max_item_sizes);
+    case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return yoke_answer_ulong(query, caps->group_multiple);
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return yoke_answer_ulong(query, caps->memory_size);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return yoke_answer_ulong(query, yoke_largest_buffer(device));
+    case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return yoke_answer_ulong(query, caps->cache_size);
+    case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return yoke_answer_uint(query, caps->cache_line_size);
+    case CL_DEVICE_LOCAL_MEM_SIZE: return yoke_answer_ulong(query, caps->local_memory_size);
+    case CL_DEVICE_LOCAL_MEM_TYPE:
+        return yoke_answer_uint(query, caps->type == CL_DEVICE_TYPE_GPU ? CL_LOCAL : CL_GLOBAL);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return yoke_answer_uint(query, caps->shares_host_memory);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: return answer_width(query, caps, 1);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: return answer_width(query, caps, 2);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_INT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return answer_width(query, caps, 4);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return answer_width(query, caps, 8);
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+        return yoke_answer_ulong(query, real_arithmetic | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    case CL_DEVICE_DOUBLE_FP_CONFIG: return yoke_answer_ulong(query, real_arithmetic);
+    case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return yoke_answer_ulong(query, atomics);
+    case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
+        return yoke_answer_ulong(query, atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    default: break;
+    }
+    for (size_t i = 0; i < YOKE_COUNT(fixed_answers); i++)
+        if (fixed_answers[i].name == name)
+            return yoke_answer(query, &fixed_answers[i].value, fixed_answers[i].size); /* Little-endian. */
+    return CL_INVALID_VALUE;
+}

@@ -1,0 +1,161 @@
+/* The steps that all commands share, and the commands that apply to any memory object or to none. */
+#include "api/enqueue.h"
+
+#include <string.h>
+
+struct yoke_enqueue yoke_enqueue_open(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = {.queue = yoke_queue_from_handle(queue),
+                                   .type = type,
+                                   .waits = {(struct yoke_event *const *)waits, wait_count},
+                                   .out_event = out_event};
+    if (!yoke_require(&enqueue, enqueue.queue, CL_INVALID_COMMAND_QUEUE) ||
+        !yoke_require(&enqueue, !wait_count == !waits, CL_INVALID_EVENT_WAIT_LIST))
+        return enqueue;
+    for (cl_uint i = 0; i < wait_count; i++) {
+        const struct yoke_event *event = yoke_event_from_handle(waits[i]);
+        if (yoke_require(&enqueue, event, CL_INVALID_EVENT_WAIT_LIST))
+            yoke_require(&enqueue, event->context == enqueue.queue->context, CL_INVALID_CONTEXT);
+    }
+    return enqueue;
+}
+
+struct yoke_memory *yoke_require_memory(struct yoke_enqueue *enqueue, cl_mem handle) {
+    struct yoke_memory *memory = yoke_memory_from_handle(handle);
+    bool is_valid = yoke_require(enqueue, memory, CL_INVALID_MEM_OBJECT) &&
+                    yoke_require(enqueue, memory->context == enqueue->queue->context, CL_INVALID_CONTEXT);
+    return is_valid ? memory : NULL;
+}
+
+struct yoke_memory *yoke_require_buffer(struct yoke_enqueue *enqueue, cl_mem handle) {
+    struct yoke_memory *memory = yoke_require_memory(enqueue, handle);
+    return memory && yoke_require(enqueue, memory->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT)
+               ? memory
+               : NULL;
+}
+
+struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t kept_limit, size_t storage) {
+    if (enqueue->status != CL_SUCCESS)
+        return NULL;
+    struct yoke_command *command = yoke_command_create(enqueue->queue, enqueue->type, kept_limit, storage);
+    yoke_require(enqueue, command, CL_OUT_OF_HOST_MEMORY);
+    return command;
+}
+
+cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
+    return command
+               ? yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event)
+               : enqueue->status;
+}
+
+cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
+                            struct yoke_memory *to, struct yoke_memory *from) {
+    struct yoke_command *command = yoke_enqueue_command(enqueue, 2, 0);
+    if (command) {
+        command->transfer = *transfer;
+        command->transfer.members = enqueue->queue->device->members;
+        command->task.plan = yoke_transfer_plan;
+        yoke_command_keep(command, to);
+        yoke_command_keep(command, from);
+    }
+    return yoke_submit(enqueue, command);
+}
+
+void *yoke_submit_map(struct yoke_enqueue *enqueue, struct yoke_memory *memory, cl_map_flags flags,
+                      struct yoke_mapping mapping, cl_int *out_status) {
+    const cl_map_flags plain = CL_MAP_READ | CL_MAP_WRITE;
+    bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    mapping.writes = flags != CL_MAP_READ;
+    if (!yoke_require(enqueue, discards || !(flags & ~plain), CL_INVALID_VALUE) ||
+        !yoke_note(enqueue, yoke_check_host_access(memory, flags & CL_MAP_READ, flags && mapping.writes)) ||
+        !yoke_note(enqueue, yoke_memory_map(memory, &mapping)))
+        return yoke_return(NULL, enqueue->status, out_status);
+    struct yoke_transfer transfer = {
+        .kind = YOKE_TRANSFER_MAP, .to = mapping.place, .keeps_content = !discards, .writes = mapping.writes};
+    memcpy(transfer.region, mapping.region, sizeof transfer.region);
+    cl_int status = yoke_submit_transfer(enqueue, &transfer, memory, NULL);
+    if (status != CL_SUCCESS)
+        yoke_memory_unmap(memory, mapping.pointer, &mapping);
+    return yoke_return(mapping.pointer, status, out_status);
+}
+
+cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *pointer, YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_UNMAP_MEM_OBJECT, YOKE_EVENTS);
+    struct yoke_memory *memory = yoke_require_memory(&enqueue, handle);
+    struct yoke_mapping mapping;
+    if (!memory || !yoke_require(&enqueue, yoke_memory_unmap(memory, pointer, &mapping), CL_INVALID_VALUE))
+        return enqueue.status;
+    struct yoke_transfer transfer = {.kind = YOKE_TRANSFER_UNMAP, .to = mapping.place};
+    if (mapping.writes)
+        memcpy(transfer.region, mapping.region, sizeof transfer.region);
+    return yoke_submit_transfer(&enqueue, &transfer, memory, NULL);
+}
+
+/* The command's transfer serves for each object that it keeps in turn. */
+static cl_int plan_migration(struct yoke_task *task) {
+    struct yoke_command *command = (struct yoke_command *)task;
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; status == CL_SUCCESS && i < command->kept_count; i++) {
+        const struct yoke_binding *binding = &((struct yoke_memory *)command->kept[i])->binding;
+        command->transfer.to = (struct yoke_place){.store = binding->store, .offset = binding->offset};
+        command->transfer.region[0] = binding->size;
+        status = yoke_transfer_plan(task);
+    }
+    return status;
+}
+
+cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const cl_mem *handles,
+                                  cl_mem_migration_flags flags, YOKE_EVENT_PARAMETERS) {
+    const cl_mem_migration_flags known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, YOKE_EVENTS);
+    if (!yoke_require(&enqueue, count && handles && !(flags & ~known), CL_INVALID_VALUE))
+        return enqueue.status;
+    for (cl_uint i = 0; i < count; i++)
+        yoke_require_memory(&enqueue, handles[i]);
+    struct yoke_command *command = yoke_enqueue_command(&enqueue, count, 0);
+    if (!command)
+        return enqueue.status;
+    for (cl_uint i = 0; i < count; i++)
+        yoke_command_keep(command, handles[i]);
+    command->transfer = (struct yoke_transfer){
+        .task.plan = plan_migration,
+        .kind = YOKE_TRANSFER_MIGRATE,
+        .members = flags & CL_MIGRATE_MEM_OBJECT_HOST ? 0 : enqueue.queue->device->members,
+        .region = {0, 1, 1},
+        .keeps_content = !(flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)};
+    return yoke_submit(&enqueue, command);
+}
+
+static cl_int synchronise(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, type, YOKE_EVENTS);
+    struct yoke_command *command = yoke_enqueue_command(&enqueue, 0, 0);
+    if (command) {
+        command->follows_all = !wait_count;
+        command->precedes_all = type == CL_COMMAND_BARRIER;
+    }
+    return yoke_submit(&enqueue, command);
+}
+
+cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, YOKE_EVENT_PARAMETERS) {
+    return synchronise(queue, CL_COMMAND_MARKER, YOKE_EVENTS);
+}
+
+cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, YOKE_EVENT_PARAMETERS) {
+    return synchronise(queue, CL_COMMAND_BARRIER, YOKE_EVENTS);
+}
+
+cl_int clEnqueueMarker(cl_command_queue queue, cl_event *out_event) {
+    if (!out_event && yoke_queue_from_handle(queue))
+        return CL_INVALID_VALUE;
+    return synchronise(queue, CL_COMMAND_MARKER, 0, NULL, out_event);
+}
+
+cl_int clEnqueueBarrier(cl_command_queue queue) {
+    return synchronise(queue, CL_COMMAND_BARRIER, 0, NULL, NULL);
+}
+
+cl_int clEnqueueWaitForEvents(cl_command_queue queue, cl_uint wait_count, const cl_event *waits) {
+    if ((!wait_count || !waits) && yoke_queue_from_handle(queue))
+        return CL_INVALID_VALUE;
+    cl_int status = synchronise(queue, CL_COMMAND_BARRIER, wait_count, waits, NULL);
+    return status == CL_INVALID_EVENT_WAIT_LIST ? CL_INVALID_EVENT : status;
+}

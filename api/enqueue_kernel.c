@@ -1,0 +1,75 @@
+#include "api/enqueue.h"
+#include "core/ndrange.h"
+
+static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_kernel_facts *facts,
+                             struct yoke_range_shape *shape, const size_t *local) {
+    const struct yoke_caps *caps = &enqueue->queue->device->caps;
+    if (!local && !facts->required_size[0])
+        return;
+    for (unsigned d = 0; d < 3; d++) {
+        uint64_t size = d < shape->dimensions ? (local ? local[d] : facts->required_size[d]) : 1;
+        shape->local[d] = size;
+        yoke_require(enqueue, size && (!facts->required_size[d] || size == facts->required_size[d]),
+                     CL_INVALID_WORK_GROUP_SIZE);
+    }
+    for (unsigned d = 0; d < 3; d++)
+        yoke_require(enqueue, shape->local[d] <= caps->max_item_sizes[d], CL_INVALID_WORK_ITEM_SIZE);
+    if (!yoke_require(enqueue, yoke_product(shape->local) <= YOKE_MAX_GROUP_SIZE, CL_INVALID_WORK_GROUP_SIZE))
+        return;
+    for (unsigned d = 0; d < 3; d++)
+        yoke_require(enqueue, shape->global[d] % shape->local[d] == 0, CL_INVALID_WORK_GROUP_SIZE);
+}
+
+static void check_range(struct yoke_enqueue *enqueue, struct yoke_range_shape *shape, const size_t *offset,
+                        const size_t *global) {
+    uint64_t total = 1;
+    for (unsigned d = 0; d < shape->dimensions; d++) {
+        shape->global[d] = global ? global[d] : 0;
+        shape->offset[d] = offset ? offset[d] : 0;
+        yoke_require(enqueue, !__builtin_mul_overflow(total, shape->global[d], &total),
+                     CL_INVALID_GLOBAL_WORK_SIZE);
+        yoke_require(enqueue, shape->offset[d] <= SIZE_MAX - shape->global[d], CL_INVALID_GLOBAL_OFFSET);
+    }
+}
+
+static void check_arguments(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel) {
+    for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
+        const struct yoke_argument *argument = &kernel->arguments[i];
+        yoke_require(enqueue, argument->is_set, CL_INVALID_KERNEL_ARGS);
+        if (argument->memory)
+            yoke_require(enqueue, yoke_from_handle(argument->memory, YOKE_MEMORY), CL_INVALID_MEM_OBJECT);
+    }
+}
+
+static cl_int launch(struct yoke_enqueue *enqueue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
+                     const size_t *global, const size_t *local) {
+    struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    if (!yoke_require(enqueue, kernel, CL_INVALID_KERNEL) ||
+        !yoke_require(enqueue, kernel->program->context == enqueue->queue->context, CL_INVALID_CONTEXT))
+        return enqueue->status;
+    const struct yoke_routine *routine = yoke_kernel_routine(kernel, enqueue->queue->device);
+    if (!yoke_require(enqueue, routine, CL_INVALID_PROGRAM_EXECUTABLE) ||
+        !yoke_require(enqueue, dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION))
+        return enqueue->status;
+    struct yoke_range_shape shape = {dimensions, .global = {1, 1, 1}};
+    check_arguments(enqueue, kernel);
+    check_range(enqueue, &shape, offset, global);
+    check_local_size(enqueue, routine->facts, &shape, local);
+    struct yoke_command *command = NULL;
+    if (enqueue->status == CL_SUCCESS)
+        yoke_note(enqueue, yoke_ndrange_create(enqueue->queue, kernel, shape, enqueue->type, &command));
+    return yoke_submit(enqueue, command);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_NDRANGE_KERNEL, YOKE_EVENTS);
+    return launch(&enqueue, kernel, dimensions, offset, global, local);
+}
+
+cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, YOKE_EVENT_PARAMETERS) {
+    const size_t one = 1;
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_TASK, YOKE_EVENTS);
+    return launch(&enqueue, kernel, 1, NULL, &one, &one);
+}

@@ -1,0 +1,160 @@
+#include <string.h>
+
+#include "api/api.h"
+
+cl_kernel clCreateKernel(cl_program handle, const char *name, cl_int *out_status) {
+    struct yoke_program *program = yoke_program_from_handle(handle);
+    struct yoke_kernel *kernel = NULL;
+    cl_int status = !program ? CL_INVALID_PROGRAM
+                    : name   ? yoke_kernel_create(program, name, &kernel)
+                             : CL_INVALID_VALUE;
+    return yoke_return(kernel, status, out_status);
+}
+
+static cl_int create_all(struct yoke_program *program, const struct yoke_build *build,
+                         cl_kernel *out_kernels) {
+    for (size_t i = 0; i < build->routine_count; i++) {
+        const struct yoke_kernel_facts *facts = build->routines[i]->facts;
+        cl_int status = CL_SUCCESS;
+        out_kernels[i] = clCreateKernel((cl_program)program, yoke_facts_text(facts, facts->name), &status);
+        if (status == CL_SUCCESS)
+            continue;
+        while (i--)
+            yoke_release(out_kernels[i]);
+        return status;
+    }
+    return CL_SUCCESS;
+}
+
+cl_int clCreateKernelsInProgram(cl_program handle, cl_uint room, cl_kernel *out_kernels, cl_uint *out_count) {
+    struct yoke_program *program = yoke_program_from_handle(handle);
+    if (!program)
+        return CL_INVALID_PROGRAM;
+    struct yoke_build *build = yoke_program_executable(program);
+    if (!build)
+        return CL_INVALID_PROGRAM_EXECUTABLE;
+    cl_int status = CL_SUCCESS;
+    if (out_kernels)
+        status = room < build->routine_count ? CL_INVALID_VALUE : create_all(program, build, out_kernels);
+    if (out_count && status == CL_SUCCESS)
+        *out_count = (cl_uint)build->routine_count;
+    yoke_release(build);
+    return status;
+}
+
+cl_kernel clCloneKernel(cl_kernel handle, cl_int *out_status) {
+    const struct yoke_kernel *source = yoke_kernel_from_handle(handle);
+    struct yoke_kernel *kernel = NULL;
+    cl_int status = source ? yoke_kernel_clone(source, &kernel) : CL_INVALID_KERNEL;
+    return yoke_return(kernel, status, out_status);
+}
+
+YOKE_COUNTED(Kernel, cl_kernel, YOKE_KERNEL, CL_INVALID_KERNEL)
+
+static cl_int set_buffer(const struct yoke_kernel *kernel, size_t size, const void *value,
+                         struct yoke_argument *argument) {
+    cl_mem handle = NULL;
+    if (size != sizeof(cl_mem))
+        return CL_INVALID_ARG_SIZE;
+    if (value)
+        memcpy((void *)&handle, value, size);
+    argument->memory = yoke_memory_from_handle(handle);
+    bool is_buffer = argument->memory && argument->memory->type == CL_MEM_OBJECT_BUFFER &&
+                     argument->memory->context == kernel->program->context;
+    return !handle || is_buffer ? CL_SUCCESS : CL_INVALID_MEM_OBJECT;
+}
+
+static cl_int set_argument(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts, size_t size,
+                           const void *value, struct yoke_argument *argument) {
+    switch ((enum yoke_argument_kind)facts->kind) {
+    case YOKE_ARGUMENT_BUFFER: return set_buffer(kernel, size, value, argument);
+    case YOKE_ARGUMENT_LOCAL:
+        argument->local_size = size;
+        return value ? CL_INVALID_ARG_VALUE : size ? CL_SUCCESS : CL_INVALID_ARG_SIZE;
+    case YOKE_ARGUMENT_VALUE: break;
+    }
+    if (!value || size != facts->size)
+        return value ? CL_INVALID_ARG_SIZE : CL_INVALID_ARG_VALUE;
+    memcpy(kernel->block + facts->offset, value, size);
+    return CL_SUCCESS;
+}
+
+cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void *value) {
+    struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    if (!kernel)
+        return CL_INVALID_KERNEL;
+    if (index >= kernel->facts->argument_count)
+        return CL_INVALID_ARG_INDEX;
+    struct yoke_argument argument = {.is_set = true};
+    cl_int status = set_argument(kernel, yoke_facts_argument(kernel->facts, index), size, value, &argument);
+    if (status == CL_SUCCESS)
+        kernel->arguments[index] = argument;
+    return status;
+}
+
+cl_int clGetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t room, void *value, size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    const struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    if (!kernel)
+        return CL_INVALID_KERNEL;
+    const struct yoke_kernel_facts *facts = kernel->facts;
+    switch (name) {
+    case CL_KERNEL_FUNCTION_NAME: return yoke_answer_text(query, yoke_facts_text(facts, facts->name));
+    case CL_KERNEL_NUM_ARGS: return yoke_answer_uint(query, facts->argument_count);
+    case CL_KERNEL_REFERENCE_COUNT: return yoke_answer_uint(query, kernel->object.references);
+    case CL_KERNEL_CONTEXT: return yoke_answer_pointer(query, kernel->program->context);
+    case CL_KERNEL_PROGRAM: return yoke_answer_pointer(query, kernel->program);
+    case CL_KERNEL_ATTRIBUTES: return yoke_answer_text(query, yoke_facts_text(facts, facts->attributes));
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t room, void *value,
+                          size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    const struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    if (!kernel)
+        return CL_INVALID_KERNEL;
+    if (index >= kernel->facts->argument_count)
+        return CL_INVALID_ARG_INDEX;
+    if (!kernel->has_argument_info)
+        return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    const struct yoke_argument_facts *argument = yoke_facts_argument(kernel->facts, index);
+    switch (name) {
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER: return yoke_answer_uint(query, argument->address_qualifier);
+    case CL_KERNEL_ARG_ACCESS_QUALIFIER: return yoke_answer_uint(query, argument->access_qualifier);
+    case CL_KERNEL_ARG_TYPE_NAME:
+        return yoke_answer_text(query, yoke_facts_text(kernel->facts, argument->type_name));
+    case CL_KERNEL_ARG_TYPE_QUALIFIER: return yoke_answer_ulong(query, argument->type_qualifiers);
+    case CL_KERNEL_ARG_NAME: return yoke_answer_text(query, yoke_facts_text(kernel->facts, argument->name));
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle, cl_kernel_work_group_info name,
+                                size_t room, void *value, size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    const struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    if (!kernel)
+        return CL_INVALID_KERNEL;
+    const struct yoke_cl_device *device = !device_handle && kernel->program->entry_count == 1
+                                              ? kernel->program->entries[0].device
+                                              : yoke_device_from_handle(device_handle);
+    const struct yoke_routine *routine = yoke_kernel_routine(kernel, device);
+    if (!routine)
+        return CL_INVALID_DEVICE;
+    const struct yoke_kernel_facts *facts = routine->facts;
+    const uint64_t required[] = {facts->required_size[0], facts->required_size[1], facts->required_size[2]};
+    switch (name) {
+    case CL_KERNEL_WORK_GROUP_SIZE:
+        return yoke_answer_ulong(query, required[0] ? yoke_min(yoke_product(required), YOKE_MAX_GROUP_SIZE)
+                                                    : YOKE_MAX_GROUP_SIZE);
+    case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return yoke_answer(query, required, sizeof required);
+    case CL_KERNEL_LOCAL_MEM_SIZE:
+        return yoke_answer_ulong(query, facts->local_size + yoke_kernel_place_locals(kernel, NULL));
+    case CL_KERNEL_PRIVATE_MEM_SIZE: return yoke_answer_ulong(query, facts->private_size);
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
+        return yoke_answer_ulong(query, device->caps.group_multiple);
+    default: return CL_INVALID_VALUE;
+    }
+}

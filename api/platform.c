@@ -1,0 +1,57 @@
+#include "api/api.h"
+
+bool yoke_is_platform(cl_platform_id platform) {
+    return !platform || platform == (cl_platform_id)yoke_platform();
+}
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out_platforms, cl_uint *out_count) {
+    if (out_platforms ? !room : !out_count)
+        return CL_INVALID_VALUE;
+    if (out_platforms)
+        out_platforms[0] = (cl_platform_id)yoke_platform();
+    if (out_count)
+        *out_count = 1;
+    return CL_SUCCESS;
+}
+
+cl_int yoke_answer_extensions(struct yoke_info query, bool of_platform, bool with_versions) {
+#define VERSIONED(name) {CL_MAKE_VERSION(1, 0, 0), #name},
+    static const cl_name_version extensions[] = {VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)};
+    size_t count = of_platform ? 1 : YOKE_COUNT(extensions);
+    if (with_versions)
+        return yoke_answer(query, extensions, count * sizeof *extensions);
+    struct yoke_bytes names = {0};
+    for (size_t i = 0; i < count; i++)
+        yoke_bytes_print(&names, "%s%s", i ? " " : "", extensions[i].name);
+    yoke_bytes_append(&names, "", 1);
+    return yoke_answer_built(query, &names);
+}
+
+__attribute__((visibility("default"))) cl_int clGetPlatformInfo(cl_platform_id platform,
+                                                                cl_platform_info name, size_t room,
+                                                                void *value, size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    if (!yoke_is_platform(platform))
+        return CL_INVALID_PLATFORM;
+    switch (name) {
+    case CL_PLATFORM_PROFILE: return yoke_answer_text(query, "FULL_PROFILE");
+    case CL_PLATFORM_VERSION: return yoke_answer_text(query, "OpenCL 3.0 Yoke " YOKE_VERSION);
+    case CL_PLATFORM_NUMERIC_VERSION: return yoke_answer_uint(query, CL_MAKE_VERSION(3, 0, 0));
+    case CL_PLATFORM_NAME:
+    case CL_PLATFORM_VENDOR: return yoke_answer_text(query, "Yoke");
+    case CL_PLATFORM_EXTENSIONS: return yoke_answer_extensions(query, true, false);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, true, true);
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION: return yoke_answer_ulong(query, 1);
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return yoke_answer_text(query, "YOKE");
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+/* The compiler is another process, which holds nothing of the program's. */
+cl_int clUnloadPlatformCompiler(cl_platform_id platform) {
+    return platform && yoke_is_platform(platform) ? CL_SUCCESS : CL_INVALID_PLATFORM;
+}
+
+cl_int clUnloadCompiler(void) {
+    return CL_SUCCESS;
+}

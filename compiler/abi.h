@@ -1,0 +1,202 @@
+/* What compiled kernels and the runtime agree on: how a launch is passed, and what is known about a kernel.
+ * Included by C, C++ and the built-ins in OpenCL C. Nothing here is stored beyond the cache. */
+#pragma once
+
+/* What a work-item can ask. The built-ins add the dimension, 0 to 2. */
+enum yoke_query {
+    YOKE_QUERY_GLOBAL_ID = 0,
+    YOKE_QUERY_LOCAL_ID = 3,
+    YOKE_QUERY_GROUP_ID = 6,
+    YOKE_QUERY_GLOBAL_SIZE = 9,
+    YOKE_QUERY_GLOBAL_OFFSET = 12,
+    YOKE_QUERY_GROUP_COUNT = 15,
+    YOKE_QUERY_LOCAL_SIZE = 18,
+    YOKE_QUERY_WORK_DIM = 21,
+    YOKE_QUERY_PRINT_BUFFER = 24,
+};
+
+#ifndef __OPENCL_C_VERSION__
+#include <stdint.h>
+
+/* The language extensions and optional features that every device offers. */
+#define YOKE_LANGUAGE_EXTENSIONS(X)                                                                          \
+    X(cl_khr_byte_addressable_store)                                                                         \
+    X(cl_khr_fp64)                                                                                           \
+    X(cl_khr_global_int32_base_atomics)                                                                      \
+    X(cl_khr_global_int32_extended_atomics)                                                                  \
+    X(cl_khr_int64_base_atomics)                                                                             \
+    X(cl_khr_int64_extended_atomics)                                                                         \
+    X(cl_khr_local_int32_base_atomics)                                                                       \
+    X(cl_khr_local_int32_extended_atomics)
+#define YOKE_LANGUAGE_FEATURES(X)                                                                            \
+    X(__opencl_c_atomic_order_acq_rel)                                                                       \
+    X(__opencl_c_atomic_order_seq_cst)                                                                       \
+    X(__opencl_c_atomic_scope_device)                                                                        \
+    X(__opencl_c_fp64)                                                                                       \
+    X(__opencl_c_int64)
+
+enum {
+    YOKE_MAX_GROUP_SIZE = 1024,
+    YOKE_MAX_BLOCK_SIZE = 4096, /* CUDA's limit on a kernel's parameters. */
+    YOKE_LOCAL_ALIGNMENT = 128, /* Of each area of local memory: that of the widest type. */
+};
+
+/* A kernel has one real parameter, its block: this record, and after it each argument at the offset that its
+ * facts give. The record describes the whole range, so a work-item cannot tell which piece it is in. */
+struct yoke_launch_record {
+    uint64_t global_size[3], global_offset[3], group_count[3],
+        local_size[3]; /* In the order of yoke_query. */
+    uint64_t work_dim;
+    uint64_t print_buffer;   /* Its address, if the kernel prints. */
+    uint64_t first_group[3]; /* Of the piece. */
+};
+
+/* The answer to a query that is the same for all work-items. */
+static inline uint32_t yoke_record_offset(uint32_t query) {
+    uint32_t word = query == YOKE_QUERY_PRINT_BUFFER ? 13 : query - YOKE_QUERY_GLOBAL_SIZE;
+    return word * (uint32_t)sizeof(uint64_t);
+}
+
+/* The print buffer starts with a 64-bit count of the bytes that calls to printf have asked for after it. Each
+ * call that fits leaves this header, then each value as an 8-byte yoke_print_value and its bytes, padded
+ * to 8. A text, as the format or a value, is its 32-bit number in the kernel's facts. */
+struct yoke_print_call {
+    uint32_t size; /* With the header. */
+    uint32_t format;
+};
+
+enum yoke_print_kind { YOKE_PRINT_INTEGER, YOKE_PRINT_FLOAT, YOKE_PRINT_TEXT };
+
+struct yoke_print_value {
+    uint16_t kind, element_size;
+    uint32_t element_count;
+};
+
+enum { YOKE_PRINT_BUFFER_SIZE = 4 << 20 };
+
+/* Code is made for each variant of a kernel that its launches need. These are bits. */
+enum yoke_variant {
+    YOKE_VARIANT_WIDE = 1,      /* Ids or buffer sizes may reach YOKE_NARROW_LIMIT. */
+    YOKE_VARIANT_BIG_GROUP = 2, /* Must accept YOKE_MAX_GROUP_SIZE work-items, even if that costs speed. */
+    YOKE_VARIANT_COUNT = 4,
+};
+
+/* Below this, an id fits an int, and two addresses in one buffer are equal if their low 32 bits are. */
+#define YOKE_NARROW_LIMIT ((UINT64_C(1) << 31) - (UINT64_C(1) << 20))
+
+/* A CPU kernel is a shared object that exports one of these as "yoke_kernel". */
+struct yoke_cpu_kernel {
+    /* Runs the groups [first_x, end_x) of one row: fewer than 2^30 work-items across. */
+    void (*run)(const void *block, void *local, void *frames, uint64_t first_x, uint64_t end_x, uint64_t y,
+                uint64_t z);
+    uint64_t lanes;      /* Work-items in one vector. Vectors do not span rows of a group. */
+    uint64_t frame_size; /* Private memory of one vector; a multiple of YOKE_LOCAL_ALIGNMENT. */
+    uint64_t suspends;   /* If not 0, each vector of a group needs a frame of its own; else one serves all. */
+    uint64_t local_size; /* Of the kernel's own variables, which come before its arguments' local memory. */
+};
+
+/* Footprints. An address is an expression over nodes; a node's operands come before it. Its value is known
+ * modulo 2^bits, and an operation that depends on signedness says which it takes. */
+enum yoke_node_kind {
+    YOKE_NODE_UNKNOWN,
+    YOKE_NODE_CONSTANT, /* `number`. */
+    YOKE_NODE_ARGUMENT, /* The integer at offset `number` of the block. */
+    YOKE_NODE_QUERY,    /* `number` is a yoke_query. */
+    YOKE_NODE_ADD,
+    YOKE_NODE_SUBTRACT,
+    YOKE_NODE_MULTIPLY,
+    YOKE_NODE_DIVIDE,
+    YOKE_NODE_REMAINDER,
+    YOKE_NODE_SHIFT_LEFT,
+    YOKE_NODE_SHIFT_RIGHT,
+    YOKE_NODE_AND,
+    YOKE_NODE_OR,
+    YOKE_NODE_MINIMUM,
+    YOKE_NODE_MAXIMUM,
+    YOKE_NODE_RESIZE, /* Truncates or extends its operand. */
+    YOKE_NODE_LESS,
+    YOKE_NODE_AT_MOST,
+    YOKE_NODE_EQUAL,
+    YOKE_NODE_UNEQUAL,
+    YOKE_NODE_SELECT, /* The second operand if the first is 1, else the third. */
+    /* The number of a loop's iteration, from 0. The loop goes on while first + iteration * second is less
+     * than the third operand; `number` holds yoke_loop_test bits that vary this. */
+    YOKE_NODE_ITERATION,
+};
+
+enum yoke_loop_test { YOKE_LOOP_INCLUSIVE = 1, YOKE_LOOP_DOWNWARD = 2, YOKE_LOOP_UNTIL_EQUAL = 4 };
+
+struct yoke_expression {
+    uint8_t kind, bits, is_signed, reserved;
+    uint32_t operands[3];
+    int64_t number;
+};
+
+/* A comparison that is true wherever the guard holds, as are those of its parents. Guard 0 is "always". */
+struct yoke_guard {
+    uint32_t condition, parent;
+};
+
+enum yoke_use {
+    YOKE_USE_READ = 1,
+    YOKE_USE_WRITE = 2,
+    YOKE_USE_CERTAIN = 4, /* Of an access: every work-item for which the guard holds makes it. */
+};
+
+struct yoke_access {
+    uint32_t argument;
+    uint32_t offset; /* A node: bytes from the argument's start. */
+    uint32_t size, guard, use;
+};
+
+enum yoke_argument_kind {
+    YOKE_ARGUMENT_VALUE,
+    YOKE_ARGUMENT_BUFFER, /* Passed as an address. */
+    YOKE_ARGUMENT_LOCAL,  /* Passed as an offset into the launch's local memory. */
+};
+
+struct yoke_argument_facts {
+    uint32_t kind;
+    uint32_t offset, size;                                         /* In the block. */
+    uint32_t use;                                                  /* Of all its accesses together. */
+    uint32_t address_qualifier, access_qualifier, type_qualifiers; /* As clGetKernelArgInfo gives them. */
+    uint32_t name, type_name;                                      /* Texts. */
+};
+
+enum yoke_trait {
+    YOKE_TRAIT_GLOBAL_ATOMICS = 1,
+    YOKE_TRAIT_GLOBAL_VOLATILE = 2,
+    YOKE_TRAIT_PRINTS = 4,
+    YOKE_TRAIT_LOCK_STEP = 8,      /* Passes data between work-items through volatile local memory. */
+    YOKE_TRAIT_ARGUMENT_INFO = 16, /* Built from source with -cl-kernel-arg-info. */
+};
+
+/* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their
+ * offset from its start. */
+struct yoke_kernel_facts {
+    uint32_t name, symbol, attributes; /* Texts. */
+    uint32_t traits;
+    uint32_t required_size[3]; /* 0 if the kernel names none. */
+    uint32_t block_size;
+    uint64_t local_size, private_size;
+    uint64_t operations; /* A rough count for one work-item: the cost model's guess until it has measured. */
+    uint32_t arguments, argument_count;
+    uint32_t nodes, node_count;
+    uint32_t guards, guard_count;
+    uint32_t accesses, access_count; /* Those with the same guard are adjacent. */
+    uint32_t formats, format_count;  /* Texts that printf uses, as a table of offsets. */
+};
+
+static inline const void *yoke_facts_at(const struct yoke_kernel_facts *facts, uint32_t offset) {
+    return (const char *)facts + offset;
+}
+
+static inline const char *yoke_facts_text(const struct yoke_kernel_facts *facts, uint32_t offset) {
+    return (const char *)yoke_facts_at(facts, offset);
+}
+
+static inline const struct yoke_argument_facts *yoke_facts_argument(const struct yoke_kernel_facts *facts,
+                                                                    uint32_t index) {
+    return (const struct yoke_argument_facts *)yoke_facts_at(facts, facts->arguments) + index;
+}
+#endif

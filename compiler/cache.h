@@ -1,0 +1,10 @@
+/* The compiler's replies, kept between runs: one file each, with a checksum. There are no locks; an entry
+ * appears by an atomic rename. Whatever goes wrong is a miss. */
+#pragma once
+
+#include "compiler/protocol.h"
+
+/* `folder` is kept; empty turns the cache off. */
+void yoke_cache_init(const char *folder);
+bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content);
+void yoke_cache_store(struct yoke_digest key, struct yoke_slice content);

@@ -1,0 +1,117 @@
+#include "compiler/client.h"
+
+#include <sys/stat.h>
+
+#include "compiler/cache.h"
+#include "compiler/process.h"
+
+/* Tells one build of the compiler from another, without reading it. */
+static uint64_t compiler_identity;
+
+void yoke_compiler_init(const char *cache_folder) {
+    struct stat status = {0};
+    stat(yoke_compiler_path(), &status);
+    compiler_identity = (uint64_t)status.st_size << 32 ^ (uint64_t)status.st_mtim.tv_sec;
+    yoke_cache_init(cache_folder);
+}
+
+void yoke_reply_finish(struct yoke_reply *reply) {
+    yoke_bytes_finish(&reply->storage);
+    *reply = (struct yoke_reply){0};
+}
+
+static bool parse(struct yoke_reply *reply, struct yoke_slice *out_files) {
+    uint64_t verdict = 0;
+    reply->results = yoke_slice_of(&reply->storage);
+    bool whole = yoke_take_number(&reply->results, &verdict) &&
+                 yoke_take_field(&reply->results, &reply->log) && yoke_take_field(&reply->results, out_files);
+    reply->verdict = verdict;
+    return whole;
+}
+
+static bool file_is_unchanged(struct yoke_slice name, struct yoke_slice digest) {
+    struct yoke_bytes path = {0};
+    struct yoke_bytes content = {0};
+    yoke_bytes_append(&path, name.data, name.size);
+    bool unchanged = false;
+    struct stat status;
+    if (!path.failed && digest.size == 0) {
+        unchanged = stat(path.data, &status) != 0;
+    } else if (!path.failed && yoke_bytes_append_file(&content, path.data)) {
+        struct yoke_digest now = yoke_digest_of(yoke_slice_of(&content));
+        unchanged = yoke_slice_equal(digest, (struct yoke_slice){(const char *)now.bytes, sizeof now});
+    }
+    yoke_bytes_finish(&path);
+    yoke_bytes_finish(&content);
+    return unchanged;
+}
+
+static bool recall(struct yoke_digest key, struct yoke_reply *out_reply) {
+    struct yoke_slice files = {0};
+    bool valid = yoke_cache_load(key, &out_reply->storage) && parse(out_reply, &files);
+    for (struct yoke_slice name, digest; valid && yoke_take_field(&files, &name);)
+        valid = yoke_take_field(&files, &digest) && file_is_unchanged(name, digest);
+    if (!valid)
+        yoke_reply_finish(out_reply);
+    return valid;
+}
+
+/* Consumes `job`. */
+static void ask(struct yoke_bytes *job, struct yoke_reply *out_reply) {
+    *out_reply = (struct yoke_reply){0};
+    struct yoke_slice request = yoke_slice_of(job);
+    struct yoke_digest key = yoke_digest_of(request);
+    for (size_t i = 0; i < sizeof compiler_identity; i++)
+        key.bytes[i] ^= (unsigned char)(compiler_identity >> 8 * i);
+
+    const char *trouble = job->failed ? "error: out of memory\n" : NULL;
+    if (!trouble && !recall(key, out_reply)) {
+        struct yoke_slice files;
+        trouble = yoke_compiler_exchange(request, &out_reply->storage);
+        if (!trouble && !parse(out_reply, &files))
+            trouble = "error: yoke-compiler gave a reply that is cut short\n";
+        if (!trouble && out_reply->verdict == YOKE_VERDICT_DONE)
+            yoke_cache_store(key, yoke_slice_of(&out_reply->storage));
+    }
+    if (trouble) {
+        yoke_reply_finish(out_reply);
+        *out_reply = (struct yoke_reply){
+            .verdict = YOKE_VERDICT_FAILED, .interrupted = true, .log = yoke_slice_of_text(trouble)};
+    }
+    yoke_bytes_finish(job);
+}
+
+void yoke_compile(const char *options, struct yoke_slice source, const struct yoke_header *headers,
+                  size_t header_count, struct yoke_reply *out_reply) {
+    struct yoke_bytes job = {0};
+    yoke_put_number(&job, YOKE_JOB_COMPILE);
+    yoke_put_field(&job, yoke_slice_of_text(options));
+    yoke_put_field(&job, source);
+    for (size_t i = 0; i < header_count; i++) {
+        yoke_put_field(&job, headers[i].name);
+        yoke_put_field(&job, headers[i].text);
+    }
+    ask(&job, out_reply);
+}
+
+void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
+               struct yoke_reply *out_reply) {
+    struct yoke_bytes job = {0};
+    yoke_put_number(&job, kind);
+    yoke_put_field(&job, yoke_slice_of_text(options));
+    for (size_t i = 0; i < count; i++)
+        yoke_put_field(&job, objects[i]);
+    ask(&job, out_reply);
+}
+
+void yoke_generate(const char *target, unsigned variant, bool exact_maths, struct yoke_slice facts,
+                   struct yoke_slice bitcode, struct yoke_reply *out_reply) {
+    struct yoke_bytes job = {0};
+    yoke_put_number(&job, YOKE_JOB_GENERATE);
+    yoke_put_field(&job, yoke_slice_of_text(target));
+    yoke_put_number(&job, variant);
+    yoke_put_number(&job, exact_maths);
+    yoke_put_field(&job, facts);
+    yoke_put_field(&job, bitcode);
+    ask(&job, out_reply);
+}

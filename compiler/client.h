@@ -1,0 +1,28 @@
+/* Asks yoke-compiler for work, unless the cache has the answer. Any thread may call, and each call blocks. */
+#pragma once
+
+#include "compiler/protocol.h"
+
+struct yoke_reply {
+    enum yoke_verdict verdict;
+    bool interrupted;          /* It failed for a reason other than the job itself: trying again may work. */
+    struct yoke_slice log;     /* Borrowed from storage, or static. */
+    struct yoke_slice results; /* Borrowed from storage: the fields that compiler/protocol.h lists. */
+    struct yoke_bytes storage;
+};
+
+struct yoke_header {
+    struct yoke_slice name, text;
+};
+
+/* `cache_folder` is kept; empty turns the cache off. */
+void yoke_compiler_init(const char *cache_folder);
+
+void yoke_compile(const char *options, struct yoke_slice source, const struct yoke_header *headers,
+                  size_t header_count, struct yoke_reply *out_reply);
+/* `kind` is YOKE_JOB_ARCHIVE or YOKE_JOB_LINK. */
+void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
+               struct yoke_reply *out_reply);
+void yoke_generate(const char *target, unsigned variant, bool exact_maths, struct yoke_slice facts,
+                   struct yoke_slice bitcode, struct yoke_reply *out_reply);
+void yoke_reply_finish(struct yoke_reply *reply);

@@ -1,0 +1,28 @@
+set(YOKE_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "The prefix of LLVM, Clang and lld 22")
+set(YOKE_LIBCLC /usr/lib/clc/nvptx64--.bc CACHE FILEPATH "libclc 22's target-neutral bitcode")
+find_program(YOKE_CLANG clang PATHS ${YOKE_LLVM_ROOT}/bin NO_DEFAULT_PATH REQUIRED)
+foreach(library LLVM clang-cpp lldELF lldCommon)
+    find_library(YOKE_LIBRARY_${library} ${library} PATHS ${YOKE_LLVM_ROOT}/lib NO_DEFAULT_PATH REQUIRED)
+endforeach()
+set(opencl_header ${YOKE_LLVM_ROOT}/lib/clang/22/include/opencl-c-base.h)
+
+set(builtins_source ${CMAKE_SOURCE_DIR}/compiler/builtins/all.cl)
+set(builtins ${CMAKE_CURRENT_BINARY_DIR}/builtins.bc)
+add_custom_command(OUTPUT ${builtins} DEPENDS ${builtins_source} DEPFILE ${builtins}.d
+    COMMAND ${YOKE_CLANG} --target=spir64 -cl-std=CL3.0 -O2 -Xclang -disable-llvm-passes -Wall -Werror
+        -fno-strict-aliasing -fno-strict-float-cast-overflow -I ${CMAKE_SOURCE_DIR} -MD -MF ${builtins}.d
+        -emit-llvm -c ${builtins_source} -o ${builtins})
+set_source_files_properties(embedded.S PROPERTIES
+    OBJECT_DEPENDS "${builtins};${YOKE_LIBCLC};${opencl_header}"
+    COMPILE_DEFINITIONS "BUILTINS=\"${builtins}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
+
+add_executable(yoke-compiler
+    atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp importer.cpp ir.cpp link.cpp
+    main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp
+    cpu/accesses.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/generate.cpp cpu/lanes.cpp
+    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/vectorise.cpp cpu/widen.cpp)
+target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
+target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
+target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}
+    ${YOKE_LIBRARY_clang-cpp} ${YOKE_LIBRARY_LLVM} z zstd)
+set_target_properties(yoke-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${YOKE_PRIVATE_DIRECTORY})

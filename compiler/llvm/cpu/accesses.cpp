@@ -1,0 +1,221 @@
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
+
+#include "compiler/llvm/cpu/lanes.h"
+#include "compiler/llvm/ir.h"
+
+namespace yoke {
+
+// Records of up to this many elements are moved whole and shuffled; beyond it, a gather touches less.
+constexpr int64_t longestRecord = 16;
+// And of each record, at least one element in this many must be wanted.
+constexpr int64_t sparsest = 4;
+
+static int64_t sizeOf(const Instruction *access) {
+    return static_cast<int64_t>(access->getDataLayout().getTypeStoreSize(getLoadStoreType(access)));
+}
+
+// Volatile local memory is only ever touched by this thread, in the order that the vector's code gives.
+bool Accesses::isPlain(const Instruction &instruction) const {
+    return isa<LoadInst, StoreInst>(instruction) && !lanes.shapes.of(&instruction).isUniform() &&
+           !instruction.isAtomic() &&
+           (!instruction.isVolatile() || getLoadStoreAddressSpace(&instruction) != globalSpace);
+}
+
+bool Accesses::tryJoining(Group &group, Instruction &access, Value *base, int64_t offset) const {
+    int64_t size = sizeOf(&access);
+    int64_t stride = lanes.shapes.of(base).stride;
+    bool fits = base == group.base && all_of(group.members, [&](const auto &member) {
+                    int64_t distance = std::abs(offset - member.second);
+                    return getLoadStoreType(member.first) == getLoadStoreType(&access) && distance > 0 &&
+                           distance < stride && distance % size == 0;
+                });
+    if (fits)
+        group.members.emplace_back(&access, offset);
+    return fits;
+}
+
+// Loads move up to their group's first and stores down to its last, so nothing that conflicts may lie
+// between.
+Accesses::Accesses(Lanes &lanes, BasicBlock &block) : lanes(lanes), builder(lanes.builder) {
+    size_t firstOpen = 0;
+    for (Instruction &instruction : block) {
+        if (!isPlain(instruction)) {
+            bool storesAreOpen = firstOpen < groups.size() && isa<StoreInst>(groups.back().members[0].first);
+            if (instruction.mayWriteToMemory() || (storesAreOpen && instruction.mayReadFromMemory()))
+                firstOpen = groups.size();
+            continue;
+        }
+        if (!groups.empty() && groups.back().members[0].first->getOpcode() != instruction.getOpcode())
+            firstOpen = groups.size();
+        else if (isa<StoreInst>(instruction) && firstOpen < groups.size())
+            firstOpen = groups.size() - 1;
+
+        APInt offset(64, 0);
+        Value *pointer = getLoadStorePointerOperand(&instruction);
+        Value *base = pointer->stripAndAccumulateConstantOffsets(block.getDataLayout(), offset, true);
+        size_t index = firstOpen;
+        while (index < groups.size() && !tryJoining(groups[index], instruction, base, offset.getSExtValue()))
+            index++;
+        if (index == groups.size())
+            groups.push_back({base, {{&instruction, offset.getSExtValue()}}});
+        groupOf[&instruction] = index;
+    }
+}
+
+bool Accesses::isDense(const Group &group) const {
+    const Instruction *access = group.members[0].first;
+    Shape shape = lanes.shapes.of(group.base);
+    int64_t size = sizeOf(access);
+    Type *type = getLoadStoreType(access);
+    if (shape.kind == Shape::varying || !isPowerOf2_64(size) || shape.stride % size ||
+        access->getDataLayout().getTypeSizeInBits(type) != 8UL * size)
+        return false;
+    int64_t record = shape.stride / size;
+    return record >= -1 && record <= longestRecord &&
+           record <= sparsest * static_cast<int64_t>(group.members.size());
+}
+
+// Lane 0's address, such that the others follow it by the stride. Null if that would need a test.
+Value *Accesses::trustedFirstAddress(Value *pointer) {
+    Shape shape = lanes.shapes.of(pointer);
+    if (shape.kind == Shape::exact || (shape.kind == Shape::modular && lanes.isFull()))
+        return lanes.first(pointer);
+    // An inactive lane 0 may have wrapped, as in `if (i > 0) a[i - 1]`, but its low 32 bits still hold.
+    SmallVector<const Value *> roots;
+    getUnderlyingObjects(pointer, roots, nullptr, /*MaxLookup=*/0);
+    if (shape.kind != Shape::modular || roots.size() != 1 || roots[0]->getType() != pointer->getType())
+        return nullptr;
+    auto *root = const_cast<Value *>(roots[0]);
+    auto *load = dyn_cast<LoadInst>(root);
+    if (!isa<Argument, GlobalVariable>(root) && !(load && load->hasMetadata(LLVMContext::MD_invariant_load)))
+        return nullptr;
+    root = lanes.first(root);
+    Value *distance = builder.CreatePtrDiff(builder.getInt8Ty(), lanes.first(pointer), root);
+    return builder.CreatePtrAdd(
+        root, builder.CreateSExt(builder.CreateTrunc(distance, builder.getInt32Ty()), builder.getInt64Ty()));
+}
+
+// `base` is lane 0's. Returns what each member loaded.
+SmallVector<Value *> Accesses::emitStrided(const Group &group, Value *base) {
+    Instruction *leader = group.members[0].first;
+    Type *element = getLoadStoreType(leader);
+    int64_t size = sizeOf(leader);
+    int64_t record = lanes.shapes.of(group.base).stride / size;
+    int64_t lowest = min_element(group.members, less_second())->second;
+    int count = static_cast<int>(lanes.count);
+    Value *address =
+        builder.CreatePtrAdd(base, builder.getInt64(lowest - (record < 0 ? (count - 1) * size : 0)));
+    Align alignment = commonAlignment(getLoadStoreAlignment(leader), size);
+    if (record == 0) {
+        if (isa<StoreInst>(leader))
+            return emitScattered(group);
+        return {
+            builder.CreateVectorSplat(lanes.count, builder.CreateAlignedLoad(element, address, alignment))};
+    }
+
+    // Where in memory a member's element of a lane is, and the reverse.
+    auto place = [&](int64_t offset, int lane) {
+        return static_cast<int>(record < 0 ? count - 1 - lane : lane * record + (offset - lowest) / size);
+    };
+    auto *whole = FixedVectorType::get(element, lanes.count * std::abs(record));
+    SmallVector<int> laneAt(whole->getNumElements(), count);
+    SmallVector<int> sourceAt(whole->getNumElements(), PoisonMaskElem);
+    for (auto [index, member] : enumerate(group.members))
+        for (int lane = 0; lane < count; lane++) {
+            laneAt[place(member.second, lane)] = lane;
+            sourceAt[place(member.second, lane)] = static_cast<int>(index) * count + lane;
+        }
+    Value *mask =
+        builder.CreateShuffleVector(lanes.mask, Constant::getNullValue(lanes.mask->getType()), laneAt);
+
+    SmallVector<Value *> values;
+    if (isa<StoreInst>(leader)) {
+        for (auto [store, offset] : group.members)
+            values.push_back(lanes.vector(store->getOperand(0)));
+        Value *joined = values.size() == 1 ? values[0] : concatenateVectors(builder, values);
+        builder.CreateMaskedStore(builder.CreateShuffleVector(joined, sourceAt), address, alignment, mask);
+        return {};
+    }
+    Value *loaded = builder.CreateMaskedLoad(whole, address, alignment, mask, Constant::getNullValue(whole));
+    for (auto &member : group.members) {
+        SmallVector<int> places(map_range(seq(count), [&](int lane) { return place(member.second, lane); }));
+        values.push_back(builder.CreateShuffleVector(loaded, places));
+    }
+    return values;
+}
+
+SmallVector<Value *> Accesses::emitScattered(const Group &group) {
+    SmallVector<Value *> values;
+    for (auto [access, offset] : group.members) {
+        Value *addresses = lanes.vector(group.base);
+        if (offset)
+            addresses = builder.CreatePtrAdd(addresses, builder.getInt64(offset));
+        Type *type = lanes.widen(getLoadStoreType(access));
+        Align alignment = getLoadStoreAlignment(access);
+        if (isa<StoreInst>(access))
+            builder.CreateMaskedScatter(lanes.vector(access->getOperand(0)), addresses, alignment,
+                                        lanes.mask);
+        else
+            values.push_back(builder.CreateMaskedGather(type, addresses, alignment, lanes.mask,
+                                                        Constant::getNullValue(type)));
+    }
+    return values;
+}
+
+SmallVector<Value *> Accesses::emitTested(const Group &group) {
+    Value *addresses = builder.CreateFreeze(lanes.vector(group.base));
+    Value *base = builder.CreateExtractElement(addresses, uint64_t{0});
+    Value *expected = builder.CreatePtrAdd(
+        base, lanes.laneNumbers(builder.getInt64Ty(), lanes.shapes.of(group.base).stride));
+    BasicBlock *strided = lanes.newBlock("strided");
+    BasicBlock *scattered = lanes.newBlock("scattered");
+    BasicBlock *after = lanes.newBlock();
+    builder.CreateCondBr(lanes.any(lanes.activeAnd(builder.CreateICmpNE(addresses, expected))), scattered,
+                         strided, MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+    builder.SetInsertPoint(strided);
+    SmallVector<Value *> fast = emitStrided(group, base);
+    builder.CreateBr(after);
+    builder.SetInsertPoint(scattered);
+    SmallVector<Value *> slow = emitScattered(group);
+    builder.CreateBr(after);
+    builder.SetInsertPoint(after);
+    for (auto [value, other] : zip(fast, slow)) {
+        PHINode *either = builder.CreatePHI(value->getType(), 2);
+        either->addIncoming(value, strided);
+        either->addIncoming(other, scattered);
+        value = either;
+    }
+    return fast;
+}
+
+bool Accesses::emit(Instruction &instruction) {
+    auto found = groupOf.find(&instruction);
+    if (found == groupOf.end())
+        return false;
+    const Group &group = groups[found->second];
+    if (&instruction != (isa<LoadInst>(instruction) ? group.members.front() : group.members.back()).first)
+        return true;
+
+    SmallVector<Value *> values;
+    if (lanes.shapes.of(group.base).isUniform()) {
+        // Of the lanes that store to one address, the last prevails.
+        Value *skipped =
+            builder.CreateBinaryIntrinsic(Intrinsic::ctlz, lanes.asBits(lanes.mask), builder.getTrue());
+        Value *last = builder.CreateSub(ConstantInt::get(skipped->getType(), lanes.count - 1), skipped);
+        builder.CreateAlignedStore(
+            builder.CreateExtractElement(lanes.vector(instruction.getOperand(0)), last),
+            lanes.first(instruction.getOperand(1)), getLoadStoreAlignment(&instruction));
+    } else if (!isDense(group)) {
+        values = emitScattered(group);
+    } else if (Value *base = trustedFirstAddress(group.base)) {
+        values = emitStrided(group, base);
+    } else {
+        values = emitTested(group);
+    }
+    for (auto [member, value] : zip(group.members, values))
+        lanes.define(member.first, {nullptr, value});
+    return true;
+}
+
+} // namespace yoke

@@ -1,0 +1,78 @@
+#include "compiler/llvm/cpu/lanes.h"
+
+#include <llvm/IR/VectorTypeUtils.h>
+
+namespace yoke {
+
+Lanes::Lanes(unsigned count, const Shapes &shapes, BasicBlock *entry)
+    : count(count), shapes(shapes), builder(entry), entry(entry) {}
+
+Type *Lanes::widen(Type *type) const {
+    return toVectorizedTy(type, ElementCount::getFixed(count));
+}
+
+Forms Lanes::createVariables(const Value *value) {
+    IRBuilder<> variables(entry, entry->begin());
+    Shape shape = shapes.of(value);
+    return {shape.hasFirstLane() ? variables.CreateAlloca(value->getType()) : nullptr,
+            shape.needsVector() ? variables.CreateAlloca(widen(value->getType())) : nullptr};
+}
+
+void Lanes::beginBlock(Value *activeLanes) {
+    mask = activeLanes;
+    current.clear();
+}
+
+void Lanes::define(const Instruction *instruction, Forms forms) {
+    current[instruction] = forms;
+    Forms variables = kept.lookup(instruction);
+    if (variables.first)
+        builder.CreateStore(forms.first, variables.first);
+    if (variables.vector)
+        builder.CreateStore(forms.vector, variables.vector);
+}
+
+Value *Lanes::load(Value *variable) {
+    return builder.CreateLoad(cast<AllocaInst>(variable)->getAllocatedType(), variable);
+}
+
+Value *Lanes::find(Value *value, Value *Forms::*form) {
+    Value *here = current.lookup(value).*form;
+    return here ? here : load(kept.lookup(value).*form);
+}
+
+Value *Lanes::first(Value *value) {
+    return isa<Instruction>(value) ? find(value, &Forms::first) : value;
+}
+
+Constant *Lanes::laneNumbers(Type *element, int64_t stride) const {
+    SmallVector<Constant *> numbers;
+    for (uint64_t lane = 0; lane < count; lane++)
+        numbers.push_back(
+            ConstantInt::get(element, APInt(64, lane * stride).sextOrTrunc(element->getIntegerBitWidth())));
+    return ConstantVector::get(numbers);
+}
+
+Value *Lanes::vector(Value *value) {
+    Shape shape = shapes.of(value);
+    if (shape.needsVector())
+        return find(value, &Forms::vector);
+    Value *scalar = first(value);
+    if (auto *record = dyn_cast<StructType>(value->getType())) {
+        Value *fields = PoisonValue::get(widen(record));
+        for (unsigned i = 0; i < record->getNumElements(); i++)
+            fields = builder.CreateInsertValue(
+                fields, builder.CreateVectorSplat(count, builder.CreateExtractValue(scalar, i)), i);
+        return fields;
+    }
+    if (shape.stride && value->getType()->isPointerTy())
+        return builder.CreatePtrAdd(scalar, laneNumbers(builder.getInt64Ty(), shape.stride));
+    Value *splat = builder.CreateVectorSplat(count, scalar);
+    return shape.stride ? builder.CreateAdd(splat, laneNumbers(value->getType(), shape.stride)) : splat;
+}
+
+BasicBlock *Lanes::newBlock(const Twine &name) {
+    return BasicBlock::Create(entry->getContext(), name, entry->getParent());
+}
+
+} // namespace yoke

@@ -1,0 +1,85 @@
+// The vectoriser's view of the vector that it is emitting code for: which lanes are active, and where each
+// of the scalar step's values is now.
+#pragma once
+
+#include "compiler/llvm/cpu/shapes.h"
+
+namespace yoke {
+
+// A value's lane 0 and all its lanes, each only if its shape calls for it.
+struct Forms {
+    Value *first = nullptr, *vector = nullptr;
+};
+
+class Lanes {
+public:
+    // Values that outlive their block go through variables in `entry`, to be promoted to registers later.
+    Lanes(unsigned count, const Shapes &shapes, BasicBlock *entry);
+
+    Type *widen(Type *type) const;
+    Forms createVariables(const Value *value);
+    // `variables` is where the value waits for other blocks.
+    void keepAcrossBlocks(const Instruction *instruction, Forms variables) { kept[instruction] = variables; }
+
+    void beginBlock(Value *activeLanes);
+    void define(const Instruction *instruction, Forms forms);
+    Value *first(Value *value);
+    Value *vector(Value *value);
+    // The scalar if it is uniform, for instructions that take either.
+    Value *narrowest(Value *value) { return shapes.of(value).isUniform() ? first(value) : vector(value); }
+
+    bool isFull() const { return isa<Constant>(mask); }
+    Constant *laneNumbers(Type *element, int64_t stride) const;
+    Value *asBits(Value *lanes) { return builder.CreateBitCast(lanes, builder.getIntNTy(count)); }
+    Value *any(Value *lanes) { return builder.CreateIsNotNull(asBits(lanes)); }
+    // Not an `and`: a condition may be poison in lanes that are not active.
+    Value *activeAnd(Value *condition) { return builder.CreateLogicalAnd(mask, condition); }
+    Value *load(Value *variable);
+    BasicBlock *newBlock(const Twine &name = "");
+
+    const unsigned count;
+    const Shapes &shapes;
+    IRBuilder<> builder;
+    Value *mask = nullptr; // Never empty. A constant if all lanes are known to be active.
+
+private:
+    Value *find(Value *value, Value *Forms::*form);
+
+    BasicBlock *entry;
+    DenseMap<const Value *, Forms> kept, current;
+};
+
+// Emits an instruction that is not a phi, a terminator or a plain access.
+void widenInstruction(Lanes &lanes, Instruction &instruction);
+// Runs an instruction once for each active lane, in order.
+void replicate(Lanes &lanes, Instruction &instruction);
+
+// Emits the loads and stores of one block, as few and as contiguous as their shapes allow.
+class Accesses {
+public:
+    Accesses(Lanes &lanes, BasicBlock &block);
+    // False if `instruction` is not a plain access that varies.
+    bool emit(Instruction &instruction);
+
+private:
+    // Accesses to the fields of neighbouring records, such as the elements of a float4, done as one.
+    struct Group {
+        Value *base;
+        SmallVector<std::pair<Instruction *, int64_t>> members; // With their offsets from `base`.
+    };
+
+    bool isPlain(const Instruction &instruction) const;
+    bool tryJoining(Group &group, Instruction &access, Value *base, int64_t offset) const;
+    bool isDense(const Group &group) const;
+    Value *trustedFirstAddress(Value *pointer);
+    SmallVector<Value *> emitStrided(const Group &group, Value *base);
+    SmallVector<Value *> emitScattered(const Group &group);
+    SmallVector<Value *> emitTested(const Group &group);
+
+    Lanes &lanes;
+    IRBuilder<> &builder;
+    std::vector<Group> groups;
+    DenseMap<const Instruction *, size_t> groupOf;
+};
+
+} // namespace yoke

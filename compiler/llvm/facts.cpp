@@ -1,0 +1,209 @@
+#include "compiler/llvm/facts.h"
+
+#include <CL/cl.h>
+
+#include "compiler/llvm/footprint.h"
+#include "compiler/llvm/ir.h"
+
+namespace yoke {
+namespace {
+
+// A loop whose count is unknown is guessed to run this often.
+constexpr double guessedIterations = 16;
+// PTX tools and profilers have limits on a symbol's length; kernels' names have none.
+constexpr size_t longestSymbol = 200;
+
+class FactsWriter {
+public:
+    template <typename Item> uint32_t table(ArrayRef<Item> items) {
+        bytes.resize(alignTo(bytes.size(), alignof(Item)));
+        auto offset = static_cast<uint32_t>(bytes.size());
+        bytes.append(reinterpret_cast<const char *>(items.data()), items.size() * sizeof(Item));
+        return offset;
+    }
+
+    uint32_t text(const std::string &content) { return table(ArrayRef(content.c_str(), content.size() + 1)); }
+
+    std::string finish(const yoke_kernel_facts &header) {
+        memcpy(bytes.data(), &header, sizeof header);
+        return bytes;
+    }
+
+private:
+    std::string bytes = std::string(sizeof(yoke_kernel_facts), '\0');
+};
+
+StringRef metadataText(const Function &source, StringRef kind, unsigned index) {
+    const MDNode *node = source.getMetadata(kind);
+    return node ? cast<MDString>(node->getOperand(index))->getString() : "";
+}
+
+uint32_t metadataNumber(const MDNode *node, unsigned index) {
+    return mdconst::extract<ConstantInt>(node->getOperand(index))->getZExtValue();
+}
+
+std::string hintedType(const MDNode *hint) {
+    Type *type = cast<ValueAsMetadata>(hint->getOperand(0))->getType();
+    unsigned width = Log2_32(type->getScalarSizeInBits() / 8);
+    std::string name = type->isIntOrIntVectorTy() && !metadataNumber(hint, 1) ? "u" : "";
+    name += type->isIntOrIntVectorTy() ? std::array{"char", "short", "int", "long"}[width]
+                                       : std::array{"", "half", "float", "double"}[width];
+    return type->isVectorTy() ? name + utostr(cast<FixedVectorType>(type)->getNumElements()) : name;
+}
+
+std::string attributesOf(const Function &source) {
+    std::vector<std::string> attributes;
+    for (std::string name : {"reqd_work_group_size", "work_group_size_hint"})
+        if (const MDNode *sizes = source.getMetadata(name))
+            attributes.push_back(name + "(" + utostr(metadataNumber(sizes, 0)) + "," +
+                                 utostr(metadataNumber(sizes, 1)) + "," + utostr(metadataNumber(sizes, 2)) +
+                                 ")");
+    if (const MDNode *hint = source.getMetadata("vec_type_hint"))
+        attributes.push_back("vec_type_hint(" + hintedType(hint) + ")");
+    return join(attributes, " ");
+}
+
+std::string symbolOf(StringRef name) {
+    std::string symbol = "k_" + name.take_front(longestSymbol).str();
+    std::replace_if(symbol.begin(), symbol.end(), [](char letter) { return !isAlnum(letter); }, '_');
+    return symbol;
+}
+
+yoke_argument_facts describeArgument(const Function &source, unsigned index, FactsWriter &writer) {
+    // By spir64's numbers for address spaces.
+    constexpr uint32_t qualifiers[] = {CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                                       CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_LOCAL};
+    yoke_argument_facts facts = {};
+    facts.address_qualifier = qualifiers[metadataNumber(source.getMetadata("kernel_arg_addr_space"), index)];
+    facts.access_qualifier = StringSwitch<uint32_t>(metadataText(source, "kernel_arg_access_qual", index))
+                                 .Case("read_only", CL_KERNEL_ARG_ACCESS_READ_ONLY)
+                                 .Case("write_only", CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+                                 .Case("read_write", CL_KERNEL_ARG_ACCESS_READ_WRITE)
+                                 .Default(CL_KERNEL_ARG_ACCESS_NONE);
+    for (StringRef word : split(metadataText(source, "kernel_arg_type_qual", index), ' '))
+        facts.type_qualifiers |= StringSwitch<uint32_t>(word)
+                                     .Case("const", CL_KERNEL_ARG_TYPE_CONST)
+                                     .Case("restrict", CL_KERNEL_ARG_TYPE_RESTRICT)
+                                     .Case("volatile", CL_KERNEL_ARG_TYPE_VOLATILE)
+                                     .Case("pipe", CL_KERNEL_ARG_TYPE_PIPE)
+                                     .Default(0);
+    facts.name = writer.text(metadataText(source, "kernel_arg_name", index).str());
+    facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
+    if (facts.address_qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL)
+        facts.kind = YOKE_ARGUMENT_LOCAL;
+    else if (facts.address_qualifier != CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        facts.kind = YOKE_ARGUMENT_BUFFER;
+    return facts;
+}
+
+// Returns the block's size. No slot is aligned beyond 16 bytes: targets load from it piecewise.
+uint64_t layOutBlock(const Function &kernel, MutableArrayRef<yoke_argument_facts> arguments) {
+    uint64_t size = sizeof(yoke_launch_record);
+    for (const Argument &parameter : kernel.args()) {
+        Type *type = parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType();
+        size = alignTo(size, std::min(kernel.getDataLayout().getABITypeAlign(type), Align(16)));
+        arguments[parameter.getArgNo()].offset = size;
+        arguments[parameter.getArgNo()].size = kernel.getDataLayout().getTypeAllocSize(type);
+        size += kernel.getDataLayout().getTypeAllocSize(type);
+    }
+    return alignTo(size, 16);
+}
+
+void foldRequiredSize(Function &kernel, const yoke_kernel_facts &facts) {
+    for (Instruction *instruction : all(kernel)) {
+        std::optional<unsigned> query = queryOf(instruction);
+        if (!query || *query >= YOKE_QUERY_WORK_DIM)
+            continue;
+        unsigned dimension = *query % 3;
+        uint32_t size = facts.required_size[dimension];
+        if (*query - dimension == YOKE_QUERY_LOCAL_SIZE)
+            replace(instruction, ConstantInt::get(instruction->getType(), size));
+        else if (*query - dimension == YOKE_QUERY_LOCAL_ID && size == 1)
+            replace(instruction, ConstantInt::get(instruction->getType(), 0));
+    }
+}
+
+void measure(Function &kernel, yoke_kernel_facts &facts) {
+    DominatorTree dominators(kernel);
+    LoopInfo loops(dominators);
+    double operations = 1;
+    for (BasicBlock &block : kernel)
+        operations += static_cast<double>(block.size()) *
+                      std::pow(guessedIterations, std::min(loops.getLoopDepth(&block), 4U));
+    facts.operations = static_cast<uint64_t>(operations);
+    for (AllocaInst *variable : all<AllocaInst>(kernel))
+        facts.private_size += kernel.getDataLayout().getTypeAllocSize(variable->getAllocatedType());
+    facts.local_size = layOutLocals(*kernel.getParent()).size;
+}
+
+Error checkSupported(Function &kernel) {
+    for (const GlobalVariable &variable : kernel.getParent()->globals())
+        if (variable.getAddressSpace() == globalSpace && !variable.isConstant())
+            return failure("program-scope variables in global memory are not supported");
+    for (CallBase *call : all<CallBase>(kernel))
+        if (!call->getCalledFunction())
+            return failure("inline assembly, and calls that do not match their function, are not supported");
+    return Error::success();
+}
+
+} // namespace
+
+LocalLayout layOutLocals(Module &module) {
+    LocalLayout layout;
+    for (GlobalVariable &variable : module.globals()) {
+        if (variable.getAddressSpace() != localSpace)
+            continue;
+        layout.size = alignTo(layout.size, module.getDataLayout().getPreferredAlign(&variable));
+        layout.variables.emplace_back(&variable, layout.size);
+        layout.size += module.getDataLayout().getTypeAllocSize(variable.getValueType());
+    }
+    return layout;
+}
+
+Expected<std::string> describeKernel(const Function &source, Function &kernel,
+                                     ArrayRef<std::string> formats) {
+    if (Error error = checkSupported(kernel))
+        return error;
+    FactsWriter writer;
+    yoke_kernel_facts facts = {};
+    facts.name = writer.text(source.getName().str());
+    facts.symbol = writer.text(symbolOf(source.getName()));
+    facts.attributes = writer.text(attributesOf(source));
+    if (const MDNode *sizes = source.getMetadata("reqd_work_group_size")) {
+        for (unsigned dimension = 0; dimension < 3; dimension++)
+            facts.required_size[dimension] = metadataNumber(sizes, dimension);
+        foldRequiredSize(kernel, facts);
+    }
+    measure(kernel, facts);
+
+    std::vector<yoke_argument_facts> arguments(kernel.arg_size());
+    for (unsigned index = 0; index < arguments.size(); index++)
+        arguments[index] = describeArgument(source, index, writer);
+    uint64_t blockSize = layOutBlock(kernel, arguments);
+    if (blockSize > YOKE_MAX_BLOCK_SIZE)
+        return failure("its arguments take " + Twine(blockSize - sizeof(yoke_launch_record)) +
+                       " bytes, and the limit is " + Twine(YOKE_MAX_BLOCK_SIZE - sizeof(yoke_launch_record)));
+    facts.block_size = blockSize;
+
+    Footprint footprint = findFootprint(kernel, arguments);
+    for (const yoke_access &access : footprint.accesses)
+        arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
+    facts.traits = footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS) |
+                   (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
+
+    std::vector<uint32_t> texts;
+    for (const std::string &format : formats)
+        texts.push_back(writer.text(format));
+    auto put = [&](const auto &items, uint32_t &offset, uint32_t &count) {
+        offset = writer.table(ArrayRef(items));
+        count = items.size();
+    };
+    put(arguments, facts.arguments, facts.argument_count);
+    put(footprint.nodes, facts.nodes, facts.node_count);
+    put(footprint.guards, facts.guards, facts.guard_count);
+    put(footprint.accesses, facts.accesses, facts.access_count);
+    put(texts, facts.formats, facts.format_count);
+    return writer.finish(facts);
+}
+
+} // namespace yoke

@@ -1,0 +1,166 @@
+#include "compiler/llvm/footprint.h"
+
+#include <llvm/Analysis/PostDominators.h>
+
+#include "compiler/llvm/expressions.h"
+#include "compiler/llvm/ir.h"
+
+namespace yoke {
+namespace {
+
+// Evaluation at enqueue grows with both. Past them, an access is anywhere in its buffer, or unguarded.
+constexpr size_t mostAccesses = 2048;
+constexpr unsigned deepestGuard = 24;
+
+class FootprintFinder {
+public:
+    FootprintFinder(Function &kernel, ArrayRef<yoke_argument_facts> arguments)
+        : kernel(kernel), arguments(arguments), dominators(kernel), postDominators(kernel), loops(dominators),
+          expressions(loops, dominators, arguments), anywhere(arguments.size()) {}
+
+    Footprint find() {
+        result.guards.push_back({});
+        for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&kernel))
+            for (Instruction &instruction : *block)
+                visit(instruction);
+        for (auto [argument, use] : enumerate(anywhere))
+            if (use)
+                result.accesses.push_back(
+                    {static_cast<uint32_t>(argument), expressions.unknown(64), 1, 0, use});
+        llvm::sort(result.accesses,
+                   [](const yoke_access &a, const yoke_access &b) { return a.guard < b.guard; });
+        result.nodes = std::move(expressions.nodes);
+        return std::move(result);
+    }
+
+private:
+    // What is known wherever a block runs.
+    struct Context {
+        uint32_t guard = 0;
+        unsigned depth = 0;
+        bool isCertain = true; // Every work-item for which the guard holds runs the block.
+    };
+
+    Context contextOf(BasicBlock *block) {
+        if (block->isEntryBlock())
+            return {};
+        if (auto known = contexts.find(block); known != contexts.end())
+            return known->second;
+        BasicBlock *above = dominators.getNode(block)->getIDom()->getBlock();
+        Context context = contextOf(above);
+        auto *branch = dyn_cast<BranchInst>(above->getTerminator());
+        bool isInevitable = postDominators.dominates(block, above);
+        if (branch && branch->isConditional() && block->getSinglePredecessor() &&
+            context.depth < deepestGuard) {
+            SmallVector<Expressions::Node> comparisons;
+            bool isEquivalent =
+                expressions.implied(branch->getCondition(), branch->getSuccessor(0) == block, comparisons);
+            // Leaving a loop: its test is a fact about the last iteration, not a condition for getting here.
+            if (!loops.getLoopFor(above) || loops.getLoopFor(above)->contains(block))
+                for (Expressions::Node comparison : comparisons) {
+                    result.guards.push_back({comparison, context.guard});
+                    context.guard = result.guards.size() - 1;
+                    context.depth++;
+                }
+            isInevitable |= isEquivalent && !loops.getLoopFor(above);
+        }
+        context.isCertain &= isInevitable;
+        return contexts[block] = context;
+    }
+
+    void visit(Instruction &instruction) {
+        const DataLayout &layout = kernel.getDataLayout();
+        if (auto *load = dyn_cast<LoadInst>(&instruction)) {
+            note(instruction, load->getPointerOperand(), layout.getTypeStoreSize(load->getType()),
+                 YOKE_USE_READ);
+        } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
+            note(instruction, store->getPointerOperand(), layout.getTypeStoreSize(getLoadStoreType(store)),
+                 YOKE_USE_WRITE);
+        } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
+            note(instruction, instruction.getOperand(0),
+                 layout.getTypeStoreSize(instruction.getOperand(1)->getType()),
+                 YOKE_USE_READ | YOKE_USE_WRITE);
+        } else if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) {
+            auto *length = dyn_cast<ConstantInt>(bulk->getLength());
+            uint64_t size = length ? length->getZExtValue() : UINT64_MAX;
+            if (auto *copy = dyn_cast<MemTransferInst>(bulk))
+                note(instruction, copy->getRawSource(), size, YOKE_USE_READ);
+            note(instruction, bulk->getRawDest(), size, YOKE_USE_WRITE);
+        }
+    }
+
+    // The buffer arguments that `pointer` may point into. False if that cannot be told.
+    bool buffersOf(Value *pointer, SmallVectorImpl<uint32_t> &buffers) {
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+        for (const Value *object : objects) {
+            const auto *parameter = dyn_cast<Argument>(object);
+            const auto *conversion = dyn_cast<IntToPtrInst>(object);
+            if (parameter && arguments[parameter->getArgNo()].kind == YOKE_ARGUMENT_BUFFER)
+                buffers.push_back(parameter->getArgNo());
+            else if (conversion && queryOf(conversion->getOperand(0)) == YOKE_QUERY_PRINT_BUFFER)
+                continue;
+            else if (!isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object))
+                return false;
+        }
+        return true;
+    }
+
+    void note(Instruction &instruction, Value *pointer, uint64_t size, uint32_t use) {
+        if (pointer->getType()->getPointerAddressSpace() == localSpace) {
+            if (instruction.isVolatile() && isa<StoreInst>(instruction))
+                result.traits |= YOKE_TRAIT_LOCK_STEP;
+            return;
+        }
+        SmallVector<uint32_t> buffers;
+        bool isTraced = buffersOf(pointer, buffers);
+        if (!isTraced) {
+            buffers.clear();
+            for (auto [index, argument] : enumerate(arguments))
+                if (argument.kind == YOKE_ARGUMENT_BUFFER)
+                    buffers.push_back(index);
+        }
+        if (buffers.empty())
+            return;
+        if (instruction.isAtomic())
+            result.traits |= YOKE_TRAIT_GLOBAL_ATOMICS;
+        else if (instruction.isVolatile())
+            result.traits |= YOKE_TRAIT_GLOBAL_VOLATILE;
+
+        if (!isTraced || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
+            for (uint32_t buffer : buffers)
+                anywhere[buffer] |= use;
+            return;
+        }
+        Context context = contextOf(instruction.getParent());
+        if (context.isCertain && !loops.getLoopFor(instruction.getParent()) &&
+            isa<Argument>(getUnderlyingObject(pointer, /*MaxLookup=*/0)))
+            use |= YOKE_USE_CERTAIN;
+        Expressions::Node offset = expressions.of(pointer);
+        for (uint32_t buffer : buffers)
+            if (seen.insert({buffer, offset, size, context.guard, use}).second)
+                result.accesses.push_back({buffer, offset, static_cast<uint32_t>(size), context.guard, use});
+    }
+
+    Function &kernel;
+    ArrayRef<yoke_argument_facts> arguments;
+    DominatorTree dominators;
+    PostDominatorTree postDominators;
+    LoopInfo loops;
+    Expressions expressions;
+    DenseMap<BasicBlock *, Context> contexts;
+    std::set<std::tuple<uint32_t, uint32_t, uint64_t, uint32_t, uint32_t>> seen;
+    std::vector<uint32_t> anywhere; // By argument: the use of accesses with no known address.
+    Footprint result;
+};
+
+} // namespace
+
+Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> arguments) {
+    // Hoisting makes steps and bounds plainly invariant. The optimiser proper would disguise the arithmetic.
+    std::unique_ptr<Module> copy = CloneModule(*kernel.getParent());
+    runPasses(*copy, "function(fix-irreducible,loop-mssa(licm),early-cse,instsimplify,loop-simplify)");
+    return FootprintFinder(kernelOf(*copy), arguments).find();
+}
+
+} // namespace yoke

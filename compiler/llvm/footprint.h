@@ -1,0 +1,19 @@
+// Finds the bytes that a kernel may read and write through each buffer argument, as the expressions of
+// compiler/abi.h. It is sound: an address that it cannot follow is anywhere in the buffer.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+struct Footprint {
+    std::vector<yoke_expression> nodes;
+    std::vector<yoke_guard> guards;
+    std::vector<yoke_access> accesses;
+    uint32_t traits = 0;
+};
+
+// Needs: portable IR. Changes nothing.
+Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> arguments);
+
+} // namespace yoke

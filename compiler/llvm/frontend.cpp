@@ -1,0 +1,113 @@
+#include "compiler/llvm/frontend.h"
+
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include "compiler/llvm/ir.h"
+
+extern "C" const char yoke_opencl_header[];
+
+namespace yoke {
+namespace {
+
+// Folders that exist only in memory.
+constexpr StringLiteral systemFolder = "/<yoke>/include";
+constexpr StringLiteral headerFolder = "/<yoke>/headers";
+constexpr StringLiteral sourceName = "<source>";
+
+// The real file system, noting each file asked for: a header that appears later must spoil a cached build
+// just as one that changes does.
+class WatchedFiles : public vfs::ProxyFileSystem {
+public:
+    explicit WatchedFiles(ConsultedFiles &consulted)
+        : ProxyFileSystem(vfs::getRealFileSystem()), consulted(consulted) {}
+
+    ErrorOr<vfs::Status> status(const Twine &path) override {
+        ErrorOr<vfs::Status> found = ProxyFileSystem::status(path);
+        if (!found)
+            consulted[path.str()] = std::nullopt;
+        return found;
+    }
+
+    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &path) override {
+        ErrorOr<vfs::Status> found = status(path);
+        if (!found)
+            return found.getError();
+        // A device or a pipe would be read for ever.
+        if (!found->isRegularFile())
+            return std::make_error_code(found->isDirectory() ? std::errc::is_a_directory
+                                                             : std::errc::invalid_argument);
+        if (auto content = MemoryBuffer::getFile(path))
+            consulted[path.str()] = (*content)->getBuffer().str();
+        return ProxyFileSystem::openFileForRead(path);
+    }
+
+private:
+    ConsultedFiles &consulted;
+};
+
+std::vector<const char *> clangArguments(const Source &source) {
+#define ENABLE(name) ",+" #name
+    std::vector<const char *> arguments = {
+        "-triple", "spir64-unknown-unknown", "-x", "cl", "-cl-std=CL1.2",
+        // spir64 assumes every extension, and its macros make the header declare still more.
+        "-cl-ext=-all" YOKE_LANGUAGE_EXTENSIONS(ENABLE) YOKE_LANGUAGE_FEATURES(ENABLE), "-U__SPIR__",
+        "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-U__IMAGE_SUPPORT__", "-D__OPENCL_VERSION__=300",
+        "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc",
+        "-internal-isystem", systemFolder.data(), "-I", headerFolder.data(),
+        // No pass may see the IR before it is pinned. Real kernels pun types freely.
+        "-O2", "-disable-llvm-passes", "-fno-strict-float-cast-overflow", "-relaxed-aliasing", "-fno-builtin",
+        "-ffp-contract=on", "-discard-value-names", "-ferror-limit", "50",
+        // These were warnings when most kernels were written.
+        "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"};
+#undef ENABLE
+    for (const std::string &argument : source.arguments)
+        arguments.push_back(argument.c_str());
+    // Last, as with other runtimes: the current folder.
+    arguments.insert(arguments.end(), {"-I", "."});
+    return arguments;
+}
+
+IntrusiveRefCntPtr<vfs::FileSystem> filesOf(const Source &source, ConsultedFiles &consulted) {
+    auto memory = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
+    memory->addFile(systemFolder + "/opencl-c-base.h", 0, MemoryBuffer::getMemBuffer(yoke_opencl_header));
+    for (const auto &[name, text] : source.headers)
+        memory->addFile(headerFolder + "/" + name, 0, MemoryBuffer::getMemBufferCopy(text));
+    auto files = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(makeIntrusiveRefCnt<WatchedFiles>(consulted));
+    files->pushOverlay(memory);
+    return files;
+}
+
+} // namespace
+
+std::optional<std::string> compile(const Source &source, raw_ostream &log, ConsultedFiles &consulted) {
+    IntrusiveRefCntPtr<vfs::FileSystem> files = filesOf(source, consulted);
+    clang::DiagnosticOptions style;
+    style.ShowPresumedLoc = true;
+    clang::TextDiagnosticPrinter printer(log, style);
+    auto invocation = std::make_shared<clang::CompilerInvocation>();
+    auto early =
+        clang::CompilerInstance::createDiagnostics(*files, style, &printer, /*ShouldOwnClient=*/false);
+    if (!clang::CompilerInvocation::CreateFromArgs(*invocation, clangArguments(source), *early))
+        return std::nullopt;
+
+    // Files read with their length often bring a final NUL along.
+    auto text = MemoryBuffer::getMemBufferCopy(source.text.rtrim('\0'), sourceName);
+    invocation->getFrontendOpts().Inputs = {
+        clang::FrontendInputFile(text->getMemBufferRef(), clang::InputKind(clang::Language::OpenCL))};
+
+    clang::CompilerInstance compiler(invocation);
+    compiler.setVirtualFileSystem(files);
+    compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
+    compiler.setVerboseOutputStream(log);
+    LLVMContext context;
+    clang::EmitLLVMOnlyAction action(&context);
+    if (!compiler.ExecuteAction(action))
+        return std::nullopt;
+    return writeBitcode(*action.takeModule());
+}
+
+} // namespace yoke

@@ -1,0 +1,94 @@
+#include "compiler/llvm/ir.h"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+
+namespace yoke {
+
+static bool calls(const Value *value, StringRef name) {
+    const auto *call = dyn_cast<CallInst>(value);
+    return call && call->getCalledFunction() && call->getCalledFunction()->getName() == name;
+}
+
+std::optional<unsigned> queryOf(const Value *value) {
+    if (!calls(value, queryName))
+        return std::nullopt;
+    return cast<ConstantInt>(cast<CallInst>(value)->getArgOperand(0))->getZExtValue();
+}
+
+Value *createQuery(IRBuilder<> &builder, unsigned query) {
+    Module *module = builder.GetInsertBlock()->getModule();
+    return builder.CreateCall(
+        module->getOrInsertFunction(queryName, builder.getInt64Ty(), builder.getInt32Ty()),
+        builder.getInt32(query));
+}
+
+bool isBarrier(const Value *value) {
+    return calls(value, barrierName);
+}
+
+Function &kernelOf(Module &module) {
+    return *find_if(module, [](const Function &function) { return !function.isDeclaration(); });
+}
+
+void replace(Instruction *instruction, Value *replacement) {
+    if (!instruction->use_empty())
+        instruction->replaceAllUsesWith(replacement);
+    instruction->eraseFromParent();
+}
+
+void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
+                function_ref<void(Value *)> body) {
+    BasicBlock *before = builder.GetInsertBlock();
+    BasicBlock *header = BasicBlock::Create(builder.getContext(), "loop", before->getParent());
+    builder.CreateBr(header);
+    builder.SetInsertPoint(header);
+    PHINode *counter = builder.CreatePHI(begin->getType(), 2);
+    body(counter);
+    Value *next = builder.CreateAdd(counter, step, "", /*HasNUW=*/true, /*HasNSW=*/true);
+    counter->addIncoming(begin, before);
+    counter->addIncoming(next, builder.GetInsertBlock());
+    BasicBlock *after = BasicBlock::Create(builder.getContext(), "loop.end", before->getParent());
+    builder.CreateCondBr(builder.CreateICmpULT(next, end), header, after);
+    builder.SetInsertPoint(after);
+}
+
+void runPasses(Module &module, StringRef pipeline, TargetMachine *machine) {
+    LoopAnalysisManager loops;
+    FunctionAnalysisManager functions;
+    CGSCCAnalysisManager components;
+    ModuleAnalysisManager modules;
+    PassBuilder builder(machine);
+    builder.registerModuleAnalyses(modules);
+    builder.registerCGSCCAnalyses(components);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, components, modules);
+    ModulePassManager passes;
+    if (Error error = builder.parsePassPipeline(passes, pipeline))
+        reportFatalInternalError(std::move(error));
+    passes.run(module, modules);
+}
+
+Error verify(const Module &module, StringRef stage) {
+    std::string complaint;
+    raw_string_ostream stream(complaint);
+    if (verifyModule(module, &stream))
+        return failure("internal error: invalid IR after " + stage + ": " + complaint);
+    return Error::success();
+}
+
+Expected<std::unique_ptr<Module>> readBitcode(StringRef bitcode, LLVMContext &context) {
+    return parseBitcodeFile(MemoryBufferRef(bitcode, "program"), context);
+}
+
+std::string writeBitcode(const Module &module) {
+    std::string bitcode;
+    raw_string_ostream stream(bitcode);
+    WriteBitcodeToFile(module, stream);
+    return bitcode;
+}
+
+} // namespace yoke

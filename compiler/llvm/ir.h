@@ -1,0 +1,50 @@
+// The portable IR: its conventions, and the few operations on it that every stage needs.
+//
+// A kernel's portable IR is a module with one defined function. Everything is inlined into it but two
+// primitives, __yoke_query and __yoke_barrier. Its address spaces are NVPTX's, which x86 ignores.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+enum AddressSpace : unsigned { genericSpace = 0, globalSpace = 1, localSpace = 3 }; // Private is generic.
+
+constexpr StringLiteral queryName = "__yoke_query";
+constexpr StringLiteral barrierName = "__yoke_barrier";
+
+// The yoke_query that `value` asks, if it is such a call.
+std::optional<unsigned> queryOf(const Value *value);
+Value *createQuery(IRBuilder<> &builder, unsigned query);
+bool isBarrier(const Value *value);
+
+Function &kernelOf(Module &module);
+
+// A snapshot, so that the caller may change the function while it walks them.
+template <typename Kind = Instruction> std::vector<Kind *> all(Function &function) {
+    std::vector<Kind *> found;
+    for (Instruction &instruction : instructions(function))
+        if (auto *match = dyn_cast<Kind>(&instruction))
+            found.push_back(match);
+    return found;
+}
+
+void replace(Instruction *instruction, Value *replacement);
+
+// Emits `for (i = begin; i < end; i += step) body(i)` at the end of the builder's block. It runs at least
+// once.
+void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
+                function_ref<void(Value *)> body);
+
+// `pipeline` is in the syntax of opt's -passes.
+void runPasses(Module &module, StringRef pipeline, TargetMachine *machine = nullptr);
+Error verify(const Module &module, StringRef stage);
+
+Expected<std::unique_ptr<Module>> readBitcode(StringRef bitcode, LLVMContext &context);
+std::string writeBitcode(const Module &module);
+
+inline Error failure(const Twine &message) {
+    return createStringError(message);
+}
+
+} // namespace yoke

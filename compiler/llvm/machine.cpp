@@ -1,0 +1,34 @@
+#include "compiler/llvm/machine.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+
+#include "compiler/llvm/ir.h"
+
+namespace yoke {
+
+std::unique_ptr<TargetMachine> createMachine(const Generation &job, StringRef triple, StringRef processor) {
+    std::string complaint;
+    const Target *target = TargetRegistry::lookupTarget(Triple(triple), complaint);
+    TargetOptions options;
+    options.AllowFPOpFusion = FPOpFusion::Strict;
+    std::unique_ptr<TargetMachine> machine(
+        target->createTargetMachine(Triple(triple), processor, job.features, options, Reloc::PIC_,
+                                    std::nullopt, CodeGenOptLevel::Default));
+    job.module.setTargetTriple(machine->getTargetTriple());
+    job.module.setDataLayout(machine->createDataLayout());
+    return machine;
+}
+
+Expected<std::string> emitCode(Module &module, TargetMachine &machine, CodeGenFileType type) {
+    if (Error error = verify(module, "optimising"))
+        return error;
+    SmallString<0> code;
+    raw_svector_ostream stream(code);
+    legacy::PassManager passes;
+    machine.addPassesToEmitFile(passes, stream, nullptr, type);
+    passes.run(module);
+    return std::string(code);
+}
+
+} // namespace yoke

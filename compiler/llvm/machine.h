@@ -1,0 +1,25 @@
+// Portable IR to a device's code.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+struct Generation {
+    Module &module;
+    const yoke_kernel_facts &facts;
+    StringRef processor, features; // As LLVM names them.
+    unsigned variant;              // yoke_variant bits.
+    bool exactMaths;
+    raw_ostream &notes; // How the kernel was compiled, for YOKE_LOG=info.
+};
+
+// A shared object that exports a yoke_cpu_kernel.
+Expected<std::string> generateCpu(const Generation &job);
+Expected<std::string> generatePtx(const Generation &job);
+
+// Also makes the job's module one for this machine.
+std::unique_ptr<TargetMachine> createMachine(const Generation &job, StringRef triple, StringRef processor);
+Expected<std::string> emitCode(Module &module, TargetMachine &machine, CodeGenFileType type);
+
+} // namespace yoke

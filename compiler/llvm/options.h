@@ -1,0 +1,13 @@
+// OpenCL's build options, checked and translated for Clang.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+enum class OptionUse { compile, link };
+
+// The arguments for `clang -cc1`. The error names the option that is wrong.
+Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use);
+
+} // namespace yoke

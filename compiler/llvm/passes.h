@@ -1,0 +1,14 @@
+// The passes that make an imported kernel portable. Each file states its contract.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+// Gives a body to `declaration` if it is an atomic operation or a fence.
+bool defineAtomic(Function &declaration);
+void pinArithmetic(Function &function);
+// Returns the texts that the printed records refer to by number.
+Expected<std::vector<std::string>> lowerPrintf(Function &kernel);
+
+} // namespace yoke

@@ -1,0 +1,143 @@
+// Portable IR to PTX: one entry whose only parameter is the block.
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+
+#include "compiler/llvm/entry.h"
+#include "compiler/llvm/ir.h"
+#include "compiler/llvm/machine.h"
+
+namespace yoke {
+namespace {
+
+constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
+
+// PTX for an older card runs on a newer one, so a card that LLVM does not know gets the nearest below it.
+std::string nearestProcessor(StringRef wanted) {
+    std::string complaint;
+    std::unique_ptr<MCSubtargetInfo> known(TargetRegistry::lookupTarget(Triple(triple), complaint)
+                                               ->createMCSubtargetInfo(Triple(triple), "", ""));
+    unsigned capability = 0;
+    wanted.substr(strlen("sm_")).getAsInteger(10, capability);
+    while (capability > 50 && !known->isCPUStringValid("sm_" + utostr(capability)))
+        capability--;
+    return "sm_" + utostr(capability);
+}
+
+class QueryLowering {
+public:
+    QueryLowering(const Generation &job, Function &entry)
+        : job(job), builder(&*entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()), block(entry.getArg(0)) {}
+
+    Value *answer(unsigned query) {
+        Value *value = compute(query);
+        return builder.CreateZExt(value, builder.getInt64Ty(), "",
+                                  /*IsNonNeg=*/value->getType()->isIntegerTy(32));
+    }
+
+private:
+    // In 32 bits where the variant allows: 64-bit arithmetic is several instructions on a GPU.
+    Value *compute(unsigned query) {
+        constexpr Intrinsic::ID threads[] = {Intrinsic::nvvm_read_ptx_sreg_tid_x,
+                                             Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                             Intrinsic::nvvm_read_ptx_sreg_tid_z};
+        constexpr Intrinsic::ID blocks[] = {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                                            Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                                            Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+        Type *type = builder.getIntNTy(narrowBound(query, job.variant, job.facts) ? 32 : 64);
+        unsigned dimension = query % 3;
+        auto part = [&](unsigned other) { return builder.CreateZExt(compute(other + dimension), type); };
+        auto add = [&](Value *a, Value *b) {
+            return builder.CreateAdd(a, b, "", true, type->isIntegerTy(32));
+        };
+        switch (query - dimension) {
+        case YOKE_QUERY_LOCAL_ID: return builder.CreateIntrinsic(threads[dimension], {});
+        case YOKE_QUERY_GROUP_ID:
+            return add(loadFromBlock(builder, block,
+                                     offsetof(yoke_launch_record, first_group) + 8UL * dimension, type),
+                       builder.CreateZExt(builder.CreateIntrinsic(blocks[dimension], {}), type));
+        case YOKE_QUERY_GLOBAL_ID: {
+            Value *first = builder.CreateNUWMul(part(YOKE_QUERY_GROUP_ID), part(YOKE_QUERY_LOCAL_SIZE));
+            Value *start = add(first, part(YOKE_QUERY_GLOBAL_OFFSET));
+            return add(start, part(YOKE_QUERY_LOCAL_ID));
+        }
+        default: return loadFromBlock(builder, block, yoke_record_offset(query), type);
+        }
+    }
+
+    const Generation &job;
+    IRBuilder<> builder;
+    Value *block;
+};
+
+Function &createEntry(const Generation &job) {
+    LLVMContext &context = job.module.getContext();
+    Function &kernel = kernelOf(job.module);
+    IRBuilder<> builder(context);
+    auto *entry = Function::Create(FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                                   GlobalValue::ExternalLinkage,
+                                   yoke_facts_text(&job.facts, job.facts.symbol), job.module);
+    entry->setCallingConv(CallingConv::PTX_Kernel);
+    entry->addParamAttr(
+        0, Attribute::getWithByValType(context, ArrayType::get(builder.getInt8Ty(), job.facts.block_size)));
+    entry->addParamAttr(0, Attribute::getWithAlignment(context, Align(16)));
+
+    auto *local = new GlobalVariable(job.module, ArrayType::get(builder.getInt8Ty(), 0), false,
+                                     GlobalValue::ExternalLinkage, nullptr, "local_arguments", nullptr,
+                                     GlobalValue::NotThreadLocal, localSpace);
+    local->setAlignment(Align(YOKE_LOCAL_ALIGNMENT));
+    builder.SetInsertPoint(BasicBlock::Create(context, "", entry));
+    absorbKernel(builder, kernel, loadArguments(builder, entry->getArg(0), local, kernel, job.facts));
+
+    const uint32_t *required = job.facts.required_size;
+    if (required[0])
+        entry->addFnAttr("nvvm.reqntid",
+                         utostr(required[0]) + "," + utostr(required[1]) + "," + utostr(required[2]));
+    else if (job.variant & YOKE_VARIANT_BIG_GROUP)
+        entry->addFnAttr("nvvm.maxntid", utostr(YOKE_MAX_GROUP_SIZE));
+    return *entry;
+}
+
+// Clang marks the float divisions for which OpenCL allows 2.5 ulp; div.full is within 2.
+void useFastDivision(Function &entry) {
+    for (auto *division : all<BinaryOperator>(entry)) {
+        if (division->getOpcode() != Instruction::FDiv || !division->getType()->isFloatTy() ||
+            cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F)
+            continue;
+        IRBuilder<> builder(division);
+        replace(division, builder.CreateIntrinsic(Intrinsic::nvvm_div_full,
+                                                  {division->getOperand(0), division->getOperand(1)}));
+    }
+}
+
+} // namespace
+
+Expected<std::string> generatePtx(const Generation &job) {
+    std::unique_ptr<TargetMachine> machine = createMachine(job, triple, nearestProcessor(job.processor));
+    // Users' names need not be PTX identifiers.
+    for (auto [index, variable] : enumerate(job.module.globals()))
+        variable.setName("variable" + Twine(index));
+    Function &entry = createEntry(job);
+
+    QueryLowering queries(job, entry);
+    std::vector<std::pair<Instruction *, Value *>> answers;
+    for (Instruction *instruction : all(entry)) {
+        if (std::optional<unsigned> query = queryOf(instruction)) {
+            answers.emplace_back(instruction, queries.answer(*query));
+        } else if (isBarrier(instruction)) {
+            IRBuilder<> builder(instruction);
+            answers.emplace_back(
+                instruction,
+                builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder.getInt32(0)}));
+        }
+    }
+    for (auto [instruction, answer] : answers)
+        replace(instruction, answer);
+
+    runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
+    if (!job.exactMaths)
+        useFastDivision(entry);
+    return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
+}
+
+} // namespace yoke

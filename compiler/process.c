@@ -1,0 +1,143 @@
+#include "compiler/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "compiler/protocol.h"
+#include "core/base/install.h"
+#include "core/base/log.h"
+#include "core/base/thread.h"
+
+/* Each takes about 100 MB, and threads that build at once rarely outnumber this. */
+enum { MOST_PROCESSES = 4 };
+/* LLVM keeps some memory from every job; a new process costs 35 ms. */
+enum { JOBS_PER_PROCESS = 500 };
+
+struct process {
+    int socket;
+    unsigned jobs_left; /* 0 if there is no process. */
+    bool busy;          /* Guarded by lock; the rest belongs to whoever set it. */
+};
+
+static struct process processes[MOST_PROCESSES];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
+
+const char *yoke_compiler_path(void) {
+    static char path[PATH_MAX];
+    if (!path[0])
+        yoke_install_path("lib/yoke/yoke-compiler", path);
+    return path;
+}
+
+static struct process *claim(void) {
+    pthread_mutex_lock(&lock);
+    struct process *found = NULL;
+    while (!found) {
+        for (struct process *process = processes; process < processes + MOST_PROCESSES; process++)
+            if (!process->busy && (!found || (process->jobs_left && !found->jobs_left)))
+                found = process;
+        if (!found)
+            pthread_cond_wait(&freed, &lock);
+    }
+    found->busy = true;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+static void give_back(struct process *process) {
+    pthread_mutex_lock(&lock);
+    process->busy = false;
+    pthread_cond_signal(&freed);
+    pthread_mutex_unlock(&lock);
+}
+
+static int spawn(int socket, pid_t *out_child) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, YOKE_COMPILER_SOCKET);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&files, YOKE_COMPILER_SOCKET + 1);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+    /* No environment: the program's preloads and library paths may hold another LLVM. */
+    char *arguments[] = {(char *)yoke_compiler_path(), NULL};
+    int error = posix_spawn(out_child, arguments[0], &files, &attributes, arguments, arguments + 1);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static bool start(struct process *process) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return yoke_fail(false, "cannot make a socket for yoke-compiler: %m");
+    pid_t child = 0;
+    int error = spawn(ends[1], &child);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        return yoke_fail(false, "cannot start %s: %s", yoke_compiler_path(), strerror(error));
+    }
+    /* The child forks and exits at once, so a program that waits for all its children does not wait for ours.
+     */
+    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    process->socket = ends[0];
+    process->jobs_left = JOBS_PER_PROCESS;
+    return true;
+}
+
+static void dismiss(struct process *process) {
+    close(process->socket);
+    process->jobs_left = 0;
+}
+
+/* An idle process sends nothing, so anything to read is its end. */
+static bool has_died(const struct process *process) {
+    struct pollfd watch = {.fd = process->socket, .events = POLLIN};
+    return poll(&watch, 1, 0) > 0;
+}
+
+static const char *converse(struct process *process, struct yoke_slice request,
+                            struct yoke_bytes *out_reply) {
+    if (process->jobs_left && has_died(process))
+        dismiss(process);
+    if (!process->jobs_left && !start(process))
+        return "error: yoke-compiler cannot be started\n";
+    bool answered =
+        yoke_send_message(process->socket, request) && yoke_receive_message(process->socket, out_reply);
+    if (!answered || --process->jobs_left == 0)
+        dismiss(process);
+    if (out_reply->failed)
+        return "error: out of memory\n";
+    return answered ? NULL : "error: yoke-compiler crashed or was killed before it finished\n";
+}
+
+const char *yoke_compiler_exchange(struct yoke_slice job, struct yoke_bytes *out_reply) {
+    char folder[PATH_MAX];
+    struct yoke_bytes request = {0};
+    yoke_put_field(&request, yoke_slice_of_text(getcwd(folder, sizeof folder)));
+    yoke_bytes_append(&request, job.data, job.size);
+    const char *trouble = "error: out of memory\n";
+    if (!request.failed) {
+        struct process *process = claim();
+        trouble = converse(process, yoke_slice_of(&request), out_reply);
+        give_back(process);
+    }
+    yoke_bytes_finish(&request);
+    return trouble;
+}

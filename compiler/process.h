@@ -1,0 +1,9 @@
+/* The yoke-compiler processes: started when first needed, kept while idle, replaced when they die. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+const char *yoke_compiler_path(void);
+
+/* Has one job done. Returns NULL, or a line for the build log that says why there is no reply. */
+const char *yoke_compiler_exchange(struct yoke_slice job, struct yoke_bytes *out_reply);

@@ -1,0 +1,29 @@
+/* The conversation between the library and yoke-compiler: one request, one reply, each a message of numbers
+ * and fields (core/base/bytes.h). Both ends come from one build, so it has no version.
+ *
+ * A request is the client's current folder, then the job, which is what the cache is keyed on:
+ *   YOKE_JOB_COMPILE   options, source, then a name and a text for each embedded header -> object
+ *   YOKE_JOB_ARCHIVE   options, objects...                                              -> object
+ *   YOKE_JOB_LINK      options, objects...                                              -> facts, IR per
+ * kernel YOKE_JOB_GENERATE  target, variant (number), exact maths (number), facts, IR        -> code A reply
+ * is a verdict (number), the log, the files consulted, then the results above. The files consulted are a path
+ * and a yoke_digest each, empty for a file that was not there. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+enum yoke_job_kind { YOKE_JOB_COMPILE, YOKE_JOB_ARCHIVE, YOKE_JOB_LINK, YOKE_JOB_GENERATE };
+enum yoke_verdict { YOKE_VERDICT_DONE, YOKE_VERDICT_BAD_OPTIONS, YOKE_VERDICT_FAILED };
+
+/* The descriptor on which yoke-compiler finds its socket. */
+enum { YOKE_COMPILER_SOCKET = 3 };
+
+struct yoke_digest {
+    unsigned char bytes[16];
+};
+
+struct yoke_digest yoke_digest_of(struct yoke_slice content);
+
+/* False if the other end has gone. Neither raises SIGPIPE. */
+bool yoke_send_message(int socket, struct yoke_slice message);
+bool yoke_receive_message(int socket, struct yoke_bytes *out_message);

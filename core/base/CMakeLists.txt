@@ -1,0 +1,2 @@
+add_library(yoke_base STATIC bytes.c gang.c install.c log.c ranges.c settings.c strips.c thread.c worker.c)
+target_link_libraries(yoke_base PUBLIC Threads::Threads)

@@ -1,0 +1,35 @@
+#include "core/base/log.h"
+
+#include <stdio.h>
+
+static enum yoke_log_level threshold = YOKE_LOG_ERROR;
+
+void yoke_log_set_level(enum yoke_log_level level) {
+    threshold = level;
+}
+
+__attribute__((format(printf, 2, 0))) static void write_line(enum yoke_log_level level, const char *format,
+                                                             va_list arguments) {
+    static const char *const names[] = {"", "error", "warning", "info", "debug"};
+    if (level > threshold)
+        return;
+    /* One call to stdio, so that lines from different threads and ranks stay whole. */
+    char text[2048];
+    vsnprintf(text, sizeof text, format, arguments);
+    fprintf(stderr, "yoke: %s: %s\n", names[level], text);
+}
+
+void yoke_log(enum yoke_log_level level, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}
+
+int yoke_fail(int code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(YOKE_LOG_ERROR, format, arguments);
+    va_end(arguments);
+    return code;
+}

@@ -1,0 +1,12 @@
+/* Messages to stderr, filtered by YOKE_LOG. */
+#pragma once
+
+#include <stdarg.h>
+
+enum yoke_log_level { YOKE_LOG_OFF, YOKE_LOG_ERROR, YOKE_LOG_WARN, YOKE_LOG_INFO, YOKE_LOG_DEBUG };
+
+void yoke_log_set_level(enum yoke_log_level level);
+__attribute__((format(printf, 2, 3))) void yoke_log(enum yoke_log_level level, const char *format, ...);
+
+/* Logs the reason for a failure and returns `code`. */
+__attribute__((format(printf, 2, 3))) int yoke_fail(int code, const char *format, ...);

@@ -1,0 +1,81 @@
+#include "core/base/thread.h"
+
+#include <immintrin.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+
+/* A wait that ends within this time costs no sleep and wake-up (30 us or more); a longer one wastes it. */
+enum { SPIN_NS = 50000, PAUSES_PER_YIELD = 16 };
+
+void yoke_process_affinity(cpu_set_t *out_processors) {
+    CPU_ZERO(out_processors);
+    if (sched_getaffinity(getpid(), sizeof *out_processors, out_processors) != 0)
+        CPU_SET(0, out_processors);
+}
+
+bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, pthread_t *out_thread) {
+    /* Faults stay unblocked: a kernel's wild access is the program's crash, for its handler to see. */
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    cpu_set_t processors;
+    yoke_process_affinity(&processors);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_t thread;
+    bool started = pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
+                   pthread_attr_setaffinity_np(&attributes, sizeof processors, &processors) == 0 &&
+                   pthread_create(&thread, &attributes, main, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        return false;
+    pthread_setname_np(thread, name);
+    if (out_thread)
+        *out_thread = thread;
+    else
+        pthread_detach(thread);
+    return true;
+}
+
+uint32_t yoke_signal_wait(struct yoke_signal *signal, uint32_t seen) {
+    uint64_t deadline = yoke_now_ns() + SPIN_NS;
+    uint32_t value = seen;
+    do {
+        for (int i = 0; i < PAUSES_PER_YIELD; i++) {
+            value = atomic_load(&signal->value);
+            if (value != seen)
+                return value;
+            _mm_pause();
+        }
+        /* The thread that is being waited for may need this very core. */
+        sched_yield();
+    } while (yoke_now_ns() < deadline);
+
+    atomic_fetch_add(&signal->sleepers, 1);
+    while ((value = atomic_load(&signal->value)) == seen)
+        syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    atomic_fetch_sub(&signal->sleepers, 1);
+    return value;
+}
+
+static void wake(struct yoke_signal *signal) {
+    if (atomic_load(&signal->sleepers))
+        syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+void yoke_signal_set(struct yoke_signal *signal, uint32_t value) {
+    atomic_store(&signal->value, value);
+    wake(signal);
+}
+
+void yoke_signal_advance(struct yoke_signal *signal) {
+    atomic_fetch_add(&signal->value, 1);
+    wake(signal);
+}

@@ -1,0 +1,26 @@
+/* Threads that the host program does not notice, and a word that threads can wait on. */
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The processors that the process may use: its main thread's, whatever the caller is bound to. */
+void yoke_process_affinity(cpu_set_t *out_processors);
+
+/* Starts a thread that takes none of the program's signals and may run on any of the process's processors.
+ * It is detached unless `out_thread` is given. */
+bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, pthread_t *out_thread);
+
+/* A number whose changes can be waited for. Zero is a valid state. */
+struct yoke_signal {
+    _Atomic uint32_t value;
+    _Atomic uint32_t sleepers;
+};
+
+/* Returns the value once it differs from `seen`. Spins briefly, then sleeps. */
+uint32_t yoke_signal_wait(struct yoke_signal *signal, uint32_t seen);
+void yoke_signal_set(struct yoke_signal *signal, uint32_t value);
+void yoke_signal_advance(struct yoke_signal *signal);

@@ -1,0 +1,47 @@
+#include "core/base/worker.h"
+
+void yoke_worker_serve(struct yoke_worker *worker) {
+    for (;;) {
+        uint32_t seen = atomic_load(&worker->posted.value);
+        pthread_mutex_lock(&worker->lock);
+        struct yoke_job *job = worker->first;
+        worker->first = worker->last = NULL;
+        pthread_mutex_unlock(&worker->lock);
+        if (!job)
+            yoke_signal_wait(&worker->posted, seen);
+        while (job) {
+            struct yoke_job *next = job->next;
+            worker->run(worker, job);
+            job = next;
+        }
+    }
+}
+
+static void *work(void *argument) {
+    struct yoke_worker *worker = argument;
+    if (worker->main)
+        worker->main(worker);
+    yoke_worker_serve(worker);
+}
+
+bool yoke_worker_start(struct yoke_worker *worker) {
+    if (worker->started)
+        return true;
+    pthread_mutex_lock(&worker->lock);
+    if (!worker->started)
+        worker->started = yoke_thread_start(worker->name, work, worker, NULL);
+    pthread_mutex_unlock(&worker->lock);
+    return worker->started;
+}
+
+bool yoke_worker_post(struct yoke_worker *worker, struct yoke_job *job) {
+    if (!yoke_worker_start(worker))
+        return false;
+    job->next = NULL;
+    pthread_mutex_lock(&worker->lock);
+    *(worker->last ? &worker->last->next : &worker->first) = job;
+    worker->last = job;
+    pthread_mutex_unlock(&worker->lock);
+    yoke_signal_advance(&worker->posted);
+    return true;
+}

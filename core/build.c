@@ -1,0 +1,150 @@
+#include "core/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/binary.h"
+
+static void destroy(struct yoke_object *object) {
+    struct yoke_build *build = (struct yoke_build *)object;
+    for (size_t i = 0; i < build->routine_count; i++)
+        yoke_release(build->routines[i]);
+    free((void *)build->routines);
+    yoke_bytes_finish(&build->options);
+    yoke_bytes_finish(&build->log);
+    yoke_bytes_finish(&build->binary);
+    free(build);
+}
+
+static struct yoke_build *create(const char *options) {
+    struct yoke_build *build = calloc(1, sizeof *build);
+    if (!build)
+        return NULL;
+    yoke_object_init(&build->object, YOKE_RELEASED, destroy);
+    build->status = CL_BUILD_SUCCESS;
+    yoke_bytes_print(&build->options, "%s", options ? options : "");
+    return build;
+}
+
+static struct yoke_build *finish(struct yoke_build *build) {
+    if (!build || !(build->options.failed || build->log.failed || build->binary.failed))
+        return build;
+    destroy(&build->object);
+    return NULL;
+}
+
+/* Adds a reply's log to the build's. True if the job was done. */
+static bool accept(struct yoke_build *build, const struct yoke_reply *reply) {
+    yoke_bytes_append(&build->log, reply->log.data, reply->log.size);
+    build->has_bad_options |= reply->verdict == YOKE_VERDICT_BAD_OPTIONS;
+    if (reply->verdict != YOKE_VERDICT_DONE)
+        build->status = CL_BUILD_ERROR;
+    return reply->verdict == YOKE_VERDICT_DONE;
+}
+
+static void set_binary(struct yoke_build *build, cl_program_binary_type type, struct yoke_slice code) {
+    yoke_binary_write(&build->binary, type, code);
+    yoke_binary_read(yoke_slice_of(&build->binary), &build->type, &build->code);
+}
+
+/* Consumes a reply whose result is an object. */
+static void adopt_object(struct yoke_build *build, struct yoke_reply *reply, cl_program_binary_type type) {
+    struct yoke_slice code;
+    if (accept(build, reply) && yoke_take_field(&reply->results, &code))
+        set_binary(build, type, code);
+    yoke_reply_finish(reply);
+}
+
+static void link_kernels(struct yoke_build *build) {
+    if (build->status != CL_BUILD_SUCCESS || build->binary.failed)
+        return;
+    struct yoke_reply reply;
+    yoke_link(YOKE_JOB_LINK, "", &build->code, 1, &reply);
+    struct yoke_bytes routines = {0};
+    bool is_linked = accept(build, &reply);
+    for (struct yoke_slice facts, bitcode; is_linked && !routines.failed &&
+                                           yoke_take_field(&reply.results, &facts) &&
+                                           yoke_take_field(&reply.results, &bitcode);) {
+        struct yoke_routine *routine = yoke_routine_create(facts, bitcode);
+        routines.failed |= !routine;
+        yoke_bytes_append(&routines, (void *)&routine, sizeof(void *));
+        if (routines.failed)
+            yoke_release(routine);
+    }
+    build->routines = (struct yoke_routine **)routines.data;
+    build->routine_count = routines.size / sizeof(void *);
+    build->binary.failed |= routines.failed;
+    yoke_reply_finish(&reply);
+}
+
+struct yoke_build *yoke_build_from_binary(struct yoke_slice binary) {
+    struct yoke_build *build = create(NULL);
+    if (!build)
+        return NULL;
+    build->status = CL_BUILD_NONE;
+    yoke_bytes_append(&build->binary, binary.data, binary.size);
+    yoke_binary_read(yoke_slice_of(&build->binary), &build->type, &build->code);
+    return finish(build);
+}
+
+static struct yoke_build *compile_as(cl_program_binary_type type, struct yoke_slice source,
+                                     const char *options, const struct yoke_header *headers,
+                                     size_t header_count) {
+    struct yoke_build *build = create(options);
+    if (!build)
+        return NULL;
+    struct yoke_reply reply;
+    yoke_compile(options, source, headers, header_count, &reply);
+    adopt_object(build, &reply, type);
+    build->is_from_source = true;
+    return build;
+}
+
+struct yoke_build *yoke_build_compile(struct yoke_slice source, const char *options,
+                                      const struct yoke_header *headers, size_t header_count) {
+    return finish(compile_as(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, source, options, headers, header_count));
+}
+
+struct yoke_build *yoke_build_link(struct yoke_build *const *inputs, size_t count, const char *options) {
+    struct yoke_slice *objects = calloc(count, sizeof *objects);
+    struct yoke_build *build = objects ? create(options) : NULL;
+    if (build) {
+        build->is_from_source = true;
+        for (size_t i = 0; i < count; i++) {
+            objects[i] = inputs[i]->code;
+            build->is_from_source &= inputs[i]->is_from_source;
+        }
+        /* The compiler accepts only whole options, and this is not a part of any other. */
+        bool is_library = options && strstr(options, "-create-library");
+        struct yoke_reply reply;
+        yoke_link(YOKE_JOB_ARCHIVE, options, objects, count, &reply);
+        adopt_object(build, &reply,
+                     is_library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
+        if (!is_library)
+            link_kernels(build);
+    }
+    free(objects);
+    return finish(build);
+}
+
+struct yoke_build *yoke_build_executable(struct yoke_slice source, const struct yoke_build *given,
+                                         const char *options) {
+    struct yoke_build *build =
+        given ? create(options) : compile_as(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, source, options, NULL, 0);
+    if (build && given)
+        set_binary(build, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, given->code);
+    if (build)
+        link_kernels(build);
+    return finish(build);
+}
+
+bool yoke_build_is_executable(const struct yoke_build *build) {
+    return build && build->status == CL_BUILD_SUCCESS && build->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+}
+
+struct yoke_routine *yoke_build_find(const struct yoke_build *build, const char *name) {
+    for (size_t i = 0; i < build->routine_count; i++)
+        if (strcmp(yoke_facts_text(build->routines[i]->facts, build->routines[i]->facts->name), name) == 0)
+            return build->routines[i];
+    return NULL;
+}

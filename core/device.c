@@ -1,0 +1,56 @@
+#include "core/device.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/arithmetic.h"
+
+/* Khronos gives vendors without a PCI id numbers from 0x10000 on; this one is not registered. */
+enum { YOKE_VENDOR_ID = 0x1796b };
+
+void yoke_cl_device_init_member(struct yoke_cl_device *device, const struct yoke_member *member) {
+    yoke_object_init(&device->object, YOKE_DEVICE, NULL);
+    device->members = 1U << member->index;
+    device->caps = member->device->caps;
+    snprintf(device->name, sizeof device->name, "%s: %s", member->name, device->caps.name);
+    /* Programs that see NVIDIA's name switch on inline PTX. */
+    snprintf(device->caps.vendor, sizeof device->caps.vendor, "Yoke");
+    device->caps.vendor_id = YOKE_VENDOR_ID;
+}
+
+static void add_member(struct yoke_cl_device *device, const struct yoke_member *member,
+                       const struct yoke_member *leader) {
+    struct yoke_caps *all = &device->caps;
+    const struct yoke_caps *own = &member->device->caps;
+    device->members |= 1U << member->index;
+    if (member != leader && own->type == leader->device->caps.type)
+        all->compute_units += own->compute_units;
+    for (int d = 0; d < 3; d++)
+        all->max_item_sizes[d] = yoke_min(all->max_item_sizes[d], own->max_item_sizes[d]);
+    all->local_memory_size = yoke_min(all->local_memory_size, own->local_memory_size);
+    all->shares_host_memory &= own->shares_host_memory;
+    size_t length = strlen(device->name);
+    snprintf(device->name + length, sizeof device->name - length, "%s%s%s", member->index ? ", " : "",
+             member->name, member->index + 1 == yoke_machine.member_count ? ")" : "");
+}
+
+void yoke_cl_device_init_auto(struct yoke_cl_device *device) {
+    /* Programs tune by what the first GPU reports, if there is one. */
+    const struct yoke_member *leader = &yoke_machine.members[0];
+    uint64_t largest_memory = 0;
+    for (unsigned i = yoke_machine.member_count; i--;) {
+        if (yoke_machine.members[i].device->caps.type == CL_DEVICE_TYPE_GPU)
+            leader = &yoke_machine.members[i];
+        largest_memory = yoke_max(largest_memory, yoke_machine.members[i].node->capacity);
+    }
+    yoke_cl_device_init_member(device, leader);
+    snprintf(device->name, sizeof device->name, "Yoke auto (");
+    for (unsigned i = 0; i < yoke_machine.member_count; i++)
+        add_member(device, &yoke_machine.members[i], leader);
+    /* A launch's buffers must fit on one member, and pass through the host between two. */
+    device->caps.memory_size =
+        yoke_machine.member_count > 1 ? yoke_min(largest_memory, yoke_host_node()->capacity) : largest_memory;
+    if (yoke_machine.settings->auto_type != YOKE_TYPE_OF_MEMBERS)
+        device->caps.type =
+            yoke_machine.settings->auto_type == YOKE_TYPE_GPU ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+}

@@ -1,0 +1,20 @@
+/* A device as programs see it: one member, or the auto device that stands for all of them. */
+#pragma once
+
+#include "core/object.h"
+#include "scheduler/machine.h"
+
+struct yoke_cl_device {
+    struct yoke_object object;
+    yoke_members members;
+    char name[512];
+    struct yoke_caps caps; /* For the auto device, what holds on every member. */
+};
+
+void yoke_cl_device_init_member(struct yoke_cl_device *device, const struct yoke_member *member);
+void yoke_cl_device_init_auto(struct yoke_cl_device *device);
+
+/* Programs size their problems by this, and a kernel takes several buffers. */
+static inline uint64_t yoke_largest_buffer(const struct yoke_cl_device *device) {
+    return device->caps.memory_size / 2;
+}

@@ -1,0 +1,83 @@
+#include "core/platform.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "compiler/client.h"
+#include "devices/loader.h"
+
+static struct yoke_platform platform;
+static struct yoke_settings settings;
+static struct yoke_cl_device devices[YOKE_MAX_MEMBERS + 1];
+static bool is_forked;
+
+static void create(void) {
+    yoke_object_init(&platform.object, YOKE_PLATFORM, NULL);
+}
+
+struct yoke_platform *yoke_platform(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create);
+    return &platform;
+}
+
+static void note_fork(void) {
+    is_forked = true;
+}
+
+bool yoke_is_forked(void) {
+    return is_forked;
+}
+
+cl_int yoke_refuse_if_forked(void) {
+    return is_forked
+               ? yoke_fail(CL_OUT_OF_RESOURCES, "OpenCL was already in use before this process was forked")
+               : CL_SUCCESS;
+}
+
+static struct yoke_cl_device *next_listed(void) {
+    unsigned index = platform.device_count++;
+    return platform.devices[index] = &devices[index];
+}
+
+static void list_devices(void) {
+    if (settings.expose == YOKE_EXPOSE_AUTO || settings.expose == YOKE_EXPOSE_ALL)
+        yoke_cl_device_init_auto(next_listed());
+    cl_device_type types[] = {[YOKE_EXPOSE_ALL] = CL_DEVICE_TYPE_ALL,
+                              [YOKE_EXPOSE_CPU] = CL_DEVICE_TYPE_CPU,
+                              [YOKE_EXPOSE_GPU] = CL_DEVICE_TYPE_GPU};
+    for (unsigned i = 0; i < yoke_machine.member_count; i++)
+        if (yoke_machine.members[i].device->caps.type & types[settings.expose])
+            yoke_cl_device_init_member(next_listed(), &yoke_machine.members[i]);
+}
+
+static void start(void) {
+    char complaint[YOKE_COMPLAINT_SIZE] = "";
+    bool is_valid = yoke_settings_read(&settings, complaint);
+    yoke_log_set_level(settings.log);
+    if (!is_valid) {
+        yoke_log(YOKE_LOG_ERROR, "%s", complaint);
+        return;
+    }
+    pthread_atfork(NULL, NULL, note_fork);
+    struct yoke_device *members[YOKE_MAX_MEMBERS];
+    int count = yoke_devices_open(&settings, &yoke_host_services, members, complaint);
+    if (count < 0) {
+        yoke_log(YOKE_LOG_ERROR, "YOKE_DEVICES=%.200s: %s",
+                 settings.device_count ? getenv("YOKE_DEVICES") : "", complaint);
+    } else if (count && settings.policy == YOKE_POLICY_SPLIT && settings.share_count != (unsigned)count) {
+        yoke_log(YOKE_LOG_ERROR,
+                 "YOKE_POLICY=%.200s is not valid; split takes a share for each of the %d members",
+                 getenv("YOKE_POLICY"), count);
+    } else if (count) {
+        yoke_compiler_init(settings.cache);
+        yoke_machine_init(&settings, members, (unsigned)count);
+        list_devices();
+    }
+}
+
+const struct yoke_platform *yoke_platform_started(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return yoke_platform();
+}

@@ -1,0 +1,19 @@
+/* The one platform. Nothing is read, loaded or started until a program asks for its devices. */
+#pragma once
+
+#include "core/device.h"
+
+struct yoke_platform {
+    struct yoke_object object;
+    struct yoke_cl_device *devices[YOKE_MAX_MEMBERS + 1]; /* Those that it lists. */
+    unsigned device_count;
+};
+
+struct yoke_platform *yoke_platform(void);
+/* Starts it, the first time. With a bad setting it has no devices. */
+const struct yoke_platform *yoke_platform_started(void);
+
+/* Whether this process was forked from one in which Yoke had started, and so has lost its threads. */
+bool yoke_is_forked(void);
+/* An error with a message if so. */
+cl_int yoke_refuse_if_forked(void);

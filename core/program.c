@@ -1,0 +1,115 @@
+#include "core/program.h"
+
+#include <stdlib.h>
+
+#include "core/platform.h"
+
+/* A program with more kernels than this is a library, of which few will run: each is prepared when it is
+ * created. */
+enum { MOST_PREPARED_AT_BUILD = 8 };
+
+static void destroy(struct yoke_object *object) {
+    struct yoke_program *program = (struct yoke_program *)object;
+    for (unsigned i = 0; i < program->entry_count; i++)
+        yoke_release(program->entries[i].build);
+    yoke_bytes_finish(&program->source);
+    yoke_release(program->context);
+    free(program);
+}
+
+struct yoke_program *yoke_program_create(struct yoke_context *context, struct yoke_device_list devices) {
+    if (!devices.count)
+        devices = (struct yoke_device_list){context->devices, context->device_count};
+    struct yoke_program *program = calloc(1, sizeof *program + devices.count * sizeof *program->entries);
+    if (!program)
+        return NULL;
+    yoke_object_init(&program->object, YOKE_PROGRAM, destroy);
+    program->context = yoke_retain(context);
+    for (size_t i = 0; i < devices.count; i++)
+        if (!yoke_program_entry(program, devices.devices[i]))
+            program->entries[program->entry_count++].device = devices.devices[i];
+    return program;
+}
+
+struct yoke_program_entry *yoke_program_entry(struct yoke_program *program, const void *device) {
+    for (unsigned i = 0; i < program->entry_count; i++)
+        if (program->entries[i].device == device)
+            return &program->entries[i];
+    return NULL;
+}
+
+struct yoke_build *yoke_program_build_of(struct yoke_program *program,
+                                         const struct yoke_program_entry *entry) {
+    pthread_mutex_lock(&program->lock);
+    struct yoke_build *build = yoke_retain(entry->build);
+    pthread_mutex_unlock(&program->lock);
+    return build;
+}
+
+struct yoke_build *yoke_program_executable(struct yoke_program *program) {
+    for (unsigned i = 0; i < program->entry_count; i++) {
+        struct yoke_build *build = yoke_program_build_of(program, &program->entries[i]);
+        if (yoke_build_is_executable(build))
+            return build;
+        yoke_release(build);
+    }
+    return NULL;
+}
+
+static bool is_listed(struct yoke_device_list devices, const struct yoke_program_entry *entry) {
+    for (size_t i = 0; i < devices.count; i++)
+        if (devices.devices[i] == entry->device)
+            return true;
+    return !devices.count;
+}
+
+static bool begin_building(struct yoke_program *program, struct yoke_device_list devices) {
+    pthread_mutex_lock(&program->lock);
+    bool is_free = !program->kernel_count;
+    for (unsigned i = 0; i < program->entry_count; i++)
+        is_free &= !(program->entries[i].is_building && is_listed(devices, &program->entries[i]));
+    for (unsigned i = 0; is_free && i < program->entry_count; i++)
+        program->entries[i].is_building |= is_listed(devices, &program->entries[i]);
+    pthread_mutex_unlock(&program->lock);
+    return is_free;
+}
+
+/* Consumes `build`; if it is NULL the entry keeps what it had. */
+static void end_building(struct yoke_program *program, struct yoke_program_entry *entry,
+                         struct yoke_build *build) {
+    for (size_t i = 0; build && build->routine_count <= MOST_PREPARED_AT_BUILD && i < build->routine_count;
+         i++)
+        yoke_routine_prepare(build->routines[i], entry->device->members);
+    pthread_mutex_lock(&program->lock);
+    struct yoke_build *previous = build ? entry->build : NULL;
+    entry->build = build ? build : entry->build;
+    entry->is_building = false;
+    pthread_mutex_unlock(&program->lock);
+    yoke_release(previous);
+}
+
+cl_int yoke_program_rebuild(struct yoke_program *program, struct yoke_device_list devices,
+                            yoke_builder *builder, void *context, bool is_shared, cl_int on_bad_options,
+                            cl_int on_failure) {
+    if (yoke_is_forked())
+        return yoke_refuse_if_forked();
+    if (!begin_building(program, devices))
+        return CL_INVALID_OPERATION;
+    cl_int status = CL_SUCCESS;
+    struct yoke_build *shared = NULL;
+    for (struct yoke_program_entry *entry = program->entries; entry < program->entries + program->entry_count;
+         entry++) {
+        if (!is_listed(devices, entry))
+            continue;
+        struct yoke_build *build = shared ? yoke_retain(shared) : builder(context, entry, entry->build);
+        if (is_shared && !shared)
+            shared = yoke_retain(build);
+        if (!build)
+            status = CL_OUT_OF_HOST_MEMORY;
+        else if (build->status == CL_BUILD_ERROR)
+            status = build->has_bad_options ? on_bad_options : on_failure;
+        end_building(program, entry, build);
+    }
+    yoke_release(shared);
+    return status;
+}

@@ -1,0 +1,16 @@
+add_library(yoke_devices STATIC loader.c)
+target_link_libraries(yoke_devices PUBLIC yoke_base ${CMAKE_DL_LIBS})
+
+function(yoke_module name)
+    add_library(module_${name} MODULE ${ARGN})
+    target_link_libraries(module_${name} PRIVATE yoke_base ${CMAKE_DL_LIBS})
+    set_target_properties(module_${name} PROPERTIES
+        PREFIX "" OUTPUT_NAME device-${name} LIBRARY_OUTPUT_DIRECTORY ${YOKE_PRIVATE_DIRECTORY})
+    yoke_guest_library(module_${name})
+endfunction()
+
+yoke_module(cpu cpu/kernel.c cpu/module.c cpu/team.c cpu/topology.c)
+target_link_libraries(module_cpu PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc m)
+# Kernels for processors without FMA call the C library's.
+target_link_options(module_cpu PRIVATE LINKER:--no-as-needed)
+yoke_module(cuda cuda/compute.c cuda/driver.c cuda/module.c cuda/transfer.c)

@@ -1,0 +1,52 @@
+/* The CPU module's parts: where threads go, how kernels are loaded, and the team that runs them. */
+#pragma once
+
+#include "devices/device.h"
+
+extern const struct yoke_services *cpu_services;
+
+/* The processors that the process was granted, one of each core first. */
+struct cpu_topology {
+    unsigned count;
+    unsigned processors[CPU_SETSIZE]; /* The operating system's numbers. */
+    char model[128], vendor[64];
+    uint64_t memory_size, cache_size, cache_line_size;
+    uint32_t clock_mhz;
+};
+
+bool cpu_topology_read(struct cpu_topology *out_topology);
+void cpu_bind_thread(unsigned processor);
+
+struct cpu_kernel {
+    void *library;
+    int file; /* Kept open for debuggers, or -1. */
+    const struct yoke_cpu_kernel *code;
+    _Atomic double ns_per_item; /* On one thread, as last measured; 0 before that. */
+};
+
+cl_int cpu_kernel_load(struct yoke_device *device, const char *code, size_t size,
+                       const struct yoke_kernel_facts *facts, void **out_kernel,
+                       uint64_t *out_max_group_size);
+void cpu_kernel_unload(struct yoke_device *device, void *kernel);
+
+/* One thread's share of the running piece, and its memory for local variables and frames. */
+struct cpu_seat {
+    _Alignas(128) _Atomic uint64_t next; /* A group, in row order. Idle threads take from here too. */
+    uint64_t end;
+    unsigned processor;
+    char *memory;
+    uint64_t memory_size;
+};
+
+struct cpu_team {
+    struct yoke_worker leader;
+    struct yoke_gang gang;
+    _Atomic unsigned unfinished; /* Pieces. */
+    unsigned size;
+    struct cpu_seat
+        *seats; /* One more than `size`: the last is for a caller that runs a tiny piece itself. */
+};
+
+/* Threads go on the topology's processors from `first` on, wrapping around. */
+bool cpu_team_init(struct cpu_team *team, const struct cpu_topology *topology, unsigned first, unsigned size);
+cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece);

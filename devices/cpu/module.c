@@ -1,0 +1,182 @@
+/* The `cpu` module: its options, what it reports, and the memory of a member that has its own. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+#include "devices/cpu/cpu.h"
+
+const struct yoke_services *cpu_services;
+
+/* About a core's second-level cache: more would not be fast memory. */
+enum { LOCAL_MEMORY_SIZE = 256 << 10 };
+
+struct cpu_device {
+    struct yoke_device base;
+    struct cpu_team team;
+    struct yoke_worker copier, filler;
+};
+
+/* From the oldest to the newest. */
+static const struct instruction_set {
+    const char *option, *target;
+    uint32_t vector_size;
+} instruction_sets[] = {
+    {"sse", "x86-64:x86-64-v2:", 16},
+    {"avx2", "x86-64:x86-64-v3:", 32},
+    {"avx512", "x86-64:x86-64-v4:", 64},
+};
+
+static size_t newest_instruction_set(void) {
+    if (!__builtin_cpu_supports("x86-64-v3"))
+        return 0;
+    return __builtin_cpu_supports("x86-64-v4") ? 2 : 1;
+}
+
+struct options {
+    uint64_t threads, limit;
+    bool is_private;
+    size_t instruction_set;
+};
+
+static bool apply_option(struct options *options, const char *key, const char *value) {
+    if (strcmp(key, "threads") == 0)
+        return yoke_parse_number(value, &options->threads) && options->threads &&
+               options->threads <= CPU_SETSIZE;
+    if (strcmp(key, "limit") == 0)
+        return yoke_parse_size(value, &options->limit) && options->limit;
+    if (strcmp(key, "memory") == 0) {
+        options->is_private = strcmp(value, "private") == 0;
+        return options->is_private || strcmp(value, "shared") == 0;
+    }
+    for (size_t i = 0; strcmp(key, "isa") == 0 && i <= newest_instruction_set(); i++)
+        if (strcmp(value, instruction_sets[i].option) == 0) {
+            options->instruction_set = i;
+            return true;
+        }
+    return false;
+}
+
+static void describe(struct yoke_caps *caps, const struct cpu_topology *topology,
+                     const struct options *options) {
+    const struct instruction_set *set = &instruction_sets[options->instruction_set];
+    double threads = (double)yoke_min(options->threads, topology->count);
+    *caps = (struct yoke_caps){
+        .type = CL_DEVICE_TYPE_CPU,
+        .vendor_id = __builtin_cpu_is("amd") ? 0x1022 : 0x8086,
+        .compute_units = (uint32_t)options->threads,
+        .clock_mhz = topology->clock_mhz,
+        .group_multiple = set->vector_size / 4,
+        .vector_size = set->vector_size,
+        .max_item_sizes = {YOKE_MAX_GROUP_SIZE, YOKE_MAX_GROUP_SIZE, YOKE_MAX_GROUP_SIZE},
+        .memory_size = yoke_min(options->limit, topology->memory_size),
+        .local_memory_size = LOCAL_MEMORY_SIZE,
+        .cache_size = topology->cache_size,
+        .cache_line_size = topology->cache_line_size,
+        .shares_host_memory = !options->is_private,
+        .operations_per_ns = threads * set->vector_size,
+        .bytes_per_ns = threads < 10 ? 8 * threads : 80,
+        .link_bytes_per_ns = 8,
+        .latency_ns = 2000,
+    };
+    memcpy(caps->name, topology->model, sizeof caps->name);
+    memcpy(caps->vendor, topology->vendor, sizeof caps->vendor);
+    snprintf(caps->target, sizeof caps->target, "%s", set->target);
+}
+
+static void run_copy(struct yoke_worker *worker, struct yoke_job *job) {
+    (void)worker;
+    struct yoke_copy *copy = YOKE_OWNER(job, struct yoke_copy, work.job);
+    copy->work.started = yoke_now_ns();
+    cpu_services->copy(copy);
+    copy->work.ended = yoke_now_ns();
+    copy->work.done(&copy->work, CL_SUCCESS);
+}
+
+static void run_fill(struct yoke_worker *worker, struct yoke_job *job) {
+    (void)worker;
+    struct yoke_fill *fill = YOKE_OWNER(job, struct yoke_fill, work.job);
+    fill->work.started = yoke_now_ns();
+    cpu_services->fill(fill);
+    fill->work.ended = yoke_now_ns();
+    fill->work.done(&fill->work, CL_SUCCESS);
+}
+
+extern const struct yoke_module yoke_module;
+
+static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
+                        struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
+    static struct cpu_topology topology;
+    static unsigned
+        placed; /* Threads of earlier members: each gets processors of its own while there are any. */
+    cpu_services = services;
+    if (!topology.count && !cpu_topology_read(&topology)) {
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "hwloc finds no processor that this process may use");
+        return -1;
+    }
+    struct options options = {topology.count, UINT64_MAX, false, newest_instruction_set()};
+    for (unsigned i = 0; request && i < request->option_count; i++)
+        if (!apply_option(&options, request->options[i].key, request->options[i].value)) {
+            snprintf(
+                out_complaint, YOKE_COMPLAINT_SIZE,
+                "%s=%s is not valid for cpu; the choices are: threads=N, memory=shared|private, limit=SIZE, "
+                "isa=sse|avx2|avx512 (if the processor has it)",
+                request->options[i].key, request->options[i].value);
+            return -1;
+        }
+
+    struct cpu_device *device = room ? calloc(1, sizeof *device) : NULL;
+    if (!device || !cpu_team_init(&device->team, &topology, placed, (unsigned)options.threads)) {
+        free(device);
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "there is no room for another cpu");
+        return -1;
+    }
+    placed += (unsigned)options.threads;
+    device->base.module = &yoke_module;
+    describe(&device->base.caps, &topology, &options);
+    device->copier = (struct yoke_worker){.name = "yoke-cpu-copy", .run = run_copy};
+    device->filler = (struct yoke_worker){.name = "yoke-cpu-fill", .run = run_fill};
+    out_devices[0] = &device->base;
+    return 1;
+}
+
+static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
+    (void)device;
+    *out_address = (uintptr_t)cpu_services->allocate(size);
+    return *out_address ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+}
+
+static void release(struct yoke_device *device, uint64_t address, uint64_t size) {
+    (void)device;
+    cpu_services->release(yoke_pointer(address), size);
+}
+
+static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
+    return cpu_team_launch(&((struct cpu_device *)device)->team, piece);
+}
+
+static cl_int post(struct yoke_worker *worker, struct yoke_work *work) {
+    return yoke_worker_post(worker, &work->job) ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+}
+
+static cl_int copy(struct yoke_device *device, struct yoke_copy *work) {
+    return post(&((struct cpu_device *)device)->copier, &work->work);
+}
+
+static cl_int fill(struct yoke_device *device, struct yoke_fill *work) {
+    return post(&((struct cpu_device *)device)->filler, &work->work);
+}
+
+__attribute__((visibility("default"))) const struct yoke_module yoke_module = {
+    .abi = YOKE_MODULE_ABI,
+    .name = "cpu",
+    .open = open_devices,
+    .allocate = allocate,
+    .release = release,
+    .load = cpu_kernel_load,
+    .unload = cpu_kernel_unload,
+    .launch = launch,
+    .copy = copy,
+    .fill = fill,
+};

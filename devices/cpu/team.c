@@ -1,0 +1,159 @@
+/* Runs pieces on an OpenMP team. The team is one parallel region that never ends: between pieces its threads
+ * wait in our way (briefly spinning, then asleep), whatever OMP_WAIT_POLICY the program has set for its own.
+ */
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xmmintrin.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+#include "devices/cpu/cpu.h"
+
+/* Up to this much work is done sooner by the caller than the team could wake up for it. */
+enum { TINY_NS = 20000 };
+/* Each thread takes its share in about this many bites: fewer cost less, more even out irregular work. */
+enum { BITES_PER_SHARE = 32, LONGEST_BITE = 1 << 19 };
+/* Round to nearest, exceptions masked, denormals kept. */
+enum { DEFAULT_FLOAT_MODE = 0x1f80 };
+/* Real kernels read a little past their local arrays. */
+enum { LOCAL_PADDING = 4096 };
+
+struct run {
+    const struct yoke_piece *piece;
+    const struct yoke_cpu_kernel *code;
+    struct cpu_seat *seats;
+    unsigned seat_count;
+    uint64_t bite, local_size;
+    _Atomic uint64_t busy_ns;
+};
+
+static void run_groups(const struct run *run, const struct cpu_seat *seat, uint64_t begin, uint64_t end) {
+    const uint64_t *count = run->piece->group_count;
+    const uint64_t *first = run->piece->block->first_group;
+    while (begin < end) {
+        uint64_t x = begin % count[0];
+        uint64_t row = begin / count[0];
+        uint64_t length = yoke_min(end - begin, count[0] - x);
+        run->code->run(run->piece->block, seat->memory, seat->memory + run->local_size, first[0] + x,
+                       first[0] + x + length, first[1] + row % count[1], first[2] + row / count[1]);
+        begin += length;
+    }
+}
+
+/* A thread starts on the same share at every launch, so it finds its data in its own cache. */
+static void take_part(void *context, unsigned number) {
+    struct run *run = context;
+    uint64_t started = yoke_now_ns();
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(DEFAULT_FLOAT_MODE);
+    for (unsigned i = 0; i < run->seat_count; i++) {
+        struct cpu_seat *share = &run->seats[(number + i) % run->seat_count];
+        while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
+            uint64_t begin = atomic_fetch_add_explicit(&share->next, run->bite, memory_order_relaxed);
+            run_groups(run, &run->seats[number], begin, yoke_min(begin + run->bite, share->end));
+        }
+    }
+    _mm_setcsr(mode);
+    run->busy_ns += yoke_now_ns() - started;
+}
+
+static bool provide_memory(struct cpu_seat *seat, uint64_t size) {
+    if (size <= seat->memory_size)
+        return true;
+    if (seat->memory)
+        cpu_services->release(seat->memory, seat->memory_size);
+    seat->memory = cpu_services->allocate(size);
+    seat->memory_size = seat->memory ? size : 0;
+    return seat->memory;
+}
+
+static cl_int prepare(struct run *run) {
+    const uint64_t *items = run->piece->block->local_size;
+    uint64_t frames =
+        run->code->suspends ? yoke_divide_up(items[0], run->code->lanes) * items[1] * items[2] : 1;
+    run->local_size = yoke_round_up(run->code->local_size + run->piece->local_size, YOKE_LOCAL_ALIGNMENT);
+    uint64_t size = run->local_size + frames * run->code->frame_size + LOCAL_PADDING;
+
+    uint64_t groups = yoke_product(run->piece->group_count);
+    uint64_t share = yoke_divide_up(groups, run->seat_count);
+    run->bite = yoke_min(run->seat_count == 1 ? share : yoke_divide_up(share, BITES_PER_SHARE), LONGEST_BITE);
+    for (unsigned i = 0; i < run->seat_count; i++) {
+        atomic_store_explicit(&run->seats[i].next, i * share, memory_order_relaxed);
+        run->seats[i].end = yoke_min((i + 1) * share, groups);
+        if (!provide_memory(&run->seats[i], size))
+            return cpu_services->fail(CL_OUT_OF_RESOURCES,
+                                      "no room for %llu bytes of local and private memory",
+                                      (unsigned long long)size);
+    }
+    return CL_SUCCESS;
+}
+
+static double items_of(const struct yoke_piece *piece) {
+    return (double)yoke_product(piece->group_count) * (double)yoke_product(piece->block->local_size);
+}
+
+static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cpu_seat *seats,
+                      unsigned count) {
+    struct cpu_kernel *kernel = piece->kernel;
+    struct run run = {.piece = piece, .code = kernel->code, .seats = seats, .seat_count = count};
+    cl_int status = prepare(&run);
+    piece->work.started = yoke_now_ns();
+    if (status == CL_SUCCESS && count > 1)
+        yoke_gang_lead(&team->gang, take_part, &run);
+    else if (status == CL_SUCCESS)
+        take_part(&run, 0);
+    piece->work.ended = yoke_now_ns();
+    atomic_store_explicit(&kernel->ns_per_item, (double)run.busy_ns / items_of(piece), memory_order_relaxed);
+    team->unfinished--;
+    piece->work.done(&piece->work, status);
+}
+
+static bool is_tiny(const struct yoke_piece *piece) {
+    double ns_per_item = ((struct cpu_kernel *)piece->kernel)->ns_per_item;
+    return ns_per_item > 0 && ns_per_item * items_of(piece) < TINY_NS;
+}
+
+static void lead(struct yoke_worker *leader, struct yoke_job *job) {
+    struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
+    struct yoke_piece *piece = YOKE_OWNER(job, struct yoke_piece, work.job);
+    bool is_alone = is_tiny(piece) || yoke_product(piece->group_count) == 1;
+    run_piece(team, piece, team->seats, is_alone ? 1 : team->size);
+}
+
+/* OpenMP may give fewer threads than were asked for; the others then take the empty seats' shares. */
+static void assemble(struct yoke_worker *leader) {
+    struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
+#pragma omp parallel num_threads(team->size)
+    {
+        unsigned seat = (unsigned)omp_get_thread_num();
+        cpu_bind_thread(team->seats[seat].processor);
+        if (seat == 0)
+            yoke_worker_serve(leader);
+        yoke_gang_serve(&team->gang, seat);
+    }
+}
+
+bool cpu_team_init(struct cpu_team *team, const struct cpu_topology *topology, unsigned first,
+                   unsigned size) {
+    *team = (struct cpu_team){.leader = {.name = "yoke-cpu", .main = assemble, .run = lead}, .size = size};
+    size_t bytes = (size + 1) * sizeof *team->seats;
+    team->seats = aligned_alloc(_Alignof(struct cpu_seat), bytes);
+    if (!team->seats)
+        return false;
+    memset(team->seats, 0, bytes);
+    for (unsigned i = 0; i < size; i++)
+        team->seats[i].processor = topology->processors[(first + i) % topology->count];
+    return true;
+}
+
+cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
+    if (team->unfinished++ == 0 && is_tiny(piece)) {
+        run_piece(team, piece, team->seats + team->size, 1);
+        return CL_SUCCESS;
+    }
+    if (yoke_worker_post(&team->leader, &piece->work.job))
+        return CL_SUCCESS;
+    team->unfinished--;
+    return cpu_services->fail(CL_OUT_OF_RESOURCES, "the CPU's threads cannot be started");
+}

@@ -1,0 +1,96 @@
+#include <hwloc.h>
+#include <hwloc/glibc-sched.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices/cpu/cpu.h"
+
+/* Where the program's OpenMP has bound the main thread, the places still remember the whole grant. */
+static void find_grant(cpu_set_t *out_grant) {
+    yoke_process_affinity(out_grant);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int processors[CPU_SETSIZE];
+        int count = omp_get_place_num_procs(place);
+        if (count > CPU_SETSIZE)
+            continue;
+        omp_get_place_proc_ids(place, processors);
+        for (int i = 0; i < count; i++)
+            CPU_SET(processors[i], out_grant);
+    }
+}
+
+static void list_processors(hwloc_topology_t machine, hwloc_const_cpuset_t grant,
+                            struct cpu_topology *topology) {
+    int depth = hwloc_get_type_or_below_depth(machine, HWLOC_OBJ_CORE);
+    for (unsigned sibling = 0, before = ~0U; topology->count != before; sibling++) {
+        before = topology->count;
+        for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_by_depth(machine, depth, core));) {
+            unsigned granted = 0;
+            for (int id = hwloc_bitmap_first(core->cpuset); id >= 0; id = hwloc_bitmap_next(core->cpuset, id))
+                if (hwloc_bitmap_isset(grant, (unsigned)id) && granted++ == sibling)
+                    topology->processors[topology->count++] = (unsigned)id;
+        }
+    }
+}
+
+static const char *inherited_info(hwloc_obj_t object, const char *name, const char *otherwise) {
+    for (; object; object = object->parent)
+        if (hwloc_obj_get_info_by_name(object, name))
+            return hwloc_obj_get_info_by_name(object, name);
+    return otherwise;
+}
+
+static uint32_t clock_mhz(void) {
+    unsigned long mhz = 0;
+    char line[256];
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && !mhz && fgets(line, sizeof line, file))
+        if (strncmp(line, "cpu MHz", strlen("cpu MHz")) == 0 && strchr(line, ':'))
+            mhz = strtoul(strchr(line, ':') + 1, NULL, 10);
+    if (file)
+        fclose(file);
+    return (uint32_t)mhz;
+}
+
+static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
+    hwloc_obj_t first = hwloc_get_pu_obj_by_os_index(machine, topology->processors[0]);
+    snprintf(topology->model, sizeof topology->model, "%s",
+             inherited_info(first, "CPUModel", "x86-64 processor"));
+    snprintf(topology->vendor, sizeof topology->vendor, "%s", inherited_info(first, "CPUVendor", "unknown"));
+    topology->memory_size = hwloc_get_root_obj(machine)->total_memory;
+    topology->clock_mhz = clock_mhz();
+    topology->cache_line_size = 64;
+    for (hwloc_obj_t object = first; object; object = object->parent)
+        if (hwloc_obj_type_is_dcache(object->type))
+            topology->cache_size = object->attr->cache.size;
+}
+
+bool cpu_topology_read(struct cpu_topology *out_topology) {
+    hwloc_topology_t machine = NULL;
+    hwloc_cpuset_t grant = hwloc_bitmap_alloc();
+    out_topology->count = 0;
+    if (grant && hwloc_topology_init(&machine) == 0) {
+        /* Its x86 back end would visit processors that are not ours. */
+        hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+        cpu_set_t mask;
+        find_grant(&mask);
+        if (hwloc_topology_load(machine) == 0 &&
+            hwloc_cpuset_from_glibc_sched_affinity(machine, grant, &mask, sizeof mask) == 0)
+            list_processors(machine, grant, out_topology);
+        if (out_topology->count)
+            describe(machine, out_topology);
+        hwloc_topology_destroy(machine);
+    }
+    hwloc_bitmap_free(grant);
+    return out_topology->count > 0;
+}
+
+void cpu_bind_thread(unsigned processor) {
+    cpu_set_t mask;
+    CPU_ZERO(&mask);
+    CPU_SET(processor, &mask);
+    if (sched_setaffinity(0, sizeof mask, &mask) != 0)
+        cpu_services->log(YOKE_LOG_WARN, "cannot bind a thread to processor %u: %m", processor);
+}

@@ -1,0 +1,31 @@
+#include "devices/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+struct cuda_driver cuda;
+
+const char *cuda_describe(int result) {
+    const char *text = NULL;
+    return cuda.error_text(result, &text) == NV_SUCCESS ? text : "an error that the driver has no name for";
+}
+
+const char *cuda_driver_open(void) {
+#define CUDA_LIST_FUNCTION(name, symbol, parameters) {#symbol, offsetof(struct cuda_driver, name)},
+    static const struct {
+        const char *symbol;
+        size_t field;
+    } functions[] = {CUDA_FUNCTIONS(CUDA_LIST_FUNCTION)};
+
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return dlerror();
+    for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
+        void *address = dlsym(library, functions[i].symbol);
+        if (!address)
+            return dlerror();
+        memcpy((char *)&cuda + functions[i].field, (const void *)&address, sizeof address);
+    }
+    int result = cuda.init(0);
+    return result == NV_SUCCESS ? NULL : cuda_describe(result);
+}

@@ -1,0 +1,228 @@
+/* The `cuda` module: finding GPUs, their contexts, and their memory. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/arithmetic.h"
+#include "devices/cuda/gpu.h"
+
+const struct yoke_services *cuda_services;
+
+/* The driver tears itself down in an exit handler, and must not have our threads inside it by then. */
+static _Atomic bool is_exiting;
+static _Atomic unsigned threads_inside;
+static struct yoke_signal thread_left;
+
+static void wait_for_threads(void) {
+    is_exiting = true;
+    for (uint32_t seen = thread_left.value; threads_inside;)
+        seen = yoke_signal_wait(&thread_left, seen);
+}
+
+/* A forked child has none of the parent's threads, and no use of its driver. */
+static void forget_threads(void) {
+    is_exiting = true;
+    threads_inside = 0;
+}
+
+static void step_out(void) {
+    if (--threads_inside == 0 && is_exiting)
+        yoke_signal_advance(&thread_left);
+}
+
+static int create_context(struct cuda_gpu *gpu) {
+    int result = cuda.context_retain(&gpu->context, gpu->handle);
+    if (result == NV_SUCCESS)
+        result = cuda.context_push(gpu->context);
+    if (result != NV_SUCCESS)
+        return result;
+    result = cuda.stream_create(&gpu->stream, NV_STREAM_NON_BLOCKING);
+    for (size_t i = 0; result == NV_SUCCESS && i < YOKE_COUNT(gpu->lanes); i++)
+        result = cuda.stream_create(&gpu->lanes[i].stream, NV_STREAM_NON_BLOCKING);
+    void *popped = NULL;
+    cuda.context_pop(&popped);
+    return result;
+}
+
+int cuda_enter(struct cuda_gpu *gpu) {
+    threads_inside++;
+    int result = NV_ERROR_DEINITIALIZED;
+    if (!is_exiting && !gpu->has_started) {
+        pthread_mutex_lock(&gpu->start_lock);
+        if (!gpu->has_started)
+            gpu->start_result = create_context(gpu);
+        gpu->has_started = true;
+        pthread_mutex_unlock(&gpu->start_lock);
+    }
+    if (!is_exiting)
+        result = gpu->start_result == NV_SUCCESS ? cuda.context_push(gpu->context) : gpu->start_result;
+    if (result != NV_SUCCESS)
+        step_out();
+    return result;
+}
+
+void cuda_leave(void) {
+    void *popped = NULL;
+    cuda.context_pop(&popped);
+    step_out();
+}
+
+cl_int cuda_status(const struct cuda_gpu *gpu, int result, const char *doing) {
+    if (result == NV_SUCCESS)
+        return CL_SUCCESS;
+    if (result == NV_ERROR_DEINITIALIZED)
+        return CL_OUT_OF_RESOURCES;
+    return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s: %s: %s", gpu->base.caps.name, doing,
+                               cuda_describe(result));
+}
+
+static void *start_up(void *gpu) {
+    if (cuda_enter(gpu) == NV_SUCCESS)
+        cuda_leave();
+    return NULL;
+}
+
+static void warm_up(struct yoke_device *device) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (!atomic_exchange(&gpu->is_warming, true))
+        yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL);
+}
+
+static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    int result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        result = cuda.allocate(out_address, size);
+        cuda_leave();
+    }
+    return result == NV_ERROR_OUT_OF_MEMORY ? CL_MEM_OBJECT_ALLOCATION_FAILURE
+                                            : cuda_status(gpu, result, "allocating");
+}
+
+static void release(struct yoke_device *device, uint64_t address, uint64_t size) {
+    (void)size;
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (cuda_enter(gpu) != NV_SUCCESS)
+        return;
+    cuda_status(gpu, cuda.release(address), "releasing memory");
+    cuda_leave();
+}
+
+/* Keeps the first failure in `result`. */
+static uint32_t attribute(const struct cuda_gpu *gpu, int which, int *result) {
+    int value = 0;
+    if (*result == NV_SUCCESS)
+        *result = cuda.device_attribute(&value, which, gpu->handle);
+    return (uint32_t)value;
+}
+
+static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
+    struct yoke_caps *caps = &gpu->base.caps;
+    *caps = (struct yoke_caps){.vendor = "NVIDIA Corporation",
+                               .type = CL_DEVICE_TYPE_GPU,
+                               .vendor_id = 0x10de,
+                               .vector_size = 4,
+                               .cache_line_size = 128,
+                               .link_bytes_per_ns = 20,
+                               .latency_ns = 12000};
+    size_t memory = 0;
+    int result = cuda.device_get(&gpu->handle, index);
+    if (result == NV_SUCCESS)
+        result = cuda.device_name(caps->name, sizeof caps->name, gpu->handle);
+    if (result == NV_SUCCESS)
+        result = cuda.device_memory(&memory, gpu->handle);
+    caps->memory_size = yoke_min(memory, limit);
+    caps->compute_units = attribute(gpu, NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &result);
+    caps->clock_mhz = attribute(gpu, NV_DEVICE_ATTRIBUTE_CLOCK_RATE, &result) / 1000;
+    caps->group_multiple = attribute(gpu, NV_DEVICE_ATTRIBUTE_WARP_SIZE, &result);
+    for (int dimension = 0; dimension < 3; dimension++)
+        caps->max_item_sizes[dimension] =
+            attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dimension, &result);
+    caps->local_memory_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &result);
+    gpu->most_shared_memory =
+        (int)attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &result);
+    caps->cache_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &result);
+    uint32_t major = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &result);
+    uint32_t minor = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &result);
+    snprintf(caps->target, sizeof caps->target, "ptx:sm_%u%u:", major, minor);
+
+    /* 128 lanes to a multiprocessor, and two transfers to a memory clock. */
+    caps->operations_per_ns = 128.0 * caps->compute_units * caps->clock_mhz / 1e3;
+    double memory_khz = attribute(gpu, NV_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &result);
+    caps->bytes_per_ns =
+        2 * memory_khz / 1e6 * attribute(gpu, NV_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &result) / 8;
+    return result;
+}
+
+extern const struct yoke_module yoke_module;
+
+static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complaint[YOKE_COMPLAINT_SIZE]) {
+    struct cuda_gpu *gpu = calloc(1, sizeof *gpu);
+    int result = gpu ? describe(gpu, index, limit) : NV_ERROR_OUT_OF_MEMORY;
+    if (result != NV_SUCCESS) {
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "GPU %d cannot be opened: %s", index,
+                 cuda_describe(result));
+        free(gpu);
+        return NULL;
+    }
+    gpu->base.module = &yoke_module;
+    cuda_compute_init(gpu);
+    cuda_transfer_init(gpu);
+    return &gpu->base;
+}
+
+static int count_gpus(void) {
+    static int count = -1;
+    if (count >= 0)
+        return count;
+    count = 0;
+    const char *trouble = cuda_driver_open();
+    if (trouble)
+        cuda_services->log(YOKE_LOG_INFO, "no NVIDIA GPU: %s", trouble);
+    else if (cuda.device_count(&count) != NV_SUCCESS || atexit(wait_for_threads) ||
+             pthread_atfork(NULL, NULL, forget_threads))
+        count = 0;
+    return count;
+}
+
+static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
+                        struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
+    cuda_services = services;
+    uint64_t first = 0;
+    uint64_t count = (uint64_t)count_gpus();
+    uint64_t limit = UINT64_MAX;
+    for (unsigned i = 0; request && i < request->option_count; i++) {
+        const struct yoke_device_option *option = &request->options[i];
+        if (strcmp(option->key, "index") == 0 && yoke_parse_number(option->value, &first) &&
+            first < (uint64_t)count_gpus()) {
+            count = 1;
+        } else if (strcmp(option->key, "limit") != 0 || !yoke_parse_size(option->value, &limit) || !limit) {
+            snprintf(out_complaint, YOKE_COMPLAINT_SIZE,
+                     "%s=%s is not valid for cuda; the choices are: index=N (below %d, the number of GPUs), "
+                     "limit=SIZE",
+                     option->key, option->value, count_gpus());
+            return -1;
+        }
+    }
+    count = yoke_min(count, (uint64_t)room);
+    for (uint64_t i = 0; i < count; i++) {
+        out_devices[i] = open_gpu((int)(first + i), limit, out_complaint);
+        if (!out_devices[i])
+            return -1;
+    }
+    return (int)count;
+}
+
+__attribute__((visibility("default"))) const struct yoke_module yoke_module = {
+    .abi = YOKE_MODULE_ABI,
+    .name = "cuda",
+    .open = open_devices,
+    .warm_up = warm_up,
+    .allocate = allocate,
+    .release = release,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .launch = cuda_launch,
+    .copy = cuda_copy,
+    .fill = cuda_fill,
+};

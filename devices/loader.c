@@ -1,0 +1,71 @@
+#include "devices/loader.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/install.h"
+
+static const char *const standard_modules[] = {"cpu", "cuda"};
+
+struct opening {
+    const struct yoke_settings *settings;
+    const struct yoke_services *services;
+    struct yoke_device **devices;
+    int count;
+    char complaint[YOKE_COMPLAINT_SIZE];
+};
+
+static bool open_module(struct opening *opening, const char *name,
+                        const struct yoke_device_request *request) {
+    char relative[2 * YOKE_WORD_SIZE];
+    char path[PATH_MAX];
+    snprintf(relative, sizeof relative, "lib/yoke/device-%s.so", name);
+    if (!yoke_install_path(relative, path) || access(path, F_OK) != 0) {
+        snprintf(opening->complaint, YOKE_COMPLAINT_SIZE,
+                 "there is no module '%s'; the choices are: cpu, cuda", name);
+        return false;
+    }
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct yoke_module *module = library ? dlsym(library, "yoke_module") : NULL;
+    if (!module || module->abi != YOKE_MODULE_ABI) {
+        snprintf(opening->complaint, YOKE_COMPLAINT_SIZE, "the module '%s' cannot be loaded: %s", name,
+                 module ? "it was built for another interface" : dlerror());
+        return false;
+    }
+    int opened = module->open(opening->services, request, opening->devices + opening->count,
+                              YOKE_MAX_MEMBERS - opening->count, opening->complaint);
+    opening->count += opened > 0 ? opened : 0;
+    return opened >= 0;
+}
+
+static void *open_all(void *argument) {
+    struct opening *opening = argument;
+    const struct yoke_settings *settings = opening->settings;
+    for (unsigned i = 0; i < settings->device_count; i++)
+        if (!open_module(opening, settings->devices[i].module, &settings->devices[i])) {
+            opening->count = -1;
+            return NULL;
+        }
+    for (size_t i = 0; !settings->device_count && i < YOKE_COUNT(standard_modules); i++)
+        if (!open_module(opening, standard_modules[i], NULL))
+            yoke_log(YOKE_LOG_ERROR, "%s", opening->complaint);
+    return NULL;
+}
+
+int yoke_devices_open(const struct yoke_settings *settings, const struct yoke_services *services,
+                      struct yoke_device *out_devices[YOKE_MAX_MEMBERS],
+                      char out_complaint[YOKE_COMPLAINT_SIZE]) {
+    /* On a thread of our own, because libgomp binds the thread that loads it under OMP_PROC_BIND. */
+    struct opening opening = {.settings = settings, .services = services, .devices = out_devices};
+    pthread_t thread;
+    if (!yoke_thread_start("yoke-open", open_all, &opening, &thread)) {
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "no thread can be started");
+        return -1;
+    }
+    pthread_join(thread, NULL);
+    memcpy(out_complaint, opening.complaint, YOKE_COMPLAINT_SIZE);
+    return opening.count;
+}

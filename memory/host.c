@@ -1,0 +1,80 @@
+#include "memory/host.h"
+
+#include <jemalloc/jemalloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "core/base/arithmetic.h"
+
+enum { HUGE_PAGE = 2 << 20 };
+/* From here on a buffer is its own mapping: jemalloc's size classes would waste up to a quarter of it. */
+enum { SMALLEST_MAPPED = 4 << 20 };
+/* jemalloc's extents get huge pages from this size on, so that a small program stays small. */
+enum { SMALLEST_HUGE_EXTENT = 2 * HUGE_PAGE };
+
+static extent_hooks_t hooks;
+static const extent_hooks_t *default_hooks;
+static int arena_flags;
+
+static void *allocate_extent(extent_hooks_t *own, void *address, size_t size, size_t alignment, bool *zero,
+                             bool *commit, unsigned arena) {
+    void *extent = default_hooks->alloc(own, address, size, alignment, zero, commit, arena);
+    if (extent && size >= SMALLEST_HUGE_EXTENT)
+        madvise(extent, size, MADV_HUGEPAGE);
+    return extent;
+}
+
+static void create_arena(void) {
+    size_t size = sizeof(void *);
+    arena_flags = MALLOCX_ALIGN(YOKE_BUFFER_ALIGNMENT) | MALLOCX_TCACHE_NONE;
+    if (yoke_je_mallctl("arena.0.extent_hooks", (void *)&default_hooks, &size, NULL, 0) != 0)
+        return;
+    hooks = *default_hooks;
+    hooks.alloc = allocate_extent;
+    extent_hooks_t *chosen = &hooks;
+    unsigned arena = 0;
+    size = sizeof arena;
+    if (yoke_je_mallctl("arenas.create", &arena, &size, (void *)&chosen, sizeof(void *)) == 0)
+        arena_flags |= MALLOCX_ARENA(arena);
+}
+
+static void *map_huge(uint64_t size) {
+    char *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    size_t lead = yoke_round_up((uintptr_t)mapping, HUGE_PAGE) - (uintptr_t)mapping;
+    if (lead)
+        munmap(mapping, lead);
+    munmap(mapping + lead + size, HUGE_PAGE - lead);
+    madvise(mapping + lead, size, MADV_HUGEPAGE);
+    return mapping + lead;
+}
+
+/* Buffers that start alike within a huge page compete for the same cache sets when a kernel streams them. */
+enum {
+    STAGGER_STEP = 4096 + YOKE_BUFFER_ALIGNMENT,
+    STAGGER_COUNT = 16,
+    STAGGER_ROOM = STAGGER_STEP * STAGGER_COUNT
+};
+
+static uint64_t mapping_size(uint64_t size) {
+    return yoke_round_up(size + STAGGER_ROOM, 4096);
+}
+
+void *yoke_host_allocate(uint64_t size) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Atomic uint64_t mapped_count;
+    if (size >= SMALLEST_MAPPED) {
+        char *mapping = size < UINT64_MAX / 2 ? map_huge(mapping_size(size)) : NULL;
+        return mapping ? mapping + mapped_count++ % STAGGER_COUNT * STAGGER_STEP : NULL;
+    }
+    pthread_once(&once, create_arena);
+    return yoke_je_mallocx(size, arena_flags);
+}
+
+void yoke_host_release(void *memory, uint64_t size) {
+    if (size >= SMALLEST_MAPPED)
+        munmap((char *)memory - (uintptr_t)memory % HUGE_PAGE, mapping_size(size));
+    else
+        yoke_je_sdallocx(memory, size, arena_flags);
+}

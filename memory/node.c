@@ -1,0 +1,97 @@
+#include "memory/node.h"
+
+#include <string.h>
+
+#include "core/base/arithmetic.h"
+#include "memory/host.h"
+
+/* Real kernels read a little past their buffers and get away with it on vendors' drivers. */
+enum { PADDING = 1024, POISON = 0xa5 };
+/* The share of a node that released blocks may keep. Reuse saves page faults, and a GPU's synchronous free.
+ */
+enum { POOL_DIVISOR = 16 };
+
+static struct yoke_node nodes[YOKE_MAX_NODES];
+static unsigned node_count;
+static bool poisons;
+
+struct yoke_node *yoke_node_add(const char *name, struct yoke_device *device, uint64_t capacity) {
+    nodes[node_count] =
+        (struct yoke_node){.index = node_count, .name = name, .device = device, .capacity = capacity};
+    return &nodes[node_count++];
+}
+
+unsigned yoke_node_count(void) {
+    return node_count;
+}
+
+struct yoke_node *yoke_node_at(unsigned index) {
+    return &nodes[index];
+}
+
+void yoke_nodes_poison(void) {
+    poisons = true;
+}
+
+static uint64_t block_size(uint64_t size) {
+    return yoke_round_up(size, YOKE_BUFFER_ALIGNMENT) + PADDING;
+}
+
+static struct yoke_block take_pooled_locked(struct yoke_node *node, unsigned slot) {
+    struct yoke_block block = node->pool[slot];
+    memmove(&node->pool[slot], &node->pool[slot + 1], (--node->pool_count - slot) * sizeof block);
+    node->pooled -= block.size;
+    return block;
+}
+
+static void free_oldest_locked(struct yoke_node *node) {
+    struct yoke_block block = take_pooled_locked(node, 0);
+    node->used -= block.size;
+    if (node->device)
+        node->device->module->release(node->device, block.address, block.size);
+    else
+        yoke_host_release(yoke_pointer(block.address), block.size);
+}
+
+static cl_int allocate_new(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
+    if (node->used + size > node->capacity + PADDING)
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (node->device)
+        return node->device->module->allocate(node->device, size, out_address);
+    *out_address = (uintptr_t)yoke_host_allocate(size);
+    return *out_address ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+}
+
+static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
+    for (unsigned slot = node->pool_count; slot--;)
+        if (node->pool[slot].size == size) {
+            *out_address = take_pooled_locked(node, slot).address;
+            return CL_SUCCESS;
+        }
+    cl_int status = CL_SUCCESS;
+    while ((status = allocate_new(node, size, out_address)) == CL_MEM_OBJECT_ALLOCATION_FAILURE &&
+           node->pool_count)
+        free_oldest_locked(node);
+    node->used += status == CL_SUCCESS ? size : 0;
+    return status;
+}
+
+cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
+    pthread_mutex_lock(&node->lock);
+    cl_int status = allocate_locked(node, block_size(size), out_address);
+    pthread_mutex_unlock(&node->lock);
+    if (status == CL_SUCCESS && poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
+        memset(yoke_pointer(*out_address), POISON, size);
+    return status;
+}
+
+void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size) {
+    pthread_mutex_lock(&node->lock);
+    if (node->pool_count == YOKE_POOL_SLOTS)
+        free_oldest_locked(node);
+    node->pool[node->pool_count++] = (struct yoke_block){address, block_size(size)};
+    node->pooled += block_size(size);
+    while (node->pooled > node->capacity / POOL_DIVISOR)
+        free_oldest_locked(node);
+    pthread_mutex_unlock(&node->lock);
+}

@@ -1,0 +1,37 @@
+/* A memory node: the host's memory, or that of one member which has its own. Any thread may call. */
+#pragma once
+
+#include "devices/device.h"
+
+enum { YOKE_MAX_NODES = YOKE_MAX_MEMBERS + 1, YOKE_POOL_SLOTS = 64 };
+
+struct yoke_block {
+    uint64_t address, size;
+};
+
+struct yoke_node {
+    unsigned index; /* 0 for the host. */
+    const char *name;
+    struct yoke_device *device; /* NULL for the host. */
+    uint64_t capacity;
+
+    pthread_mutex_t lock;
+    uint64_t used, pooled;                   /* Guarded by lock. `used` includes `pooled`. */
+    struct yoke_block pool[YOKE_POOL_SLOTS]; /* Guarded by lock. Released blocks, the oldest first. */
+    unsigned pool_count;
+};
+
+/* Nodes are added while the platform starts, the host first. `name` is kept. */
+struct yoke_node *yoke_node_add(const char *name, struct yoke_device *device, uint64_t capacity);
+unsigned yoke_node_count(void);
+struct yoke_node *yoke_node_at(unsigned index);
+
+static inline struct yoke_node *yoke_host_node(void) {
+    return yoke_node_at(0);
+}
+
+/* Makes the memory of CPU members with their own start as garbage, so that a missing transfer shows. */
+void yoke_nodes_poison(void);
+
+cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address);
+void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size);

@@ -1,0 +1,15 @@
+/* The bytes that a box of work-groups touches through each argument. Never less than it really does. */
+#pragma once
+
+#include "core/base/ranges.h"
+#include "scheduler/evaluator.h"
+
+/* Offsets from the start of one argument's buffer. */
+struct yoke_touched {
+    struct yoke_ranges read, written; /* It may. */
+    struct yoke_ranges overwritten;   /* It certainly does. */
+};
+
+/* `sizes` and `out_touched` are by argument, and the sets start empty. False if there was no memory. */
+bool yoke_footprint_find(const struct yoke_kernel_facts *facts, const struct yoke_launch_record *block,
+                         const struct yoke_box *box, const uint64_t *sizes, struct yoke_touched *out_touched);

@@ -1,0 +1,235 @@
+#include "scheduler/graph.h"
+
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+
+/* Tasks that are planned and unfinished at once. More keeps devices busier and overlaps more; fewer keeps
+ * planning cheap and lets what is learned act sooner. */
+enum { WINDOW = 32 };
+
+/* Addresses that an unfinished step touches. */
+struct span {
+    struct yoke_range addresses;
+    struct yoke_step *step;
+    const struct yoke_node *node;
+    bool writes;
+};
+
+struct yoke_follower {
+    struct yoke_step *step;
+    bool follows_issue; /* Not the end: the device keeps the two in order. */
+};
+
+struct task_list {
+    struct yoke_task *first, *last;
+};
+
+/* Held briefly, and by threads that hand work to each other: spinning beats sleeping. */
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static struct task_list waiting, finished;
+static struct yoke_step *first_ready, *last_ready;
+static unsigned planned_count;
+static bool is_postponed;
+static struct yoke_bytes spans;
+
+void yoke_graph_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void yoke_graph_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void push(struct task_list *list, struct yoke_task *task) {
+    task->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = task;
+    list->last = task;
+}
+
+static void unblock_locked(struct yoke_step *step) {
+    if (--step->blockers)
+        return;
+    *(first_ready ? &last_ready->next : &first_ready) = step;
+    last_ready = step;
+}
+
+static void unblock_followers_locked(struct yoke_step *step, bool at_issue) {
+    struct yoke_follower *followers = (struct yoke_follower *)step->followers.data;
+    for (size_t i = 0; i < step->followers.size / sizeof *followers; i++)
+        if (followers[i].step && (followers[i].follows_issue || !at_issue)) {
+            unblock_locked(followers[i].step);
+            followers[i].step = NULL;
+        }
+}
+
+static void drop_hold_locked(struct yoke_step *step) {
+    if (--step->holds)
+        return;
+    yoke_bytes_finish(&step->data);
+    yoke_bytes_finish(&step->followers);
+    free(step);
+}
+
+static void count_down_locked(struct yoke_task *task, cl_int status) {
+    if (task->status == CL_SUCCESS)
+        task->status = status;
+    if (--task->unfinished)
+        return;
+    if (!task->ended)
+        task->started = task->ended = yoke_now_ns();
+    planned_count--;
+    push(&finished, task);
+}
+
+static void end_locked(struct yoke_step *step, cl_int status) {
+    struct span *all = (struct span *)spans.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < spans.size / sizeof *all; i++)
+        if (all[i].step != step)
+            all[kept++] = all[i];
+    spans.size = kept * sizeof *all;
+
+    struct yoke_task *task = step->task;
+    if (step->is_timed && step->work.ended) {
+        task->started = task->ended ? yoke_min(task->started, step->work.started) : step->work.started;
+        task->ended = yoke_max(task->ended, step->work.ended);
+    }
+    if (step->learn)
+        step->learn(step, status);
+    is_postponed = false;
+    unblock_followers_locked(step, false);
+    count_down_locked(task, status);
+    drop_hold_locked(step);
+}
+
+static void issue_locked(struct yoke_step *step) {
+    first_ready = step->next;
+    if (step->lacked_memory || !step->issue) {
+        end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS);
+        return;
+    }
+    step->holds++; /* It may end before `issue` returns. */
+    yoke_graph_unlock();
+    cl_int status = step->issue(step);
+    yoke_graph_lock();
+    if (status == CL_SUCCESS) {
+        step->is_issued = true;
+        unblock_followers_locked(step, true);
+    } else {
+        end_locked(step, status);
+    }
+    drop_hold_locked(step); /* NOLINT(clang-analyzer-unix.Malloc): the hold above kept it. */
+}
+
+static void plan_locked(struct yoke_task *task) {
+    task->unfinished = 1;
+    cl_int status = task->plan && task->status == CL_SUCCESS ? task->plan(task) : CL_SUCCESS;
+    is_postponed = status == YOKE_PLAN_LATER;
+    if (is_postponed)
+        return;
+    waiting.first = task->next;
+    planned_count++;
+    count_down_locked(task, status);
+}
+
+/* Unlocks. Work that ends at once comes back in here: a loop, not recursion, however long the chain. */
+static void run_locked(void) {
+    static _Thread_local bool is_running;
+    bool was_running = is_running;
+    is_running = true;
+    while (!was_running) {
+        if (first_ready) {
+            issue_locked(first_ready);
+        } else if (finished.first) {
+            struct yoke_task *task = finished.first;
+            finished.first = task->next;
+            yoke_graph_unlock();
+            task->done(task);
+            yoke_graph_lock();
+        } else if (waiting.first && planned_count < WINDOW && !is_postponed) {
+            plan_locked(waiting.first);
+        } else {
+            break;
+        }
+    }
+    is_running = was_running;
+    yoke_graph_unlock();
+}
+
+void yoke_graph_run(void) {
+    yoke_graph_lock();
+    run_locked();
+}
+
+void yoke_graph_add(struct yoke_task *task) {
+    yoke_graph_lock();
+    push(&waiting, task);
+    yoke_graph_unlock();
+}
+
+static void work_done(struct yoke_work *work, cl_int status) {
+    yoke_graph_lock();
+    end_locked((struct yoke_step *)work, status);
+    run_locked();
+}
+
+struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step)) {
+    struct yoke_step *step = malloc(sizeof *step);
+    if (!step)
+        return NULL;
+    *step =
+        (struct yoke_step){.work.done = work_done, .issue = issue, .task = task, .blockers = 1, .holds = 1};
+    task->unfinished++;
+    return step;
+}
+
+static void follow(struct yoke_step *step, struct yoke_step *earlier) {
+    struct yoke_follower follower = {step,
+                                     step->is_piece && earlier->is_piece && step->device == earlier->device};
+    const struct yoke_bytes *known = &earlier->followers;
+    if ((follower.follows_issue && earlier->is_issued) ||
+        (known->size && ((struct yoke_follower *)(known->data + known->size))[-1].step == step))
+        return;
+    yoke_bytes_append(&earlier->followers, &follower, sizeof follower);
+    step->lacked_memory |= earlier->followers.failed;
+    step->blockers += !earlier->followers.failed;
+}
+
+/* A launch's pieces write disjoint bytes, and none really reads what another writes, though their spans
+ * (which are hulls of estimates) may say so. A piece waits only for the copies that bring its data. */
+static bool is_harmless(const struct yoke_step *step, const struct span *span) {
+    return span->step == step ||
+           (step->is_piece && span->step->task == step->task && (span->step->is_piece || !span->writes));
+}
+
+void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
+                       bool writes) {
+    if (addresses.begin == addresses.end)
+        return;
+    struct span *all = (struct span *)spans.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < spans.size / sizeof *all; i++) {
+        struct yoke_range other = all[i].addresses;
+        bool conflicts = all[i].node == node && other.begin < addresses.end && addresses.begin < other.end &&
+                         (writes || all[i].writes) && !is_harmless(step, &all[i]);
+        if (conflicts)
+            follow(step, all[i].step);
+        /* Whoever would have to wait for a span that this write covers now waits for this step instead.
+         * Not so a piece's siblings, which ignore it. */
+        bool is_covered = conflicts && writes && addresses.begin <= other.begin && other.end <= addresses.end;
+        if (!is_covered || step->has_siblings)
+            all[kept++] = all[i];
+    }
+    spans.size = kept * sizeof *all;
+    yoke_bytes_append(&spans, &(struct span){addresses, step, node, writes}, sizeof *all);
+    step->lacked_memory |= spans.failed;
+    spans.failed = false;
+}
+
+cl_int yoke_step_commit(struct yoke_step *step) {
+    step->lacked_memory |= step->data.failed;
+    unblock_locked(step);
+    return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}

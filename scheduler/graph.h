@@ -1,0 +1,64 @@
+/* The task graph. A task is one command. When its turn comes it is planned: turned into steps (copies, fills
+ * and pieces of launches), each of which waits only for earlier steps that touch the same addresses.
+ *
+ * One lock guards the graph, the validity of stores, the cost model and the report.
+ * Lock order: a queue, then the graph, then a memory node. An event's lock is taken after a queue's, and
+ * nothing is taken under it. */
+#pragma once
+
+#include "core/base/ranges.h"
+#include "memory/node.h"
+
+/* From `plan`: call again when a step has ended. Only a task with steps under way before it may ask. */
+enum { YOKE_PLAN_LATER = 1 };
+
+struct yoke_task {
+    cl_int (*plan)(struct yoke_task *task); /* Called with the lock held. NULL for a task with no steps. */
+    void (*done)(struct yoke_task *task);   /* Called with no lock held; the task is the caller's again. */
+    cl_int status;                          /* The first failure. */
+    uint64_t started, ended;                /* Over its timed steps. */
+    unsigned unfinished;
+    struct yoke_task *next;
+};
+
+/* Tasks are planned in the order of these calls. Nothing happens before the next yoke_graph_run. */
+void yoke_graph_add(struct yoke_task *task);
+/* Starts whatever can start. Call it with no lock held. */
+void yoke_graph_run(void);
+
+void yoke_graph_lock(void);
+void yoke_graph_unlock(void);
+
+/* The rest is for `plan`. */
+
+struct yoke_step {
+    union {
+        struct yoke_work work;
+        struct yoke_piece piece;
+        struct yoke_copy copy;
+        struct yoke_fill fill;
+    };
+    /* Starts the work as a module's hook would. NULL for a step that only waits. */
+    cl_int (*issue)(struct yoke_step *step);
+    void (*learn)(struct yoke_step *step,
+                  cl_int status); /* When it has ended, with the lock held. May be NULL. */
+    struct yoke_task *task;
+    struct yoke_device *device;
+    const void *subject;    /* For `issue` and `learn`. */
+    struct yoke_bytes data; /* For `issue`; freed with the step. */
+    bool is_piece;          /* Its device runs pieces in the order they are issued. */
+    bool has_siblings;      /* It is one of several pieces. */
+    bool is_timed;          /* It is what the command is, not preparation for it. */
+
+    struct yoke_bytes followers; /* Of struct yoke_follower. */
+    unsigned blockers, holds;
+    bool is_issued, lacked_memory;
+    struct yoke_step *next;
+};
+
+/* A step that is created must be committed. NULL if there is no memory. */
+struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step));
+/* `addresses` are the node's own. */
+void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
+                       bool writes);
+cl_int yoke_step_commit(struct yoke_step *step);

@@ -1,0 +1,175 @@
+#include "scheduler/history.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "scheduler/footprint.h"
+
+/* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
+enum { MOST_SHAPES = 16, MOST_FOOTPRINTS = 32 };
+
+/* With a single member nothing is placed or moved, and whole buffers order launches well enough. */
+static bool needs_footprints(void) {
+    return yoke_machine.member_count > 1 || yoke_node_count() > 1;
+}
+
+struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts) {
+    struct yoke_history *history = calloc(1, sizeof *history + facts->block_size);
+    if (!history)
+        return NULL;
+    history->facts = facts;
+    history->relevant = (unsigned char *)(history + 1);
+    memset(history->relevant, 0xff, sizeof(struct yoke_launch_record));
+    const struct yoke_expression *nodes = yoke_facts_at(facts, facts->nodes);
+    for (uint32_t i = 0; needs_footprints() && i < facts->node_count; i++)
+        if (nodes[i].kind == YOKE_NODE_ARGUMENT)
+            memset(history->relevant + nodes[i].number, 0xff, (nodes[i].bits + 7U) / 8);
+    return history;
+}
+
+static void destroy_footprints(struct yoke_footprint *footprint) {
+    while (footprint) {
+        struct yoke_footprint *next = footprint->next;
+        for (unsigned i = 0; i < footprint->use_count; i++) {
+            yoke_ranges_finish(&footprint->uses[i].needed);
+            yoke_ranges_finish(&footprint->uses[i].written);
+        }
+        free(footprint);
+        footprint = next;
+    }
+}
+
+static void destroy_shapes(struct yoke_shape *shape) {
+    while (shape) {
+        struct yoke_shape *next = shape->next;
+        destroy_footprints(shape->footprints);
+        yoke_bytes_finish(&shape->key);
+        free(shape);
+        shape = next;
+    }
+}
+
+void yoke_history_destroy(struct yoke_history *history) {
+    if (!history)
+        return;
+    destroy_shapes(history->shapes);
+    yoke_bytes_finish(&history->key);
+    free(history);
+}
+
+static uint32_t first_alias(const struct yoke_launch *launch, uint32_t argument) {
+    uint32_t first = 0;
+    while (launch->bindings[first].store != launch->bindings[argument].store)
+        first++;
+    return first;
+}
+
+static void write_key(const struct yoke_launch *launch, struct yoke_bytes *key) {
+    *key = (struct yoke_bytes){.data = key->data, .capacity = key->capacity};
+    char *block = yoke_bytes_extend(key, launch->facts->block_size);
+    for (uint32_t i = 0; block && i < launch->facts->block_size; i++)
+        block[i] = (char)(((const unsigned char *)launch->block)[i] & launch->history->relevant[i]);
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
+        const struct yoke_binding *binding = &launch->bindings[i];
+        if (binding->store)
+            yoke_bytes_append(key, (uint64_t[]){i, first_alias(launch, i), binding->offset, binding->size},
+                              4 * sizeof(uint64_t));
+    }
+}
+
+static void trim_footprints(struct yoke_shape *shape) {
+    struct yoke_footprint **link = &shape->footprints;
+    for (unsigned kept = 0; *link && kept < MOST_FOOTPRINTS; kept++)
+        link = &(*link)->next;
+    destroy_footprints(*link);
+    *link = NULL;
+}
+
+struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch) {
+    struct yoke_history *history = launch->history;
+    write_key(launch, &history->key);
+    if (history->key.failed)
+        return NULL;
+    struct yoke_shape **link = &history->shapes;
+    for (unsigned kept = 1;
+         *link && !yoke_slice_equal(yoke_slice_of(&(*link)->key), yoke_slice_of(&history->key)); kept++) {
+        if (kept == MOST_SHAPES) {
+            destroy_shapes(*link);
+            *link = NULL;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+    struct yoke_shape *shape = *link;
+    if (shape) {
+        *link = shape->next;
+        trim_footprints(shape);
+    } else if ((shape = calloc(1, sizeof *shape))) {
+        shape->key = history->key;
+        history->key = (struct yoke_bytes){0};
+    } else {
+        return NULL;
+    }
+    shape->next = history->shapes;
+    return history->shapes = shape;
+}
+
+static bool find_touched(const struct yoke_launch *launch, const struct yoke_box *box,
+                         struct yoke_touched *touched) {
+    const struct yoke_kernel_facts *facts = launch->facts;
+    uint64_t sizes[YOKE_MAX_BLOCK_SIZE];
+    for (uint32_t i = 0; i < facts->argument_count; i++)
+        sizes[i] = launch->bindings[i].size;
+    if (needs_footprints())
+        return yoke_footprint_find(facts, launch->block, box, sizes, touched);
+    for (uint32_t i = 0; i < facts->argument_count; i++) {
+        uint32_t use = yoke_facts_argument(facts, i)->use;
+        yoke_ranges_add(use & YOKE_USE_WRITE ? &touched[i].written : &touched[i].read, 0, use ? sizes[i] : 0);
+    }
+    return true;
+}
+
+/* Arguments that alias are one store. Consumes `touched`. */
+static bool merge(struct yoke_footprint *footprint, const struct yoke_launch *launch, uint32_t argument,
+                  struct yoke_touched *touched) {
+    bool succeeded = true;
+    if (launch->bindings[argument].store) {
+        uint32_t first = first_alias(launch, argument);
+        struct yoke_store_use *use = footprint->uses;
+        while (use < footprint->uses + footprint->use_count && use->argument != first)
+            use++;
+        footprint->use_count += first == argument;
+        use->argument = first;
+        uint64_t offset = launch->bindings[argument].offset;
+        yoke_ranges_add_shifted(&use->written, &touched->written, offset);
+        yoke_ranges_subtract(&touched->written, &touched->overwritten);
+        yoke_ranges_add_shifted(&use->needed, &touched->written, offset);
+        yoke_ranges_add_shifted(&use->needed, &touched->read, offset);
+        succeeded = !use->needed.failed && !use->written.failed;
+    }
+    yoke_ranges_finish(&touched->read);
+    yoke_ranges_finish(&touched->written);
+    yoke_ranges_finish(&touched->overwritten);
+    return succeeded;
+}
+
+const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch, struct yoke_shape *shape,
+                                               const struct yoke_box *box) {
+    for (const struct yoke_footprint *known = shape->footprints; known; known = known->next)
+        if (memcmp(&known->box, box, sizeof *box) == 0)
+            return known;
+    uint32_t count = launch->facts->argument_count;
+    struct yoke_footprint *footprint = calloc(1, sizeof *footprint + count * sizeof *footprint->uses);
+    struct yoke_touched *touched = footprint ? calloc(count + 1, sizeof *touched) : NULL;
+    bool succeeded = touched && find_touched(launch, box, touched);
+    for (uint32_t i = 0; touched && i < count; i++)
+        succeeded &= merge(footprint, launch, i, &touched[i]);
+    free(touched);
+    if (!succeeded) {
+        destroy_footprints(footprint);
+        return NULL;
+    }
+    footprint->box = *box;
+    footprint->next = shape->footprints;
+    return shape->footprints = footprint;
+}

@@ -1,0 +1,214 @@
+#include "scheduler/transfer.h"
+
+#include <string.h>
+
+#include "core/base/arithmetic.h"
+#include "scheduler/moves.h"
+
+/* One transfer while it is planned. */
+struct planning {
+    const struct yoke_transfer *transfer;
+    struct yoke_task_mover mover;
+    struct yoke_ranges written, read; /* Of the stores at `to` and `from`. */
+};
+
+static uint64_t row_count(const struct yoke_transfer *transfer) {
+    return transfer->region[1] * transfer->region[2];
+}
+
+static uint64_t row_start(const struct yoke_transfer *transfer, const struct yoke_place *place,
+                          uint64_t row) {
+    return place->offset + row % transfer->region[1] * place->row_pitch +
+           row / transfer->region[1] * place->slice_pitch;
+}
+
+static cl_int cover(struct planning *planning, const struct yoke_place *place,
+                    struct yoke_ranges *out_ranges) {
+    if (!place->store)
+        return CL_SUCCESS;
+    for (uint64_t row = 0; row < row_count(planning->transfer); row++) {
+        uint64_t start = row_start(planning->transfer, place, row);
+        yoke_ranges_add(out_ranges, start, start + planning->transfer->region[0]);
+    }
+    return out_ranges->failed ? CL_OUT_OF_HOST_MEMORY : yoke_store_tidy(place->store, &planning->mover.base);
+}
+
+/* Where the store's next kernel is expected to run. */
+static struct yoke_node *expected_node(const struct yoke_transfer *transfer) {
+    if (!transfer->members)
+        return yoke_host_node();
+    if (yoke_is_one_member(transfer->members))
+        return yoke_first_member(transfer->members)->node;
+    return transfer->to.store->habits.home ? transfer->to.store->habits.home : yoke_host_node();
+}
+
+static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address) {
+    *out_address = 0;
+    cl_int status = store ? yoke_store_address(store, node, out_address) : CL_SUCCESS;
+    if (status == CL_SUCCESS)
+        return status;
+    return yoke_fail(status, "%s: no room for a buffer of %llu bytes", node->name,
+                     (unsigned long long)store->size);
+}
+
+/* A device that is full only means that the bytes stay on the host for now. */
+static struct yoke_node *if_there_is_room(struct yoke_store *store, struct yoke_node *node) {
+    uint64_t address = 0;
+    return yoke_store_address(store, node, &address) == CL_SUCCESS ? node : yoke_host_node();
+}
+
+/* Each part comes straight from where it is; replicas stay as they are. */
+static cl_int plan_read(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_store *store = transfer->from.store;
+    struct yoke_bytes strips[YOKE_MAX_NODES];
+    memset(strips, 0, yoke_node_count() * sizeof *strips);
+    cl_int status = CL_SUCCESS;
+    for (uint64_t row = 0; row < row_count(transfer); row++) {
+        uint64_t start = row_start(transfer, &transfer->from, row);
+        uint64_t end = start + transfer->region[0];
+        for (uint64_t at = start, until = 0; status == CL_SUCCESS && at < end; at = until) {
+            struct yoke_node *node = yoke_store_locate(store, at, &until);
+            uint64_t base = 0;
+            status = address_on(store, node, &base);
+            yoke_strips_add(&strips[node->index], row_start(transfer, &transfer->to, row) + (at - start),
+                            base + at, yoke_min(until, end) - at);
+        }
+    }
+    for (unsigned i = yoke_node_count(); i--;) {
+        if (status == CL_SUCCESS && (strips[i].size || strips[i].failed))
+            status = planning->mover.base.move(&planning->mover.base, yoke_host_node(), yoke_node_at(i),
+                                               &strips[i]);
+        yoke_bytes_finish(&strips[i]);
+    }
+    store->habits.host_read += yoke_product(transfer->region);
+    return status;
+}
+
+static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct yoke_node *from) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    uint64_t to_base = 0;
+    uint64_t from_base = 0;
+    cl_int status = address_on(transfer->to.store, to, &to_base);
+    if (status == CL_SUCCESS)
+        status = address_on(transfer->from.store, from, &from_base);
+    if (status != CL_SUCCESS)
+        return status;
+    struct yoke_bytes strips = {0};
+    for (uint64_t row = 0; row < row_count(transfer); row++)
+        yoke_strips_add(&strips, to_base + row_start(transfer, &transfer->to, row),
+                        from_base + row_start(transfer, &transfer->from, row), transfer->region[0]);
+    status = planning->mover.base.move(&planning->mover.base, to, from, &strips);
+    return status == CL_SUCCESS ? yoke_store_claim(transfer->to.store, to, &planning->written) : status;
+}
+
+static cl_int plan_copy(struct planning *planning) {
+    struct yoke_store *to = planning->transfer->to.store;
+    struct yoke_store *from = planning->transfer->from.store;
+    if (!to)
+        return plan_read(planning);
+    if (!from) {
+        to->habits.host_wrote += yoke_product(planning->transfer->region);
+        return plan_rows(planning, if_there_is_room(to, expected_node(planning->transfer)), yoke_host_node());
+    }
+    struct yoke_node *node = yoke_is_one_member(planning->transfer->members)
+                                 ? expected_node(planning->transfer)
+                                 : yoke_store_holder(from, &planning->read);
+    node = if_there_is_room(to, if_there_is_room(from, node));
+    struct yoke_task_mover preparation = yoke_mover_for(planning->mover.task, false);
+    cl_int status = yoke_store_gather(from, node, &planning->read, &preparation.base);
+    return status == CL_SUCCESS ? plan_rows(planning, node, node) : status;
+}
+
+static cl_int plan_fill(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_node *node = if_there_is_room(transfer->to.store, expected_node(transfer));
+    struct yoke_fill fill = {.pattern_size = transfer->pattern_size};
+    memcpy(fill.pattern, transfer->pattern, transfer->pattern_size);
+    uint64_t base = 0;
+    cl_int status = address_on(transfer->to.store, node, &base);
+    for (size_t i = 0; status == CL_SUCCESS && i < planning->written.count; i++) {
+        fill.address = base + planning->written.items[i].begin;
+        fill.size = planning->written.items[i].end - planning->written.items[i].begin;
+        status = yoke_plan_fill(planning->mover.task, node, &fill, planning->mover.is_timed);
+    }
+    return status == CL_SUCCESS ? yoke_store_claim(transfer->to.store, node, &planning->written) : status;
+}
+
+/* A map for writing takes the bytes at once, so that no later gather can land on what the host is writing. */
+static cl_int plan_map(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_store *store = transfer->to.store;
+    uint64_t base = 0;
+    cl_int status = address_on(store, yoke_host_node(), &base);
+    if (status == CL_SUCCESS && transfer->keeps_content) {
+        store->habits.host_read += yoke_product(transfer->region);
+        status = yoke_store_gather(store, yoke_host_node(), &planning->written, &planning->mover.base);
+    }
+    if (status == CL_SUCCESS && transfer->writes)
+        status = yoke_store_claim(store, yoke_host_node(), &planning->written);
+    if (status != CL_SUCCESS)
+        return status;
+    struct yoke_range hull = yoke_ranges_hull(&planning->written);
+    return yoke_plan_host_access(planning->mover.task,
+                                 (struct yoke_range){base + hull.begin, base + hull.end}, transfer->writes);
+}
+
+static cl_int plan_migration(struct planning *planning) {
+    struct yoke_store *store = planning->transfer->to.store;
+    struct yoke_node *node = if_there_is_room(store, expected_node(planning->transfer));
+    if (!planning->transfer->keeps_content)
+        return CL_SUCCESS;
+    cl_int status = yoke_store_gather(store, node, &planning->written, &planning->mover.base);
+    uint64_t base = store->replicas[0].address;
+    struct yoke_range hull = yoke_ranges_hull(&planning->written);
+    if (status != CL_SUCCESS || node->device || !base)
+        return status;
+    return yoke_plan_host_access(planning->mover.task,
+                                 (struct yoke_range){base + hull.begin, base + hull.end}, false);
+}
+
+static cl_int plan_kind(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    switch (transfer->kind) {
+    case YOKE_TRANSFER_COPY: return plan_copy(planning);
+    case YOKE_TRANSFER_FILL: return plan_fill(planning);
+    case YOKE_TRANSFER_MAP: return plan_map(planning);
+    case YOKE_TRANSFER_MIGRATE: return plan_migration(planning);
+    case YOKE_TRANSFER_UNMAP: break;
+    }
+    transfer->to.store->habits.host_wrote += yoke_product(transfer->region);
+    return yoke_store_claim(transfer->to.store, yoke_host_node(), &planning->written);
+}
+
+cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_transfer *transfer) {
+    if (!yoke_product(transfer->region))
+        return CL_SUCCESS;
+    struct planning planning = {.transfer = transfer, .mover = yoke_mover_for(task, task == &transfer->task)};
+    cl_int status = cover(&planning, &transfer->to, &planning.written);
+    if (status == CL_SUCCESS)
+        status = cover(&planning, &transfer->from, &planning.read);
+    if (status == CL_SUCCESS)
+        status = plan_kind(&planning);
+    yoke_ranges_finish(&planning.written);
+    yoke_ranges_finish(&planning.read);
+    return status;
+}
+
+cl_int yoke_transfer_plan(struct yoke_task *task) {
+    return yoke_transfer_plan_within(task, (struct yoke_transfer *)task);
+}
+
+bool yoke_transfer_overlaps(const struct yoke_transfer *copy) {
+    /* The rows of both boxes ascend, so one merging walk meets any two that overlap. */
+    for (uint64_t to = 0, from = 0;
+         copy->to.store == copy->from.store && to < row_count(copy) && from < row_count(copy);) {
+        uint64_t written = row_start(copy, &copy->to, to);
+        uint64_t read = row_start(copy, &copy->from, from);
+        if (yoke_max(written, read) - yoke_min(written, read) < copy->region[0])
+            return true;
+        to += written < read;
+        from += read < written;
+    }
+    return false;
+}
