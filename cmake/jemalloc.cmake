@@ -15,7 +15,7 @@ ExternalProject_Add(jemalloc_build
     CONFIGURE_COMMAND <SOURCE_DIR>/configure --with-jemalloc-prefix=yoke_je_ --with-private-namespace=yoke_
         --disable-initial-exec-tls --disable-cxx --disable-stats --disable-doc "EXTRA_CFLAGS=-O2 -g0"
     BUILD_COMMAND make -j2 lib/libjemalloc_pic.a
-    INSTALL_COMMAND ""
+    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy <SOURCE_DIR>/COPYING <BINARY_DIR>
     BUILD_BYPRODUCTS ${root}/build/lib/libjemalloc_pic.a
     LOG_DOWNLOAD ON LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
 

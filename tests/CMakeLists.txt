@@ -1,0 +1,42 @@
+# build/tests is also what goes beside the bundle: run.py, the programs in bin/, and their data.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+foreach(item run.py process ir)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${item} ${CMAKE_CURRENT_BINARY_DIR}/${item} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${CMAKE_SOURCE_DIR}/bench/kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels SYMBOLIC)
+add_test(NAME all COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run.py)
+
+# These find yoke-compiler as the library does, from a folder next to lib/.
+add_executable(yoke-test-unit
+    unit/binary.c unit/footprint.c unit/main.c unit/policy.c unit/ranges.c unit/settings.c unit/strips.c)
+target_link_libraries(yoke-test-unit PRIVATE yoke_core PkgConfig::cmocka)
+add_executable(yoke-test-compile compile.c)
+target_link_libraries(yoke-test-compile PRIVATE yoke_compiler_client)
+set_target_properties(yoke-test-unit yoke-test-compile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+add_library(test_fixture STATIC api/fixture.c)
+target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
+
+add_executable(api api/buffers.c api/events.c api/kernels.c api/main.c api/objects.c api/programs.c api/sequences.c)
+add_executable(scenarios scenarios.c)
+
+set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test kernels")
+set(YOKE_GENERATED_COUNT 40 CACHE STRING "How many test kernels to generate")
+find_package(Python3 REQUIRED)
+add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
+    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generated/generate.py
+        ${YOKE_GENERATED_SEED} ${YOKE_GENERATED_COUNT} generated_kernels.c)
+set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
+add_executable(generated generated/main.c generated_kernels.c)
+
+foreach(program api scenarios generated)
+    target_link_libraries(${program} PRIVATE test_fixture)
+endforeach()
+
+# Compiling this file is the test.
+find_path(YOKE_CUDA_INCLUDE cuda.h PATHS /usr/local/cuda/include)
+add_library(cuda_declarations OBJECT cuda_declarations.c)
+if(YOKE_CUDA_INCLUDE)
+    target_include_directories(cuda_declarations SYSTEM PRIVATE ${YOKE_CUDA_INCLUDE})
+    target_compile_definitions(cuda_declarations PRIVATE YOKE_HAS_CUDA_H)
+endif()

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Packs the build folder $1 into two archives that both unpack to yoke/: Yoke with the libraries that a compute
+# node may lack, and its tests and benchmarks.
+set -euo pipefail
+source=$(realpath "$(dirname "$0")/..")
+build=$(realpath "$1")
+stage=$build/bundle
+largest=$((56 << 20))
+
+# Every node has these, or must bring its own: the C and C++ runtimes, OpenMP, and the ICD loader.
+# libxml2 is LLVM's; with ICU behind it, it would add a quarter to the bundle.
+from_node='^(ld-linux|lib(c|m|dl|gcc_s|stdc\+\+|gomp|udev|OpenCL|xml2|icu[a-z]*|lzma|z)\.so)'
+
+needed_by() {
+    ldd "$@" | awk '$2 == "=>" { print $1, $3 }' | grep -Ev "$from_node" | sort -u
+}
+
+# Copies the libraries that read lists into $1/yoke/lib/yoke, with their licences.
+carry() {
+    mkdir -p "$1/yoke/lib/yoke" "$1/yoke/share/licences"
+    while read -r name path; do
+        cp -L "$path" "$1/yoke/lib/yoke/$name"
+        package=$(dpkg-query -S "*/$(basename "$(realpath "$path")")" | head -n 1 | cut -d: -f1)
+        cp -L "/usr/share/doc/$package/copyright" "$1/yoke/share/licences/$package"
+    done
+}
+
+# RPATH, not RUNPATH: it also holds for the libraries' own libraries.
+adopt() {
+    local root=$1
+    shift
+    for file; do
+        install -D "$build/$file" "$root/yoke/$file"
+        strip --strip-debug "$root/yoke/$file"
+        patchelf --force-rpath --set-rpath "\$ORIGIN/$(realpath -m --relative-to="/$(dirname "$file")" /lib/yoke)" "$root/yoke/$file"
+    done
+}
+
+pack() {
+    tar -C "$1" --owner=0 --group=0 -cf - yoke | xz "${@:2}"
+}
+
+cd "$build"
+product=(bin/yoke lib/libyoke.so lib/yoke/yoke-compiler lib/yoke/device-*.so)
+tests=(bin/yoke-{bench,demo,test-*} tests/bin/*)
+rm -rf "$stage/product" "$stage/tests"
+
+# LLVM takes minutes to pack and rarely changes, so it is a separate xz stream, kept between runs. Its tar
+# lacks the closing blocks, so that the two streams together are one archive.
+libraries=$(needed_by "${product[@]}")
+packed=$stage/libraries-$(cut -d' ' -f2 <<<"$libraries" | xargs stat -L -c '%n %s %Y' | cat - "$source/cmake/bundle.sh" | cksum | cut -d' ' -f1).xz
+if [ ! -f "$packed" ]; then
+    echo "Packing LLVM, which takes a few minutes the first time"
+    rm -rf "$stage"
+    carry "$stage/libraries" <<<"$libraries"
+    for library in "$stage"/libraries/yoke/lib/yoke/*; do
+        patchelf --remove-rpath "$library"
+    done
+    tar -C "$stage/libraries" --owner=0 --group=0 --blocking-factor=1 -cf - yoke | head -c -1024 |
+        xz -T0 --x86 --lzma2=preset=6,dict=32MiB >"$packed.part"
+    mv "$packed.part" "$packed"
+    rm -rf "$stage/libraries"
+fi
+
+adopt "$stage/product" "${product[@]}"
+install -Dm644 -t "$stage/product/yoke" "$source"/{README.md,LICENSE}
+install -Dm644 -t "$stage/product/yoke/docs" "$source"/docs/*
+install -Dm644 /usr/share/doc/libclc-22/copyright "$stage/product/yoke/share/licences/libclc"
+install -Dm644 jemalloc/build/COPYING "$stage/product/yoke/share/licences/jemalloc"
+install -Dm644 /usr/share/doc/libxxhash-dev/copyright "$stage/product/yoke/share/licences/xxhash"
+pack "$stage/product" | cat "$packed" - >yoke-bundle.tar.xz
+
+adopt "$stage/tests" "${tests[@]}"
+needed_by "${tests[@]}" | carry "$stage/tests"
+cp -rL tests/{run.py,process,ir,kernels} "$stage/tests/yoke/tests"
+install -D -t "$stage/tests/yoke/bench" "$source"/bench/*.py
+pack "$stage/tests" -1 >yoke-tests.tar.xz
+
+du -h --apparent-size "$build"/yoke-{bundle,tests}.tar.xz
+if [ "$(stat -c %s yoke-bundle.tar.xz)" -gt $largest ]; then
+    echo "The bundle is larger than $((largest >> 20)) MiB" >&2
+    exit 1
+fi

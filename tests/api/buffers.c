@@ -1,0 +1,131 @@
+#include "tests/api/fixture.h"
+
+static const char increment[] = SOURCE(kernel void k(global uint4 *a) { a[get_global_id(0)] += 1; });
+
+TEST(bad_buffers_are_refused) {
+    char byte = 0;
+    ASSERT_REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, 0, NULL);
+    ASSERT_REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, SIZE_MAX, NULL);
+    ASSERT_REFUSED(CL_INVALID_HOST_PTR, clCreateBuffer, context, 0, 1, &byte);
+    ASSERT_REFUSED(CL_INVALID_VALUE, clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 1, NULL);
+    cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY, 1024, NULL);
+    ASSERT_REFUSED(CL_MISALIGNED_SUB_BUFFER_OFFSET, clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){4, 4}));
+    ASSERT_REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){0, 4}));
+    assert_int_equal(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, NO_EVENTS), CL_INVALID_OPERATION);
+    assert_int_equal(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 2, &byte, NO_EVENTS), CL_INVALID_VALUE);
+    assert_int_equal(clEnqueueFillBuffer(queue, buffer, "abc", 3, 0, 3, NO_EVENTS), CL_INVALID_VALUE);
+    OK(clReleaseMemObject(buffer));
+}
+
+TEST(large_transfers_keep_every_byte) {
+    enum { COUNT = (40 << 20) / 4 + 4 * 33 };
+    static cl_uint data[COUNT];
+    for (cl_uint i = 0; i < COUNT; i++)
+        data[i] = i * 7;
+    cl_kernel kernel = build_kernel(increment, NULL);
+    cl_mem buffer = buffer_of(sizeof data, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    for (int round = 0; round < 3; round++) {
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, NO_EVENTS));
+        launch(kernel, COUNT / 4, 0);
+        OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, NO_EVENTS));
+    }
+    OK(clFinish(queue));
+    for (cl_uint i = 0; i < COUNT; i++)
+        assert_int_equal(data[i], i * 7 + 3);
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(rectangles_go_through_every_pitch) {
+    enum { ROWS = 1500, PITCH = 2048, WIDTH = 1001, SLICES = 2 };
+    static unsigned char packed[SLICES][ROWS][WIDTH];
+    static unsigned char whole[SLICES][ROWS + 1][PITCH];
+    uint64_t seed = 5;
+    for (size_t i = 0; i < sizeof packed; i++)
+        ((unsigned char *)packed)[i] = (unsigned char)yoke_random(&seed);
+    const size_t origin[] = {3, 1, 0};
+    const size_t zero[] = {0, 0, 0};
+    const size_t region[] = {WIDTH, ROWS, SLICES};
+    cl_mem wide = buffer_of(sizeof whole, whole);
+    cl_mem narrow = buffer_of(sizeof packed, NULL);
+    OK(clEnqueueWriteBufferRect(queue, wide, CL_FALSE, origin, zero, region, PITCH, sizeof whole[0], 0, 0, packed, NO_EVENTS));
+    OK(clEnqueueCopyBufferRect(queue, wide, narrow, origin, zero, region, PITCH, sizeof whole[0], 0, 0, NO_EVENTS));
+    OK(clEnqueueReadBufferRect(queue, narrow, CL_TRUE, zero, origin, region, 0, 0, PITCH, sizeof whole[0], whole, NO_EVENTS));
+    static unsigned char direct[sizeof whole];
+    take_content(wide, sizeof whole, direct);
+    assert_memory_equal(direct, whole, sizeof whole);
+    assert_memory_equal(&whole[1][ROWS][3], packed[1][ROWS - 1], WIDTH);
+    OK(clReleaseMemObject(narrow));
+}
+
+TEST(overlap_is_tested_with_default_pitches_filled_in) {
+    cl_mem buffer = buffer_of(1024, NULL);
+    const size_t region[] = {4, 4, 1};
+    const size_t zero[] = {0, 0, 0};
+    assert_int_equal(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){0, 3, 0}, region, 0, 0, 0, 0, NO_EVENTS), CL_MEM_COPY_OVERLAP);
+    OK(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){4, 0, 0}, region, 8, 0, 8, 0, NO_EVENTS));
+    cl_mem part = CREATE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){128, 128}));
+    assert_int_equal(clEnqueueCopyBuffer(queue, buffer, part, 100, 0, 50, NO_EVENTS), CL_MEM_COPY_OVERLAP);
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseMemObject(part));
+}
+
+TEST(fills_take_every_pattern_size) {
+    unsigned char pattern[128];
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (unsigned char)(i + 1);
+    for (size_t size = 1; size <= sizeof pattern; size *= 2) {
+        unsigned char data[128 * 40] = {0};
+        cl_mem buffer = buffer_of(sizeof data, data);
+        OK(clEnqueueFillBuffer(queue, buffer, pattern, size, size, 37 * size, NO_EVENTS));
+        take_content(buffer, sizeof data, data);
+        for (size_t i = 0; i < sizeof data; i++)
+            assert_int_equal(data[i], i >= size && i < 38 * size ? pattern[i % size] : 0);
+    }
+}
+
+TEST(maps_are_counted_and_give_the_host_pointer_however_aligned) {
+    _Alignas(64) cl_uint storage[1 + 256] = {0};
+    cl_uint *data = storage + 1;
+    cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 256 * sizeof *data, data);
+    cl_kernel kernel = build_kernel(increment, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, 64, 8);
+    for (size_t i = 0; i < 2; i++)
+        assert_ptr_equal(CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 16, 1008, NO_EVENTS), data + 4);
+    assert_int_equal(data[4] + data[255], 2);
+    assert_int_equal(ASK(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 2);
+    for (size_t i = 0; i < 2; i++)
+        OK(clEnqueueUnmapMemObject(queue, buffer, data + 4, NO_EVENTS));
+    assert_int_equal(clEnqueueUnmapMemObject(queue, buffer, data + 4, NO_EVENTS), CL_INVALID_VALUE);
+    OK(clFinish(queue));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(buffer));
+}
+
+static void note_destroyed(cl_mem gone, void *flag) {
+    (void)gone;
+    *(_Atomic bool *)flag = true;
+}
+
+TEST(a_command_keeps_its_objects_but_an_argument_does_not) {
+    static _Atomic bool is_destroyed;
+    cl_mem buffer = buffer_of(1024, NULL);
+    OK(clSetMemObjectDestructorCallback(buffer, note_destroyed, &is_destroyed));
+    cl_kernel kernel = build_kernel(increment, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    cl_event gate = CREATE(clCreateUserEvent, context);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){64}, NULL, 1, &gate, NULL));
+    OK(clReleaseMemObject(buffer));
+    assert_false(is_destroyed);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    assert_true(is_destroyed);
+    OK(clReleaseEvent(gate));
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte), CASE(rectangles_go_through_every_pitch),
+      CASE(overlap_is_tested_with_default_pitches_filled_in), CASE(fills_take_every_pattern_size),
+      CASE(maps_are_counted_and_give_the_host_pointer_however_aligned), CASE(a_command_keeps_its_objects_but_an_argument_does_not))

@@ -1,0 +1,129 @@
+/* Seeded random commands on views of a few buffers, queued without waiting, against a model on the host. */
+#include "tests/api/fixture.h"
+
+enum { WORDS = 4096, BUFFERS = 3, STEPS = 400, ALIGNMENT = 32 };
+
+static const char source[] = SOURCE(kernel void k(global uint *out, global const uint *in, uint count, uint stride, uint odd_only) {
+    uint i = get_global_id(0);
+    if (i < count && (!odd_only || in[i] & 1))
+        out[i * stride] = 3 * in[i] + (i ? in[i - 1] : 0) + in[min(i + 1, count - 1)];
+});
+
+struct world {
+    uint64_t seed;
+    cl_kernel kernel;
+    cl_mem buffers[BUFFERS];
+    cl_uint model[BUFFERS][WORDS];
+    cl_uint staged[STEPS][WORDS];   /* By step: what it writes from, or reads into. */
+    cl_uint expected[STEPS][WORDS];
+};
+
+/* Words of one buffer. */
+struct span {
+    size_t buffer, first, count;
+};
+
+static struct span any_span(struct world *world, size_t count) {
+    count = count ? count : 1 + random_below(&world->seed, WORDS / 2);
+    return (struct span){random_below(&world->seed, BUFFERS), random_below(&world->seed, WORDS - count + 1) / ALIGNMENT * ALIGNMENT, count};
+}
+
+static struct span span_apart_from(struct world *world, struct span other, size_t count) {
+    struct span span = any_span(world, count);
+    bool overlaps = span.buffer == other.buffer && span.first < other.first + other.count && other.first < span.first + span.count;
+    span.buffer = (span.buffer + overlaps) % BUFFERS;
+    return span;
+}
+
+static cl_uint *modelled(struct world *world, struct span span) {
+    return world->model[span.buffer] + span.first;
+}
+
+static cl_mem view_of(struct world *world, struct span span) {
+    return CREATE(clCreateSubBuffer, world->buffers[span.buffer], 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){4 * span.first, 4 * span.count}));
+}
+
+static void run_kernel(struct world *world) {
+    cl_uint stride = random_below(&world->seed, 3) ? 1 : 100;
+    cl_uint odd_only = (cl_uint)random_below(&world->seed, 2);
+    struct span in = any_span(world, 1 + random_below(&world->seed, WORDS / 2 / stride));
+    struct span out = span_apart_from(world, in, in.count * stride);
+    cl_uint count = (cl_uint)in.count;
+    cl_mem views[] = {view_of(world, out), view_of(world, in)};
+    SET_ARGS(world->kernel, ARG(views[0]), ARG(views[1]), ARG(count), ARG(stride), ARG(odd_only));
+    launch(world->kernel, yoke_round_up(count, 8), 8);
+    OK(clReleaseMemObject(views[0]));
+    OK(clReleaseMemObject(views[1]));
+    const cl_uint *from = modelled(world, in);
+    for (size_t i = 0; i < count; i++)
+        if (!odd_only || from[i] & 1)
+            modelled(world, out)[i * stride] = 3 * from[i] + (i ? from[i - 1] : 0) + from[yoke_min(i + 1, count - 1)];
+}
+
+static void edit_mapped(struct world *world, struct span span) {
+    const cl_map_flags choices[] = {CL_MAP_READ, CL_MAP_READ | CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
+    cl_map_flags flags = choices[random_below(&world->seed, 3)];
+    cl_mem buffer = world->buffers[span.buffer];
+    cl_uint *words = CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 4 * span.first, 4 * span.count, NO_EVENTS);
+    if (flags & CL_MAP_READ)
+        assert_memory_equal(words, modelled(world, span), 4 * span.count);
+    for (size_t i = 0; flags != CL_MAP_READ && i < span.count; i += flags & CL_MAP_READ ? 5 : 1)
+        words[i] = modelled(world, span)[i] = (cl_uint)yoke_random(&world->seed);
+    OK(clEnqueueUnmapMemObject(queue, buffer, words, NO_EVENTS));
+}
+
+static void take_step(struct world *world, size_t step) {
+    struct span span = any_span(world, 0);
+    cl_mem buffer = world->buffers[span.buffer];
+    size_t offset = 4 * span.first;
+    size_t size = 4 * span.count;
+    cl_uint word = (cl_uint)yoke_random(&world->seed);
+    switch (random_below(&world->seed, 12)) {
+    case 0:
+        for (size_t i = 0; i < span.count; i++)
+            world->expected[step][i] = world->staged[step][i] = modelled(world, span)[i] = word * (cl_uint)(i + 1);
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, size, world->staged[step], NO_EVENTS));
+        break;
+    case 1:
+    case 2:
+        memcpy(world->expected[step], modelled(world, span), size);
+        OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, size, world->staged[step], NO_EVENTS));
+        break;
+    case 3:
+        for (size_t i = 0; i < span.count; i++)
+            modelled(world, span)[i] = word;
+        OK(clEnqueueFillBuffer(queue, buffer, &word, sizeof word, offset, size, NO_EVENTS));
+        break;
+    case 4: {
+        struct span to = span_apart_from(world, span, span.count);
+        memcpy(modelled(world, to), modelled(world, span), size);
+        OK(clEnqueueCopyBuffer(queue, buffer, world->buffers[to.buffer], offset, 4 * to.first, size, NO_EVENTS));
+        break;
+    }
+    case 5: edit_mapped(world, span); break;
+    case 6: OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, word & CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS)); break;
+    default: run_kernel(world);
+    }
+}
+
+TEST(random_commands_match_a_model) {
+    static struct world world;
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        memset(&world, 0, sizeof world);
+        world.seed = seed;
+        world.kernel = build_kernel(source, NULL);
+        for (size_t i = 0; i < BUFFERS; i++)
+            world.buffers[i] = buffer_of(sizeof world.model[i], world.model[i]);
+        for (size_t step = 0; step < STEPS; step++)
+            take_step(&world, step);
+        for (size_t i = 0; i < BUFFERS; i++) {
+            cl_uint words[WORDS];
+            take_content(world.buffers[i], sizeof words, words);
+            assert_memory_equal(words, world.model[i], sizeof words);
+        }
+        assert_int_equal(memcmp(world.staged, world.expected, sizeof world.staged), 0);
+        OK(clReleaseKernel(world.kernel));
+    }
+}
+
+SUITE(sequences, CASE(random_commands_match_a_model))

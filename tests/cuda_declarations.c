@@ -1,0 +1,25 @@
+/* Holds the CUDA module's own declarations against the toolkit's, where that is installed. */
+#include "devices/cuda/driver.h"
+
+#ifdef YOKE_HAS_CUDA_H
+#include <cuda.h>
+
+#define CHECK_CONSTANT(prefix, name, value) _Static_assert((int)prefix##name == (value), #name);
+CUDA_CONSTANTS(CHECK_CONSTANT)
+
+#define CHECK_FIELD(ours, theirs) _Static_assert(offsetof(struct cuda_copy_2d, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs)
+CHECK_FIELD(from.memory_type, srcMemoryType);
+CHECK_FIELD(from.host, srcHost);
+CHECK_FIELD(from.device, srcDevice);
+CHECK_FIELD(from.pitch, srcPitch);
+CHECK_FIELD(to.memory_type, dstMemoryType);
+CHECK_FIELD(to.host, dstHost);
+CHECK_FIELD(to.device, dstDevice);
+CHECK_FIELD(to.pitch, dstPitch);
+CHECK_FIELD(width, WidthInBytes);
+CHECK_FIELD(height, Height);
+_Static_assert(sizeof(struct cuda_copy_2d) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
+
+#define CHECK_FUNCTION(name, symbol, parameters) _Static_assert(sizeof(&(symbol)) == sizeof cuda.name, #symbol);
+CUDA_FUNCTIONS(CHECK_FUNCTION)
+#endif

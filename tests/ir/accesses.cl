@@ -1,0 +1,30 @@
+// None of these needs a gather or a scatter.
+// X86-LABEL: <k_unsigned_index>:
+// X86-NOT: {{gather|scatter}}
+// X86: vaddps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void unsigned_index(global float *a, global const float *b, uint width) {
+    uint i = get_global_id(1) * width + get_global_id(0);
+    if (i > 0)
+        a[i] = b[i - 1] + b[width - i];
+}
+
+// X86-LABEL: <k_records>:
+// X86-NOT: {{gather|scatter}}
+// X86: vmulps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void records(global float4 *a) {
+    int i = get_global_id(0);
+    a[i] = a[i].wzyx * a[i].x;
+}
+
+// X86-LABEL: <k_private_array>:
+// X86-NOT: {{gather|scatter}}
+// X86: vaddps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void private_array(global float *a, int n) {
+    float own[64];
+    for (int k = 0; k < n; k++)
+        own[k] = a[k * n + get_global_id(0)];
+    a[get_global_id(0)] = own[n / 2] + own[n / 3];
+}

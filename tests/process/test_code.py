@@ -1,0 +1,52 @@
+"""The compiler's output. Each file in tests/ir holds FileCheck lines for one or more of its forms."""
+
+import subprocess
+from pathlib import Path
+
+import harness
+from harness import PREFIX
+
+CASES = sorted((PREFIX / "tests/ir").glob("*.cl"))
+GPU = "ptx:sm_90:"
+
+
+class Code(harness.Case):
+    def compile(self, source: Path, target: str) -> tuple[str, list[Path]]:
+        """Returns the compiler's notes, and a file for each kernel."""
+        for old in self.folder.iterdir():
+            old.unlink()
+        notes = self.succeed(PREFIX / "bin/yoke-test-compile", source, "-DTYPE=float4", target, self.folder)
+        return notes, sorted(self.folder.iterdir())
+
+    def check(self, prefix: str, target: str, *reader: str) -> None:
+        checker = self.need_tool("FileCheck-22")
+        sources = [source for source in CASES if f"// {prefix}" in source.read_text()]
+        self.assertTrue(sources)
+        for source in sources:
+            with self.subTest(source.name):
+                notes, files = self.compile(source, target)
+                text = "".join(self.succeed(*reader, file) for file in files) if reader else notes
+                command = [checker, f"--check-prefix={prefix}", str(source)]
+                done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+                self.assertEqual(done.returncode, 0, done.stderr[:4000])
+
+    def test_portable_ir(self) -> None:
+        self.check("PORTABLE", "portable", self.need_tool("llvm-dis-22"), "-o", "-")
+
+    def test_x86(self) -> None:
+        self.check("X86", "x86-64:x86-64-v4:", self.need_tool("llvm-objdump-22"), "-d")
+
+    def test_notes(self) -> None:
+        self.check("NOTE", "x86-64:x86-64-v4:")
+
+    def test_ptx(self) -> None:
+        self.check("PTX", GPU, "cat")
+
+    def test_ptx_assembles(self) -> None:
+        assembler = self.need_tool("ptxas")
+        for source in [*CASES, *sorted((PREFIX / "tests/kernels").glob("*.cl"))]:
+            if "image2d_t" in source.read_text():
+                continue
+            with self.subTest(source.name):
+                for file in self.compile(source, GPU)[1]:
+                    self.succeed(assembler, "-arch=sm_90", file, "-o", "/dev/null")

@@ -1,0 +1,39 @@
+"""The include rules of docs/architecture.md."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LEAVES = ("core/base/", "compiler/abi.h")
+MAY_INCLUDE = {
+    "core/base/": ("core/base/",),
+    "compiler/abi.h": (),
+    "compiler/builtins/": ("compiler/abi.h",),
+    "compiler/llvm/": ("compiler/llvm/", "compiler/protocol.h", *LEAVES),
+    "compiler/": ("compiler/cache.h", "compiler/client.h", "compiler/process.h", "compiler/protocol.h", *LEAVES),
+    "devices/cpu/": ("devices/cpu/", "devices/device.h", *LEAVES),
+    "devices/cuda/": ("devices/cuda/", "devices/device.h", *LEAVES),
+    "devices/": ("devices/device.h", "devices/loader.h", *LEAVES),
+    "memory/": ("memory/", "devices/device.h", *LEAVES),
+    "scheduler/": ("scheduler/", "memory/", "devices/device.h", *LEAVES),
+    "core/": ("core/", "scheduler/", "memory/", "devices/loader.h", "compiler/client.h", "compiler/protocol.h", *LEAVES),
+    "api/": ("api/", "core/", "scheduler/", "memory/", *LEAVES),
+    "bench/": ("bench/",),
+}
+
+
+@unittest.skipUnless((ROOT / "CMakeLists.txt").exists(), "there is no source tree")
+class Layout(unittest.TestCase):
+    def test_folders_include_only_what_is_below_them(self) -> None:
+        checked = 0
+        for path in sorted(ROOT.glob("[a-z]*/**/*.[ch]*")):
+            name = path.relative_to(ROOT).as_posix()
+            if name.startswith(("build", "tests/")) or path.suffix not in (".c", ".h", ".cpp", ".cl"):
+                continue
+            allowed = next(rule for prefix, rule in MAY_INCLUDE.items() if name.startswith(prefix))
+            self.assertTrue(path.suffix != ".cpp" or name.startswith("compiler/llvm/"), name)
+            for included in re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE):
+                self.assertTrue(included.startswith(allowed), f"{name} includes {included}")
+                checked += 1
+        self.assertGreater(checked, 100)

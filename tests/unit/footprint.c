@@ -1,0 +1,97 @@
+/* From source to byte ranges: the compiler's expressions and the runtime's evaluation together. */
+#include "scheduler/footprint.h"
+
+#include "compiler/client.h"
+#include "tests/testing.h"
+
+enum { ELEMENTS = 10000 };
+
+static void assert_elements(const struct yoke_ranges *set, const char *expected) {
+    struct yoke_bytes text = {0};
+    for (size_t i = 0; i < set->count; i++)
+        yoke_bytes_print(&text, "%s%lu-%lu", i ? " " : "", set->items[i].begin / 4, set->items[i].end / 4);
+    assert_string_equal(yoke_slice_of(&text).data, expected);
+    yoke_bytes_finish(&text);
+}
+
+static void find_facts(const char *body, struct yoke_bytes *out_facts) {
+    struct yoke_bytes source = {0};
+    yoke_bytes_print(&source, "kernel void k(global int *a, global const int *b, int n) {\n"
+                              "int x = get_global_id(0), y = get_global_id(1); %s }", body);
+    struct yoke_reply compiled;
+    struct yoke_reply linked;
+    struct yoke_slice field;
+    yoke_compile("-w", yoke_slice_of(&source), NULL, 0, &compiled);
+    assert_true(yoke_take_field(&compiled.results, &field));
+    yoke_link(YOKE_JOB_LINK, "", &field, 1, &linked);
+    assert_true(yoke_take_field(&linked.results, &field));
+    yoke_bytes_append(out_facts, field.data, field.size);
+    yoke_reply_finish(&compiled);
+    yoke_reply_finish(&linked);
+    yoke_bytes_finish(&source);
+}
+
+/* The range is 400 x 4 in groups of 10 x 1, and the box is x in [100, 200), y in [1, 3). Ranges are in ints. */
+static void check(const char *body, int n, const char *written, const char *overwritten, const char *read) {
+    struct yoke_bytes storage = {0};
+    find_facts(body, &storage);
+    const struct yoke_kernel_facts *facts = (const struct yoke_kernel_facts *)storage.data;
+    struct {
+        struct yoke_launch_record record;
+        char arguments[64];
+    } block = {.record = {.global_size = {400, 4, 1}, .group_count = {40, 4, 1}, .local_size = {10, 1, 1}, .work_dim = 2}};
+    memcpy((char *)&block + yoke_facts_argument(facts, 2)->offset, &n, sizeof n);
+    struct yoke_touched touched[3] = {0};
+    assert_true(yoke_footprint_find(facts, &block.record, &(struct yoke_box){{10, 1, 0}, {10, 2, 1}},
+                                    (uint64_t[]){4UL * ELEMENTS, 4UL * ELEMENTS, 0}, touched));
+    assert_elements(&touched[0].written, written);
+    assert_elements(&touched[0].overwritten, overwritten);
+    assert_elements(&touched[1].read, read);
+    for (size_t i = 0; i < YOKE_COUNT(touched); i++) {
+        yoke_ranges_finish(&touched[i].read);
+        yoke_ranges_finish(&touched[i].written);
+        yoke_ranges_finish(&touched[i].overwritten);
+    }
+    yoke_bytes_finish(&storage);
+}
+
+TEST(affine_addresses_are_exact) {
+    check("a[x] = b[x - 1] + b[x + n];", 500, "100-200", "100-200", "99-199 600-700");
+    check("a[y * n + x] = b[n - x];", 400, "500-600 900-1000", "500-600 900-1000", "201-301");
+    check("a[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 1;", 0, "100-200", "100-200", "");
+    check("vstore4(vload4(x, b), x, a);", 0, "400-800", "400-800", "400-800");
+}
+
+TEST(guards_narrow) {
+    check("if (x < n) a[x] = b[x];", 150, "100-150", "100-150", "100-150");
+    check("if (x >= n || y != 2) return; a[y * 400 + x] = 1;", 150, "900-950", "900-950", "");
+    check("if (n > 0) a[0] = 1; else a[x] = 2;", 0, "100-200", "100-200", "");
+    check("if (x == 0) a[0] = 1;", 0, "", "", "");
+    check("if (get_local_id(0) == 0) a[get_group_id(0)] = 1;", 0, "10-20", "10-20", "");
+    check("a[x] = b[clamp(x + 50, 0, n)];", 220, "100-200", "100-200", "150-221");
+}
+
+TEST(a_write_that_may_not_happen_overwrites_nothing) {
+    check("if (b[x]) a[x] = 1;", 0, "100-200", "", "100-200");
+    check("a[2 * x] = 1;", 0, "200-399", "", "");
+    check("if (x + y < n) a[x] = 1;", 150, "100-149", "", "");
+    check("if (get_local_id(0) < 5) a[x] = 1;", 0, "100-200", "", "");
+    check("for (int i = 0; i < n; i++) a[x] = b[i];", 7, "100-200", "", "0-7");
+}
+
+TEST(loops_are_counted) {
+    check("for (int i = x; i < n; i += get_global_size(0)) a[i] = 1;", 950, "100-200 500-600 900-950", "", "");
+    check("int s = 0; for (int i = n; i > 0; i -= 2) s += b[i]; a[x] = s;", 9, "100-200", "100-200", "1-10");
+    check("int s = 0; for (int i = 4 * x; i < 4 * x + 4; i++) s += b[i]; a[x] = s;", 0, "100-200", "100-200", "400-800");
+}
+
+TEST(what_cannot_be_bounded_is_the_whole_buffer) {
+    check("a[b[x]] = 1;", 0, "0-10000", "", "100-200");
+    check("a[x * n] = 1;", 1 << 24, "0-10000", "", "");
+    check("a[(uchar)(x + n)] = 1;", 100, "0-256", "", "");
+    check("*(global int *)((ulong)a + 4 * x) = 1;", 0, "0-10000", "", "");
+    check("for (uchar i = x; i != n; i += 2) a[i] = 1;", 4, "0-256", "", "");
+}
+
+SUITE(footprint, CASE(affine_addresses_are_exact), CASE(guards_narrow), CASE(a_write_that_may_not_happen_overwrites_nothing),
+      CASE(loops_are_counted), CASE(what_cannot_be_bounded_is_the_whole_buffer))

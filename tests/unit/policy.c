@@ -1,0 +1,49 @@
+#include "scheduler/policy.h"
+
+#include "tests/testing.h"
+
+static void assert_tiles(const struct yoke_cut *cut, uint64_t groups) {
+    uint64_t next = 0;
+    for (unsigned i = 0; i < cut->part_count; next += cut->parts[i++].count) {
+        assert_int_equal(cut->parts[i].first, next);
+        assert_true(cut->parts[i].count > 0);
+    }
+    assert_int_equal(next, groups);
+}
+
+TEST(cuts_cover_every_group_once) {
+    uint64_t seed = 3;
+    for (int round = 0; round < 2000; round++) {
+        uint64_t groups = 2 + (yoke_random(&seed) >> (1 + random_below(&seed, 63)));
+        struct yoke_shares shares = {{(uint32_t)random_below(&seed, 3), 0, 1 + (uint32_t)random_below(&seed, UINT32_MAX)}};
+        struct yoke_cut cut = yoke_cut_by_shares(groups, &shares);
+        assert_tiles(&cut, groups);
+        cut = yoke_cut_at_random(groups, 0x5, &seed);
+        assert_tiles(&cut, groups);
+        assert_int_equal(cut.parts[0].member + cut.parts[1].member, 2);
+    }
+}
+
+TEST(balance_follows_speed_and_drops_the_negligible) {
+    struct yoke_shares shares = yoke_balance((double[YOKE_MAX_MEMBERS]){100, 300, 0, 1e6});
+    assert_int_equal(shares.of[0], 3 * shares.of[1]);
+    assert_int_equal(shares.of[2] + shares.of[3], 0);
+}
+
+TEST(data_moves_once_staying_has_cost_as_much) {
+    const struct yoke_option options[] = {{.run_ns = 110}, {.run_ns = 10, .move_ns = 1000}};
+    double regret = 0;
+    for (int launch = 0; launch < 9; launch++)
+        assert_int_equal(yoke_choose(options, 2, &regret), 0);
+    assert_int_equal(yoke_choose(options, 2, &regret), 1);
+}
+
+TEST(a_gain_within_the_noise_moves_nothing) {
+    const struct yoke_option options[] = {{.run_ns = 100}, {.run_ns = 98, .move_ns = 10}};
+    double regret = 0;
+    for (int launch = 0; launch < 1000; launch++)
+        assert_int_equal(yoke_choose(options, 2, &regret), 0);
+}
+
+SUITE(policy, CASE(cuts_cover_every_group_once), CASE(balance_follows_speed_and_drops_the_negligible),
+      CASE(data_moves_once_staying_has_cost_as_much), CASE(a_gain_within_the_noise_moves_nothing))

@@ -1,0 +1,54 @@
+#include "core/base/settings.h"
+
+#include "tests/testing.h"
+
+static struct yoke_settings parsed;
+static char complaint[YOKE_COMPLAINT_SIZE];
+
+static bool read_with(const char *name, const char *value) {
+    setenv(name, value, 1);
+    bool is_valid = yoke_settings_read(&parsed, complaint);
+    unsetenv(name);
+    return is_valid;
+}
+
+TEST(spaces_and_case_are_forgiven) {
+    assert_true(read_with("YOKE_DEVICES", " CPU:Threads=2 , cuda : index=1:limit=4G\r"));
+    assert_int_equal(parsed.device_count, 2);
+    assert_string_equal(parsed.devices[0].options[0].key, "threads");
+    assert_string_equal(parsed.devices[1].module, "cuda");
+    assert_string_equal(parsed.devices[1].options[1].value, "4g");
+    assert_true(read_with("YOKE_POLICY", "Split: 30, 70"));
+    assert_int_equal(parsed.policy, YOKE_POLICY_SPLIT);
+    assert_int_equal(parsed.shares[1], 70);
+}
+
+TEST(paths_keep_their_spaces_and_case) {
+    assert_true(read_with("YOKE_REPORT", "/A b/%p.json"));
+    assert_string_equal(parsed.report, "/A b/%p.json");
+    assert_true(read_with("YOKE_CACHE", "OFF"));
+    assert_string_equal(parsed.cache, "");
+}
+
+TEST(a_bad_setting_is_named_with_its_value) {
+    const char *bad[][2] = {{"YOKE_POLICY", "fastest"},  {"YOKE_POLICY", "split"},    {"YOKE_POLICY", "split:0,0"},
+                            {"YOKE_POLICY", "random:x"}, {"YOKE_POLICY", "single:1"}, {"YOKE_DEVICES", "cpu,"},
+                            {"YOKE_DEVICES", "../cpu"},  {"YOKE_DEVICES", "cpu:threads"}, {"YOKE_LOG", "loud"}};
+    for (size_t i = 0; i < YOKE_COUNT(bad); i++) {
+        assert_false(read_with(bad[i][0], bad[i][1]));
+        assert_non_null(strstr(complaint, bad[i][0]));
+        assert_non_null(strstr(complaint, bad[i][1]));
+    }
+}
+
+TEST(sizes_take_binary_units_and_do_not_wrap) {
+    uint64_t size = 0;
+    assert_true(yoke_parse_size("3gib", &size));
+    assert_int_equal(size, 3 * YOKE_GIB);
+    assert_false(yoke_parse_size("99999999999t", &size));
+    assert_false(yoke_parse_size("-1", &size));
+    assert_false(yoke_parse_size("1x", &size));
+}
+
+SUITE(settings, CASE(spaces_and_case_are_forgiven), CASE(paths_keep_their_spaces_and_case),
+      CASE(a_bad_setting_is_named_with_its_value), CASE(sizes_take_binary_units_and_do_not_wrap))
