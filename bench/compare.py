@@ -87,9 +87,7 @@ def peer_libraries(requests: list[str]) -> Iterator[tuple[str, str, bool]]:
     yield "nvidia", NVIDIA_LIBRARY, False
 
 
-def open_peer(
-    name: str, library: str, args: argparse.Namespace, temp: Path
-) -> Contender:
+def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> Contender:
     if not library_loads(library):
         raise RunError(f"{library} does not load")
     vendors = Path(tempfile.mkdtemp(dir=temp))
@@ -145,9 +143,7 @@ def plan_jobs(modes: list[str], workloads: list[str]) -> list[tuple[list[str], s
     return jobs + [([mode], "all") for mode in alone if mode in modes]
 
 
-def run_job(
-    contender: Contender, modes: list[str], workload: str, args: argparse.Namespace
-) -> list[Record]:
+def run_job(contender: Contender, modes: list[str], workload: str, args: argparse.Namespace) -> list[Record]:
     options = {
         "platform": contender.device["platform"],
         "device": contender.device["index"],
@@ -223,10 +219,7 @@ def parse_arguments() -> argparse.Namespace:
         args.modes = list(MODES)
     if not set(args.modes) <= set(MODES):
         parser.error(f"--modes takes all, or some of {','.join(MODES)}")
-    if (
-        min(args.rounds, args.repeats, args.seconds, args.timeout) <= 0
-        or args.warmups < 0
-    ):
+    if min(args.rounds, args.repeats, args.seconds, args.timeout) <= 0 or args.warmups < 0:
         parser.error("counts and times must be positive")
     for program in filter(None, (args.bench, args.yoke)):
         if not shutil.which(program):

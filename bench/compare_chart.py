@@ -44,9 +44,7 @@ def verdict(summary: Summary, mode: str, name: str) -> str:
 def draw_panel(summary: Summary, mode: str, top: float) -> tuple[list[str], float]:
     """Returns the panel's elements and where it ends."""
     rows = summary.cells[mode]
-    times = [c.seconds for row in rows.values() for c in row.values() if c.seconds] or [
-        1
-    ]
+    times = [c.seconds for row in rows.values() for c in row.values() if c.seconds] or [1]
     low = math.floor(math.log10(min(times)))
     high = math.floor(math.log10(max(times))) + 1
 
@@ -62,9 +60,7 @@ def draw_panel(summary: Summary, mode: str, top: float) -> tuple[list[str], floa
         parts.append(f'<path d="M{x:.1f} {first_y - ROW / 2}V{bottom}" stroke="#ccc"/>')
         parts.append(text(x, top + ROW, label, 'text-anchor="middle" fill="#555"'))
     if len(summary.contenders) > 1:
-        parts.append(
-            text(PLOT_RIGHT + 35, top + ROW, "speed over best peer", 'fill="#555"')
-        )
+        parts.append(text(PLOT_RIGHT + 35, top + ROW, "speed over best peer", 'fill="#555"'))
 
     for number, (name, row) in enumerate(rows.items()):
         y = first_y + number * ROW
@@ -76,20 +72,14 @@ def draw_panel(summary: Summary, mode: str, top: float) -> tuple[list[str], floa
                 parts.append(dot(place(row[contender].seconds), y, index))
 
     first, geomeans = summary.contenders[0], summary.geomeans[mode]
-    if means := [
-        f"{geomeans[p]:.2f}x {p}" for p in summary.contenders[1:] if p in geomeans
-    ]:
+    if means := [f"{geomeans[p]:.2f}x {p}" for p in summary.contenders[1:] if p in geomeans]:
         bottom += ROW
-        parts.append(
-            text(PLOT_LEFT, bottom, f"Geomean speed of {first}: {', '.join(means)}")
-        )
+        parts.append(text(PLOT_LEFT, bottom, f"Geomean speed of {first}: {', '.join(means)}"))
     return parts, bottom
 
 
 def draw_chart(summary: Summary) -> str:
-    heading = (
-        f"Median time at size {summary.size}, on a log scale: further left is faster"
-    )
+    heading = f"Median time at size {summary.size}, on a log scale: further left is faster"
     parts = [text(MARGIN, MARGIN, heading, 'font-size="16"')]
     x, y = MARGIN + 6.0, MARGIN + 1.5 * ROW
     for index, contender in enumerate(summary.contenders):

@@ -50,9 +50,7 @@ class Summary:
         for (mode, name, contender), group in rounds.items():
             cell = combine(group, limits if mode in ("resident", "limits") else {})
             cells.setdefault(mode, {}).setdefault(name, {})[contender] = cell
-        geomeans = {
-            mode: add_ratios(rows, contenders[0]) for mode, rows in cells.items()
-        }
+        geomeans = {mode: add_ratios(rows, contenders[0]) for mode, rows in cells.items()}
         return Summary(contenders, size, limits, cells, geomeans)
 
 
@@ -130,9 +128,7 @@ def format_table(summary: Summary, mode: str) -> str:
     body = []
     for name, row in summary.cells[mode].items():
         cells = [row.get(contender, Cell("-")) for contender in summary.contenders]
-        body.append(
-            [name] + [text for cell in cells for text in format_cell(mode, cell)]
-        )
+        body.append([name] + [text for cell in cells for text in format_cell(mode, cell)])
 
     # The first contender's ratio to itself says nothing.
     shown = [i for i in range(1, len(header)) if i != 3]

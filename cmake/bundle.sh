@@ -32,7 +32,7 @@ adopt() {
     for file; do
         install -D "$build/$file" "$root/yoke/$file"
         strip --strip-debug "$root/yoke/$file"
-        patchelf --force-rpath --set-rpath "\$ORIGIN/$(realpath -m --relative-to="/$(dirname "$file")" /lib/yoke)" "$root/yoke/$file"
+        patchelf --force-rpath --set-rpath "\$ORIGIN/$(realpath -sm --relative-to="/$(dirname "$file")" /lib/yoke)" "$root/yoke/$file"
     done
 }
 
@@ -48,7 +48,7 @@ rm -rf "$stage/product" "$stage/tests"
 # LLVM takes minutes to pack and rarely changes, so it is a separate xz stream, kept between runs. Its tar
 # lacks the closing blocks, so that the two streams together are one archive.
 libraries=$(needed_by "${product[@]}")
-packed=$stage/libraries-$(cut -d' ' -f2 <<<"$libraries" | xargs stat -L -c '%n %s %Y' | cat - "$source/cmake/bundle.sh" | cksum | cut -d' ' -f1).xz
+packed=$stage/libraries-$(cut -d' ' -f2 <<<"$libraries" | xargs stat -L -c '%n %s %Y' | cksum | cut -d' ' -f1).xz
 if [ ! -f "$packed" ]; then
     echo "Packing LLVM, which takes a few minutes the first time"
     rm -rf "$stage"

@@ -7,7 +7,8 @@
 #define CHECK_CONSTANT(prefix, name, value) _Static_assert((int)prefix##name == (value), #name);
 CUDA_CONSTANTS(CHECK_CONSTANT)
 
-#define CHECK_FIELD(ours, theirs) _Static_assert(offsetof(struct cuda_copy_2d, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs)
+#define CHECK_FIELD(ours, theirs)                                                                            \
+    _Static_assert(offsetof(struct cuda_copy_2d, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs)
 CHECK_FIELD(from.memory_type, srcMemoryType);
 CHECK_FIELD(from.host, srcHost);
 CHECK_FIELD(from.device, srcDevice);
@@ -20,6 +21,7 @@ CHECK_FIELD(width, WidthInBytes);
 CHECK_FIELD(height, Height);
 _Static_assert(sizeof(struct cuda_copy_2d) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 
-#define CHECK_FUNCTION(name, symbol, parameters) _Static_assert(sizeof(&(symbol)) == sizeof cuda.name, #symbol);
+#define CHECK_FUNCTION(name, symbol, parameters)                                                             \
+    _Static_assert(sizeof(&(symbol)) == sizeof cuda.name, #symbol);
 CUDA_FUNCTIONS(CHECK_FUNCTION)
 #endif

@@ -21,16 +21,19 @@ static void stencil(int steps, bool reads_result) {
     uint64_t seed = 7;
     for (int i = 0; i < COUNT; i++)
         grid[i] = (float)random_below(&seed, 1000);
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global float *out, global const float *in, int side) {
-        int x = get_global_id(0), y = get_global_id(1), i = y * side + x;
-        if (x > 0 && y > 0 && x < side - 1 && y < side - 1)
-            out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - side] + in[i + side]);
-    }), NULL);
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global float *out, global const float *in, int side) {
+                         int x = get_global_id(0), y = get_global_id(1), i = y * side + x;
+                         if (x > 0 && y > 0 && x < side - 1 && y < side - 1)
+                             out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - side] + in[i + side]);
+                     }),
+                     NULL);
     cl_mem buffers[] = {buffer_of(sizeof grid, grid), buffer_of(sizeof grid, grid)};
     int side = SIDE;
     for (int step = 0; step < steps; step++) {
         SET_ARGS(kernel, ARG(buffers[1 - step % 2]), ARG(buffers[step % 2]), ARG(side));
-        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){SIDE, SIDE}, (size_t[]){32, 8}, NO_EVENTS));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){SIDE, SIDE}, (size_t[]){32, 8},
+                                  NO_EVENTS));
     }
     OK(clFinish(queue));
     if (!reads_result)
@@ -63,11 +66,15 @@ static void overwrite(void) {
 }
 
 static void scatter(void) {
-    fill_with_ids(SOURCE(kernel void k(global int *target) { uint i = get_global_id(0) * 40503 % (512 * 512); target[i] = i; }));
+    fill_with_ids(SOURCE(kernel void k(global int *target) {
+        uint i = get_global_id(0) * 40503 % (512 * 512);
+        target[i] = i;
+    }));
 }
 
 static void atomic(void) {
-    fill_with_ids(SOURCE(kernel void k(global int *a) { atomic_add(a + get_global_id(0), get_global_id(0)); }));
+    fill_with_ids(
+        SOURCE(kernel void k(global int *a) { atomic_add(a + get_global_id(0), get_global_id(0)); }));
 }
 
 /* The compiler stays in the preprocessor until it is killed. */
@@ -77,7 +84,8 @@ static void endless_build(void) {
         size_t length;
     } source = {"#define A0 ;\n", 13};
     for (int i = 1; i < 60; i++)
-        source.length += (size_t)snprintf(source.text + source.length, sizeof source.text - source.length, "#define A%d A%d A%d\n", i, i - 1, i - 1);
+        source.length += (size_t)snprintf(source.text + source.length, sizeof source.text - source.length,
+                                          "#define A%d A%d A%d\n", i, i - 1, i - 1);
     snprintf(source.text + source.length, sizeof source.text - source.length, "A59\n");
     cl_program program = program_from(source.text);
     assert_int_equal(clBuildProgram(program, 0, NULL, "-w", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
@@ -89,7 +97,8 @@ static void forked(void) {
     overwrite();
     pid_t child = fork();
     if (child == 0)
-        exit(clEnqueueMarkerWithWaitList(queue, NO_EVENTS) == CL_OUT_OF_RESOURCES ? EXIT_SUCCESS : EXIT_FAILURE);
+        exit(clEnqueueMarkerWithWaitList(queue, NO_EVENTS) == CL_OUT_OF_RESOURCES ? EXIT_SUCCESS
+                                                                                  : EXIT_FAILURE);
     int status = -1;
     assert_true(wait(&status) == child && status == 0);
     assert_int_equal(wait(&status), -1); /* The compiler is no child of ours. */
@@ -97,12 +106,16 @@ static void forked(void) {
 }
 
 int main(int count, char **words) {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                                       \
+    {                                                                                                        \
+        #name, name                                                                                          \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(one_step), SCENARIO(hundred_steps), SCENARIO(stencil_checksum), SCENARIO(overwrite),
-                     SCENARIO(scatter),  SCENARIO(atomic),        SCENARIO(endless_build),    SCENARIO(forked)};
+    } scenarios[] = {SCENARIO(one_step),      SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
+                     SCENARIO(overwrite),     SCENARIO(scatter),       SCENARIO(atomic),
+                     SCENARIO(endless_build), SCENARIO(forked)};
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* Makes a failed check print itself. */
     open_device();
     for (size_t i = 0; count == 2 && i < YOKE_COUNT(scenarios); i++)

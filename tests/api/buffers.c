@@ -9,10 +9,14 @@ TEST(bad_buffers_are_refused) {
     ASSERT_REFUSED(CL_INVALID_HOST_PTR, clCreateBuffer, context, 0, 1, &byte);
     ASSERT_REFUSED(CL_INVALID_VALUE, clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 1, NULL);
     cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY, 1024, NULL);
-    ASSERT_REFUSED(CL_MISALIGNED_SUB_BUFFER_OFFSET, clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){4, 4}));
-    ASSERT_REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){0, 4}));
-    assert_int_equal(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, NO_EVENTS), CL_INVALID_OPERATION);
-    assert_int_equal(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 2, &byte, NO_EVENTS), CL_INVALID_VALUE);
+    ASSERT_REFUSED(CL_MISALIGNED_SUB_BUFFER_OFFSET, clCreateSubBuffer, buffer, 0,
+                   CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){4, 4}));
+    ASSERT_REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE,
+                   CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){0, 4}));
+    assert_int_equal(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, NO_EVENTS),
+                     CL_INVALID_OPERATION);
+    assert_int_equal(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 2, &byte, NO_EVENTS),
+                     CL_INVALID_VALUE);
     assert_int_equal(clEnqueueFillBuffer(queue, buffer, "abc", 3, 0, 3, NO_EVENTS), CL_INVALID_VALUE);
     OK(clReleaseMemObject(buffer));
 }
@@ -49,9 +53,12 @@ TEST(rectangles_go_through_every_pitch) {
     const size_t region[] = {WIDTH, ROWS, SLICES};
     cl_mem wide = buffer_of(sizeof whole, whole);
     cl_mem narrow = buffer_of(sizeof packed, NULL);
-    OK(clEnqueueWriteBufferRect(queue, wide, CL_FALSE, origin, zero, region, PITCH, sizeof whole[0], 0, 0, packed, NO_EVENTS));
-    OK(clEnqueueCopyBufferRect(queue, wide, narrow, origin, zero, region, PITCH, sizeof whole[0], 0, 0, NO_EVENTS));
-    OK(clEnqueueReadBufferRect(queue, narrow, CL_TRUE, zero, origin, region, 0, 0, PITCH, sizeof whole[0], whole, NO_EVENTS));
+    OK(clEnqueueWriteBufferRect(queue, wide, CL_FALSE, origin, zero, region, PITCH, sizeof whole[0], 0, 0,
+                                packed, NO_EVENTS));
+    OK(clEnqueueCopyBufferRect(queue, wide, narrow, origin, zero, region, PITCH, sizeof whole[0], 0, 0,
+                               NO_EVENTS));
+    OK(clEnqueueReadBufferRect(queue, narrow, CL_TRUE, zero, origin, region, 0, 0, PITCH, sizeof whole[0],
+                               whole, NO_EVENTS));
     static unsigned char direct[sizeof whole];
     take_content(wide, sizeof whole, direct);
     assert_memory_equal(direct, whole, sizeof whole);
@@ -63,9 +70,13 @@ TEST(overlap_is_tested_with_default_pitches_filled_in) {
     cl_mem buffer = buffer_of(1024, NULL);
     const size_t region[] = {4, 4, 1};
     const size_t zero[] = {0, 0, 0};
-    assert_int_equal(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){0, 3, 0}, region, 0, 0, 0, 0, NO_EVENTS), CL_MEM_COPY_OVERLAP);
-    OK(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){4, 0, 0}, region, 8, 0, 8, 0, NO_EVENTS));
-    cl_mem part = CREATE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){128, 128}));
+    assert_int_equal(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){0, 3, 0}, region, 0, 0,
+                                             0, 0, NO_EVENTS),
+                     CL_MEM_COPY_OVERLAP);
+    OK(clEnqueueCopyBufferRect(queue, buffer, buffer, zero, (size_t[]){4, 0, 0}, region, 8, 0, 8, 0,
+                               NO_EVENTS));
+    cl_mem part =
+        CREATE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){128, 128}));
     assert_int_equal(clEnqueueCopyBuffer(queue, buffer, part, 100, 0, 50, NO_EVENTS), CL_MEM_COPY_OVERLAP);
     OK(clReleaseMemObject(buffer));
     OK(clReleaseMemObject(part));
@@ -93,7 +104,8 @@ TEST(maps_are_counted_and_give_the_host_pointer_however_aligned) {
     SET_ARGS(kernel, ARG(buffer));
     launch(kernel, 64, 8);
     for (size_t i = 0; i < 2; i++)
-        assert_ptr_equal(CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 16, 1008, NO_EVENTS), data + 4);
+        assert_ptr_equal(CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 16, 1008, NO_EVENTS),
+                         data + 4);
     assert_int_equal(data[4] + data[255], 2);
     assert_int_equal(ASK(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 2);
     for (size_t i = 0; i < 2; i++)
@@ -126,6 +138,7 @@ TEST(a_command_keeps_its_objects_but_an_argument_does_not) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte), CASE(rectangles_go_through_every_pitch),
-      CASE(overlap_is_tested_with_default_pitches_filled_in), CASE(fills_take_every_pattern_size),
-      CASE(maps_are_counted_and_give_the_host_pointer_however_aligned), CASE(a_command_keeps_its_objects_but_an_argument_does_not))
+SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte),
+      CASE(rectangles_go_through_every_pitch), CASE(overlap_is_tested_with_default_pitches_filled_in),
+      CASE(fills_take_every_pattern_size), CASE(maps_are_counted_and_give_the_host_pointer_however_aligned),
+      CASE(a_command_keeps_its_objects_but_an_argument_does_not))

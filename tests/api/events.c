@@ -54,7 +54,8 @@ TEST(a_failed_user_event_fails_its_dependants_once_each) {
 }
 
 TEST(a_pending_user_event_holds_up_nothing_else) {
-    cl_command_queue other = CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_command_queue other =
+        CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     cl_mem buffer = buffer_of(4, &(int){1});
     cl_event gate = CREATE(clCreateUserEvent, context);
     cl_event held = NULL;
@@ -74,7 +75,8 @@ TEST(a_pending_user_event_holds_up_nothing_else) {
 }
 
 TEST(a_barrier_orders_an_out_of_order_queue) {
-    cl_command_queue other = CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_command_queue other =
+        CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     cl_mem buffer = buffer_of(4, &(int){1});
     cl_event gate = CREATE(clCreateUserEvent, context);
     cl_event read = NULL;
@@ -110,9 +112,11 @@ TEST(profiling_times_are_ordered_on_one_clock) {
     cl_ulong previous_end = before;
     for (size_t i = 0; i < YOKE_COUNT(events); i++) {
         cl_ulong time = before;
-        for (cl_profiling_info name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_COMPLETE; name++) {
+        for (cl_profiling_info name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_COMPLETE;
+             name++) {
             cl_ulong next = ASK(cl_ulong, clGetEventProfilingInfo, events[i], name);
-            assert_in_range(next, name >= CL_PROFILING_COMMAND_START ? yoke_max(time, previous_end) : time, after);
+            assert_in_range(next, name >= CL_PROFILING_COMMAND_START ? yoke_max(time, previous_end) : time,
+                            after);
             time = next;
         }
         previous_end = time;
@@ -157,5 +161,6 @@ TEST(threads_share_a_program) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(events, CASE(a_failed_user_event_fails_its_dependants_once_each), CASE(a_pending_user_event_holds_up_nothing_else),
-      CASE(a_barrier_orders_an_out_of_order_queue), CASE(profiling_times_are_ordered_on_one_clock), CASE(threads_share_a_program))
+SUITE(events, CASE(a_failed_user_event_fails_its_dependants_once_each),
+      CASE(a_pending_user_event_holds_up_nothing_else), CASE(a_barrier_orders_an_out_of_order_queue),
+      CASE(profiling_times_are_ordered_on_one_clock), CASE(threads_share_a_program))

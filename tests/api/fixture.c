@@ -12,8 +12,10 @@ void open_device(void) {
     cl_uint count = 0;
     if (clGetPlatformIDs(1, &platform, &count) == CL_SUCCESS)
         clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
-    if (count != 1 || strcmp(name, "Yoke") != 0 || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) != CL_SUCCESS) {
-        fprintf(stderr, "Expected Yoke alone, with a device, but the first of %u platforms is '%s'\n", count, name);
+    if (count != 1 || strcmp(name, "Yoke") != 0 ||
+        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) != CL_SUCCESS) {
+        fprintf(stderr, "Expected Yoke alone, with a device, but the first of %u platforms is '%s'\n", count,
+                name);
         exit(EXIT_FAILURE);
     }
     context = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
@@ -61,7 +63,8 @@ void launch(cl_kernel kernel, size_t global, size_t local) {
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, local ? &local : NULL, NO_EVENTS));
 }
 
-void run_over(const char *source, const char *options, size_t global, size_t local, size_t size, void *content) {
+void run_over(const char *source, const char *options, size_t global, size_t local, size_t size,
+              void *content) {
     cl_kernel kernel = build_kernel(source, options);
     cl_mem buffer = buffer_of(size, content);
     SET_ARGS(kernel, ARG(buffer));

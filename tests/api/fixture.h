@@ -70,4 +70,5 @@ void set_arguments(cl_kernel kernel, const struct argument *arguments);
 /* A local size of 0 is left to Yoke. */
 void launch(cl_kernel kernel, size_t global, size_t local);
 /* Builds and runs a kernel whose one argument is a buffer that starts and ends as `content`. */
-void run_over(const char *source, const char *options, size_t global, size_t local, size_t size, void *content);
+void run_over(const char *source, const char *options, size_t global, size_t local, size_t size,
+              void *content);

@@ -11,11 +11,14 @@ TEST(work_item_functions_answer_for_the_whole_range) {
     const size_t global[] = {21, 6, 8};
     const size_t local[] = {7, 3, 2};
     static cl_ulong seen[8][6][21][4][8];
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global ulong8 *out) {
-        for (uint d = 0; d < 4; d++)
-            out[4 * get_global_linear_id() + d] = (ulong8)(get_global_id(d), get_local_id(d), get_group_id(d), get_global_size(d),
-                                                           get_local_size(d), get_num_groups(d), get_global_offset(d), get_work_dim());
-    }), "-cl-std=CL3.0");
+    cl_kernel kernel = build_kernel(
+        SOURCE(kernel void k(global ulong8 * out) {
+            for (uint d = 0; d < 4; d++)
+                out[4 * get_global_linear_id() + d] =
+                    (ulong8)(get_global_id(d), get_local_id(d), get_group_id(d), get_global_size(d),
+                             get_local_size(d), get_num_groups(d), get_global_offset(d), get_work_dim());
+        }),
+        "-cl-std=CL3.0");
     cl_mem buffer = buffer_of(sizeof seen, NULL);
     SET_ARGS(kernel, ARG(buffer));
     OK(clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, local, NO_EVENTS));
@@ -23,10 +26,12 @@ TEST(work_item_functions_answer_for_the_whole_range) {
     for (size_t i = 0; i < yoke_product(global); i++) {
         size_t id[] = {i % 21, i / 21 % 6, i / 21 / 6};
         for (size_t d = 0; d < 3; d++) {
-            cl_ulong expected[] = {id[d] + offset[d], id[d] % local[d], id[d] / local[d], global[d], local[d], global[d] / local[d], offset[d], 3};
+            cl_ulong expected[] = {id[d] + offset[d], id[d] % local[d],     id[d] / local[d], global[d],
+                                   local[d],          global[d] / local[d], offset[d],        3};
             assert_memory_equal(seen[id[2]][id[1]][id[0]][d], expected, sizeof expected);
         }
-        assert_memory_equal(seen[id[2]][id[1]][id[0]][3], ((cl_ulong[]){0, 0, 0, 1, 1, 1, 0, 3}), 8 * sizeof(cl_ulong));
+        assert_memory_equal(seen[id[2]][id[1]][id[0]][3], ((cl_ulong[]){0, 0, 0, 1, 1, 1, 0, 3}),
+                            8 * sizeof(cl_ulong));
     }
     OK(clReleaseKernel(kernel));
 }
@@ -35,12 +40,15 @@ TEST(ids_pass_32_bits_and_groups_pass_65535) {
     enum { ROWS = 70000, WIDTH = 20 };
     static cl_ulong seen[ROWS][WIDTH];
     const size_t offset[] = {(1UL << 32) - 10, 0};
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global ulong *out) {
-        out[get_global_id(1) * 20 + (uint)(get_global_id(0) + 10)] = get_global_id(0) + get_group_id(1);
-    }), NULL);
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global ulong * out) {
+                                        out[get_global_id(1) * 20 + (uint)(get_global_id(0) + 10)] =
+                                            get_global_id(0) + get_group_id(1);
+                                    }),
+                                    NULL);
     cl_mem buffer = buffer_of(sizeof seen, NULL);
     SET_ARGS(kernel, ARG(buffer));
-    OK(clEnqueueNDRangeKernel(queue, kernel, 2, offset, (size_t[]){WIDTH, ROWS}, (size_t[]){WIDTH, 1}, NO_EVENTS));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, offset, (size_t[]){WIDTH, ROWS}, (size_t[]){WIDTH, 1},
+                              NO_EVENTS));
     take_content(buffer, sizeof seen, seen);
     for (size_t i = 0; i < (size_t)ROWS * WIDTH; i++)
         assert_int_equal(seen[i / WIDTH][i % WIDTH], offset[0] + i % WIDTH + i / WIDTH);
@@ -48,20 +56,28 @@ TEST(ids_pass_32_bits_and_groups_pass_65535) {
 }
 
 TEST(launches_are_checked) {
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global int *unused, local int *scratch) { local int own[100]; }), NULL);
+    cl_kernel kernel = build_kernel(
+        SOURCE(kernel void k(global int *unused, local int *scratch) { local int own[100]; }), NULL);
     const size_t size[] = {1 << 20, 2, 1};
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, NULL, NO_EVENTS), CL_INVALID_KERNEL_ARGS);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, NULL, NO_EVENTS),
+                     CL_INVALID_KERNEL_ARGS);
     assert_int_equal(clSetKernelArg(kernel, 0, 4, size), CL_INVALID_ARG_SIZE);
     assert_int_equal(clSetKernelArg(kernel, 2, 4, NULL), CL_INVALID_ARG_INDEX);
-    SET_ARGS(kernel, {sizeof(cl_mem), NULL}, LOCAL(ASK(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE)));
+    SET_ARGS(kernel, {sizeof(cl_mem), NULL},
+             LOCAL(ASK(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE)));
     launch(kernel, 4, 4);
     launch(kernel, 0, 0);
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 4, NULL, size, NULL, NO_EVENTS), CL_INVALID_WORK_DIMENSION);
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, (size_t[]){3}, NO_EVENTS), CL_INVALID_WORK_GROUP_SIZE);
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, size, (size_t[]){1024, 2}, NO_EVENTS), CL_INVALID_WORK_GROUP_SIZE);
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, (size_t[]){SIZE_MAX}, size, NULL, NO_EVENTS), CL_INVALID_GLOBAL_OFFSET);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 4, NULL, size, NULL, NO_EVENTS),
+                     CL_INVALID_WORK_DIMENSION);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, (size_t[]){3}, NO_EVENTS),
+                     CL_INVALID_WORK_GROUP_SIZE);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, size, (size_t[]){1024, 2}, NO_EVENTS),
+                     CL_INVALID_WORK_GROUP_SIZE);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, (size_t[]){SIZE_MAX}, size, NULL, NO_EVENTS),
+                     CL_INVALID_GLOBAL_OFFSET);
     OK(clSetKernelArg(kernel, 1, SIZE_MAX, NULL));
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, NULL, NO_EVENTS), CL_OUT_OF_RESOURCES);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, size, NULL, NO_EVENTS),
+                     CL_OUT_OF_RESOURCES);
     OK(clFinish(queue));
     OK(clReleaseKernel(kernel));
 }
@@ -75,11 +91,18 @@ TEST(arguments_are_copied_when_set) {
     cl_float3 three = {{1, 2, 5000}};
     cl_short small = -2;
     int seen[64];
-    cl_kernel kernel = build_kernel(SOURCE(typedef struct { char tag; double8 wide; int list[3]; } record;
-        kernel void k(short small, record r, float3 three, global int *out) {
-            r.list[0] += get_global_id(0);
-            out[get_global_id(0)] = small + r.tag + r.wide.s7 + r.list[get_global_id(0) % 3] + three.z;
-        }), NULL);
+    cl_kernel kernel = build_kernel(SOURCE(
+                                        typedef struct {
+                                            char tag;
+                                            double8 wide;
+                                            int list[3];
+                                        } record;
+                                        kernel void k(short small, record r, float3 three, global int *out) {
+                                            r.list[0] += get_global_id(0);
+                                            out[get_global_id(0)] = small + r.tag + r.wide.s7 +
+                                                                    r.list[get_global_id(0) % 3] + three.z;
+                                        }),
+                                    NULL);
     cl_mem buffer = buffer_of(sizeof seen, NULL);
     SET_ARGS(kernel, ARG(small), ARG(record), ARG(three), ARG(buffer));
     record.tag = 0;
@@ -94,7 +117,10 @@ TEST(three_component_vectors_touch_three) {
     int data[3 * 40 + 1];
     for (int i = 0; i < (int)YOKE_COUNT(data); i++)
         data[i] = i;
-    run_over(SOURCE(kernel void k(global int *a) { vstore3(vload3(get_global_id(0), a).zyx, get_global_id(0), a); }), NULL, 40, 20, sizeof data, data);
+    run_over(SOURCE(kernel void k(global int *a) {
+                 vstore3(vload3(get_global_id(0), a).zyx, get_global_id(0), a);
+             }),
+             NULL, 40, 20, sizeof data, data);
     for (int i = 0; i < (int)YOKE_COUNT(data); i++)
         assert_int_equal(data[i], i == 120 ? i : i / 3 * 3 + 2 - i % 3);
 }
@@ -102,17 +128,18 @@ TEST(three_component_vectors_touch_three) {
 TEST(a_work_item_that_has_returned_counts_as_arrived) {
     int data[200] = {0};
     run_over(SOURCE(kernel void k(global int *a) {
-        local int shared[100];
-        int me = get_local_id(0);
-        if (me >= 70)
-            return;
-        for (int round = 0; round < 3; round++) {
-            shared[me] = me + a[get_global_id(0)];
-            barrier(CLK_LOCAL_MEM_FENCE);
-            a[get_global_id(0)] = shared[69 - me];
-            barrier(CLK_LOCAL_MEM_FENCE);
-        }
-    }), NULL, 200, 100, sizeof data, data);
+                 local int shared[100];
+                 int me = get_local_id(0);
+                 if (me >= 70)
+                     return;
+                 for (int round = 0; round < 3; round++) {
+                     shared[me] = me + a[get_global_id(0)];
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                     a[get_global_id(0)] = shared[69 - me];
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                 }
+             }),
+             NULL, 200, 100, sizeof data, data);
     for (int i = 0; i < 200; i++)
         assert_int_equal(data[i], i % 100 < 70 ? 138 - i % 100 : 0);
 }
@@ -122,28 +149,31 @@ TEST(large_private_arrays_live_across_barriers_in_the_largest_group) {
     for (int i = 0; i < 2048; i++)
         data[i] = i;
     run_over(SOURCE(kernel void k(global int *a) {
-        int own[4000];
-        int seed = a[get_global_id(0)];
-        for (int i = 0; i < 4000; i++)
-            own[i] = i * seed;
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        a[get_global_id(0)] = own[seed + 7];
-    }), NULL, 2048, 1024, sizeof data, data);
+                 int own[4000];
+                 int seed = a[get_global_id(0)];
+                 for (int i = 0; i < 4000; i++)
+                     own[i] = i * seed;
+                 barrier(CLK_GLOBAL_MEM_FENCE);
+                 a[get_global_id(0)] = own[seed + 7];
+             }),
+             NULL, 2048, 1024, sizeof data, data);
     for (int i = 0; i < 2048; i++)
         assert_int_equal(data[i], (i + 7) * i);
 }
 
 TEST(a_kernel_with_many_registers_takes_the_largest_group) {
     static cl_uint data[2048];
-    run_over(SOURCE(kernel void k(global uint *a) {
-        uint own[120];
-        _Pragma("unroll") for (int i = 0; i < 120; i++) own[i] = a[get_global_id(0)] + i;
-        for (uint round = 0; round < 120 + own[0] % 1 + a[get_global_id(0)]; round++) {
-            uint first = own[0];
-            _Pragma("unroll") for (int i = 0; i < 120; i++) own[i] = (i < 119 ? own[i + 1] : first) * 3;
-        }
-        a[get_global_id(0)] = own[1];
-    }), NULL, 2048, 1024, sizeof data, data);
+    run_over(SOURCE(kernel void k(global uint * a) {
+                 uint own[120];
+                 _Pragma("unroll") for (int i = 0; i < 120; i++) own[i] = a[get_global_id(0)] + i;
+                 for (uint round = 0; round < 120 + own[0] % 1 + a[get_global_id(0)]; round++) {
+                     uint first = own[0];
+                     _Pragma("unroll") for (int i = 0; i < 120; i++) own[i] =
+                         (i < 119 ? own[i + 1] : first) * 3;
+                 }
+                 a[get_global_id(0)] = own[1];
+             }),
+             NULL, 2048, 1024, sizeof data, data);
     cl_uint expected = 1;
     for (int round = 0; round < 120; round++)
         expected *= 3;
@@ -153,18 +183,23 @@ TEST(a_kernel_with_many_registers_takes_the_largest_group) {
 TEST(arithmetic_is_pinned) {
     int data[] = {0, INT32_MIN, -1, 0, 0, 0, 0, 0};
     run_over(SOURCE(kernel void k(global int *a) {
-        int zero = a[0];
-        a[3] = 7 / zero + 7 % zero + 7 / 0 + (int)(7UL / zero);
-        a[4] = zero == 0;
-        a[5] = a[1] / a[2] + a[1] % a[2];
-        a[6] = (int)(1e20f + zero);
-        a[7] = as_int(as_float(zero + 3) * 2.0f);
-    }), "-w", 1, 1, sizeof data, data);
+                 int zero = a[0];
+                 a[3] = 7 / zero + 7 % zero + 7 / 0 + (int)(7UL / zero);
+                 a[4] = zero == 0;
+                 a[5] = a[1] / a[2] + a[1] % a[2];
+                 a[6] = (int)(1e20f + zero);
+                 a[7] = as_int(as_float(zero + 3) * 2.0f);
+             }),
+             "-w", 1, 1, sizeof data, data);
     assert_memory_equal(data + 4, ((int[]){1, INT32_MIN, INT32_MAX, 6}), 4 * sizeof(int));
 }
 
 TEST(only_what_the_source_allows_is_fused) {
-    const char body[] = SOURCE(kernel void k(global float *a) { a[2] = a[0] * a[0] - a[1]; float square = a[3] * a[3]; a[3] = square - a[1]; });
+    const char body[] = SOURCE(kernel void k(global float *a) {
+        a[2] = a[0] * a[0] - a[1];
+        float square = a[3] * a[3];
+        a[3] = square - a[1];
+    });
     char unfused[256];
     snprintf(unfused, sizeof unfused, "#pragma OPENCL FP_CONTRACT OFF\n%s", body);
     for (int fuses = 0; fuses < 2; fuses++) {
@@ -196,10 +231,12 @@ TEST(maths_is_close_to_the_hosts) {
     static float data[COUNT][8];
     for (int i = 0; i < COUNT; i++)
         data[i][0] = 0.01F + (float)i * 0.037F;
-    run_over(SOURCE(kernel void k(global float8 *a) {
-        float x = a[get_global_id(0)].s0, whole;
-        a[get_global_id(0)] = (float8)(x, sin(x), exp(x), log(x), pow(x, 1.5f), 1 / sqrt(x), fract(x, &whole) + whole, tanh((double)x));
-    }), NULL, COUNT, 0, sizeof data, data);
+    run_over(SOURCE(kernel void k(global float8 * a) {
+                 float x = a[get_global_id(0)].s0, whole;
+                 a[get_global_id(0)] = (float8)(x, sin(x), exp(x), log(x), pow(x, 1.5f), 1 / sqrt(x),
+                                                fract(x, &whole) + whole, tanh((double)x));
+             }),
+             NULL, COUNT, 0, sizeof data, data);
     for (int i = 0; i < COUNT; i++) {
         double x = data[i][0];
         double expected[] = {x, sin(x), exp(x), log(x), pow(x, 1.5), 1 / sqrt(x), x, tanh(x)};
@@ -211,19 +248,22 @@ TEST(maths_is_close_to_the_hosts) {
 TEST(atomics_count_every_work_item) {
     cl_long data[5] = {0};
     run_over(SOURCE(kernel void k(global long *a) {
-        local uint count;
-        count = 0;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        atomic_inc(&count);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        atom_add(a, count);
-        atom_min(a + 1, -(long)get_global_id(0));
-        atomic_max((global uint *)(a + 2), 0x80000000 + get_global_id(0));
-        atomic_fetch_add_explicit((global atomic_int *)(a + 3), 2, memory_order_acq_rel, memory_scope_device);
-        global int *sum = (global int *)(a + 4);
-        for (int old = *sum, seen; (seen = atomic_cmpxchg(sum, old, as_int(as_float(old) + 1))) != old;)
-            old = seen;
-    }), "-cl-std=CL3.0", 1000, 50, sizeof data, data);
+                 local uint count;
+                 count = 0;
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 atomic_inc(&count);
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 atom_add(a, count);
+                 atom_min(a + 1, -(long)get_global_id(0));
+                 atomic_max((global uint *)(a + 2), 0x80000000 + get_global_id(0));
+                 atomic_fetch_add_explicit((global atomic_int *)(a + 3), 2, memory_order_acq_rel,
+                                           memory_scope_device);
+                 global int *sum = (global int *)(a + 4);
+                 for (int old = *sum, seen;
+                      (seen = atomic_cmpxchg(sum, old, as_int(as_float(old) + 1))) != old;)
+                     old = seen;
+             }),
+             "-cl-std=CL3.0", 1000, 50, sizeof data, data);
     assert_memory_equal(data, ((cl_long[]){50000, -999, 0x80000000L + 999, 2000, 0x447a0000}), sizeof data);
 }
 
@@ -232,16 +272,17 @@ TEST(a_warp_runs_in_lock_step) {
     for (int i = 0; i < 128; i++)
         data[i] = i;
     run_over(SOURCE(kernel void k(global int *a) {
-        volatile local int sums[64];
-        int me = get_local_id(0);
-        sums[me] = a[get_global_id(0)];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (me < 32)
-            for (int reach = 32; reach; reach /= 2)
-                sums[me] += sums[me + reach];
-        if (me == 0)
-            a[get_global_id(0)] = sums[0];
-    }), NULL, 128, 64, sizeof data, data);
+                 volatile local int sums[64];
+                 int me = get_local_id(0);
+                 sums[me] = a[get_global_id(0)];
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 if (me < 32)
+                     for (int reach = 32; reach; reach /= 2)
+                         sums[me] += sums[me + reach];
+                 if (me == 0)
+                     a[get_global_id(0)] = sums[0];
+             }),
+             NULL, 128, 64, sizeof data, data);
     assert_true(data[0] == 2016 && data[64] == 2016 + 4096);
 }
 
@@ -252,9 +293,11 @@ TEST(printf_is_flushed_when_the_command_completes) {
     assert_true(capture && saved >= 0 && dup2(fileno(capture), STDOUT_FILENO) >= 0);
     int data[] = {-3};
     run_over(SOURCE(kernel void k(global int *a) {
-        if (get_global_id(0) == 37)
-            printf("%d %#hhx %5.2f %v2hlf %v3hd %s %c %lu%%\n", *a, *a, 1.5f, (float2)(1, -2), (short3)(1, -2, 3), *a < 0 ? "low" : "high", 'c', 1UL << 40);
-    }), "-w", 64, 16, sizeof data, data);
+                 if (get_global_id(0) == 37)
+                     printf("%d %#hhx %5.2f %v2hlf %v3hd %s %c %lu%%\n", *a, *a, 1.5f, (float2)(1, -2),
+                            (short3)(1, -2, 3), *a < 0 ? "low" : "high", 'c', 1UL << 40);
+             }),
+             "-w", 64, 16, sizeof data, data);
     dup2(saved, STDOUT_FILENO);
     close(saved);
     char text[128] = "";
@@ -263,9 +306,12 @@ TEST(printf_is_flushed_when_the_command_completes) {
     assert_string_equal(text, "-3 0xfd  1.50 1.000000,-2.000000 1,-2,3 low c 1099511627776%\n");
 }
 
-SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range), CASE(ids_pass_32_bits_and_groups_pass_65535),
-      CASE(launches_are_checked), CASE(arguments_are_copied_when_set), CASE(three_component_vectors_touch_three),
-      CASE(a_work_item_that_has_returned_counts_as_arrived), CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
-      CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(arithmetic_is_pinned), CASE(only_what_the_source_allows_is_fused),
-      CASE(kernels_ignore_the_callers_rounding_mode), CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item),
-      CASE(a_warp_runs_in_lock_step), CASE(printf_is_flushed_when_the_command_completes))
+SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
+      CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
+      CASE(arguments_are_copied_when_set), CASE(three_component_vectors_touch_three),
+      CASE(a_work_item_that_has_returned_counts_as_arrived),
+      CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
+      CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(arithmetic_is_pinned),
+      CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
+      CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item), CASE(a_warp_runs_in_lock_step),
+      CASE(printf_is_flushed_when_the_command_completes))

@@ -5,6 +5,7 @@ int main(int count, char **words) {
     if (count > 1)
         cmocka_set_test_filter(words[1]);
     open_device();
-    return RUN_SUITE(objects) + RUN_SUITE(buffers) + RUN_SUITE(events) + RUN_SUITE(programs) + RUN_SUITE(kernels) +
-               RUN_SUITE(sequences) > 0;
+    return RUN_SUITE(objects) + RUN_SUITE(buffers) + RUN_SUITE(events) + RUN_SUITE(programs) +
+               RUN_SUITE(kernels) + RUN_SUITE(sequences) >
+           0;
 }

@@ -17,7 +17,8 @@ TEST(every_device_query_has_an_answer) {
     for (cl_device_info name = CL_DEVICE_TYPE; name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED; name++) {
         bool is_unassigned = name == 0x105f || (name >= 0x106a && name <= 0x106e);
         size_t size = 0;
-        assert_int_equal(clGetDeviceInfo(device, name, 0, NULL, &size), is_unassigned ? CL_INVALID_VALUE : CL_SUCCESS);
+        assert_int_equal(clGetDeviceInfo(device, name, 0, NULL, &size),
+                         is_unassigned ? CL_INVALID_VALUE : CL_SUCCESS);
     }
 }
 
@@ -35,9 +36,11 @@ TEST(a_handle_of_another_kind_is_refused) {
 }
 
 TEST(contexts_check_their_properties) {
-    cl_context_properties twice[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    cl_context_properties twice[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
+                                     CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     ASSERT_REFUSED(CL_INVALID_PROPERTY, clCreateContext, twice, 1, &device, NULL, NULL);
-    ASSERT_REFUSED(CL_DEVICE_NOT_FOUND, clCreateContextFromType, twice + 2, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL);
+    ASSERT_REFUSED(CL_DEVICE_NOT_FOUND, clCreateContextFromType, twice + 2, CL_DEVICE_TYPE_ACCELERATOR, NULL,
+                   NULL);
     cl_context own = CREATE(clCreateContext, twice + 2, 2, ((cl_device_id[]){device, device}), NULL, NULL);
     assert_int_equal(ASK(cl_uint, clGetContextInfo, own, CL_CONTEXT_NUM_DEVICES), 1);
     OK(clReleaseContext(own));
@@ -57,7 +60,8 @@ TEST(any_order_of_releases_frees_the_context) {
         cl_command_queue commands = CREATE(clCreateCommandQueue, own, device, 0);
         cl_mem buffer = CREATE(clCreateBuffer, own, 0, 256, NULL);
         cl_event event = CREATE(clCreateUserEvent, own);
-        for (uint64_t first = random_below(&seed, 4), step = 1 + 2 * random_below(&seed, 2), i = 0; i < 4; i++) {
+        for (uint64_t first = random_below(&seed, 4), step = 1 + 2 * random_below(&seed, 2), i = 0; i < 4;
+             i++) {
             assert_int_equal(destroyed, 0);
             switch ((first + i * step) % 4) {
             case 0: OK(clReleaseContext(own)); break;
@@ -70,5 +74,6 @@ TEST(any_order_of_releases_frees_the_context) {
     }
 }
 
-SUITE(objects, CASE(a_text_is_its_length_plus_one), CASE(every_device_query_has_an_answer), CASE(no_entry_point_is_null),
-      CASE(a_handle_of_another_kind_is_refused), CASE(contexts_check_their_properties), CASE(any_order_of_releases_frees_the_context))
+SUITE(objects, CASE(a_text_is_its_length_plus_one), CASE(every_device_query_has_an_answer),
+      CASE(no_entry_point_is_null), CASE(a_handle_of_another_kind_is_refused),
+      CASE(contexts_check_their_properties), CASE(any_order_of_releases_frees_the_context))

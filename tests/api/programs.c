@@ -20,7 +20,8 @@ static void assert_build_fails(const char *source, const char *options, cl_int s
     assert_int_equal(clBuildProgram(program, 0, NULL, options, NULL, NULL), status);
     if (!strstr(build_log(program), message))
         fail_msg("'%s' is not in: %s", message, build_log(program));
-    assert_int_equal(ASK(cl_build_status, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS), CL_BUILD_ERROR);
+    assert_int_equal(ASK(cl_build_status, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS),
+                     CL_BUILD_ERROR);
     ASSERT_REFUSED(CL_INVALID_PROGRAM_EXECUTABLE, clCreateKernel, program, "k");
     OK(clReleaseProgram(program));
 }
@@ -28,10 +29,14 @@ static void assert_build_fails(const char *source, const char *options, cl_int s
 TEST(errors_are_in_the_log) {
     assert_build_fails("kernel void k(global int *a) {\n  *a = 1\n}", NULL, CL_BUILD_PROGRAM_FAILURE,
                        "<source>:2:9: error: expected ';' after expression");
-    assert_build_fails(SOURCE(int f(int); kernel void k(global int *a) { *a = f(1); }), NULL, CL_BUILD_PROGRAM_FAILURE, "undefined function 'f'");
-    assert_build_fails(SOURCE(int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *a) { *a = f(*a); }), NULL,
-                       CL_BUILD_PROGRAM_FAILURE, "'f' calls itself");
-    assert_build_fails("kernel void k() {}", "-cl-mad-enabled", CL_INVALID_BUILD_OPTIONS, "'-cl-mad-enabled'");
+    assert_build_fails(SOURCE(int f(int); kernel void k(global int *a) { *a = f(1); }), NULL,
+                       CL_BUILD_PROGRAM_FAILURE, "undefined function 'f'");
+    assert_build_fails(
+        SOURCE(
+            int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *a) { *a = f(*a); }),
+        NULL, CL_BUILD_PROGRAM_FAILURE, "'f' calls itself");
+    assert_build_fails("kernel void k() {}", "-cl-mad-enabled", CL_INVALID_BUILD_OPTIONS,
+                       "'-cl-mad-enabled'");
     assert_build_fails("#include \"/dev/zero\"", NULL, CL_BUILD_PROGRAM_FAILURE, "/dev/zero");
 }
 
@@ -47,7 +52,8 @@ TEST(a_failed_program_can_be_built_again) {
 }
 
 TEST(source_is_taken_as_people_save_it) {
-    const char *parts[] = {"\xef\xbb\xbf// caf\xe9, caf\xc3\xa9\r\n#define V \\\r\n 7\r\nIGNORED", "kernel void k(global int *a) ", "{ *a = V; } // end"};
+    const char *parts[] = {"\xef\xbb\xbf// caf\xe9, caf\xc3\xa9\r\n#define V \\\r\n 7\r\nIGNORED",
+                           "kernel void k(global int *a) ", "{ *a = V; } // end"};
     const size_t lengths[] = {strlen(parts[0]) - strlen("IGNORED"), 0, strlen(parts[2]) + 1};
     cl_program program = CREATE(clCreateProgramWithSource, context, 3, parts, lengths);
     OK(clBuildProgram(program, 0, NULL, "-Werror", NULL, NULL));
@@ -79,11 +85,16 @@ TEST(options_have_no_small_limit) {
     size_t length = 0;
     for (int i = 0; i < 10000; i++)
         length += (size_t)snprintf(options + length, sizeof options - length, "-DM%d=%d ", i, i);
-    assert_int_equal(result_of(build_kernel(SOURCE(kernel void k(global int *a) { *a = M9999; }), options)), 9999);
+    assert_int_equal(result_of(build_kernel(SOURCE(kernel void k(global int *a) { *a = M9999; }), options)),
+                     9999);
 }
 
 TEST(binaries_keep_every_kernel_and_damage_is_refused) {
-    cl_program program = program_from(SOURCE(kernel void j(global int *a) { *a = 1; } kernel void k(global int *a) { j(a); *a += 7; }));
+    cl_program program = program_from(SOURCE(
+        kernel void j(global int *a) { *a = 1; } kernel void k(global int *a) {
+            j(a);
+            *a += 7;
+        }));
     OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     size_t size = ASK(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
     static unsigned char storage[1 << 16];
@@ -106,16 +117,22 @@ TEST(binaries_keep_every_kernel_and_damage_is_refused) {
 
 TEST(objects_link_through_a_library) {
     cl_program header = program_from("int twice(int);");
-    cl_program parts[] = {program_from("#include <lib/twice.h>\nkernel void k(global int *a) { *a = twice(21); }"),
-                          program_from("int twice(int x) { return 2 * x; }")};
+    cl_program parts[] = {
+        program_from("#include <lib/twice.h>\nkernel void k(global int *a) { *a = twice(21); }"),
+        program_from("int twice(int x) { return 2 * x; }")};
     for (size_t i = 0; i < YOKE_COUNT(parts); i++)
-        OK(clCompileProgram(parts[i], 0, NULL, NULL, 1, &header, (const char *[]){"lib/twice.h"}, NULL, NULL));
+        OK(clCompileProgram(parts[i], 0, NULL, NULL, 1, &header, (const char *[]){"lib/twice.h"}, NULL,
+                            NULL));
     cl_program library = CREATE(clLinkProgram, context, 0, NULL, "-create-library", 1, &parts[1], NULL, NULL);
-    assert_int_equal(ASK(cl_uint, clGetProgramBuildInfo, library, device, CL_PROGRAM_BINARY_TYPE), CL_PROGRAM_BINARY_TYPE_LIBRARY);
-    assert_int_equal(result_of(kernel_of(CREATE(clLinkProgram, context, 0, NULL, NULL, 2, ((cl_program[]){parts[0], library}), NULL, NULL))), 42);
+    assert_int_equal(ASK(cl_uint, clGetProgramBuildInfo, library, device, CL_PROGRAM_BINARY_TYPE),
+                     CL_PROGRAM_BINARY_TYPE_LIBRARY);
+    assert_int_equal(result_of(kernel_of(CREATE(clLinkProgram, context, 0, NULL, NULL, 2,
+                                                ((cl_program[]){parts[0], library}), NULL, NULL))),
+                     42);
 
     cl_int status = CL_SUCCESS;
-    cl_program broken = clLinkProgram(context, 0, NULL, NULL, 2, (cl_program[]){parts[1], library}, NULL, NULL, &status);
+    cl_program broken =
+        clLinkProgram(context, 0, NULL, NULL, 2, (cl_program[]){parts[1], library}, NULL, NULL, &status);
     assert_int_equal(status, CL_LINK_PROGRAM_FAILURE);
     assert_non_null(strstr(build_log(broken), "twice"));
     cl_program all[] = {header, parts[0], parts[1], library, broken};
@@ -129,8 +146,10 @@ TEST(any_legal_name_works) {
     const char *names[] = {"exit", "memcpy", "entry", "yoke_kernel", "step_", "caf\xc3\xa9", long_name};
     for (size_t i = 0; i < YOKE_COUNT(names); i++) {
         char source[2048];
-        snprintf(source, sizeof source, "constant int param[] = {4, 5}; inline int memset(int x) { return param[x]; }\n"
-                                        "kernel void %s(global int *a) { *a = memset(*a + 1); }", names[i]);
+        snprintf(source, sizeof source,
+                 "constant int param[] = {4, 5}; inline int memset(int x) { return param[x]; }\n"
+                 "kernel void %s(global int *a) { *a = memset(*a + 1); }",
+                 names[i]);
         cl_program program = program_from(source);
         OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
         assert_int_equal(result_of(CREATE(clCreateKernel, program, names[i])), 5);
@@ -139,11 +158,17 @@ TEST(any_legal_name_works) {
 }
 
 TEST(old_kernels_build_with_a_warning) {
-    assert_int_equal(result_of(build_kernel(SOURCE(kernel void k(global int *a) { global uchar *bytes = a; bytes[1] = 1; }), NULL)), 256);
+    assert_int_equal(result_of(build_kernel(SOURCE(kernel void k(global int *a) {
+                                                global uchar *bytes = a;
+                                                bytes[1] = 1;
+                                            }),
+                                            NULL)),
+                     256);
 }
 
 TEST(argument_information_needs_its_option) {
-    const char source[] = SOURCE(kernel void k(global const volatile unsigned int *restrict first, const float4 second) {});
+    const char source[] =
+        SOURCE(kernel void k(global const volatile unsigned int *restrict first, const float4 second){});
     cl_kernel kernel = build_kernel(source, "-cl-kernel-arg-info");
     char text[16];
     OK(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_TYPE_NAME, sizeof text, text, NULL));
@@ -152,14 +177,17 @@ TEST(argument_information_needs_its_option) {
     assert_string_equal(text, "second");
     assert_int_equal(ASK(cl_ulong, clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_QUALIFIER),
                      CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_VOLATILE | CL_KERNEL_ARG_TYPE_RESTRICT);
-    assert_int_equal(ASK(cl_ulong, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_TYPE_QUALIFIER), CL_KERNEL_ARG_TYPE_NONE);
+    assert_int_equal(ASK(cl_ulong, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_TYPE_QUALIFIER),
+                     CL_KERNEL_ARG_TYPE_NONE);
     OK(clReleaseKernel(kernel));
     kernel = build_kernel(source, NULL);
-    assert_int_equal(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+    assert_int_equal(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL),
+                     CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(programs, CASE(errors_are_in_the_log), CASE(a_failed_program_can_be_built_again), CASE(source_is_taken_as_people_save_it),
-      CASE(the_cache_follows_headers), CASE(options_have_no_small_limit), CASE(binaries_keep_every_kernel_and_damage_is_refused),
-      CASE(objects_link_through_a_library), CASE(any_legal_name_works), CASE(old_kernels_build_with_a_warning),
-      CASE(argument_information_needs_its_option))
+SUITE(programs, CASE(errors_are_in_the_log), CASE(a_failed_program_can_be_built_again),
+      CASE(source_is_taken_as_people_save_it), CASE(the_cache_follows_headers),
+      CASE(options_have_no_small_limit), CASE(binaries_keep_every_kernel_and_damage_is_refused),
+      CASE(objects_link_through_a_library), CASE(any_legal_name_works),
+      CASE(old_kernels_build_with_a_warning), CASE(argument_information_needs_its_option))

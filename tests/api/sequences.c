@@ -3,18 +3,19 @@
 
 enum { WORDS = 4096, BUFFERS = 3, STEPS = 400, ALIGNMENT = 32 };
 
-static const char source[] = SOURCE(kernel void k(global uint *out, global const uint *in, uint count, uint stride, uint odd_only) {
-    uint i = get_global_id(0);
-    if (i < count && (!odd_only || in[i] & 1))
-        out[i * stride] = 3 * in[i] + (i ? in[i - 1] : 0) + in[min(i + 1, count - 1)];
-});
+static const char source[] =
+    SOURCE(kernel void k(global uint *out, global const uint *in, uint count, uint stride, uint odd_only) {
+        uint i = get_global_id(0);
+        if (i < count && (!odd_only || in[i] & 1))
+            out[i * stride] = 3 * in[i] + (i ? in[i - 1] : 0) + in[min(i + 1, count - 1)];
+    });
 
 struct world {
     uint64_t seed;
     cl_kernel kernel;
     cl_mem buffers[BUFFERS];
     cl_uint model[BUFFERS][WORDS];
-    cl_uint staged[STEPS][WORDS];   /* By step: what it writes from, or reads into. */
+    cl_uint staged[STEPS][WORDS]; /* By step: what it writes from, or reads into. */
     cl_uint expected[STEPS][WORDS];
 };
 
@@ -25,12 +26,14 @@ struct span {
 
 static struct span any_span(struct world *world, size_t count) {
     count = count ? count : 1 + random_below(&world->seed, WORDS / 2);
-    return (struct span){random_below(&world->seed, BUFFERS), random_below(&world->seed, WORDS - count + 1) / ALIGNMENT * ALIGNMENT, count};
+    return (struct span){random_below(&world->seed, BUFFERS),
+                         random_below(&world->seed, WORDS - count + 1) / ALIGNMENT * ALIGNMENT, count};
 }
 
 static struct span span_apart_from(struct world *world, struct span other, size_t count) {
     struct span span = any_span(world, count);
-    bool overlaps = span.buffer == other.buffer && span.first < other.first + other.count && other.first < span.first + span.count;
+    bool overlaps = span.buffer == other.buffer && span.first < other.first + other.count &&
+                    other.first < span.first + span.count;
     span.buffer = (span.buffer + overlaps) % BUFFERS;
     return span;
 }
@@ -40,7 +43,8 @@ static cl_uint *modelled(struct world *world, struct span span) {
 }
 
 static cl_mem view_of(struct world *world, struct span span) {
-    return CREATE(clCreateSubBuffer, world->buffers[span.buffer], 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){4 * span.first, 4 * span.count}));
+    return CREATE(clCreateSubBuffer, world->buffers[span.buffer], 0, CL_BUFFER_CREATE_TYPE_REGION,
+                  (&(cl_buffer_region){4 * span.first, 4 * span.count}));
 }
 
 static void run_kernel(struct world *world) {
@@ -57,14 +61,16 @@ static void run_kernel(struct world *world) {
     const cl_uint *from = modelled(world, in);
     for (size_t i = 0; i < count; i++)
         if (!odd_only || from[i] & 1)
-            modelled(world, out)[i * stride] = 3 * from[i] + (i ? from[i - 1] : 0) + from[yoke_min(i + 1, count - 1)];
+            modelled(world, out)[i * stride] =
+                3 * from[i] + (i ? from[i - 1] : 0) + from[yoke_min(i + 1, count - 1)];
 }
 
 static void edit_mapped(struct world *world, struct span span) {
     const cl_map_flags choices[] = {CL_MAP_READ, CL_MAP_READ | CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
     cl_map_flags flags = choices[random_below(&world->seed, 3)];
     cl_mem buffer = world->buffers[span.buffer];
-    cl_uint *words = CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 4 * span.first, 4 * span.count, NO_EVENTS);
+    cl_uint *words =
+        CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 4 * span.first, 4 * span.count, NO_EVENTS);
     if (flags & CL_MAP_READ)
         assert_memory_equal(words, modelled(world, span), 4 * span.count);
     for (size_t i = 0; flags != CL_MAP_READ && i < span.count; i += flags & CL_MAP_READ ? 5 : 1)
@@ -81,7 +87,8 @@ static void take_step(struct world *world, size_t step) {
     switch (random_below(&world->seed, 12)) {
     case 0:
         for (size_t i = 0; i < span.count; i++)
-            world->expected[step][i] = world->staged[step][i] = modelled(world, span)[i] = word * (cl_uint)(i + 1);
+            world->expected[step][i] = world->staged[step][i] = modelled(world, span)[i] =
+                word * (cl_uint)(i + 1);
         OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, size, world->staged[step], NO_EVENTS));
         break;
     case 1:
@@ -97,11 +104,14 @@ static void take_step(struct world *world, size_t step) {
     case 4: {
         struct span to = span_apart_from(world, span, span.count);
         memcpy(modelled(world, to), modelled(world, span), size);
-        OK(clEnqueueCopyBuffer(queue, buffer, world->buffers[to.buffer], offset, 4 * to.first, size, NO_EVENTS));
+        OK(clEnqueueCopyBuffer(queue, buffer, world->buffers[to.buffer], offset, 4 * to.first, size,
+                               NO_EVENTS));
         break;
     }
     case 5: edit_mapped(world, span); break;
-    case 6: OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, word & CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS)); break;
+    case 6:
+        OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, word & CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS));
+        break;
     default: run_kernel(world);
     }
 }

@@ -85,7 +85,8 @@ static void compare(void **state) {
                 run_group_on_host();
         for (size_t i = 0; i < YOKE_COUNT(seen); i++)
             if (seen[i] != expected[i])
-                fail_msg("seed %u, shape %td: word %zu is %#x, not %#x", running->seed, shape - shapes, i, seen[i], expected[i]);
+                fail_msg("seed %u, shape %td: word %zu is %#x, not %#x", running->seed, shape - shapes, i,
+                         seen[i], expected[i]);
     }
     OK(clReleaseKernel(kernel));
 }
@@ -97,8 +98,10 @@ int main(void) {
         in[i] = (uint32_t)yoke_random(&seed) >> random_below(&seed, 32);
     struct CMUnitTest *tests = calloc(generated_kernel_count, sizeof *tests);
     for (size_t i = 0; tests && i < generated_kernel_count; i++)
-        tests[i] = (struct CMUnitTest){"generated kernel", compare, .initial_state = (void *)&generated_kernels[i]};
-    int failures = tests ? _cmocka_run_group_tests("generated", tests, generated_kernel_count, NULL, NULL) : 1;
+        tests[i] =
+            (struct CMUnitTest){"generated kernel", compare, .initial_state = (void *)&generated_kernels[i]};
+    int failures =
+        tests ? _cmocka_run_group_tests("generated", tests, generated_kernel_count, NULL, NULL) : 1;
     free(tests);
     return failures != 0;
 }

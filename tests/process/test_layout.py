@@ -17,7 +17,15 @@ MAY_INCLUDE = {
     "devices/": ("devices/device.h", "devices/loader.h", *LEAVES),
     "memory/": ("memory/", "devices/device.h", *LEAVES),
     "scheduler/": ("scheduler/", "memory/", "devices/device.h", *LEAVES),
-    "core/": ("core/", "scheduler/", "memory/", "devices/loader.h", "compiler/client.h", "compiler/protocol.h", *LEAVES),
+    "core/": (
+        "core/",
+        "scheduler/",
+        "memory/",
+        "devices/loader.h",
+        "compiler/client.h",
+        "compiler/protocol.h",
+        *LEAVES,
+    ),
     "api/": ("api/", "core/", "scheduler/", "memory/", *LEAVES),
     "bench/": ("bench/",),
 }

@@ -56,7 +56,9 @@ class Process(harness.Case):
 
     def test_killing_the_compiler_fails_that_build_only(self) -> None:
         command = [YOKE, "run", PROGRAMS / "scenarios", "endless_build"]
-        with subprocess.Popen(command, env=harness.environment(), cwd=self.folder, stdout=subprocess.PIPE, text=True) as program:
+        with subprocess.Popen(
+            command, env=harness.environment(), cwd=self.folder, stdout=subprocess.PIPE, text=True
+        ) as program:
             # The compiler starts in the program's folder too, so give it time to be well into the job.
             while not compilers_working_in(self.folder) and program.poll() is None:
                 time.sleep(0.05)
@@ -77,8 +79,10 @@ class Process(harness.Case):
         self.assertEqual(entries(), cold)
         for path, (_, content) in cold.items():
             path.write_bytes(content[:100] + bytes([content[100] ^ 1]) + content[101:])
-        self.assertEqual([content for _, content in sorted(entries().values(), key=lambda entry: entry[1])],
-                         sorted(content for _, content in cold.values()))
+        self.assertEqual(
+            [content for _, content in sorted(entries().values(), key=lambda entry: entry[1])],
+            sorted(content for _, content in cold.values()),
+        )
 
     def test_a_cache_that_others_can_write_is_not_used(self) -> None:
         self.folder.chmod(0o777)

@@ -48,7 +48,11 @@ class Splitting(harness.Case):
             ("scatter", HALVES, "its writes to argument 0 (target) are not provably disjoint"),
             ("atomic", HALVES, "it uses atomics on global memory"),
             ("overwrite", HALVES | {"policy": "single"}, "the policy is single"),
-            ("overwrite", HALVES | {"devices": f"{TWO_MEMORIES}:limit=64k"}, "only one member has room for its buffers"),
+            (
+                "overwrite",
+                HALVES | {"devices": f"{TWO_MEMORIES}:limit=64k"},
+                "only one member has room for its buffers",
+            ),
         ):
             with self.subTest(reason):
                 kernel = self.report_of(name, **settings)["kernels"][0]

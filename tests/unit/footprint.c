@@ -16,8 +16,10 @@ static void assert_elements(const struct yoke_ranges *set, const char *expected)
 
 static void find_facts(const char *body, struct yoke_bytes *out_facts) {
     struct yoke_bytes source = {0};
-    yoke_bytes_print(&source, "kernel void k(global int *a, global const int *b, int n) {\n"
-                              "int x = get_global_id(0), y = get_global_id(1); %s }", body);
+    yoke_bytes_print(&source,
+                     "kernel void k(global int *a, global const int *b, int n) {\n"
+                     "int x = get_global_id(0), y = get_global_id(1); %s }",
+                     body);
     struct yoke_reply compiled;
     struct yoke_reply linked;
     struct yoke_slice field;
@@ -31,7 +33,8 @@ static void find_facts(const char *body, struct yoke_bytes *out_facts) {
     yoke_bytes_finish(&source);
 }
 
-/* The range is 400 x 4 in groups of 10 x 1, and the box is x in [100, 200), y in [1, 3). Ranges are in ints. */
+/* The range is 400 x 4 in groups of 10 x 1, and the box is x in [100, 200), y in [1, 3). Ranges are in ints.
+ */
 static void check(const char *body, int n, const char *written, const char *overwritten, const char *read) {
     struct yoke_bytes storage = {0};
     find_facts(body, &storage);
@@ -39,7 +42,9 @@ static void check(const char *body, int n, const char *written, const char *over
     struct {
         struct yoke_launch_record record;
         char arguments[64];
-    } block = {.record = {.global_size = {400, 4, 1}, .group_count = {40, 4, 1}, .local_size = {10, 1, 1}, .work_dim = 2}};
+    } block = {
+        .record = {
+            .global_size = {400, 4, 1}, .group_count = {40, 4, 1}, .local_size = {10, 1, 1}, .work_dim = 2}};
     memcpy((char *)&block + yoke_facts_argument(facts, 2)->offset, &n, sizeof n);
     struct yoke_touched touched[3] = {0};
     assert_true(yoke_footprint_find(facts, &block.record, &(struct yoke_box){{10, 1, 0}, {10, 2, 1}},
@@ -80,9 +85,11 @@ TEST(a_write_that_may_not_happen_overwrites_nothing) {
 }
 
 TEST(loops_are_counted) {
-    check("for (int i = x; i < n; i += get_global_size(0)) a[i] = 1;", 950, "100-200 500-600 900-950", "", "");
+    check("for (int i = x; i < n; i += get_global_size(0)) a[i] = 1;", 950, "100-200 500-600 900-950", "",
+          "");
     check("int s = 0; for (int i = n; i > 0; i -= 2) s += b[i]; a[x] = s;", 9, "100-200", "100-200", "1-10");
-    check("int s = 0; for (int i = 4 * x; i < 4 * x + 4; i++) s += b[i]; a[x] = s;", 0, "100-200", "100-200", "400-800");
+    check("int s = 0; for (int i = 4 * x; i < 4 * x + 4; i++) s += b[i]; a[x] = s;", 0, "100-200", "100-200",
+          "400-800");
 }
 
 TEST(what_cannot_be_bounded_is_the_whole_buffer) {
@@ -93,5 +100,6 @@ TEST(what_cannot_be_bounded_is_the_whole_buffer) {
     check("for (uchar i = x; i != n; i += 2) a[i] = 1;", 4, "0-256", "", "");
 }
 
-SUITE(footprint, CASE(affine_addresses_are_exact), CASE(guards_narrow), CASE(a_write_that_may_not_happen_overwrites_nothing),
-      CASE(loops_are_counted), CASE(what_cannot_be_bounded_is_the_whole_buffer))
+SUITE(footprint, CASE(affine_addresses_are_exact), CASE(guards_narrow),
+      CASE(a_write_that_may_not_happen_overwrites_nothing), CASE(loops_are_counted),
+      CASE(what_cannot_be_bounded_is_the_whole_buffer))

@@ -15,7 +15,8 @@ TEST(cuts_cover_every_group_once) {
     uint64_t seed = 3;
     for (int round = 0; round < 2000; round++) {
         uint64_t groups = 2 + (yoke_random(&seed) >> (1 + random_below(&seed, 63)));
-        struct yoke_shares shares = {{(uint32_t)random_below(&seed, 3), 0, 1 + (uint32_t)random_below(&seed, UINT32_MAX)}};
+        struct yoke_shares shares = {
+            {(uint32_t)random_below(&seed, 3), 0, 1 + (uint32_t)random_below(&seed, UINT32_MAX)}};
         struct yoke_cut cut = yoke_cut_by_shares(groups, &shares);
         assert_tiles(&cut, groups);
         cut = yoke_cut_at_random(groups, 0x5, &seed);

@@ -31,9 +31,10 @@ TEST(paths_keep_their_spaces_and_case) {
 }
 
 TEST(a_bad_setting_is_named_with_its_value) {
-    const char *bad[][2] = {{"YOKE_POLICY", "fastest"},  {"YOKE_POLICY", "split"},    {"YOKE_POLICY", "split:0,0"},
-                            {"YOKE_POLICY", "random:x"}, {"YOKE_POLICY", "single:1"}, {"YOKE_DEVICES", "cpu,"},
-                            {"YOKE_DEVICES", "../cpu"},  {"YOKE_DEVICES", "cpu:threads"}, {"YOKE_LOG", "loud"}};
+    const char *bad[][2] = {
+        {"YOKE_POLICY", "fastest"},  {"YOKE_POLICY", "split"},        {"YOKE_POLICY", "split:0,0"},
+        {"YOKE_POLICY", "random:x"}, {"YOKE_POLICY", "single:1"},     {"YOKE_DEVICES", "cpu,"},
+        {"YOKE_DEVICES", "../cpu"},  {"YOKE_DEVICES", "cpu:threads"}, {"YOKE_LOG", "loud"}};
     for (size_t i = 0; i < YOKE_COUNT(bad); i++) {
         assert_false(read_with(bad[i][0], bad[i][1]));
         assert_non_null(strstr(complaint, bad[i][0]));

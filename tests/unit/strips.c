@@ -30,7 +30,8 @@ TEST(chunks_copy_every_run_and_nothing_else) {
         }
         struct yoke_chunks chunks;
         uint64_t limit = 1 + random_below(&seed, 100);
-        yoke_chunks_init(&chunks, (struct yoke_strip *)strips.data, strips.size / sizeof(struct yoke_strip), limit);
+        yoke_chunks_init(&chunks, (struct yoke_strip *)strips.data, strips.size / sizeof(struct yoke_strip),
+                         limit);
         for (struct yoke_strip chunk; yoke_chunks_take(&chunks, &chunk); yoke_strip_copy(&chunk))
             assert_in_range(chunk.width * chunk.rows, 1, limit);
         assert_memory_equal(to, expected, sizeof to);
