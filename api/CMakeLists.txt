@@ -1,6 +1,7 @@
 add_library(yoke SHARED
     absent.c buffer.c context.c device.c device_info.c enqueue.c enqueue_buffer.c enqueue_kernel.c event.c icd.c
-    kernel.c memory.c platform.c program.c program_info.c query.c queue.c)
+    kernel.c memory.c platform.c program.c program_info.c query.c queue.c
+    enqueue_image.c image.c pipe.c sampler.c svm.c)
 target_link_libraries(yoke PRIVATE yoke_core)
 yoke_guest_library(yoke)
 file(GENERATE OUTPUT ${CMAKE_BINARY_DIR}/vendors/yoke.icd CONTENT "$<TARGET_FILE:yoke>\n")
@@ -9,3 +10,7 @@ add_executable(yoke_cli cli/info.c cli/main.c cli/run.c)
 target_link_libraries(yoke_cli PRIVATE yoke_base ${CMAKE_DL_LIBS})
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
 add_dependencies(yoke_cli yoke yoke-compiler module_cpu module_cuda)
+
+# What `yoke run` shows to ICD loaders. It names no absolute path, so the installation can move.
+file(WRITE ${YOKE_PRIVATE_DIRECTORY}/vendors/yoke.icd "libyoke.so\n")
+file(CREATE_LINK ../../libyoke.so ${YOKE_PRIVATE_DIRECTORY}/vendors/libyoke.so SYMBOLIC)

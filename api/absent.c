@@ -7,7 +7,7 @@
 #include "api/api.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(readability-non-const-parameter): the signatures are Khronos's. */
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are Khronos's. */
 
 cl_int yoke_absent_status(void) {
     return CL_INVALID_OPERATION;
@@ -20,10 +20,6 @@ void *yoke_absent_object(void) {
 static void *refuse_in(cl_context context, cl_int *out_status) {
     return yoke_return(NULL, yoke_context_from_handle(context) ? CL_INVALID_OPERATION : CL_INVALID_CONTEXT,
                        out_status);
-}
-
-static cl_int refuse_on(cl_command_queue queue) {
-    return yoke_queue_from_handle(queue) ? CL_INVALID_OPERATION : CL_INVALID_COMMAND_QUEUE;
 }
 
 static cl_int refuse_for(cl_kernel kernel) {
@@ -140,168 +136,4 @@ cl_int clReleaseDeviceEXT(cl_device_id device) {
     return CL_INVALID_OPERATION;
 }
 
-/* Sub-devices and native kernels. */
-
-cl_int clCreateSubDevices(cl_device_id device, const cl_device_partition_property *properties, cl_uint room,
-                          cl_device_id *out_devices, cl_uint *out_count) {
-    return yoke_device_from_handle(device) ? CL_INVALID_VALUE : CL_INVALID_DEVICE;
-}
-
-cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
-                             size_t size, cl_uint count, const cl_mem *objects, const void **places, EVENTS) {
-    return refuse_on(queue);
-}
-
-/* Images and samplers. */
-
-cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
-                                   cl_mem_flags flags, const cl_image_format *format,
-                                   const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
-                     const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
-                       size_t height, size_t row_pitch, void *host_pointer, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
-                       size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host_pointer,
-                       cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
-                                  cl_uint room, cl_image_format *out_formats, cl_uint *out_count) {
-    if (out_count)
-        *out_count = 0;
-    return yoke_context_from_handle(context) ? CL_SUCCESS : CL_INVALID_CONTEXT;
-}
-
-cl_int clGetImageInfo(cl_mem image, cl_image_info name, size_t room, void *value, size_t *out_size) {
-    return CL_INVALID_MEM_OBJECT;
-}
-
-cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
-                          const size_t *region, size_t row_pitch, size_t slice_pitch, void *pointer, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
-                           const size_t *region, size_t row_pitch, size_t slice_pitch, const void *pointer,
-                           EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
-                          const size_t *region, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
-                          const size_t *to_origin, const size_t *region, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *origin,
-                                  const size_t *region, size_t offset, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem from, cl_mem to, size_t offset,
-                                  const size_t *origin, const size_t *region, EVENTS) {
-    return refuse_on(queue);
-}
-
-void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,
-                        const size_t *origin, const size_t *region, size_t *out_row_pitch,
-                        size_t *out_slice_pitch, EVENTS, cl_int *out_status) {
-    return yoke_return(NULL, refuse_on(queue), out_status);
-}
-
-cl_sampler clCreateSampler(cl_context context, cl_bool is_normalised, cl_addressing_mode addressing,
-                           cl_filter_mode filter, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_sampler clCreateSamplerWithProperties(cl_context context, const cl_sampler_properties *properties,
-                                         cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_int clRetainSampler(cl_sampler sampler) {
-    return CL_INVALID_SAMPLER;
-}
-
-cl_int clReleaseSampler(cl_sampler sampler) {
-    return CL_INVALID_SAMPLER;
-}
-
-cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info name, size_t room, void *value,
-                        size_t *out_size) {
-    return CL_INVALID_SAMPLER;
-}
-
-/* Pipes. */
-
-cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint packet_count,
-                    const cl_pipe_properties *properties, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_int clGetPipeInfo(cl_mem pipe, cl_pipe_info name, size_t room, void *value, size_t *out_size) {
-    return yoke_memory_from_handle(pipe) ? CL_INVALID_OPERATION : CL_INVALID_MEM_OBJECT;
-}
-
-/* Shared virtual memory. */
-
-void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
-    return NULL;
-}
-
-void clSVMFree(cl_context context, void *pointer) {}
-
-cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void *pointers[],
-                        void(CL_CALLBACK *function)(cl_command_queue, cl_uint, void *[], void *),
-                        void *user_data, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from, size_t size,
-                          EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *pointer, const void *pattern, size_t pattern_size,
-                           size_t size, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size,
-                       EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **pointers,
-                              const size_t *sizes, cl_mem_migration_flags flags, EVENTS) {
-    return refuse_on(queue);
-}
-
-cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer) {
-    return refuse_for(kernel);
-}
-
-cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size, const void *value) {
-    return refuse_for(kernel);
-}
-
-/* NOLINTEND(readability-non-const-parameter) */
+/* NOLINTEND(misc-unused-parameters) */

@@ -8,6 +8,7 @@
 #include "core/kernel.h"
 #include "core/platform.h"
 #include "core/queue.h"
+#include "core/sampler.h"
 
 /* Each gives the object behind a handle, or NULL if it is not one of that kind. */
 #define YOKE_HANDLE(name, type, handle_type, kind)                                                           \
@@ -21,6 +22,7 @@ YOKE_HANDLE(event, yoke_event, cl_event, YOKE_EVENT)
 YOKE_HANDLE(memory, yoke_memory, cl_mem, YOKE_MEMORY)
 YOKE_HANDLE(program, yoke_program, cl_program, YOKE_PROGRAM)
 YOKE_HANDLE(kernel, yoke_kernel, cl_kernel, YOKE_KERNEL)
+YOKE_HANDLE(sampler, yoke_sampler, cl_sampler, YOKE_SAMPLER)
 
 /* Defines clRetain<name> and clRelease<name>. */
 #define YOKE_COUNTED(name, handle_type, kind, error)                                                         \

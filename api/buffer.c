@@ -1,19 +1,17 @@
 #include "api/memory.h"
 
-cl_mem clCreateBufferWithProperties(cl_context handle, const cl_mem_properties *properties,
+cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,
                                     cl_mem_flags flags, size_t size, void *host_pointer, cl_int *out_status) {
-    struct yoke_context *context = yoke_context_from_handle(handle);
-    cl_int status = context ? yoke_check_flags(flags) : CL_INVALID_CONTEXT;
-    if (status == CL_SUCCESS && properties && properties[0])
-        status = CL_INVALID_PROPERTY;
-    if (status == CL_SUCCESS && (!size || size > yoke_context_largest_buffer(context)))
+    struct yoke_memory_request request;
+    cl_int status =
+        yoke_check_request(context, properties, flags ? flags : CL_MEM_READ_WRITE, host_pointer, &request);
+    if (status == CL_SUCCESS && (!size || size > yoke_context_largest_buffer(request.context)))
         status = CL_INVALID_BUFFER_SIZE;
     if (status == CL_SUCCESS)
         status = yoke_check_host_pointer(flags, host_pointer);
     struct yoke_memory *buffer = NULL;
     if (status == CL_SUCCESS)
-        status = yoke_buffer_create(context, flags ? flags : CL_MEM_READ_WRITE, size, host_pointer,
-                                    yoke_property_list(properties), &buffer);
+        status = yoke_buffer_create(&request, size, &buffer);
     return yoke_return(buffer, status, out_status);
 }
 
@@ -23,8 +21,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
 }
 
 static cl_int check_region(const struct yoke_memory *parent, const cl_buffer_region *region) {
-    if (!region || region->origin > parent->binding.size ||
-        region->size > parent->binding.size - region->origin)
+    if (!region || !yoke_is_within(parent, region->origin, region->size))
         return CL_INVALID_VALUE;
     if (!region->size)
         return CL_INVALID_BUFFER_SIZE;
@@ -34,14 +31,16 @@ static cl_int check_region(const struct yoke_memory *parent, const cl_buffer_reg
 cl_mem clCreateSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
                          const void *information, cl_int *out_status) {
     struct yoke_memory *parent = yoke_memory_from_handle(handle);
-    if (!parent || parent->type != CL_MEM_OBJECT_BUFFER || parent->parent)
+    if (!parent || parent->type != CL_MEM_OBJECT_BUFFER || yoke_memory_origin(parent))
         return yoke_return(NULL, CL_INVALID_MEM_OBJECT, out_status);
     const cl_buffer_region *region = information;
-    cl_int status = yoke_inherit_flags(parent, &flags);
+    struct yoke_memory_request request = {parent->context, .flags = flags};
+    cl_int status = yoke_inherit_flags(parent, &request.flags);
     if (status == CL_SUCCESS)
         status = type == CL_BUFFER_CREATE_TYPE_REGION ? check_region(parent, region) : CL_INVALID_VALUE;
-    if (status != CL_SUCCESS)
-        return yoke_return(NULL, status, out_status);
-    return yoke_return_created(yoke_sub_buffer_create(parent, flags, region->origin, region->size),
-                               out_status);
+    struct yoke_memory *buffer = NULL;
+    if (status == CL_SUCCESS)
+        status = yoke_memory_create_view(&request, CL_MEM_OBJECT_BUFFER, parent, region->origin, region->size,
+                                         &buffer);
+    return yoke_return(buffer, status, out_status);
 }

@@ -1,11 +1,13 @@
 #include "api/api.h"
 #include "core/base/clock.h"
+#include "core/partition.h"
 
 cl_int yoke_devices_of_type(cl_device_type type, struct yoke_cl_device **out_devices, cl_uint *out_count) {
     const cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
                                  CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
     *out_count = 0;
-    if (type != CL_DEVICE_TYPE_ALL && (!type || type & ~known))
+    /* Java widens CL_DEVICE_TYPE_ALL with its sign. */
+    if ((cl_uint)type != CL_DEVICE_TYPE_ALL && (!type || type & ~known))
         return CL_INVALID_DEVICE_TYPE;
     const struct yoke_platform *platform = yoke_platform_started();
     for (unsigned i = 0; i < platform->device_count; i++)
@@ -27,6 +29,43 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
         out_devices[i] = (cl_device_id)devices[i];
     if (out_count)
         *out_count = count;
+    return status;
+}
+
+static cl_int create_all(struct yoke_cl_device *parent, const cpu_set_t *parts, size_t count,
+                         struct yoke_slice properties, cl_device_id *out_devices) {
+    for (size_t i = 0; i < count; i++) {
+        out_devices[i] = (cl_device_id)yoke_sub_device_create(parent, &parts[i], properties);
+        if (out_devices[i])
+            continue;
+        while (i--)
+            yoke_release(out_devices[i]);
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    return CL_SUCCESS;
+}
+
+cl_int clCreateSubDevices(cl_device_id handle, const cl_device_partition_property *properties, cl_uint room,
+                          cl_device_id *out_devices, cl_uint *out_count) {
+    struct yoke_cl_device *device = yoke_device_from_handle(handle);
+    if (!device)
+        return CL_INVALID_DEVICE;
+    if (!properties || !yoke_can_partition(device))
+        return CL_INVALID_VALUE;
+    struct yoke_bytes parts = {0};
+    struct yoke_bytes reported = {0};
+    cl_int status = yoke_partition_plan(device, properties, &parts, &reported);
+    size_t count = parts.size / sizeof(cpu_set_t);
+    if (parts.failed || reported.failed)
+        status = CL_OUT_OF_HOST_MEMORY;
+    if (status == CL_SUCCESS && out_devices)
+        status = room < count ? CL_INVALID_VALUE
+                              : create_all(device, (cpu_set_t *)parts.data, count, yoke_slice_of(&reported),
+                                           out_devices);
+    if (status == CL_SUCCESS && out_count)
+        *out_count = (cl_uint)count;
+    yoke_bytes_finish(&parts);
+    yoke_bytes_finish(&reported);
     return status;
 }
 

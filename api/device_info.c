@@ -1,10 +1,12 @@
 #include "api/api.h"
+#include "core/image.h"
+#include "core/partition.h"
 
 static const cl_device_fp_config real_arithmetic = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                                    CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 static const cl_device_atomic_capabilities atomics =
     CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST |
-    CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+    CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
 
 static const cl_name_version languages[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C"},
                                             {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
@@ -32,7 +34,7 @@ static const struct fixed_answer {
     ULONG(CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1),
     ULONG(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
           CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
-    ULONG(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL),
+    ULONG(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
 
     UINT(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, 3),
     ULONG(CL_DEVICE_MAX_WORK_GROUP_SIZE, YOKE_MAX_GROUP_SIZE),
@@ -55,6 +57,25 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, 1),
     UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, 1),
 
+    UINT(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, CL_TRUE),
+    UINT(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, CL_TRUE),
+    UINT(CL_DEVICE_PIPE_SUPPORT, CL_TRUE),
+    UINT(CL_DEVICE_MAX_PIPE_ARGS, 128),
+    UINT(CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, 16),
+    UINT(CL_DEVICE_PIPE_MAX_PACKET_SIZE, YOKE_MAX_PACKET_SIZE),
+    UINT(CL_DEVICE_IMAGE_SUPPORT, CL_TRUE),
+    UINT(CL_DEVICE_MAX_READ_IMAGE_ARGS, 128),
+    UINT(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, 64),
+    UINT(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, 64),
+    UINT(CL_DEVICE_MAX_SAMPLERS, 32),
+    ULONG(CL_DEVICE_IMAGE2D_MAX_WIDTH, YOKE_MAX_IMAGE_SIDE),
+    ULONG(CL_DEVICE_IMAGE2D_MAX_HEIGHT, YOKE_MAX_IMAGE_SIDE),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_WIDTH, YOKE_MAX_IMAGE_DEPTH),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_HEIGHT, YOKE_MAX_IMAGE_DEPTH),
+    ULONG(CL_DEVICE_IMAGE3D_MAX_DEPTH, YOKE_MAX_IMAGE_DEPTH),
+    ULONG(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, YOKE_MAX_IMAGE_BUFFER),
+    ULONG(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, YOKE_MAX_IMAGE_DEPTH),
+
     /* Not offered. */
     UINT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, 0),
     UINT(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, 0),
@@ -62,8 +83,6 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_MAX_NUM_SUB_GROUPS, 0),
     UINT(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
     UINT(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, CL_FALSE),
-    UINT(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, CL_FALSE),
-    UINT(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, CL_FALSE),
     ULONG(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, 0),
     ULONG(CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, 0),
     ULONG(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 0),
@@ -72,30 +91,8 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, 0),
     UINT(CL_DEVICE_MAX_ON_DEVICE_QUEUES, 0),
     UINT(CL_DEVICE_MAX_ON_DEVICE_EVENTS, 0),
-    ULONG(CL_DEVICE_SVM_CAPABILITIES, 0),
-    UINT(CL_DEVICE_PIPE_SUPPORT, CL_FALSE),
-    UINT(CL_DEVICE_MAX_PIPE_ARGS, 0),
-    UINT(CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, 0),
-    UINT(CL_DEVICE_PIPE_MAX_PACKET_SIZE, 0),
-    UINT(CL_DEVICE_IMAGE_SUPPORT, CL_FALSE),
-    UINT(CL_DEVICE_MAX_READ_IMAGE_ARGS, 0),
-    UINT(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, 0),
-    UINT(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, 0),
-    UINT(CL_DEVICE_MAX_SAMPLERS, 0),
-    ULONG(CL_DEVICE_IMAGE2D_MAX_WIDTH, 0),
-    ULONG(CL_DEVICE_IMAGE2D_MAX_HEIGHT, 0),
-    ULONG(CL_DEVICE_IMAGE3D_MAX_WIDTH, 0),
-    ULONG(CL_DEVICE_IMAGE3D_MAX_HEIGHT, 0),
-    ULONG(CL_DEVICE_IMAGE3D_MAX_DEPTH, 0),
-    ULONG(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, 0),
-    ULONG(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, 0),
     UINT(CL_DEVICE_IMAGE_PITCH_ALIGNMENT, 0),
     UINT(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, 0),
-    ULONG(CL_DEVICE_PARENT_DEVICE, 0),
-    UINT(CL_DEVICE_PARTITION_MAX_SUB_DEVICES, 0),
-    ULONG(CL_DEVICE_PARTITION_PROPERTIES, 0),
-    ULONG(CL_DEVICE_PARTITION_AFFINITY_DOMAIN, 0),
-    {CL_DEVICE_PARTITION_TYPE, 0, 0},
     {CL_DEVICE_ILS_WITH_VERSION, 0, 0},
     {CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION, 0, 0},
 };
@@ -104,6 +101,21 @@ static cl_int answer_width(struct yoke_info query, const struct yoke_caps *caps,
     return yoke_answer_uint(query, caps->type == CL_DEVICE_TYPE_CPU
                                        ? yoke_min(yoke_max(caps->vector_size / element_size, 1), 16)
                                        : 1);
+}
+
+static cl_int answer_partitions(struct yoke_info query, const struct yoke_cl_device *device,
+                                cl_device_info name) {
+    static const cl_device_partition_property ways[] = {
+        CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS, CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN};
+    bool can = yoke_can_partition(device);
+    if (name == CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+        return yoke_answer_uint(query, can ? device->caps.compute_units : 0);
+    if (!can)
+        return yoke_answer_ulong(query, 0);
+    if (name == CL_DEVICE_PARTITION_PROPERTIES)
+        return yoke_answer(query, ways, sizeof ways);
+    return yoke_answer_ulong(query,
+                             device->caps.affinity_domains | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
 }
 
 cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, void *value, size_t *out_size) {
@@ -115,6 +127,16 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     switch (name) {
     case CL_DEVICE_PLATFORM: return yoke_answer_pointer(query, yoke_platform());
     case CL_DEVICE_REFERENCE_COUNT: return yoke_answer_uint(query, device->object.references);
+    case CL_DEVICE_PARENT_DEVICE: return yoke_answer_pointer(query, device->parent);
+    case CL_DEVICE_PARTITION_TYPE: return yoke_answer(query, device->partition.data, device->partition.size);
+    case CL_DEVICE_PARTITION_MAX_SUB_DEVICES:
+    case CL_DEVICE_PARTITION_PROPERTIES:
+    case CL_DEVICE_PARTITION_AFFINITY_DOMAIN: return answer_partitions(query, device, name);
+    case CL_DEVICE_SVM_CAPABILITIES:
+        return yoke_answer_ulong(
+            query,
+            CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
+                (caps->shares_host_memory ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS : 0));
     case CL_DEVICE_NAME: return yoke_answer_text(query, device->name);
     case CL_DEVICE_TYPE: return yoke_answer_ulong(query, caps->type);
     case CL_DEVICE_VENDOR: return yoke_answer_text(query, caps->vendor);

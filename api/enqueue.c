@@ -42,9 +42,11 @@ struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t k
 }
 
 cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
-    return command
-               ? yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event)
-               : enqueue->status;
+    if (enqueue->status == CL_SUCCESS)
+        return yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event);
+    if (command)
+        yoke_command_destroy(command);
+    return enqueue->status;
 }
 
 cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
@@ -78,50 +80,67 @@ void *yoke_submit_map(struct yoke_enqueue *enqueue, struct yoke_memory *memory, 
     return yoke_return(mapping.pointer, status, out_status);
 }
 
+cl_int yoke_submit_unmap(struct yoke_enqueue *enqueue, struct yoke_memory *memory,
+                         const struct yoke_mapping *mapping) {
+    struct yoke_transfer transfer = {.kind = YOKE_TRANSFER_UNMAP, .to = mapping->place};
+    if (mapping->writes)
+        memcpy(transfer.region, mapping->region, sizeof transfer.region);
+    return yoke_submit_transfer(enqueue, &transfer, memory, NULL);
+}
+
 cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *pointer, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_UNMAP_MEM_OBJECT, YOKE_EVENTS);
     struct yoke_memory *memory = yoke_require_memory(&enqueue, handle);
     struct yoke_mapping mapping;
     if (!memory || !yoke_require(&enqueue, yoke_memory_unmap(memory, pointer, &mapping), CL_INVALID_VALUE))
         return enqueue.status;
-    struct yoke_transfer transfer = {.kind = YOKE_TRANSFER_UNMAP, .to = mapping.place};
-    if (mapping.writes)
-        memcpy(transfer.region, mapping.region, sizeof transfer.region);
-    return yoke_submit_transfer(&enqueue, &transfer, memory, NULL);
+    return yoke_submit_unmap(&enqueue, memory, &mapping);
 }
 
-/* The command's transfer serves for each object that it keeps in turn. */
+/* The command's transfer serves for each of its parts in turn. */
 static cl_int plan_migration(struct yoke_task *task) {
     struct yoke_command *command = (struct yoke_command *)task;
+    const struct yoke_binding *parts = command->subject;
     cl_int status = CL_SUCCESS;
     for (size_t i = 0; status == CL_SUCCESS && i < command->kept_count; i++) {
-        const struct yoke_binding *binding = &((struct yoke_memory *)command->kept[i])->binding;
-        command->transfer.to = (struct yoke_place){.store = binding->store, .offset = binding->offset};
-        command->transfer.region[0] = binding->size;
+        command->transfer.to = (struct yoke_place){.store = parts[i].store, .offset = parts[i].offset};
+        command->transfer.region[0] = parts[i].size;
         status = yoke_transfer_plan(task);
     }
     return status;
 }
 
+struct yoke_command *yoke_enqueue_migration(struct yoke_enqueue *enqueue, size_t count,
+                                            cl_mem_migration_flags flags) {
+    const cl_mem_migration_flags known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    yoke_require(enqueue, !(flags & ~known), CL_INVALID_VALUE);
+    struct yoke_command *command = yoke_enqueue_command(enqueue, count, count * sizeof(struct yoke_binding));
+    if (command)
+        command->transfer = (struct yoke_transfer){
+            .task.plan = plan_migration,
+            .kind = YOKE_TRANSFER_MIGRATE,
+            .members = flags & CL_MIGRATE_MEM_OBJECT_HOST ? 0 : enqueue->queue->device->members,
+            .region = {0, 1, 1},
+            .keeps_content = !(flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)};
+    return command;
+}
+
+void yoke_migrate(struct yoke_command *command, struct yoke_memory *memory, struct yoke_binding part) {
+    ((struct yoke_binding *)command->subject)[command->kept_count] = part;
+    yoke_command_keep(command, memory);
+}
+
 cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const cl_mem *handles,
                                   cl_mem_migration_flags flags, YOKE_EVENT_PARAMETERS) {
-    const cl_mem_migration_flags known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, YOKE_EVENTS);
-    if (!yoke_require(&enqueue, count && handles && !(flags & ~known), CL_INVALID_VALUE))
+    if (!yoke_require(&enqueue, count && handles, CL_INVALID_VALUE))
         return enqueue.status;
-    for (cl_uint i = 0; i < count; i++)
-        yoke_require_memory(&enqueue, handles[i]);
-    struct yoke_command *command = yoke_enqueue_command(&enqueue, count, 0);
-    if (!command)
-        return enqueue.status;
-    for (cl_uint i = 0; i < count; i++)
-        yoke_command_keep(command, handles[i]);
-    command->transfer = (struct yoke_transfer){
-        .task.plan = plan_migration,
-        .kind = YOKE_TRANSFER_MIGRATE,
-        .members = flags & CL_MIGRATE_MEM_OBJECT_HOST ? 0 : enqueue.queue->device->members,
-        .region = {0, 1, 1},
-        .keeps_content = !(flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)};
+    struct yoke_command *command = yoke_enqueue_migration(&enqueue, count, flags);
+    for (cl_uint i = 0; command && i < count; i++) {
+        struct yoke_memory *memory = yoke_require_memory(&enqueue, handles[i]);
+        if (memory)
+            yoke_migrate(command, memory, memory->binding);
+    }
     return yoke_submit(&enqueue, command);
 }
 

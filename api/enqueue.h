@@ -35,7 +35,7 @@ struct yoke_memory *yoke_require_buffer(struct yoke_enqueue *enqueue, cl_mem han
 
 /* As yoke_command_create; NULL on any failure so far. */
 struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t kept_limit, size_t storage);
-/* These return what the entry point returns. `command` is NULL only after a failure. */
+/* These return what the entry point returns. `command` is consumed, and is NULL only after a failure. */
 cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command);
 /* Keeps `to` and `from`, which may be NULL. */
 cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
@@ -43,6 +43,14 @@ cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_tran
 /* Maps the place and region of `mapping`. */
 void *yoke_submit_map(struct yoke_enqueue *enqueue, struct yoke_memory *memory, cl_map_flags flags,
                       struct yoke_mapping mapping, cl_int *out_status);
+
+cl_int yoke_submit_unmap(struct yoke_enqueue *enqueue, struct yoke_memory *memory,
+                         const struct yoke_mapping *mapping);
+
+/* A command to which yoke_migrate adds up to `count` parts of memory objects. NULL on any failure so far. */
+struct yoke_command *yoke_enqueue_migration(struct yoke_enqueue *enqueue, size_t count,
+                                            cl_mem_migration_flags flags);
+void yoke_migrate(struct yoke_command *command, struct yoke_memory *memory, struct yoke_binding part);
 
 /* Whether a fill's pattern is one, and divides every number whose bits are in `extents`. */
 static inline bool yoke_is_pattern(const void *pattern, size_t size, uint64_t extents) {

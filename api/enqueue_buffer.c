@@ -116,17 +116,13 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to, c
                     false);
 }
 
-static bool is_within(const struct yoke_memory *buffer, size_t offset, size_t size) {
-    return offset <= buffer->binding.size && size <= buffer->binding.size - offset;
-}
-
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem handle, const void *pattern, size_t pattern_size,
                            size_t offset, size_t size, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_FILL_BUFFER, YOKE_EVENTS);
     struct yoke_memory *buffer = yoke_require_buffer(&enqueue, handle);
     if (!buffer || !yoke_require(&enqueue,
                                  yoke_is_pattern(pattern, pattern_size, offset | size) &&
-                                     is_within(buffer, offset, size),
+                                     yoke_is_within(buffer, offset, size),
                                  CL_INVALID_VALUE))
         return enqueue.status;
     struct yoke_transfer fill = {
@@ -143,7 +139,7 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocks, 
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_MAP_BUFFER, YOKE_EVENTS);
     enqueue.blocks = blocks;
     struct yoke_memory *buffer = yoke_require_buffer(&enqueue, handle);
-    if (!buffer || !yoke_require(&enqueue, size && is_within(buffer, offset, size), CL_INVALID_VALUE))
+    if (!buffer || !yoke_require(&enqueue, size && yoke_is_within(buffer, offset, size), CL_INVALID_VALUE))
         return yoke_return(NULL, enqueue.status, out_status);
     struct yoke_mapping mapping = {
         .place = {.store = buffer->binding.store, .offset = buffer->binding.offset + offset},

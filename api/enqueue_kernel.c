@@ -1,4 +1,5 @@
 #include "api/enqueue.h"
+#include "core/native.h"
 #include "core/ndrange.h"
 
 static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_kernel_facts *facts,
@@ -72,4 +73,26 @@ cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, YOKE_EVENT_PARAME
     const size_t one = 1;
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_TASK, YOKE_EVENTS);
     return launch(&enqueue, kernel, 1, NULL, &one, &one);
+}
+
+cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
+                             size_t size, cl_uint count, const cl_mem *buffers, const void **places,
+                             YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_NATIVE_KERNEL, YOKE_EVENTS);
+    if (!yoke_require(&enqueue, function && !arguments == !size && !count == !buffers && !count == !places,
+                      CL_INVALID_VALUE))
+        return enqueue.status;
+    for (cl_uint i = 0; i < count; i++) {
+        yoke_require(&enqueue,
+                     size >= sizeof(void *) &&
+                         (uintptr_t)places[i] - (uintptr_t)arguments <= size - sizeof(void *),
+                     CL_INVALID_VALUE);
+        yoke_require_buffer(&enqueue, buffers[i]);
+    }
+    struct yoke_native_call call = {
+        function, {arguments, size}, (struct yoke_memory *const *)buffers, places, count};
+    struct yoke_command *command = NULL;
+    if (enqueue.status == CL_SUCCESS)
+        yoke_note(&enqueue, yoke_native_create(enqueue.queue, &call, &command));
+    return yoke_submit(&enqueue, command);
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "api/api.h"
+#include "core/image.h"
 
 cl_kernel clCreateKernel(cl_program handle, const char *name, cl_int *out_status) {
     struct yoke_program *program = yoke_program_from_handle(handle);
@@ -51,23 +52,63 @@ cl_kernel clCloneKernel(cl_kernel handle, cl_int *out_status) {
 
 YOKE_COUNTED(Kernel, cl_kernel, YOKE_KERNEL, CL_INVALID_KERNEL)
 
-static cl_int set_buffer(const struct yoke_kernel *kernel, size_t size, const void *value,
-                         struct yoke_argument *argument) {
-    cl_mem handle = NULL;
-    if (size != sizeof(cl_mem))
+/* The handle that an argument's value is. */
+static cl_int read_handle(size_t size, const void *value, void **out_handle) {
+    *out_handle = NULL;
+    if (size != sizeof(void *))
         return CL_INVALID_ARG_SIZE;
     if (value)
-        memcpy((void *)&handle, value, size);
-    argument->memory = yoke_memory_from_handle(handle);
-    bool is_buffer = argument->memory && argument->memory->type == CL_MEM_OBJECT_BUFFER &&
-                     argument->memory->context == kernel->program->context;
-    return !handle || is_buffer ? CL_SUCCESS : CL_INVALID_MEM_OBJECT;
+        memcpy((void *)out_handle, value, size);
+    return CL_SUCCESS;
+}
+
+static cl_int set_image(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts,
+                        const struct yoke_memory *image) {
+    if (!yoke_is_image(image->type))
+        return CL_INVALID_MEM_OBJECT;
+    if (image->flags &
+        (facts->access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY))
+        return CL_INVALID_ARG_VALUE;
+    struct yoke_image_record record = yoke_image_record_of(&image->image);
+    memcpy(kernel->block + facts->offset, &record, sizeof record);
+    return CL_SUCCESS;
+}
+
+static cl_int set_memory(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts, size_t size,
+                         const void *value, struct yoke_argument *argument) {
+    void *handle = NULL;
+    cl_int status = read_handle(size, value, &handle);
+    if (status != CL_SUCCESS || (!handle && facts->kind == YOKE_ARGUMENT_BUFFER))
+        return status;
+    const struct yoke_memory *memory = argument->memory = yoke_memory_from_handle(handle);
+    if (!memory || memory->context != kernel->program->context)
+        return value ? CL_INVALID_MEM_OBJECT : CL_INVALID_ARG_VALUE;
+    if (facts->kind == YOKE_ARGUMENT_IMAGE)
+        return set_image(kernel, facts, memory);
+    return memory->type == (facts->kind == YOKE_ARGUMENT_PIPE ? CL_MEM_OBJECT_PIPE : CL_MEM_OBJECT_BUFFER)
+               ? CL_SUCCESS
+               : CL_INVALID_MEM_OBJECT;
+}
+
+static cl_int set_sampler(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts, size_t size,
+                          const void *value) {
+    void *handle = NULL;
+    cl_int status = value ? read_handle(size, value, &handle) : CL_INVALID_ARG_VALUE;
+    const struct yoke_sampler *sampler = yoke_sampler_from_handle(handle);
+    if (!sampler)
+        return status == CL_SUCCESS ? CL_INVALID_SAMPLER : status;
+    uint64_t bits = yoke_sampler_bits(sampler);
+    memcpy(kernel->block + facts->offset, &bits, sizeof bits);
+    return CL_SUCCESS;
 }
 
 static cl_int set_argument(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts, size_t size,
                            const void *value, struct yoke_argument *argument) {
     switch ((enum yoke_argument_kind)facts->kind) {
-    case YOKE_ARGUMENT_BUFFER: return set_buffer(kernel, size, value, argument);
+    case YOKE_ARGUMENT_BUFFER:
+    case YOKE_ARGUMENT_IMAGE:
+    case YOKE_ARGUMENT_PIPE: return set_memory(kernel, facts, size, value, argument);
+    case YOKE_ARGUMENT_SAMPLER: return set_sampler(kernel, facts, size, value);
     case YOKE_ARGUMENT_LOCAL:
         argument->local_size = size;
         return value ? CL_INVALID_ARG_VALUE : size ? CL_SUCCESS : CL_INVALID_ARG_SIZE;
@@ -141,7 +182,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle, cl
                                               ? kernel->program->entries[0].device
                                               : yoke_device_from_handle(device_handle);
     const struct yoke_routine *routine = yoke_kernel_routine(kernel, device);
-    if (!routine)
+    if (!device || !routine)
         return CL_INVALID_DEVICE;
     const struct yoke_kernel_facts *facts = routine->facts;
     const uint64_t required[] = {facts->required_size[0], facts->required_size[1], facts->required_size[2]};

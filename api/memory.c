@@ -12,6 +12,15 @@ cl_int yoke_check_flags(cl_mem_flags flags) {
     return is_valid ? CL_SUCCESS : CL_INVALID_VALUE;
 }
 
+cl_int yoke_check_request(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,
+                          void *host_pointer, struct yoke_memory_request *out_request) {
+    *out_request = (struct yoke_memory_request){yoke_context_from_handle(context), flags, host_pointer,
+                                                yoke_property_list(properties)};
+    if (!out_request->context)
+        return CL_INVALID_CONTEXT;
+    return properties && properties[0] ? CL_INVALID_PROPERTY : yoke_check_flags(flags);
+}
+
 cl_int yoke_check_host_pointer(cl_mem_flags flags, const void *host_pointer) {
     return !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) == !host_pointer ? CL_SUCCESS
                                                                                     : CL_INVALID_HOST_PTR;
@@ -60,11 +69,11 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void *va
     case CL_MEM_MAP_COUNT: return yoke_answer_uint(query, memory->map_count);
     case CL_MEM_REFERENCE_COUNT: return yoke_answer_uint(query, memory->object.references);
     case CL_MEM_CONTEXT: return yoke_answer_pointer(query, memory->context);
-    case CL_MEM_ASSOCIATED_MEMOBJECT: return yoke_answer_pointer(query, memory->parent);
+    case CL_MEM_ASSOCIATED_MEMOBJECT: return yoke_answer_pointer(query, yoke_memory_origin(memory));
     case CL_MEM_OFFSET:
         return yoke_answer_ulong(
-            query, memory->parent ? memory->binding.offset - memory->parent->binding.offset : 0);
-    case CL_MEM_USES_SVM_POINTER: return yoke_answer_uint(query, CL_FALSE);
+            query, yoke_memory_origin(memory) ? memory->binding.offset - memory->parent->binding.offset : 0);
+    case CL_MEM_USES_SVM_POINTER: return yoke_answer_uint(query, memory->is_shared);
     case CL_MEM_PROPERTIES: return yoke_answer(query, memory->property_list.data, memory->property_list.size);
     default: return CL_INVALID_VALUE;
     }

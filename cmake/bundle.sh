@@ -63,6 +63,7 @@ if [ ! -f "$packed" ]; then
 fi
 
 adopt "$stage/product" "${product[@]}"
+cp -a lib/yoke/vendors "$stage/product/yoke/lib/yoke"
 install -Dm644 -t "$stage/product/yoke" "$source"/{README.md,LICENSE}
 install -Dm644 -t "$stage/product/yoke/docs" "$source"/docs/*
 install -Dm644 /usr/share/doc/libclc-22/copyright "$stage/product/yoke/share/licences/libclc"

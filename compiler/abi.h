@@ -15,11 +15,54 @@ enum yoke_query {
     YOKE_QUERY_PRINT_BUFFER = 24,
 };
 
+enum yoke_space { YOKE_SPACE_GLOBAL, YOKE_SPACE_LOCAL, YOKE_SPACE_PRIVATE };
+
+#ifdef __OPENCL_C_VERSION__
+typedef uchar uint8_t;
+typedef ushort uint16_t;
+typedef uint uint32_t;
+typedef ulong uint64_t;
+typedef global uchar *yoke_address;
+#define YOKE_FORMAT(name) CLK_##name
+#else
+#include <CL/cl.h>
+typedef uint64_t yoke_address;
+#define YOKE_FORMAT(name) CL_##name
+#endif
+
+/* An image as an argument. Small, because a kernel may take 128. The layers of an array are its slices. */
+struct yoke_image_record {
+    yoke_address data;
+    uint32_t row_pitch, width;
+    uint16_t height, depth;
+    uint16_t slice_rows; /* The slice pitch over the row pitch. */
+    uint8_t order, type; /* Less CL_R and CL_SNORM_INT8. */
+};
+
+/* In memory, where CL_RGB's packed types are one channel. */
+static inline int yoke_channel_count(int order) {
+    if (order == YOKE_FORMAT(RGBA) || order == YOKE_FORMAT(BGRA) || order == YOKE_FORMAT(ARGB))
+        return 4;
+    return order == YOKE_FORMAT(RG) || order == YOKE_FORMAT(RA) ? 2 : 1;
+}
+
+static inline int yoke_channel_size(int type) {
+    /* A digit for each type, from CL_FLOAT down to CL_SNORM_INT8. */
+    return (int)(0x424214214222121UL >> 4 * (type - YOKE_FORMAT(SNORM_INT8)) & 0xf);
+}
+
+/* The start of a pipe's memory. Its packets follow as a ring, from YOKE_PIPE_HEADER_SIZE on. */
+struct yoke_pipe_header {
+    uint64_t read_count, written_count, capacity;
+};
+
+enum { YOKE_PIPE_HEADER_SIZE = 128 };
+
 #ifndef __OPENCL_C_VERSION__
-#include <stdint.h>
 
 /* The language extensions and optional features that every device offers. */
 #define YOKE_LANGUAGE_EXTENSIONS(X)                                                                          \
+    X(cl_khr_3d_image_writes)                                                                                \
     X(cl_khr_byte_addressable_store)                                                                         \
     X(cl_khr_fp64)                                                                                           \
     X(cl_khr_global_int32_base_atomics)                                                                      \
@@ -29,11 +72,18 @@ enum yoke_query {
     X(cl_khr_local_int32_base_atomics)                                                                       \
     X(cl_khr_local_int32_extended_atomics)
 #define YOKE_LANGUAGE_FEATURES(X)                                                                            \
+    X(__opencl_c_3d_image_writes)                                                                            \
     X(__opencl_c_atomic_order_acq_rel)                                                                       \
     X(__opencl_c_atomic_order_seq_cst)                                                                       \
+    X(__opencl_c_atomic_scope_all_devices)                                                                   \
     X(__opencl_c_atomic_scope_device)                                                                        \
     X(__opencl_c_fp64)                                                                                       \
-    X(__opencl_c_int64)
+    X(__opencl_c_generic_address_space)                                                                      \
+    X(__opencl_c_images)                                                                                     \
+    X(__opencl_c_int64)                                                                                      \
+    X(__opencl_c_pipes)                                                                                      \
+    X(__opencl_c_read_write_images)                                                                          \
+    X(__opencl_c_work_group_collective_functions)
 
 enum {
     YOKE_MAX_GROUP_SIZE = 1024,
@@ -151,8 +201,11 @@ struct yoke_access {
 
 enum yoke_argument_kind {
     YOKE_ARGUMENT_VALUE,
-    YOKE_ARGUMENT_BUFFER, /* Passed as an address. */
-    YOKE_ARGUMENT_LOCAL,  /* Passed as an offset into the launch's local memory. */
+    YOKE_ARGUMENT_BUFFER,  /* Passed as an address. */
+    YOKE_ARGUMENT_LOCAL,   /* Passed as an offset into the launch's local memory. */
+    YOKE_ARGUMENT_IMAGE,   /* Passed as a yoke_image_record. */
+    YOKE_ARGUMENT_SAMPLER, /* Passed as the bits of a sampler_t constant. */
+    YOKE_ARGUMENT_PIPE,    /* Passed as an address. */
 };
 
 struct yoke_argument_facts {
@@ -167,8 +220,10 @@ enum yoke_trait {
     YOKE_TRAIT_GLOBAL_ATOMICS = 1,
     YOKE_TRAIT_GLOBAL_VOLATILE = 2,
     YOKE_TRAIT_PRINTS = 4,
-    YOKE_TRAIT_LOCK_STEP = 8,      /* Passes data between work-items through volatile local memory. */
-    YOKE_TRAIT_ARGUMENT_INFO = 16, /* Built from source with -cl-kernel-arg-info. */
+    YOKE_TRAIT_LOCK_STEP = 8,       /* Passes data between work-items through volatile local memory. */
+    YOKE_TRAIT_ARGUMENT_INFO = 16,  /* Built from source with -cl-kernel-arg-info. */
+    YOKE_TRAIT_SEES_ADDRESSES = 32, /* Follows pointers that it loads, or stores or converts its own. */
+    YOKE_TRAIT_WRITES_IMAGES = 64,
 };
 
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their

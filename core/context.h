@@ -9,6 +9,8 @@ struct yoke_context {
     void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *);
     void *user_data;
     _Atomic(struct yoke_farewell *) farewells;
+    pthread_mutex_t lock;
+    void *allocations; /* Guarded by lock. A search tree of retained shared virtual memory. */
     unsigned device_count;
     struct yoke_cl_device *devices[]; /* Retained, and all different. */
 };

@@ -9,6 +9,12 @@ struct yoke_cl_device {
     yoke_members members;
     char name[512];
     struct yoke_caps caps; /* For the auto device, what holds on every member. */
+
+    /* Of a sub-device. */
+    struct yoke_cl_device *parent; /* Retained. */
+    cpu_set_t units;               /* Of its member's. */
+    struct yoke_device *engine;
+    struct yoke_bytes partition; /* The properties that made it. */
 };
 
 void yoke_cl_device_init_member(struct yoke_cl_device *device, const struct yoke_member *member);

@@ -7,6 +7,7 @@
 struct yoke_argument {
     bool is_set;
     struct yoke_memory *memory; /* Not retained. NULL for a NULL buffer. */
+    const void *pointer;        /* Into shared virtual memory, in place of `memory`. */
     uint64_t local_size;
 };
 
@@ -25,6 +26,7 @@ cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct
 cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **out_kernel);
 
 /* NULL if the kernel was not built for the device. */
-struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel, const void *device);
+struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel,
+                                         const struct yoke_cl_device *device);
 /* The local memory that its arguments take. If `block` is given, their offsets are written to it. */
 uint64_t yoke_kernel_place_locals(const struct yoke_kernel *kernel, char *block);

@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/platform.h"
+#include "core/svm.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_memory *memory = (struct yoke_memory *)object;
@@ -19,46 +20,94 @@ static void destroy(struct yoke_object *object) {
     free(memory);
 }
 
-static struct yoke_memory *create(struct yoke_context *context, cl_mem_flags flags) {
-    struct yoke_memory *memory = malloc(sizeof *memory);
-    if (!memory)
-        return NULL;
-    *memory =
-        (struct yoke_memory){.context = yoke_retain(context), .type = CL_MEM_OBJECT_BUFFER, .flags = flags};
-    yoke_object_init(&memory->object, YOKE_MEMORY, destroy);
-    return memory;
+/* `memory` has its kind, size and parent or store, and is consumed. */
+static cl_int adopt(const struct yoke_memory_request *request, struct yoke_memory memory,
+                    struct yoke_memory **out_memory) {
+    struct yoke_memory *made = memory.binding.store ? malloc(sizeof *made) : NULL;
+    if (!made) {
+        yoke_store_destroy(memory.parent ? NULL : memory.binding.store);
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    *made = memory;
+    yoke_object_init(&made->object, YOKE_MEMORY, destroy);
+    made->context = yoke_retain(request->context);
+    made->flags = request->flags;
+    yoke_retain(made->parent);
+    yoke_bytes_append(&made->property_list, request->property_list.data, request->property_list.size);
+    if (made->property_list.failed) {
+        destroy(&made->object);
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    *out_memory = made;
+    return CL_SUCCESS;
 }
 
-cl_int yoke_buffer_create(struct yoke_context *context, cl_mem_flags flags, uint64_t size, void *host_pointer,
-                          struct yoke_slice property_list, struct yoke_memory **out_buffer) {
+cl_int yoke_memory_create(const struct yoke_memory_request *request, cl_mem_object_type type, uint64_t size,
+                          struct yoke_memory **out_memory) {
     if (yoke_is_forked())
         return yoke_refuse_if_forked();
-    struct yoke_memory *buffer = create(context, flags);
-    if (!buffer)
-        return CL_OUT_OF_HOST_MEMORY;
-    buffer->host_pointer = flags & CL_MEM_USE_HOST_PTR ? host_pointer : NULL;
-    buffer->binding = (struct yoke_binding){yoke_store_create(size, buffer->host_pointer), 0, size};
-    yoke_bytes_append(&buffer->property_list, property_list.data, property_list.size);
-    cl_int status =
-        buffer->binding.store && !buffer->property_list.failed ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    if (status == CL_SUCCESS && flags & CL_MEM_COPY_HOST_PTR)
-        status = yoke_store_initialise(buffer->binding.store, host_pointer);
-    if (status == CL_SUCCESS)
-        *out_buffer = buffer;
-    else
-        destroy(&buffer->object);
+    void *borrowed = request->flags & CL_MEM_USE_HOST_PTR ? request->host_pointer : NULL;
+    return adopt(request,
+                 (struct yoke_memory){.type = type,
+                                      .binding = {yoke_store_create(size, borrowed), 0, size},
+                                      .host_pointer = borrowed},
+                 out_memory);
+}
+
+cl_int yoke_memory_create_view(const struct yoke_memory_request *request, cl_mem_object_type type,
+                               struct yoke_memory *parent, uint64_t offset, uint64_t size,
+                               struct yoke_memory **out_memory) {
+    return adopt(request,
+                 (struct yoke_memory){
+                     .type = type,
+                     .parent = parent,
+                     .is_shared = parent->is_shared,
+                     .binding = {parent->binding.store, parent->binding.offset + offset, size},
+                     .host_pointer = parent->host_pointer ? (char *)parent->host_pointer + offset : NULL},
+                 out_memory);
+}
+
+/* Creates an object that starts with `content`, if that has data. */
+static cl_int create_with(const struct yoke_memory_request *request, cl_mem_object_type type, uint64_t size,
+                          struct yoke_slice content, struct yoke_memory **out_memory) {
+    cl_int status = yoke_memory_create(request, type, size, out_memory);
+    if (status != CL_SUCCESS || !content.data)
+        return status;
+    status = yoke_store_initialise(
+        (*out_memory)->binding.store,
+        &(struct yoke_strip){.from = (uintptr_t)content.data, .width = content.size, .rows = 1}, 1);
+    if (status != CL_SUCCESS)
+        yoke_release(*out_memory);
     return status;
 }
 
-struct yoke_memory *yoke_sub_buffer_create(struct yoke_memory *parent, cl_mem_flags flags, uint64_t offset,
-                                           uint64_t size) {
-    struct yoke_memory *buffer = create(parent->context, flags);
-    if (!buffer)
-        return NULL;
-    buffer->parent = yoke_retain(parent);
-    buffer->binding = (struct yoke_binding){parent->binding.store, parent->binding.offset + offset, size};
-    buffer->host_pointer = parent->host_pointer ? (char *)parent->host_pointer + offset : NULL;
-    return buffer;
+cl_int yoke_buffer_create(const struct yoke_memory_request *request, uint64_t size,
+                          struct yoke_memory **out_buffer) {
+    struct yoke_memory *allocation =
+        request->flags & CL_MEM_USE_HOST_PTR ? yoke_svm_find(request->context, request->host_pointer) : NULL;
+    if (!allocation)
+        return create_with(
+            request, CL_MEM_OBJECT_BUFFER, size,
+            (struct yoke_slice){request->flags & CL_MEM_COPY_HOST_PTR ? request->host_pointer : NULL, size},
+            out_buffer);
+    uint64_t offset = yoke_svm_offset(allocation, request->host_pointer);
+    cl_int status =
+        yoke_is_within(allocation, offset, size)
+            ? yoke_memory_create_view(request, CL_MEM_OBJECT_BUFFER, allocation, offset, size, out_buffer)
+            : CL_INVALID_BUFFER_SIZE;
+    yoke_release(allocation);
+    return status;
+}
+
+cl_int yoke_pipe_create(const struct yoke_memory_request *request, cl_uint packet_size, cl_uint capacity,
+                        struct yoke_memory **out_pipe) {
+    struct yoke_pipe_header header = {.capacity = capacity};
+    cl_int status =
+        create_with(request, CL_MEM_OBJECT_PIPE, YOKE_PIPE_HEADER_SIZE + (uint64_t)packet_size * capacity,
+                    (struct yoke_slice){(const char *)&header, sizeof header}, out_pipe);
+    if (status == CL_SUCCESS)
+        (*out_pipe)->packet_size = packet_size;
+    return status;
 }
 
 cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping) {

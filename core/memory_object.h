@@ -1,4 +1,4 @@
-/* A buffer, or a sub-buffer: a view of one store. */
+/* A buffer, an image or a pipe: a view of one store. */
 #pragma once
 
 #include "core/context.h"
@@ -14,6 +14,15 @@ struct yoke_mapping {
     struct yoke_mapping *next;
 };
 
+/* An array's layers are its slices, also in one dimension. */
+struct yoke_image {
+    cl_image_format format;
+    uint64_t size[3]; /* In pixels. */
+    uint64_t row_pitch, slice_pitch;
+};
+
+enum { YOKE_MAX_PACKET_SIZE = 1 << 16 };
+
 struct yoke_memory {
     struct yoke_object object;
     struct yoke_context *context; /* Retained. */
@@ -21,6 +30,9 @@ struct yoke_memory {
     cl_mem_object_type type;
     cl_mem_flags flags;
     struct yoke_binding binding;
+    struct yoke_image image;
+    cl_uint packet_size;             /* Of a pipe. */
+    bool is_shared;                  /* Its store is shared virtual memory. */
     void *host_pointer;              /* With CL_MEM_USE_HOST_PTR. */
     struct yoke_bytes property_list; /* As the program gave it. */
     _Atomic(struct yoke_farewell *) farewells;
@@ -30,11 +42,33 @@ struct yoke_memory {
     _Atomic cl_uint map_count;
 };
 
-cl_int yoke_buffer_create(struct yoke_context *context, cl_mem_flags flags, uint64_t size, void *host_pointer,
-                          struct yoke_slice property_list, struct yoke_memory **out_buffer);
-/* `flags` are complete, with what it inherits. NULL if there is no memory. */
-struct yoke_memory *yoke_sub_buffer_create(struct yoke_memory *parent, cl_mem_flags flags, uint64_t offset,
-                                           uint64_t size);
+struct yoke_memory_request {
+    struct yoke_context *context;
+    cl_mem_flags flags;
+    void *host_pointer;
+    struct yoke_slice property_list;
+};
+
+/* With a store of its own, which is the host's memory under CL_MEM_USE_HOST_PTR and otherwise empty. */
+cl_int yoke_memory_create(const struct yoke_memory_request *request, cl_mem_object_type type, uint64_t size,
+                          struct yoke_memory **out_memory);
+/* The request's flags are complete, with what the view inherits. */
+cl_int yoke_memory_create_view(const struct yoke_memory_request *request, cl_mem_object_type type,
+                               struct yoke_memory *parent, uint64_t offset, uint64_t size,
+                               struct yoke_memory **out_memory);
+cl_int yoke_buffer_create(const struct yoke_memory_request *request, uint64_t size,
+                          struct yoke_memory **out_buffer);
+cl_int yoke_pipe_create(const struct yoke_memory_request *request, cl_uint packet_size, cl_uint capacity,
+                        struct yoke_memory **out_pipe);
+
+/* The memory object that the program made this one from, or NULL. Shared virtual memory is none. */
+static inline struct yoke_memory *yoke_memory_origin(const struct yoke_memory *memory) {
+    return memory->parent && memory->parent->is_shared && !memory->parent->parent ? NULL : memory->parent;
+}
+
+static inline bool yoke_is_within(const struct yoke_memory *memory, uint64_t offset, uint64_t size) {
+    return offset <= memory->binding.size && size <= memory->binding.size - offset;
+}
 
 /* Records a map of `mapping`'s place and region, and fills in its pointer. */
 cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping);

@@ -4,11 +4,12 @@
 
 #include "core/base/arithmetic.h"
 #include "core/print.h"
+#include "core/svm.h"
 
 /* A group of this size keeps a GPU's multiprocessors full, and is long enough for a CPU's vectors. */
 enum { CHOSEN_GROUP_SIZE = 256, GROUPS_PER_UNIT = 4 };
 
-/* What the command carries. Its bindings and then its block follow. */
+/* What the command carries. Its bindings, its block and the stores that it reaches follow. */
 struct ndrange {
     struct yoke_routine *routine;
     unsigned variant;
@@ -61,22 +62,92 @@ static void write_record(struct yoke_launch_record *record, const struct yoke_ra
     }
 }
 
-static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel) {
+/* The memory that an argument names. Retained, or NULL. */
+static struct yoke_memory *memory_of(const struct yoke_kernel *kernel, uint32_t index) {
+    const struct yoke_argument *argument = &kernel->arguments[index];
+    return argument->pointer ? yoke_svm_find(kernel->program->context, argument->pointer)
+                             : yoke_retain(argument->memory);
+}
+
+/* Shared virtual memory can be moved like any buffer unless the kernel could notice. From the middle of an
+ * allocation it may index backwards, out of any footprint. */
+static bool needs_host_addresses(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts) {
+    bool needs = facts->traits & YOKE_TRAIT_SEES_ADDRESSES;
+    for (uint32_t i = 0; !needs && i < facts->argument_count; i++) {
+        struct yoke_memory *memory = memory_of(kernel, i);
+        const void *pointer = kernel->arguments[i].pointer;
+        needs =
+            memory && (memory->binding.store->stays_on_host || (pointer && pointer != memory->host_pointer));
+        yoke_release(memory);
+    }
+    return needs;
+}
+
+static void keep_memory(struct yoke_command *command, struct yoke_memory *memory) {
+    if (memory && memory->binding.size >= YOKE_NARROW_LIMIT)
+        ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_WIDE;
+    yoke_command_keep(command, memory);
+}
+
+static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block) {
     struct ndrange *ndrange = command->subject;
     for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
-        struct yoke_memory *memory = kernel->arguments[i].memory;
-        ndrange->bindings[i] = memory ? memory->binding : (struct yoke_binding){0};
-        yoke_command_keep(command, memory);
-        if (ndrange->bindings[i].size >= YOKE_NARROW_LIMIT)
-            ndrange->variant |= YOKE_VARIANT_WIDE;
+        struct yoke_memory *memory = memory_of(kernel, i);
+        bool is_in_place = !memory || (memory->is_shared && command->launch.reached_count);
+        ndrange->bindings[i] = is_in_place ? (struct yoke_binding){0} : memory->binding;
+        const void *address = kernel->arguments[i].memory ? kernel->arguments[i].memory->host_pointer
+                                                          : kernel->arguments[i].pointer;
+        if (is_in_place && address)
+            memcpy(block + yoke_facts_argument(kernel->facts, i)->offset, (const void *)&address,
+                   sizeof address);
+        keep_memory(command, memory);
+        yoke_release(memory);
     }
+}
+
+/* `reached` are the allocations of shared virtual memory that it uses in place. */
+static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
+                                   const struct yoke_range_shape *shape, cl_command_type type,
+                                   struct yoke_memory *const *reached, size_t reached_count) {
+    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
+    const struct yoke_kernel_facts *facts = routine->facts;
+    size_t head =
+        yoke_round_up(sizeof(struct ndrange) + facts->argument_count * sizeof(struct yoke_binding), 16);
+    struct yoke_command *command =
+        yoke_command_create(queue, type, facts->argument_count + reached_count + 1,
+                            head + facts->block_size + reached_count * sizeof(void *));
+    if (!command)
+        return NULL;
+    /* The routine, not the kernel: a program can be rebuilt as soon as its kernels are released. */
+    yoke_command_keep(command, routine);
+    struct ndrange *ndrange = command->subject;
+    *ndrange = (struct ndrange){.routine = routine};
+    char *block = memcpy((char *)ndrange + head, kernel->block, facts->block_size);
+    struct yoke_store **stores = (struct yoke_store **)(block + facts->block_size);
+    for (size_t i = 0; i < reached_count; i++) {
+        stores[i] = reached[i]->binding.store;
+        keep_memory(command, reached[i]);
+    }
+    command->launch = (struct yoke_launch){.task.plan = yoke_launch_plan,
+                                           .history = routine->history,
+                                           .facts = facts,
+                                           .block = (struct yoke_launch_record *)block,
+                                           .bindings = ndrange->bindings,
+                                           .local_size = yoke_kernel_place_locals(kernel, block),
+                                           .members = queue->device->members,
+                                           .engine = queue->device->engine,
+                                           .reached = stores,
+                                           .reached_count = reached_count,
+                                           .load = load};
+    write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
+    bind_arguments(command, kernel, block);
+    return command;
 }
 
 cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
                            struct yoke_range_shape shape, cl_command_type type,
                            struct yoke_command **out_command) {
-    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
-    const struct yoke_kernel_facts *facts = routine->facts;
+    const struct yoke_kernel_facts *facts = yoke_kernel_routine(kernel, queue->device)->facts;
     uint64_t local_size = facts->local_size + yoke_kernel_place_locals(kernel, NULL);
     if (local_size > queue->device->caps.local_memory_size)
         return yoke_fail(CL_OUT_OF_RESOURCES,
@@ -86,26 +157,18 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
     if (!shape.local[0])
         choose_local_size(&queue->device->caps, &shape);
 
-    size_t head = sizeof(struct ndrange) + facts->argument_count * sizeof(struct yoke_binding);
+    struct yoke_bytes list = {0};
+    if (needs_host_addresses(kernel, facts))
+        yoke_svm_list(queue->context, &list);
+    struct yoke_memory **reached = (struct yoke_memory **)list.data;
+    size_t reached_count = list.size / sizeof(void *);
     struct yoke_command *command =
-        yoke_command_create(queue, type, facts->argument_count + 1, head + facts->block_size);
+        list.failed ? NULL : create(queue, kernel, &shape, type, reached, reached_count);
+    while (reached_count)
+        yoke_release(reached[--reached_count]);
+    yoke_bytes_finish(&list);
     if (!command)
         return CL_OUT_OF_HOST_MEMORY;
-    /* The routine, not the kernel: a program can be rebuilt as soon as its kernels are released. */
-    yoke_command_keep(command, routine);
-    struct ndrange *ndrange = command->subject;
-    *ndrange = (struct ndrange){.routine = routine};
-    char *block = memcpy((char *)ndrange + head, kernel->block, facts->block_size);
-    write_record((struct yoke_launch_record *)block, &shape, &ndrange->variant);
-    bind_arguments(command, kernel);
-    command->launch = (struct yoke_launch){.task.plan = yoke_launch_plan,
-                                           .history = routine->history,
-                                           .facts = facts,
-                                           .block = (struct yoke_launch_record *)block,
-                                           .bindings = ndrange->bindings,
-                                           .local_size = yoke_kernel_place_locals(kernel, block),
-                                           .members = queue->device->members,
-                                           .load = load};
     if (facts->traits & YOKE_TRAIT_PRINTS) {
         command->launch.printed = yoke_store_create(YOKE_PRINT_BUFFER_SIZE, NULL);
         if (!command->launch.printed) {

@@ -18,6 +18,7 @@ enum yoke_kind {
     YOKE_MEMORY,
     YOKE_PROGRAM,
     YOKE_KERNEL,
+    YOKE_SAMPLER,
 };
 
 struct yoke_object {

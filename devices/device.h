@@ -24,6 +24,7 @@ struct yoke_caps {
     uint32_t vector_size;    /* Bytes. */
     uint64_t max_item_sizes[3];
     uint64_t memory_size, local_memory_size, cache_size, cache_line_size;
+    cl_device_affinity_domain affinity_domains;
     bool shares_host_memory; /* Then the runtime never calls allocate, release, copy or fill. */
     /* First guesses, which the scheduler replaces by what it measures. */
     double operations_per_ns, bytes_per_ns, link_bytes_per_ns, latency_ns;
@@ -50,7 +51,8 @@ struct yoke_piece {
     void *kernel;
     struct yoke_launch_record *block; /* The piece's own; its addresses are the device's. */
     uint64_t group_count[3];
-    uint64_t local_size; /* Of the arguments. */
+    uint64_t local_size;   /* Of the arguments. */
+    bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
 };
 
 enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN };
@@ -67,8 +69,11 @@ enum { YOKE_MAX_PATTERN = 128 };
 
 struct yoke_fill {
     struct yoke_work work;
-    uint64_t address, size; /* Multiples of pattern_size, which is a power of two. */
-    size_t pattern_size;
+    const struct yoke_strip
+        *strips; /* Of these, `to` and `to_pitch` say where; both ends of each row are aligned. */
+    size_t strip_count;
+    uint64_t size;
+    size_t pattern_size; /* A power of two. */
     unsigned char pattern[YOKE_MAX_PATTERN];
 };
 
@@ -102,6 +107,16 @@ struct yoke_module {
 
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);
     void (*release)(struct yoke_device *device, uint64_t address, uint64_t size);
+
+    /* Lets kernels use pages of host memory at the host's addresses. Both are NULL if they always can. */
+    cl_int (*reach_host_memory)(struct yoke_device *device, uint64_t address, uint64_t size);
+    void (*forget_host_memory)(struct yoke_device *device, uint64_t address);
+
+    /* Both are NULL if devices cannot be divided. The first gives a device that only launches, takes the
+     * whole one's kernels and runs them on `units` alone; or NULL. The second gives the same number for
+     * compute units that share one of caps.affinity_domains. */
+    struct yoke_device *(*confine)(struct yoke_device *device, const cpu_set_t *units);
+    uint64_t (*domain_of)(struct yoke_device *device, unsigned unit, cl_device_affinity_domain domain);
 
     /* `code` is what the compiler made for caps.target, followed by a NUL. `facts` outlives the kernel. */
     cl_int (*load)(struct yoke_device *device, const char *code, size_t size,

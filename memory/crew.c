@@ -53,23 +53,23 @@ void yoke_crew_copy(const struct yoke_copy *copy) {
 }
 
 struct filling {
-    const struct yoke_fill *fill;
+    struct yoke_chunks chunks;
     char block[FILL_BLOCK];
-    _Atomic uint64_t next;
 };
 
 static void fill_chunks(void *context, unsigned seat) {
     (void)seat;
     struct filling *filling = context;
-    uint64_t size = filling->fill->size;
-    for (uint64_t begin; (begin = atomic_fetch_add(&filling->next, FILL_CHUNK)) < size;)
-        for (uint64_t at = begin; at < yoke_min(begin + FILL_CHUNK, size); at += FILL_BLOCK)
-            memcpy(yoke_pointer(filling->fill->address + at), filling->block,
-                   yoke_min(FILL_BLOCK, size - at));
+    for (struct yoke_strip chunk; yoke_chunks_take(&filling->chunks, &chunk);)
+        for (uint64_t row = 0; row < chunk.rows; row++)
+            for (uint64_t at = 0; at < chunk.width; at += FILL_BLOCK)
+                memcpy(yoke_pointer(chunk.to + row * chunk.to_pitch + at), filling->block,
+                       yoke_min(FILL_BLOCK, chunk.width - at));
 }
 
 void yoke_crew_fill(const struct yoke_fill *fill) {
-    struct filling filling = {.fill = fill};
+    struct filling filling;
+    yoke_chunks_init(&filling.chunks, fill->strips, fill->strip_count, FILL_CHUNK);
     for (size_t at = 0; at < yoke_min(FILL_BLOCK, fill->size); at += fill->pattern_size)
         memcpy(filling.block + at, fill->pattern, fill->pattern_size);
     run_if_large(fill_chunks, &filling, fill->size);

@@ -31,6 +31,9 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
 void yoke_store_destroy(struct yoke_store *store) {
     for (unsigned i = 0; store && i < yoke_node_count(); i++) {
         struct yoke_replica *replica = &store->replicas[i];
+        struct yoke_device *device = yoke_node_at(i)->device;
+        if (replica->reaches_host)
+            device->module->forget_host_memory(device, store->replicas[0].address);
         if (replica->address && (i > 0 || !store->borrows_host_memory))
             yoke_node_release(yoke_node_at(i), replica->address, store->size);
         yoke_ranges_finish(&replica->valid);
@@ -53,14 +56,26 @@ cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint
     return CL_SUCCESS;
 }
 
-cl_int yoke_store_initialise(struct yoke_store *store, const void *content) {
-    struct yoke_strip strip = {.from = (uintptr_t)content, .width = store->size, .rows = 1};
-    cl_int status = yoke_store_address(store, yoke_host_node(), &strip.to);
+cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count) {
+    uint64_t base = 0;
+    cl_int status = yoke_store_address(store, yoke_host_node(), &base);
     if (status != CL_SUCCESS)
         return status;
-    yoke_crew_copy(&(struct yoke_copy){.strips = &strip, .strip_count = 1, .size = store->size});
+    for (size_t i = 0; i < count; i++)
+        strips[i].to += base;
+    yoke_crew_copy(&(struct yoke_copy){.strips = strips, .strip_count = count, .size = store->size});
     yoke_ranges_add(&store->replicas[0].valid, 0, store->size);
     return status_of(&store->replicas[0].valid);
+}
+
+cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
+    if (!node->device || !node->device->module->reach_host_memory ||
+        store->replicas[node->index].reaches_host)
+        return CL_SUCCESS;
+    cl_int status =
+        node->device->module->reach_host_memory(node->device, store->replicas[0].address, store->size);
+    store->replicas[node->index].reaches_host = status == CL_SUCCESS;
+    return status;
 }
 
 static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct yoke_node *from,

@@ -11,6 +11,7 @@
 struct yoke_replica {
     _Atomic uint64_t address; /* 0 until allocated. */
     struct yoke_ranges valid;
+    bool reaches_host; /* The node's device can use the host's replica in place. */
 };
 
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
@@ -23,6 +24,7 @@ struct yoke_habits {
 struct yoke_store {
     uint64_t size;
     bool borrows_host_memory;
+    bool stays_on_host; /* The program may use it there at any time. */
     struct yoke_habits habits;
     struct yoke_replica replicas[]; /* By node. */
 };
@@ -37,10 +39,13 @@ struct yoke_mover {
 /* These need no lock. `host_memory`, if given, is the host's replica and holds the content. */
 struct yoke_store *yoke_store_create(uint64_t size, void *host_memory);
 void yoke_store_destroy(struct yoke_store *store);
-/* Gives a store that no command has seen its content. */
-cl_int yoke_store_initialise(struct yoke_store *store, const void *content);
+/* Gives a store that no command has seen its content. The strips' `to` are offsets, and are changed. */
+cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count);
 /* Allocates the replica if there is none. */
 cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address);
+
+/* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. */
+cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node);
 
 /* Makes `wanted` valid on `node`. Bytes that were never written are not moved. */
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *wanted,

@@ -20,7 +20,7 @@ static void learn_piece(struct yoke_step *step, cl_int status) {
     double items =
         (double)yoke_product(step->piece.group_count) * (double)yoke_product(launch->block->local_size);
     launch->history->running--;
-    if (status == CL_SUCCESS)
+    if (status == CL_SUCCESS && !launch->engine)
         yoke_cost_learn_piece(launch->history, step->subject, items, step->work.ended - step->work.started);
 }
 
@@ -30,6 +30,8 @@ static cl_int allocate_on(const struct yoke_launch *launch, struct yoke_node *no
     for (uint32_t i = 0; status == CL_SUCCESS && i < launch->facts->argument_count; i++)
         if (launch->bindings[i].store)
             status = yoke_store_address(launch->bindings[i].store, node, &address);
+    for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++)
+        status = yoke_store_reach(launch->reached[i], node);
     return status;
 }
 
@@ -57,13 +59,6 @@ static struct yoke_store *store_of(const struct yoke_launch *launch, const struc
     return launch->bindings[use->argument].store;
 }
 
-static void touch(struct yoke_step *step, const struct yoke_store *store, const struct yoke_node *node,
-                  const struct yoke_ranges *ranges, bool writes) {
-    struct yoke_range hull = yoke_ranges_hull(ranges);
-    uint64_t base = store->replicas[node->index].address;
-    yoke_step_touches(step, node, (struct yoke_range){base + hull.begin, base + hull.end}, writes);
-}
-
 static void write_block(const struct yoke_launch *launch, const struct yoke_part *part,
                         struct yoke_launch_record *block) {
     unsigned node = part->member->node->index;
@@ -83,7 +78,7 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     step->learn = learn_piece;
-    step->device = part->member->device;
+    step->device = launch->engine ? launch->engine : part->member->device;
     step->subject = part->member;
     step->is_piece = step->is_timed = true;
     step->has_siblings = has_siblings;
@@ -91,6 +86,7 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
     yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;
+    step->piece.shares_with_host = launch->reached_count;
     memcpy(step->piece.group_count, part->footprint->box.count, sizeof step->piece.group_count);
     if (step->piece.block)
         write_block(launch, part, step->piece.block);
@@ -99,15 +95,17 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
     cl_int status = CL_SUCCESS;
     for (unsigned i = 0; i < part->footprint->use_count; i++) {
         const struct yoke_store_use *use = &part->footprint->uses[i];
-        touch(step, store_of(launch, use), node, &use->needed, false);
-        touch(step, store_of(launch, use), node, &use->written, true);
+        yoke_step_touches_store(step, store_of(launch, use), node, yoke_ranges_hull(&use->needed), false);
+        yoke_step_touches_store(step, store_of(launch, use), node, yoke_ranges_hull(&use->written), true);
         if (status == CL_SUCCESS)
             status = yoke_store_claim(store_of(launch, use), node, &use->written);
     }
-    if (launch->printed) {
-        struct yoke_ranges whole = yoke_ranges_view(&(struct yoke_range){0, launch->printed->size});
-        touch(step, launch->printed, node, &whole, true);
-    }
+    if (launch->printed)
+        yoke_step_touches_store(step, launch->printed, node, (struct yoke_range){0, launch->printed->size},
+                                true);
+    for (size_t i = 0; i < launch->reached_count; i++)
+        yoke_step_touches_store(step, launch->reached[i], yoke_host_node(),
+                                (struct yoke_range){0, launch->reached[i]->size}, true);
     cl_int committed = yoke_step_commit(step);
     return status == CL_SUCCESS ? committed : status;
 }
@@ -122,6 +120,10 @@ static cl_int plan_inputs(struct yoke_launch *launch, const struct yoke_placemen
              status == CL_SUCCESS && part < placement->parts + placement->part_count; part++)
             status =
                 yoke_store_gather(store, part->member->node, &part->footprint->uses[use].needed, &mover.base);
+    }
+    for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
+        struct yoke_ranges whole = yoke_ranges_view(&(struct yoke_range){0, launch->reached[i]->size});
+        status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
     return status;
 }

@@ -27,7 +27,10 @@ struct yoke_launch {
     const struct yoke_binding *bindings;    /* By argument. */
     uint64_t local_size;                    /* Of the arguments. */
     yoke_members members;                   /* Those that may run it. */
-    struct yoke_store *printed;             /* If it prints; on the host when the task is done. */
+    struct yoke_device *engine;             /* If set, a part of the one member, which runs it. */
+    struct yoke_store *const *reached;      /* Those that it uses in place, through the host's pointers. */
+    size_t reached_count;
+    struct yoke_store *printed; /* If it prints; on the host when the task is done. */
     /* The member's code for this launch. Called with no lock held; it may wait for the compiler. */
     cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, void **out_kernel);
 };

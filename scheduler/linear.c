@@ -79,7 +79,7 @@ bool yoke_linear_assume_at_most_zero(const struct yoke_linear *value, struct yok
         struct yoke_interval *range = &variables[term->variable];
         if (term->factor > 0)
             range->high = yoke_wide_min(range->high, range->low + slack / term->factor);
-        else
+        else if (term->factor < 0)
             range->low = yoke_wide_max(range->low, range->high + slack / term->factor);
     }
     return true;

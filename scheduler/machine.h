@@ -33,8 +33,10 @@ static inline bool yoke_is_one_member(yoke_members members) {
     return !(members & (members - 1));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): one argument is a name to declare. */
 /* Declares `member` and runs the statement for each of `members`, in order. */
 #define YOKE_FOR_MEMBERS(member, members_)                                                                   \
     for (const struct yoke_member *member = yoke_machine.members;                                            \
          (member) < yoke_machine.members + yoke_machine.member_count; (member)++)                            \
         if ((members_) >> (member)->index & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */

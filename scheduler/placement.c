@@ -92,6 +92,10 @@ static const char *obstacle(const struct placing *placing) {
         return "the device has one member";
     if (traits & YOKE_TRAIT_PRINTS)
         return "it calls printf";
+    if (placing->launch->reached_count)
+        return "it follows pointers in shared virtual memory";
+    if (traits & YOKE_TRAIT_WRITES_IMAGES)
+        return "it writes an image";
     if (traits & YOKE_TRAIT_GLOBAL_ATOMICS)
         return "it uses atomics on global memory";
     if (traits & YOKE_TRAIT_GLOBAL_VOLATILE)

@@ -35,7 +35,7 @@ static cl_int cover(struct planning *planning, const struct yoke_place *place,
 
 /* Where the store's next kernel is expected to run. */
 static struct yoke_node *expected_node(const struct yoke_transfer *transfer) {
-    if (!transfer->members)
+    if (!transfer->members || transfer->to.store->stays_on_host)
         return yoke_host_node();
     if (yoke_is_one_member(transfer->members))
         return yoke_first_member(transfer->members)->node;
@@ -99,14 +99,16 @@ static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct 
         yoke_strips_add(&strips, to_base + row_start(transfer, &transfer->to, row),
                         from_base + row_start(transfer, &transfer->from, row), transfer->region[0]);
     status = planning->mover.base.move(&planning->mover.base, to, from, &strips);
-    return status == CL_SUCCESS ? yoke_store_claim(transfer->to.store, to, &planning->written) : status;
+    return status == CL_SUCCESS && transfer->to.store
+               ? yoke_store_claim(transfer->to.store, to, &planning->written)
+               : status;
 }
 
 static cl_int plan_copy(struct planning *planning) {
     struct yoke_store *to = planning->transfer->to.store;
     struct yoke_store *from = planning->transfer->from.store;
     if (!to)
-        return plan_read(planning);
+        return from ? plan_read(planning) : plan_rows(planning, yoke_host_node(), yoke_host_node());
     if (!from) {
         to->habits.host_wrote += yoke_product(planning->transfer->region);
         return plan_rows(planning, if_there_is_room(to, expected_node(planning->transfer)), yoke_host_node());
@@ -114,7 +116,8 @@ static cl_int plan_copy(struct planning *planning) {
     struct yoke_node *node = yoke_is_one_member(planning->transfer->members)
                                  ? expected_node(planning->transfer)
                                  : yoke_store_holder(from, &planning->read);
-    node = if_there_is_room(to, if_there_is_room(from, node));
+    node = to->stays_on_host || from->stays_on_host ? yoke_host_node()
+                                                    : if_there_is_room(to, if_there_is_room(from, node));
     struct yoke_task_mover preparation = yoke_mover_for(planning->mover.task, false);
     cl_int status = yoke_store_gather(from, node, &planning->read, &preparation.base);
     return status == CL_SUCCESS ? plan_rows(planning, node, node) : status;
@@ -122,36 +125,35 @@ static cl_int plan_copy(struct planning *planning) {
 
 static cl_int plan_fill(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
-    struct yoke_node *node = if_there_is_room(transfer->to.store, expected_node(transfer));
-    struct yoke_fill fill = {.pattern_size = transfer->pattern_size};
-    memcpy(fill.pattern, transfer->pattern, transfer->pattern_size);
+    struct yoke_store *store = transfer->to.store;
+    struct yoke_node *node = store ? if_there_is_room(store, expected_node(transfer)) : yoke_host_node();
     uint64_t base = 0;
-    cl_int status = address_on(transfer->to.store, node, &base);
-    for (size_t i = 0; status == CL_SUCCESS && i < planning->written.count; i++) {
-        fill.address = base + planning->written.items[i].begin;
-        fill.size = planning->written.items[i].end - planning->written.items[i].begin;
-        status = yoke_plan_fill(planning->mover.task, node, &fill, planning->mover.is_timed);
+    cl_int status = address_on(store, node, &base);
+    if (status != CL_SUCCESS)
+        return status;
+    struct yoke_bytes strips = {0};
+    for (uint64_t row = 0; row < row_count(transfer); row++) {
+        uint64_t start = base + row_start(transfer, &transfer->to, row);
+        yoke_strips_add(&strips, start, start, transfer->region[0]);
     }
-    return status == CL_SUCCESS ? yoke_store_claim(transfer->to.store, node, &planning->written) : status;
+    status = yoke_plan_fill(&planning->mover, node, &strips,
+                            (struct yoke_slice){(const char *)transfer->pattern, transfer->pattern_size});
+    return status == CL_SUCCESS && store ? yoke_store_claim(store, node, &planning->written) : status;
 }
 
-/* A map for writing takes the bytes at once, so that no later gather can land on what the host is writing. */
+/* Its step does nothing, and so ends when the host may use the bytes. */
 static cl_int plan_map(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
-    uint64_t base = 0;
-    cl_int status = address_on(store, yoke_host_node(), &base);
-    if (status == CL_SUCCESS && transfer->keeps_content) {
-        store->habits.host_read += yoke_product(transfer->region);
-        status = yoke_store_gather(store, yoke_host_node(), &planning->written, &planning->mover.base);
-    }
-    if (status == CL_SUCCESS && transfer->writes)
-        status = yoke_store_claim(store, yoke_host_node(), &planning->written);
-    if (status != CL_SUCCESS)
-        return status;
-    struct yoke_range hull = yoke_ranges_hull(&planning->written);
-    return yoke_plan_host_access(planning->mover.task,
-                                 (struct yoke_range){base + hull.begin, base + hull.end}, transfer->writes);
+    store->habits.host_read += transfer->keeps_content ? yoke_product(transfer->region) : 0;
+    cl_int status = yoke_bring_to_host(planning->mover.task, store, &planning->written,
+                                       transfer->keeps_content, transfer->writes);
+    struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(planning->mover.task, NULL) : NULL;
+    if (!step)
+        return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
+    yoke_step_touches_store(step, store, yoke_host_node(), yoke_ranges_hull(&planning->written),
+                            transfer->writes);
+    return yoke_step_commit(step);
 }
 
 static cl_int plan_migration(struct planning *planning) {
@@ -159,13 +161,8 @@ static cl_int plan_migration(struct planning *planning) {
     struct yoke_node *node = if_there_is_room(store, expected_node(planning->transfer));
     if (!planning->transfer->keeps_content)
         return CL_SUCCESS;
-    cl_int status = yoke_store_gather(store, node, &planning->written, &planning->mover.base);
-    uint64_t base = store->replicas[0].address;
-    struct yoke_range hull = yoke_ranges_hull(&planning->written);
-    if (status != CL_SUCCESS || node->device || !base)
-        return status;
-    return yoke_plan_host_access(planning->mover.task,
-                                 (struct yoke_range){base + hull.begin, base + hull.end}, false);
+    return node->device ? yoke_store_gather(store, node, &planning->written, &planning->mover.base)
+                        : plan_map(planning);
 }
 
 static cl_int plan_kind(struct planning *planning) {

@@ -6,7 +6,7 @@
 #include "scheduler/machine.h"
 
 enum yoke_transfer_kind {
-    YOKE_TRANSFER_COPY,    /* `from` to `to`; at least one is a store. */
+    YOKE_TRANSFER_COPY,    /* `from` to `to`. */
     YOKE_TRANSFER_FILL,    /* `to`. */
     YOKE_TRANSFER_MAP,     /* `to`, for the host to use in place. */
     YOKE_TRANSFER_UNMAP,   /* `to`, which the host has written. */

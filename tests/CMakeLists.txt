@@ -17,7 +17,8 @@ set_target_properties(yoke-test-unit yoke-test-compile PROPERTIES RUNTIME_OUTPUT
 add_library(test_fixture STATIC api/fixture.c)
 target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
 
-add_executable(api api/buffers.c api/events.c api/kernels.c api/main.c api/objects.c api/programs.c api/sequences.c)
+add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
+    api/programs.c api/sequences.c api/sharing.c)
 add_executable(scenarios scenarios.c)
 
 set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test kernels")

@@ -6,24 +6,10 @@ With names, it runs the tests whose own names contain one of them.
 
 import os
 import sys
-import time
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-
-class TimedResult(unittest.TextTestResult):
-    def startTest(self, test: unittest.TestCase) -> None:
-        self.started = time.monotonic()
-        super().startTest(test)
-
-    def addSuccess(self, test: unittest.TestCase) -> None:
-        self.stream.write(f"{time.monotonic() - self.started:.1f} s, ")
-        super().addSuccess(test)
-
-    def getDescription(self, test: unittest.TestCase) -> str:
-        return test.id()
 
 
 def flatten(suite: Any) -> Iterator[unittest.TestCase]:
@@ -38,7 +24,7 @@ def main() -> int:
     os.environ["TEST_PREFIX"] = str(here.parent)
     found = flatten(unittest.defaultTestLoader.discover(str(here / "process")))
     chosen = [test for test in found if any(name in test.id() for name in sys.argv[1:] or [""])]
-    result = unittest.TextTestRunner(sys.stdout, verbosity=2, resultclass=TimedResult).run(unittest.TestSuite(chosen))
+    result = unittest.TextTestRunner(sys.stdout, descriptions=False, verbosity=2).run(unittest.TestSuite(chosen))
     failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
     skipped = len(result.skipped)
     print(f"{result.testsRun - failed - skipped} passed, {failed} failed, {skipped} skipped")

@@ -77,6 +77,33 @@ static void atomic(void) {
         SOURCE(kernel void k(global int *a) { atomic_add(a + get_global_id(0), get_global_id(0)); }));
 }
 
+static void use_image(const char *source) {
+    static cl_uint data[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        data[i] = 7;
+    cl_mem image = CREATE(clCreateImage2D, context, CL_MEM_COPY_HOST_PTR,
+                          (&(cl_image_format){CL_R, CL_UNSIGNED_INT32}), SIDE, SIDE, 0, data);
+    cl_mem buffer = buffer_of(sizeof data, NULL);
+    cl_kernel kernel = build_kernel(source, NULL);
+    SET_ARGS(kernel, ARG(buffer), ARG(image));
+    launch(kernel, SIDE, 16);
+    take_content(buffer, sizeof data, data);
+    assert_int_equal(data[0] + data[SIDE - 1], 16);
+}
+
+static void image_read(void) {
+    use_image(SOURCE(kernel void k(global uint * a, read_only image2d_t i) {
+        a[get_global_id(0)] = 1 + read_imageui(i, (int2)get_global_id(0)).x;
+    }));
+}
+
+static void image_write(void) {
+    use_image(SOURCE(kernel void k(global uint * a, write_only image2d_t i) {
+        a[get_global_id(0)] = 8;
+        write_imageui(i, (int2)get_global_id(0), (uint4)1);
+    }));
+}
+
 /* The compiler stays in the preprocessor until it is killed. */
 static void endless_build(void) {
     struct {
@@ -115,7 +142,8 @@ int main(int count, char **words) {
         void (*run)(void);
     } scenarios[] = {SCENARIO(one_step),      SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
                      SCENARIO(overwrite),     SCENARIO(scatter),       SCENARIO(atomic),
-                     SCENARIO(endless_build), SCENARIO(forked)};
+                     SCENARIO(endless_build), SCENARIO(forked),        SCENARIO(image_read),
+                     SCENARIO(image_write)};
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* Makes a failed check print itself. */
     open_device();
     for (size_t i = 0; count == 2 && i < YOKE_COUNT(scenarios); i++)

@@ -22,17 +22,21 @@ int yoke_command_run(char **words) {
         fputs("yoke: run needs a program\n", stderr);
         return YOKE_EXIT_USAGE;
     }
-    char library[PATH_MAX] = "libyoke.so";
-    if (!yoke_install_path("lib/libyoke.so", library) || access(library, R_OK) != 0) {
-        fprintf(stderr, "yoke: %s: %m\n", library);
+    /* The final slash is for the CUDA toolkit's loader, which appends file names as they are. */
+    char vendors[PATH_MAX] = "lib/yoke/vendors/";
+    if (!yoke_install_path("lib/yoke/vendors/", vendors) || access(vendors, R_OK) != 0) {
+        fprintf(stderr, "yoke: %s: %m\n", vendors);
         return EXIT_FAILURE;
     }
-    /* ocl-icd takes a library for OCL_ICD_VENDORS. To Khronos's loader, which the CUDA toolkit ships, that is
-     * a folder with no other platform in it, and OCL_ICD_FILENAMES adds ours. Neither needs a file with an
-     * absolute path in it, so the installation can move. */
-    if (setenv("OCL_ICD_VENDORS", library, 1) == 0 && setenv("OCL_ICD_FILENAMES", library, 1) == 0)
+    /* The folder holds the .icd file and a link to the library that it names, and nothing else. */
+    const char *others = getenv("LD_LIBRARY_PATH");
+    char *libraries = NULL;
+    if (asprintf(&libraries, "%s%s%s", vendors, others && *others ? ":" : "", others ? others : "") >= 0 &&
+        setenv("LD_LIBRARY_PATH", libraries, 1) == 0 && setenv("OCL_ICD_VENDORS", vendors, 1) == 0 &&
+        unsetenv("OCL_ICD_FILENAMES") == 0)
         execvp(words[0], words);
     int error = errno;
-    fprintf(stderr, "yoke: cannot run %s: %m\n", words[0]);
+    free(libraries);
+    fprintf(stderr, "yoke: cannot run %s: %s\n", words[0], strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

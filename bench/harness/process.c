@@ -62,7 +62,7 @@ json_t *ask_child(const char *const arguments[], char out_reason[REASON_SIZE]) {
             quit("cannot wait for a child: %s", strerror(errno));
 
     json_t *answer = NULL;
-    rewind(output);
+    fseek(output, 0, SEEK_SET);
     if (WIFSIGNALED(status))
         snprintf(out_reason, REASON_SIZE, "the child died: %s", strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status))

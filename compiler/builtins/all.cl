@@ -2,11 +2,23 @@
  * libclc's. Each is portable: it rests on the few primitives below, which every target lowers. */
 #include "compiler/abi.h"
 
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
 #define BUILTIN __attribute__((overloadable))
 
 /* `query` is a constant from yoke_query. */
 __attribute__((const)) ulong __yoke_query(int query);
+__attribute__((const)) int __yoke_space_of(const void *pointer); /* A yoke_space. */
 void __yoke_barrier(void);
 
+/* The linker defines these (compiler/llvm/helpers.cpp), and every overload of __yoke_unwrap, which gives what
+ * an image, a sampler or a reservation really is. */
+local void *__yoke_scratch_word(void);  /* 8 bytes for the group. */
+local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. */
+
+#include "generic.cl"
+#include "image.cl"
 #include "native.cl"
+#include "pipe.cl"
+#include "work_group.cl"
 #include "work_item.cl"

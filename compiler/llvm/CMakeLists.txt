@@ -10,6 +10,7 @@ set(builtins_source ${CMAKE_SOURCE_DIR}/compiler/builtins/all.cl)
 set(builtins ${CMAKE_CURRENT_BINARY_DIR}/builtins.bc)
 add_custom_command(OUTPUT ${builtins} DEPENDS ${builtins_source} DEPFILE ${builtins}.d
     COMMAND ${YOKE_CLANG} --target=spir64 -cl-std=CL3.0 -O2 -Xclang -disable-llvm-passes -Wall -Werror
+        -Wno-bitwise-op-parentheses -Wno-bitwise-instead-of-logical -Wno-parentheses -cl-fp32-correctly-rounded-divide-sqrt
         -fno-strict-aliasing -fno-strict-float-cast-overflow -I ${CMAKE_SOURCE_DIR} -MD -MF ${builtins}.d
         -emit-llvm -c ${builtins_source} -o ${builtins})
 set_source_files_properties(embedded.S PROPERTIES
@@ -17,10 +18,10 @@ set_source_files_properties(embedded.S PROPERTIES
     COMPILE_DEFINITIONS "BUILTINS=\"${builtins}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
 
 add_executable(yoke-compiler
-    atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp importer.cpp ir.cpp link.cpp
+    atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp
     main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp
     cpu/accesses.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/generate.cpp cpu/lanes.cpp
-    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/vectorise.cpp cpu/widen.cpp)
+    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp cpu/vectorise.cpp cpu/widen.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
 target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}

@@ -19,7 +19,7 @@ SmallVector<Value *> loadArguments(IRBuilder<> &builder, Value *block, Value *lo
         if (argument.kind == YOKE_ARGUMENT_LOCAL)
             values.push_back(builder.CreateInBoundsPtrAdd(
                 local, loadFromBlock(builder, block, argument.offset, builder.getInt32Ty())));
-        else if (parameter.hasByValAttr())
+        else if (parameter.hasByValAttr() || argument.kind == YOKE_ARGUMENT_IMAGE)
             values.push_back(builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), block, argument.offset));
         else
             values.push_back(loadFromBlock(builder, block, argument.offset, parameter.getType()));

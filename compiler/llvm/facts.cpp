@@ -1,7 +1,5 @@
 #include "compiler/llvm/facts.h"
 
-#include <CL/cl.h>
-
 #include "compiler/llvm/footprint.h"
 #include "compiler/llvm/ir.h"
 
@@ -89,7 +87,13 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
                                      .Default(0);
     facts.name = writer.text(metadataText(source, "kernel_arg_name", index).str());
     facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
-    if (facts.address_qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL)
+    const auto *opaque = dyn_cast<TargetExtType>(source.getArg(index)->getType());
+    if (opaque)
+        facts.kind = StringSwitch<uint32_t>(opaque->getName())
+                         .Case("spirv.Sampler", YOKE_ARGUMENT_SAMPLER)
+                         .Case("spirv.Pipe", YOKE_ARGUMENT_PIPE)
+                         .Default(YOKE_ARGUMENT_IMAGE);
+    else if (facts.address_qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL)
         facts.kind = YOKE_ARGUMENT_LOCAL;
     else if (facts.address_qualifier != CL_KERNEL_ARG_ADDRESS_PRIVATE)
         facts.kind = YOKE_ARGUMENT_BUFFER;
@@ -101,6 +105,8 @@ uint64_t layOutBlock(const Function &kernel, MutableArrayRef<yoke_argument_facts
     uint64_t size = sizeof(yoke_launch_record);
     for (const Argument &parameter : kernel.args()) {
         Type *type = parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType();
+        if (arguments[parameter.getArgNo()].kind == YOKE_ARGUMENT_IMAGE)
+            type = ArrayType::get(type, sizeof(yoke_image_record) / sizeof(uint64_t));
         size = alignTo(size, std::min(kernel.getDataLayout().getABITypeAlign(type), Align(16)));
         arguments[parameter.getArgNo()].offset = size;
         arguments[parameter.getArgNo()].size = kernel.getDataLayout().getTypeAllocSize(type);

@@ -68,8 +68,33 @@ private:
         return contexts[block] = context;
     }
 
+    // Whether a buffer's address gets out, where it could be compared with the host's or used by it.
+    bool exposesAddress(Instruction &instruction) {
+        SmallVector<uint32_t> buffers;
+        Value *pointer = isa<StoreInst, PtrToIntInst>(instruction) ? instruction.getOperand(0) : nullptr;
+        return pointer && pointer->getType()->isPointerTy() &&
+               (!buffersOf(pointer, buffers) || !buffers.empty());
+    }
+
+    bool isOfKind(const Value *value, std::initializer_list<uint32_t> kinds) const {
+        return isa<Argument>(value) && is_contained(kinds, arguments[cast<Argument>(value)->getArgNo()].kind);
+    }
+
+    // False unless `load` reads the address out of images' records.
+    bool imagesOf(const LoadInst *load, SmallVectorImpl<uint32_t> &images) const {
+        SmallVector<const Value *> records;
+        getUnderlyingObjects(load->getPointerOperand(), records, nullptr, /*MaxLookup=*/0);
+        return all_of(records, [&](const Value *record) {
+            if (isOfKind(record, {YOKE_ARGUMENT_IMAGE}))
+                images.push_back(cast<Argument>(record)->getArgNo());
+            return isOfKind(record, {YOKE_ARGUMENT_IMAGE});
+        });
+    }
+
     void visit(Instruction &instruction) {
         const DataLayout &layout = kernel.getDataLayout();
+        if (exposesAddress(instruction))
+            result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {
             note(instruction, load->getPointerOperand(), layout.getTypeStoreSize(load->getType()),
                  YOKE_USE_READ);
@@ -89,16 +114,16 @@ private:
         }
     }
 
-    // The buffer arguments that `pointer` may point into. False if that cannot be told.
+    // The memory arguments that `pointer` may point into. False if that cannot be told.
     bool buffersOf(Value *pointer, SmallVectorImpl<uint32_t> &buffers) {
         SmallVector<const Value *> objects;
         getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
         for (const Value *object : objects) {
-            const auto *parameter = dyn_cast<Argument>(object);
             const auto *conversion = dyn_cast<IntToPtrInst>(object);
-            if (parameter && arguments[parameter->getArgNo()].kind == YOKE_ARGUMENT_BUFFER)
-                buffers.push_back(parameter->getArgNo());
-            else if (conversion && queryOf(conversion->getOperand(0)) == YOKE_QUERY_PRINT_BUFFER)
+            if (isOfKind(object, {YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_PIPE}))
+                buffers.push_back(cast<Argument>(object)->getArgNo());
+            else if ((conversion && queryOf(conversion->getOperand(0)) == YOKE_QUERY_PRINT_BUFFER) ||
+                     (isa<LoadInst>(object) && imagesOf(cast<LoadInst>(object), buffers)))
                 continue;
             else if (!isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object))
                 return false;
@@ -115,9 +140,11 @@ private:
         SmallVector<uint32_t> buffers;
         bool isTraced = buffersOf(pointer, buffers);
         if (!isTraced) {
+            result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
             buffers.clear();
             for (auto [index, argument] : enumerate(arguments))
-                if (argument.kind == YOKE_ARGUMENT_BUFFER)
+                if (is_contained<uint32_t>({YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_IMAGE, YOKE_ARGUMENT_PIPE},
+                                           argument.kind))
                     buffers.push_back(index);
         }
         if (buffers.empty())
@@ -127,7 +154,10 @@ private:
         else if (instruction.isVolatile())
             result.traits |= YOKE_TRAIT_GLOBAL_VOLATILE;
 
-        if (!isTraced || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
+        bool isImage = isTraced && arguments[buffers[0]].kind == YOKE_ARGUMENT_IMAGE;
+        if (isImage && use & YOKE_USE_WRITE)
+            result.traits |= YOKE_TRAIT_WRITES_IMAGES;
+        if (!isTraced || isImage || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
             for (uint32_t buffer : buffers)
                 anywhere[buffer] |= use;
             return;

@@ -55,9 +55,9 @@ std::vector<const char *> clangArguments(const Source &source) {
         "-triple", "spir64-unknown-unknown", "-x", "cl", "-cl-std=CL1.2",
         // spir64 assumes every extension, and its macros make the header declare still more.
         "-cl-ext=-all" YOKE_LANGUAGE_EXTENSIONS(ENABLE) YOKE_LANGUAGE_FEATURES(ENABLE), "-U__SPIR__",
-        "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-U__IMAGE_SUPPORT__", "-D__OPENCL_VERSION__=300",
-        "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc",
-        "-internal-isystem", systemFolder.data(), "-I", headerFolder.data(),
+        "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-D__OPENCL_VERSION__=300", "-finclude-default-header",
+        "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc", "-internal-isystem",
+        systemFolder.data(), "-I", headerFolder.data(),
         // No pass may see the IR before it is pinned. Real kernels pun types freely.
         "-O2", "-disable-llvm-passes", "-fno-strict-float-cast-overflow", "-relaxed-aliasing", "-fno-builtin",
         "-ffp-contract=on", "-discard-value-names", "-ferror-limit", "50",

@@ -29,6 +29,16 @@ bool isBarrier(const Value *value) {
     return calls(value, barrierName);
 }
 
+bool asksSpace(const Value *value) {
+    return calls(value, spaceName);
+}
+
+Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate) {
+    Value *otherwise = builder.CreateSelect(isLocal, builder.getInt32(YOKE_SPACE_LOCAL),
+                                            builder.getInt32(YOKE_SPACE_GLOBAL));
+    return builder.CreateSelect(isPrivate, builder.getInt32(YOKE_SPACE_PRIVATE), otherwise);
+}
+
 Function &kernelOf(Module &module) {
     return *find_if(module, [](const Function &function) { return !function.isDeclaration(); });
 }

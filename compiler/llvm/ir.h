@@ -1,7 +1,7 @@
 // The portable IR: its conventions, and the few operations on it that every stage needs.
 //
-// A kernel's portable IR is a module with one defined function. Everything is inlined into it but two
-// primitives, __yoke_query and __yoke_barrier. Its address spaces are NVPTX's, which x86 ignores.
+// A kernel's portable IR is a module with one defined function. Everything is inlined into it but the
+// primitives of compiler/builtins/all.cl. Its address spaces are NVPTX's, which x86 ignores.
 #pragma once
 
 #include "compiler/llvm/llvm.h"
@@ -11,12 +11,16 @@ namespace yoke {
 enum AddressSpace : unsigned { genericSpace = 0, globalSpace = 1, localSpace = 3 }; // Private is generic.
 
 constexpr StringLiteral queryName = "__yoke_query";
+constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
 
 // The yoke_query that `value` asks, if it is such a call.
 std::optional<unsigned> queryOf(const Value *value);
 Value *createQuery(IRBuilder<> &builder, unsigned query);
 bool isBarrier(const Value *value);
+bool asksSpace(const Value *value);
+// The answer to such a call.
+Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate);
 
 Function &kernelOf(Module &module);
 

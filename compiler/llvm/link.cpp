@@ -46,7 +46,8 @@ Error ProgramLinker::resolveBuiltins(Module &module) {
     for (Function &function : module) {
         StringRef name = function.getName();
         if (!function.isDeclaration() || function.isIntrinsic() ||
-            is_contained<StringRef>({queryName, barrierName, "printf"}, name) || defineAtomic(function))
+            is_contained<StringRef>({queryName, spaceName, barrierName, "printf"}, name) ||
+            defineAtomic(function) || defineHelper(function))
             continue;
         Function *ours = findOwnBuiltin(name);
         Function *source = ours ? ours : findLibclcBuiltin(name);
@@ -77,7 +78,9 @@ static Error rejectRecursion(Module &module) {
 }
 
 static void declarePrimitives(Module &module) {
-    if (Function *query = module.getFunction(queryName)) {
+    for (Function *query : {module.getFunction(queryName), module.getFunction(spaceName)}) {
+        if (!query)
+            continue;
         query->setDoesNotAccessMemory();
         for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn, Attribute::Speculatable})
             query->addFnAttr(attribute);

@@ -7,6 +7,8 @@ namespace yoke {
 
 // Gives a body to `declaration` if it is an atomic operation or a fence.
 bool defineAtomic(Function &declaration);
+// The same if it is one of the helpers that compiler/builtins/all.cl declares.
+bool defineHelper(Function &declaration);
 void pinArithmetic(Function &function);
 // Returns the texts that the printed records refer to by number.
 Expected<std::vector<std::string>> lowerPrintf(Function &kernel);

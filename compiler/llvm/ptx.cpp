@@ -124,6 +124,13 @@ Expected<std::string> generatePtx(const Generation &job) {
     for (Instruction *instruction : all(entry)) {
         if (std::optional<unsigned> query = queryOf(instruction)) {
             answers.emplace_back(instruction, queries.answer(*query));
+        } else if (asksSpace(instruction)) {
+            IRBuilder<> builder(instruction);
+            Value *isLocal =
+                builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_shared, {instruction->getOperand(0)});
+            Value *isPrivate =
+                builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {instruction->getOperand(0)});
+            answers.emplace_back(instruction, createSpace(builder, isLocal, isPrivate));
         } else if (isBarrier(instruction)) {
             IRBuilder<> builder(instruction);
             answers.emplace_back(

@@ -77,9 +77,9 @@ static bool parse_device(struct yoke_device_request *request, char *text) {
 }
 
 static bool parse_devices(struct yoke_settings *settings, char *text) {
-    while (text)
+    for (; text; settings->device_count++)
         if (settings->device_count == YOKE_MAX_MEMBERS ||
-            !parse_device(&settings->devices[settings->device_count++], strsep(&text, ",")))
+            !parse_device(&settings->devices[settings->device_count], strsep(&text, ",")))
             return false;
     return true;
 }

@@ -5,10 +5,17 @@
 
 extern const struct yoke_services *cpu_services;
 
+/* The affinity domains, as the bits of cl_device_affinity_domain count them: NUMA, then L4 down to L1. */
+enum { CPU_DOMAIN_KINDS = 5 };
+
 /* The processors that the process was granted, one of each core first. */
 struct cpu_topology {
     unsigned count;
-    unsigned processors[CPU_SETSIZE]; /* The operating system's numbers. */
+    struct cpu_processor {
+        unsigned number; /* The operating system's. */
+        unsigned domains[CPU_DOMAIN_KINDS];
+    } processors[CPU_SETSIZE];
+    cl_device_affinity_domain affinity_domains; /* Those that the machine has. */
     char model[128], vendor[64];
     uint64_t memory_size, cache_size, cache_line_size;
     uint32_t clock_mhz;
@@ -43,10 +50,11 @@ struct cpu_team {
     struct yoke_gang gang;
     _Atomic unsigned unfinished; /* Pieces. */
     unsigned size;
+    bool is_confined; /* No work may run on the caller. */
     struct cpu_seat
         *seats; /* One more than `size`: the last is for a caller that runs a tiny piece itself. */
 };
 
-/* Threads go on the topology's processors from `first` on, wrapping around. */
-bool cpu_team_init(struct cpu_team *team, const struct cpu_topology *topology, unsigned first, unsigned size);
+/* It has a thread on each of `processors`. */
+bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned size, bool is_confined);
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece);

@@ -16,7 +16,13 @@ struct cpu_device {
     struct yoke_device base;
     struct cpu_team team;
     struct yoke_worker copier, filler;
+    unsigned first;  /* Its compute units are the topology's processors from here on, wrapping around. */
+    cpu_set_t units; /* Of a part: which of the whole device's it has. */
+    struct cpu_device *next_part; /* Guarded by parts_lock. */
 };
+
+static struct cpu_topology topology;
+static pthread_mutex_t parts_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* From the oldest to the newest. */
 static const struct instruction_set {
@@ -58,30 +64,30 @@ static bool apply_option(struct options *options, const char *key, const char *v
     return false;
 }
 
-static void describe(struct yoke_caps *caps, const struct cpu_topology *topology,
-                     const struct options *options) {
+static void describe(struct yoke_caps *caps, const struct options *options) {
     const struct instruction_set *set = &instruction_sets[options->instruction_set];
-    double threads = (double)yoke_min(options->threads, topology->count);
+    double threads = (double)yoke_min(options->threads, topology.count);
     *caps = (struct yoke_caps){
         .type = CL_DEVICE_TYPE_CPU,
         .vendor_id = __builtin_cpu_is("amd") ? 0x1022 : 0x8086,
         .compute_units = (uint32_t)options->threads,
-        .clock_mhz = topology->clock_mhz,
+        .clock_mhz = topology.clock_mhz,
         .group_multiple = set->vector_size / 4,
         .vector_size = set->vector_size,
         .max_item_sizes = {YOKE_MAX_GROUP_SIZE, YOKE_MAX_GROUP_SIZE, YOKE_MAX_GROUP_SIZE},
-        .memory_size = yoke_min(options->limit, topology->memory_size),
+        .memory_size = yoke_min(options->limit, topology.memory_size),
         .local_memory_size = LOCAL_MEMORY_SIZE,
-        .cache_size = topology->cache_size,
-        .cache_line_size = topology->cache_line_size,
+        .cache_size = topology.cache_size,
+        .cache_line_size = topology.cache_line_size,
+        .affinity_domains = topology.affinity_domains,
         .shares_host_memory = !options->is_private,
         .operations_per_ns = threads * set->vector_size,
         .bytes_per_ns = threads < 10 ? 8 * threads : 80,
         .link_bytes_per_ns = 8,
         .latency_ns = 2000,
     };
-    memcpy(caps->name, topology->model, sizeof caps->name);
-    memcpy(caps->vendor, topology->vendor, sizeof caps->vendor);
+    memcpy(caps->name, topology.model, sizeof caps->name);
+    memcpy(caps->vendor, topology.vendor, sizeof caps->vendor);
     snprintf(caps->target, sizeof caps->target, "%s", set->target);
 }
 
@@ -105,9 +111,46 @@ static void run_fill(struct yoke_worker *worker, struct yoke_job *job) {
 
 extern const struct yoke_module yoke_module;
 
+static const struct cpu_processor *processor_of(unsigned first, unsigned unit) {
+    return &topology.processors[(first + unit) % topology.count];
+}
+
+static struct cpu_device *create_device(unsigned first, const cpu_set_t *units, bool is_part) {
+    unsigned processors[CPU_SETSIZE];
+    unsigned count = 0;
+    for (unsigned unit = 0; unit < CPU_SETSIZE; unit++)
+        if (CPU_ISSET(unit, units))
+            processors[count++] = processor_of(first, unit)->number;
+    struct cpu_device *device = calloc(1, sizeof *device);
+    if (!device || !cpu_team_init(&device->team, processors, count, is_part)) {
+        free(device);
+        return NULL;
+    }
+    device->base.module = &yoke_module;
+    device->first = first;
+    device->units = *units;
+    return device;
+}
+
+/* A team's threads never end, so a part is kept for whoever asks for the same units again. */
+static struct yoke_device *confine(struct yoke_device *device, const cpu_set_t *units) {
+    pthread_mutex_lock(&parts_lock);
+    struct cpu_device **link = &((struct cpu_device *)device)->next_part;
+    while (*link && !CPU_EQUAL(&(*link)->units, units))
+        link = &(*link)->next_part;
+    if (!*link)
+        *link = create_device(((struct cpu_device *)device)->first, units, true);
+    struct cpu_device *part = *link;
+    pthread_mutex_unlock(&parts_lock);
+    return part ? &part->base : NULL;
+}
+
+static uint64_t domain_of(struct yoke_device *device, unsigned unit, cl_device_affinity_domain domain) {
+    return processor_of(((struct cpu_device *)device)->first, unit)->domains[__builtin_ctzl(domain)];
+}
+
 static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
                         struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
-    static struct cpu_topology topology;
     static unsigned
         placed; /* Threads of earlier members: each gets processors of its own while there are any. */
     cpu_services = services;
@@ -126,15 +169,17 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
             return -1;
         }
 
-    struct cpu_device *device = room ? calloc(1, sizeof *device) : NULL;
-    if (!device || !cpu_team_init(&device->team, &topology, placed, (unsigned)options.threads)) {
-        free(device);
+    cpu_set_t units;
+    CPU_ZERO(&units);
+    for (unsigned unit = 0; unit < options.threads; unit++)
+        CPU_SET(unit, &units);
+    struct cpu_device *device = room ? create_device(placed, &units, false) : NULL;
+    if (!device) {
         snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "there is no room for another cpu");
         return -1;
     }
     placed += (unsigned)options.threads;
-    device->base.module = &yoke_module;
-    describe(&device->base.caps, &topology, &options);
+    describe(&device->base.caps, &options);
     device->copier = (struct yoke_worker){.name = "yoke-cpu-copy", .run = run_copy};
     device->filler = (struct yoke_worker){.name = "yoke-cpu-fill", .run = run_fill};
     out_devices[0] = &device->base;
@@ -174,6 +219,8 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .open = open_devices,
     .allocate = allocate,
     .release = release,
+    .confine = confine,
+    .domain_of = domain_of,
     .load = cpu_kernel_load,
     .unload = cpu_kernel_unload,
     .launch = launch,

@@ -134,21 +134,22 @@ static void assemble(struct yoke_worker *leader) {
     }
 }
 
-bool cpu_team_init(struct cpu_team *team, const struct cpu_topology *topology, unsigned first,
-                   unsigned size) {
-    *team = (struct cpu_team){.leader = {.name = "yoke-cpu", .main = assemble, .run = lead}, .size = size};
+bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned size, bool is_confined) {
+    *team = (struct cpu_team){.leader = {.name = "yoke-cpu", .main = assemble, .run = lead},
+                              .size = size,
+                              .is_confined = is_confined};
     size_t bytes = (size + 1) * sizeof *team->seats;
     team->seats = aligned_alloc(_Alignof(struct cpu_seat), bytes);
     if (!team->seats)
         return false;
     memset(team->seats, 0, bytes);
     for (unsigned i = 0; i < size; i++)
-        team->seats[i].processor = topology->processors[(first + i) % topology->count];
+        team->seats[i].processor = processors[i];
     return true;
 }
 
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
-    if (team->unfinished++ == 0 && is_tiny(piece)) {
+    if (team->unfinished++ == 0 && !team->is_confined && !piece->shares_with_host && is_tiny(piece)) {
         run_piece(team, piece, team->seats + team->size, 1);
         return CL_SUCCESS;
     }

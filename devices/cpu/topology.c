@@ -30,7 +30,7 @@ static void list_processors(hwloc_topology_t machine, hwloc_const_cpuset_t grant
             unsigned granted = 0;
             for (int id = hwloc_bitmap_first(core->cpuset); id >= 0; id = hwloc_bitmap_next(core->cpuset, id))
                 if (hwloc_bitmap_isset(grant, (unsigned)id) && granted++ == sibling)
-                    topology->processors[topology->count++] = (unsigned)id;
+                    topology->processors[topology->count++].number = (unsigned)id;
         }
     }
 }
@@ -54,14 +54,28 @@ static uint32_t clock_mhz(void) {
     return (uint32_t)mhz;
 }
 
+static void find_domains(hwloc_topology_t machine, struct cpu_topology *topology) {
+    static const hwloc_obj_type_t types[CPU_DOMAIN_KINDS] = {
+        HWLOC_OBJ_NUMANODE, HWLOC_OBJ_L4CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE};
+    for (unsigned kind = 0; kind < CPU_DOMAIN_KINDS; kind++)
+        for (hwloc_obj_t domain = NULL;
+             (domain = hwloc_get_next_obj_by_type(machine, types[kind], domain));) {
+            topology->affinity_domains |= 1U << kind;
+            for (unsigned i = 0; i < topology->count; i++)
+                if (hwloc_bitmap_isset(domain->cpuset, topology->processors[i].number))
+                    topology->processors[i].domains[kind] = domain->logical_index;
+        }
+}
+
 static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
-    hwloc_obj_t first = hwloc_get_pu_obj_by_os_index(machine, topology->processors[0]);
+    hwloc_obj_t first = hwloc_get_pu_obj_by_os_index(machine, topology->processors[0].number);
     snprintf(topology->model, sizeof topology->model, "%s",
              inherited_info(first, "CPUModel", "x86-64 processor"));
     snprintf(topology->vendor, sizeof topology->vendor, "%s", inherited_info(first, "CPUVendor", "unknown"));
     topology->memory_size = hwloc_get_root_obj(machine)->total_memory;
     topology->clock_mhz = clock_mhz();
     topology->cache_line_size = 64;
+    find_domains(machine, topology);
     for (hwloc_obj_t object = first; object; object = object->parent)
         if (hwloc_obj_type_is_dcache(object->type))
             topology->cache_size = object->attr->cache.size;

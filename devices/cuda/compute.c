@@ -190,21 +190,34 @@ cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
     return submit(device, &piece->work, write_piece, "launching a kernel");
 }
 
-static int write_fill(void *stream, struct yoke_work *work) {
-    const struct yoke_fill *fill = (struct yoke_fill *)work;
+static int fill_row(void *stream, const struct yoke_fill *fill, uint64_t address, uint64_t size) {
     uint32_t word = 0;
     memcpy(&word, fill->pattern, sizeof word);
     if (fill->pattern_size == 1)
-        return cuda.set_8(fill->address, (unsigned char)word, fill->size, stream);
+        return cuda.set_8(address, (unsigned char)word, size, stream);
     if (fill->pattern_size == 2)
-        return cuda.set_16(fill->address, (unsigned short)word, fill->size / 2, stream);
+        return cuda.set_16(address, (unsigned short)word, size / 2, stream);
     if (memcmp(fill->pattern, fill->pattern + sizeof word, fill->pattern_size - sizeof word) == 0)
-        return cuda.set_32(fill->address, word, fill->size / sizeof word, stream);
+        return cuda.set_32(address, word, size / sizeof word, stream);
     /* A longer pattern is uploaded once and doubled. */
-    int result = cuda.upload(fill->address, fill->pattern, fill->pattern_size, stream);
-    for (uint64_t done = fill->pattern_size; result == NV_SUCCESS && done < fill->size; done *= 2)
-        result =
-            cuda.copy_within(fill->address + done, fill->address, yoke_min(done, fill->size - done), stream);
+    int result = cuda.upload(address, fill->pattern, fill->pattern_size, stream);
+    for (uint64_t done = fill->pattern_size; result == NV_SUCCESS && done < size; done *= 2)
+        result = cuda.copy_within(address + done, address, yoke_min(done, size - done), stream);
+    return result;
+}
+
+static int write_fill(void *stream, struct yoke_work *work) {
+    const struct yoke_fill *fill = (struct yoke_fill *)work;
+    int result = NV_SUCCESS;
+    for (const struct yoke_strip *strip = fill->strips;
+         result == NV_SUCCESS && strip < fill->strips + fill->strip_count; strip++) {
+        result = fill_row(stream, fill, strip->to, strip->width);
+        for (uint64_t done = 1; result == NV_SUCCESS && done < strip->rows; done *= 2)
+            result = cuda_queue_strip(stream, YOKE_WITHIN,
+                                      &(struct yoke_strip){strip->to + done * strip->to_pitch, strip->to,
+                                                           strip->width, yoke_min(done, strip->rows - done),
+                                                           strip->to_pitch, strip->to_pitch});
+    }
     return result;
 }
 

@@ -12,6 +12,10 @@
     X(CUDA_, ERROR_OUT_OF_MEMORY, 2)                                                                         \
     X(CUDA_, ERROR_DEINITIALIZED, 4)                                                                         \
     X(CUDA_, ERROR_NOT_READY, 600)                                                                           \
+    X(CUDA_, ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                                      \
+    X(CU_, MEMHOSTREGISTER_PORTABLE, 1)                                                                      \
+    X(CU_, MEMHOSTREGISTER_DEVICEMAP, 2)                                                                     \
+    X(CU_, DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)                                     \
     X(CU_, DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                                              \
     X(CU_, DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                                              \
     X(CU_, DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                                              \
@@ -76,6 +80,8 @@ struct cuda_copy_2d {
     X(allocate, cuMemAlloc_v2, (uint64_t *, size_t))                                                         \
     X(release, cuMemFree_v2, (uint64_t))                                                                     \
     X(allocate_pinned, cuMemHostAlloc, (void **, size_t, unsigned))                                          \
+    X(pin, cuMemHostRegister_v2, (void *, size_t, unsigned))                                                 \
+    X(unpin, cuMemHostUnregister, (void *))                                                                  \
     X(upload, cuMemcpyHtoDAsync_v2, (uint64_t, const void *, size_t, void *))                                \
     X(download, cuMemcpyDtoHAsync_v2, (void *, uint64_t, size_t, void *))                                    \
     X(copy_within, cuMemcpyDtoDAsync_v2, (uint64_t, uint64_t, size_t, void *))                               \

@@ -61,4 +61,5 @@ cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);
 
 void cuda_transfer_init(struct cuda_gpu *gpu);
+int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip);
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy);

@@ -116,6 +116,30 @@ static uint32_t attribute(const struct cuda_gpu *gpu, int which, int *result) {
     return (uint32_t)value;
 }
 
+static cl_int reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    int result = NV_SUCCESS;
+    if (!attribute(gpu, NV_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, &result))
+        return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s cannot follow pointers into host memory",
+                                   device->caps.name);
+    result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        result =
+            cuda.pin(yoke_pointer(address), size, NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP);
+        cuda_leave();
+    }
+    /* One registration serves every GPU. */
+    return cuda_status(gpu, result == NV_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? NV_SUCCESS : result,
+                       "mapping host memory");
+}
+
+static void forget_host_memory(struct yoke_device *device, uint64_t address) {
+    if (cuda_enter((struct cuda_gpu *)device) != NV_SUCCESS)
+        return;
+    cuda.unpin(yoke_pointer(address)); /* It fails if another GPU has done so. */
+    cuda_leave();
+}
+
 static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
     struct yoke_caps *caps = &gpu->base.caps;
     *caps = (struct yoke_caps){.vendor = "NVIDIA Corporation",
@@ -220,6 +244,8 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .warm_up = warm_up,
     .allocate = allocate,
     .release = release,
+    .reach_host_memory = reach_host_memory,
+    .forget_host_memory = forget_host_memory,
     .load = cuda_load,
     .unload = cuda_unload,
     .launch = cuda_launch,

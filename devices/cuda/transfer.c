@@ -27,7 +27,7 @@ static int queue_row(void *stream, enum yoke_direction direction, uint64_t to, u
     return cuda.copy_within(to, from, size, stream);
 }
 
-static int queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip) {
+int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip) {
     if (strip->rows > 1 && yoke_max(strip->to_pitch, strip->from_pitch) <= INT32_MAX) {
         struct cuda_copy_2d copy = {plane(direction != YOKE_UPLOAD, strip->from, strip->from_pitch),
                                     plane(direction != YOKE_DOWNLOAD, strip->to, strip->to_pitch),
@@ -87,8 +87,8 @@ static int move_chunks(struct staging *staging, const struct cuda_stage *stage) 
             yoke_strip_copy(&in);
         else
             arriving[slot] = out;
-        result =
-            queue_strip(stage->stream, staging->direction, staging->direction == YOKE_UPLOAD ? &out : &in);
+        result = cuda_queue_strip(stage->stream, staging->direction,
+                                  staging->direction == YOKE_UPLOAD ? &out : &in);
         if (result == NV_SUCCESS)
             result = cuda.event_record(stage->moved[slot], stage->stream);
     }
@@ -120,7 +120,7 @@ static int copy_directly(struct cuda_lane *lane, const struct yoke_copy *copy) {
     if (result != NV_SUCCESS)
         return result;
     for (size_t i = 0; result == NV_SUCCESS && i < copy->strip_count; i++)
-        result = queue_strip(lane->stream, copy->direction, &copy->strips[i]);
+        result = cuda_queue_strip(lane->stream, copy->direction, &copy->strips[i]);
     int finished = cuda.stream_wait(lane->stream);
     cuda_leave();
     return result != NV_SUCCESS ? result : finished;

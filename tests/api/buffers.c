@@ -46,7 +46,7 @@ TEST(rectangles_go_through_every_pitch) {
     static unsigned char packed[SLICES][ROWS][WIDTH];
     static unsigned char whole[SLICES][ROWS + 1][PITCH];
     uint64_t seed = 5;
-    for (size_t i = 0; i < sizeof packed; i++)
+    for (size_t i = 0; i < (size_t)SLICES * ROWS * WIDTH; i++)
         ((unsigned char *)packed)[i] = (unsigned char)yoke_random(&seed);
     const size_t origin[] = {3, 1, 0};
     const size_t zero[] = {0, 0, 0};

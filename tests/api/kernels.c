@@ -267,6 +267,41 @@ TEST(atomics_count_every_work_item) {
     assert_memory_equal(data, ((cl_long[]){50000, -999, 0x80000000L + 999, 2000, 0x447a0000}), sizeof data);
 }
 
+TEST(generic_pointers_know_their_space) {
+    int data[40] = {0};
+    run_over(SOURCE(
+                 int space_of(int *p) {
+                     return (to_global(p) != 0) + 2 * (to_local(p) != 0) + 4 * (to_private(p) != 0);
+                 } kernel void k(global int *a) {
+                     local int shared[20];
+                     int own[2] = {0, 0}, i = get_global_id(0);
+                     int *p = i % 3 == 0   ? (int *)(a + i)
+                              : i % 3 == 1 ? (int *)(shared + i % 20)
+                                           : (int *)(own + i % 2);
+                     *p = 10;
+                     a[i] = space_of(p) + *p;
+                 }),
+             "-cl-std=CL3.0", 40, 20, sizeof data, data);
+    for (int i = 0; i < 40; i++)
+        assert_int_equal(data[i], 10 + (1 << i % 3));
+}
+
+TEST(work_group_collectives_take_any_group_size) {
+    int data[150][4] = {0};
+    run_over(SOURCE(kernel void k(global int4 * a) {
+                 int i = get_global_id(0);
+                 a[i] = (int4)(work_group_scan_exclusive_add(i), work_group_reduce_max((float)i),
+                               work_group_broadcast(i, 3), work_group_any(i == 80));
+             }),
+             "-cl-std=CL3.0", 150, 75, sizeof data, data);
+    for (int i = 0; i < 150; i++) {
+        int first = i / 75 * 75;
+        assert_memory_equal(data[i],
+                            ((int[]){(first + i - 1) * (i - first) / 2, first + 74, first + 3, i / 75}),
+                            sizeof data[i]);
+    }
+}
+
 TEST(a_warp_runs_in_lock_step) {
     int data[128];
     for (int i = 0; i < 128; i++)
@@ -313,5 +348,6 @@ SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(arithmetic_is_pinned),
       CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
-      CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item), CASE(a_warp_runs_in_lock_step),
-      CASE(printf_is_flushed_when_the_command_completes))
+      CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item),
+      CASE(generic_pointers_know_their_space), CASE(work_group_collectives_take_any_group_size),
+      CASE(a_warp_runs_in_lock_step), CASE(printf_is_flushed_when_the_command_completes))

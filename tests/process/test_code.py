@@ -45,8 +45,6 @@ class Code(harness.Case):
     def test_ptx_assembles(self) -> None:
         assembler = self.need_tool("ptxas")
         for source in [*CASES, *sorted((PREFIX / "tests/kernels").glob("*.cl"))]:
-            if "image2d_t" in source.read_text():
-                continue
             with self.subTest(source.name):
                 for file in self.compile(source, GPU)[1]:
                     self.succeed(assembler, "-arch=sm_90", file, "-o", "/dev/null")

@@ -47,6 +47,11 @@ class Adaptive(Cpu):
         return {} if harness.has_gpu() else {"devices": TWO_MEMORIES}
 
 
+class EveryDevice(Cpu):
+    def settings(self) -> dict[str, str]:
+        return {"devices": "cpu,cpu:threads=1:memory=private,cuda", "expose": "all", "policy": "random:4"}
+
+
 class Gpu(Cpu):
     def settings(self) -> dict[str, str]:
         self.need_gpu()

@@ -55,7 +55,7 @@ class Process(harness.Case):
         self.scenario("forked")
 
     def test_killing_the_compiler_fails_that_build_only(self) -> None:
-        command = [YOKE, "run", PROGRAMS / "scenarios", "endless_build"]
+        command: list[str | Path] = [YOKE, "run", PROGRAMS / "scenarios", "endless_build"]
         with subprocess.Popen(
             command, env=harness.environment(), cwd=self.folder, stdout=subprocess.PIPE, text=True
         ) as program:

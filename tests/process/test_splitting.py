@@ -43,9 +43,13 @@ class Splitting(harness.Case):
         self.assertEqual(report["kernels"], [kernel | {"why_not_split": None}])
         self.assertEqual(moved(report), {("cpu1", "host"): SIDE * ROW // 2})
 
+    def test_a_kernel_that_only_reads_images_is_split(self) -> None:
+        self.assertEqual(self.report_of("image_read", **HALVES)["kernels"][0]["split_launches"], 1)
+
     def test_the_report_says_why_a_launch_stayed_whole(self) -> None:
         for name, settings, reason in (
             ("scatter", HALVES, "its writes to argument 0 (target) are not provably disjoint"),
+            ("image_write", HALVES, "it writes an image"),
             ("atomic", HALVES, "it uses atomics on global memory"),
             ("overwrite", HALVES | {"policy": "single"}, "the policy is single"),
             (

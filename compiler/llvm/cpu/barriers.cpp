@@ -20,7 +20,8 @@ bool isRecomputable(Value *value, int &budget) {
         (isa<BinaryOperator, CastInst, CmpInst, GetElementPtrInst, InsertElementInst, ShuffleVectorInst>(
              instruction) &&
          !instruction->isIntDivRem() && !instruction->getType()->isFPOrFPVectorTy());
-    return isPure && --budget >= 0 &&
+    budget--;
+    return isPure && budget >= 0 &&
            all_of(instruction->operands(), [&](Value *operand) { return isRecomputable(operand, budget); });
 }
 

@@ -57,7 +57,7 @@ SmallVector<Stop, 2> Order::destinations(Stop stop) const {
 }
 
 // The first of the pending stops runs next, while the rest wait. True if that is news.
-bool Schedule::proceed(Stops pending) {
+bool Schedule::proceed(const Stops &pending) {
     Stops &known = waiting[*pending.begin()];
     size_t before = known.size();
     known.insert(std::next(pending.begin()), pending.end());

@@ -51,7 +51,7 @@ public:
     bool assumesAgreement(Stop stop) const { return assumed.count(stop); }
 
 private:
-    bool proceed(Stops pending);
+    bool proceed(const Stops &pending);
 
     std::vector<Stops> waiting;
     Stops assumed;

@@ -175,6 +175,7 @@ Error tryVectorising(Function *&step, const Generation &job, TargetMachine &mach
     step->removeFromParent(); // Out of the way of passes over the module.
     scalarise(*vector, machine);
     uint64_t privateSize = placePrivateArrays(*vector, *lanes);
+    answerSpaces(*vector, privateSize);
     Error refusal = vectorise(*vector, *lanes, !(job.variant & YOKE_VARIANT_WIDE));
     job.module.getFunctionList().push_back(step);
     if (refusal) {
@@ -210,6 +211,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     if (Error refusal = tryVectorising(step, job, *machine, layout)) {
         job.notes << "scalar, because " << toString(std::move(refusal));
         layout.privateSize = placePrivateArrays(*step, 1);
+        answerSpaces(*step, layout.privateSize);
     } else {
         job.notes << "vectorised, " << layout.lanes << " work-items at a time";
     }

@@ -32,6 +32,7 @@ struct StepLayout {
 void expandBulkMemory(Function &step);
 void scalarise(Function &step, TargetMachine &machine);
 uint64_t placePrivateArrays(Function &step, unsigned lanes);
+void answerSpaces(Function &step, uint64_t privateSize);
 // The error says why the step has to stay scalar; it is then unchanged.
 Error vectorise(Function &step, unsigned lanes, bool isNarrow);
 uint64_t suspendAtBarriers(Function &step);

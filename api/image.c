@@ -1,0 +1,167 @@
+/* Creating images and asking about them. */
+#include "core/image.h"
+
+#include <string.h>
+
+#include "api/memory.h"
+
+static bool has_rows(cl_mem_object_type type) {
+    return type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY ||
+           type == CL_MEM_OBJECT_IMAGE3D;
+}
+
+static bool has_layers(cl_mem_object_type type) {
+    return type == CL_MEM_OBJECT_IMAGE1D_ARRAY || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+}
+
+bool yoke_has_slices(cl_mem_object_type type) {
+    return has_layers(type) || type == CL_MEM_OBJECT_IMAGE3D;
+}
+
+static cl_int find_size(const cl_image_desc *description, struct yoke_image *layout) {
+    cl_mem_object_type type = description->image_type;
+    layout->size[0] = description->image_width;
+    layout->size[1] = has_rows(type) ? description->image_height : 1;
+    layout->size[2] = has_layers(type)        ? description->image_array_size
+                      : yoke_has_slices(type) ? description->image_depth
+                                              : 1;
+    uint64_t side = type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? YOKE_MAX_IMAGE_BUFFER
+                    : type == CL_MEM_OBJECT_IMAGE3D      ? YOKE_MAX_IMAGE_DEPTH
+                                                         : YOKE_MAX_IMAGE_SIDE;
+    bool fits = layout->size[0] <= side && layout->size[1] <= side && layout->size[2] <= YOKE_MAX_IMAGE_DEPTH;
+    return fits && yoke_product(layout->size) ? CL_SUCCESS : CL_INVALID_IMAGE_SIZE;
+}
+
+static cl_int find_pitches(const cl_image_desc *description, bool has_host_memory,
+                           struct yoke_image *layout) {
+    uint64_t row = description->image_row_pitch;
+    uint64_t slice = yoke_has_slices(description->image_type) ? description->image_slice_pitch : 0;
+    *layout = yoke_image_packed(*layout);
+    if ((row || slice) && !has_host_memory)
+        return CL_INVALID_IMAGE_DESCRIPTOR;
+    if (row && (row < layout->row_pitch || row % yoke_pixel_size(layout->format) || row > UINT32_MAX))
+        return CL_INVALID_IMAGE_DESCRIPTOR;
+    layout->row_pitch = row ? row : layout->row_pitch;
+    layout->slice_pitch = slice ? slice : layout->row_pitch * layout->size[1];
+    uint64_t rows = layout->slice_pitch / layout->row_pitch;
+    return rows < layout->size[1] || rows > UINT16_MAX || layout->slice_pitch % layout->row_pitch
+               ? CL_INVALID_IMAGE_DESCRIPTOR
+               : CL_SUCCESS;
+}
+
+static cl_int check_parent(struct yoke_memory_request *request, const struct yoke_memory *parent,
+                           const struct yoke_image *layout) {
+    if (!parent || parent->type != CL_MEM_OBJECT_BUFFER || parent->context != request->context)
+        return CL_INVALID_IMAGE_DESCRIPTOR;
+    if (yoke_image_packed(*layout).row_pitch > parent->binding.size)
+        return CL_INVALID_IMAGE_SIZE;
+    cl_int status = yoke_inherit_flags(parent, &request->flags);
+    return status == CL_SUCCESS && request->host_pointer ? CL_INVALID_HOST_PTR : status;
+}
+
+static cl_int create(struct yoke_memory_request *request, const cl_image_format *format,
+                     const cl_image_desc *description, struct yoke_memory **out_image) {
+    cl_int status = yoke_image_format_check(format);
+    if (status != CL_SUCCESS)
+        return status;
+    if (!description || !yoke_is_image(description->image_type) || description->num_mip_levels ||
+        description->num_samples)
+        return CL_INVALID_IMAGE_DESCRIPTOR;
+    bool is_view = description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
+    struct yoke_memory *parent = yoke_memory_from_handle(description->mem_object);
+    struct yoke_image layout = {.format = *format};
+    status =
+        description->mem_object && !is_view ? CL_INVALID_IMAGE_DESCRIPTOR : find_size(description, &layout);
+    if (status == CL_SUCCESS)
+        status = is_view ? check_parent(request, parent, &layout)
+                         : yoke_check_host_pointer(request->flags, request->host_pointer);
+    if (status == CL_SUCCESS)
+        status = find_pitches(description, request->host_pointer || is_view, &layout);
+    if (status == CL_SUCCESS && yoke_image_packed(layout).slice_pitch * layout.size[2] >
+                                    yoke_context_largest_buffer(request->context))
+        status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return status == CL_SUCCESS
+               ? yoke_image_create(request, description->image_type, layout, parent, out_image)
+               : status;
+}
+
+cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
+                                   cl_mem_flags flags, const cl_image_format *format,
+                                   const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
+    struct yoke_memory_request request;
+    struct yoke_memory *image = NULL;
+    cl_int status = yoke_check_request(context, properties, flags, host_pointer, &request);
+    if (status == CL_SUCCESS)
+        status = create(&request, format, description, &image);
+    return yoke_return(image, status, out_status);
+}
+
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                     const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
+    return clCreateImageWithProperties(context, NULL, flags, format, description, host_pointer, out_status);
+}
+
+/* OpenCL 1.1 has no descriptor to call invalid. */
+static cl_mem create_legacy(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                            cl_image_desc description, void *host_pointer, cl_int *out_status) {
+    cl_int status = CL_SUCCESS;
+    cl_mem image = clCreateImage(context, flags, format, &description, host_pointer, &status);
+    return yoke_return(image, status == CL_INVALID_IMAGE_DESCRIPTOR ? CL_INVALID_IMAGE_SIZE : status,
+                       out_status);
+}
+
+cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t row_pitch, void *host_pointer, cl_int *out_status) {
+    return create_legacy(context, flags, format,
+                         (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, width, height, .image_row_pitch = row_pitch},
+                         host_pointer, out_status);
+}
+
+cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host_pointer,
+                       cl_int *out_status) {
+    cl_image_desc description = {
+        CL_MEM_OBJECT_IMAGE3D,           width, height, depth > 1 ? depth : 0, .image_row_pitch = row_pitch,
+        .image_slice_pitch = slice_pitch};
+    return create_legacy(context, flags, format, description, host_pointer, out_status);
+}
+
+cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
+                                  cl_uint room, cl_image_format *out_formats, cl_uint *out_count) {
+    if (!yoke_context_from_handle(context))
+        return CL_INVALID_CONTEXT;
+    if (yoke_check_flags(flags & ~(cl_mem_flags)CL_MEM_KERNEL_READ_AND_WRITE) != CL_SUCCESS ||
+        !yoke_is_image(type) || (out_formats && !room))
+        return CL_INVALID_VALUE;
+    cl_image_format formats[YOKE_MAX_IMAGE_FORMATS];
+    unsigned count = yoke_image_formats(formats);
+    if (out_formats)
+        memcpy(out_formats, formats, yoke_min(count, room) * sizeof *formats);
+    if (out_count)
+        *out_count = count;
+    return CL_SUCCESS;
+}
+
+cl_int clGetImageInfo(cl_mem handle, cl_image_info name, size_t room, void *value, size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    const struct yoke_memory *memory = yoke_memory_from_handle(handle);
+    if (!memory || !yoke_is_image(memory->type))
+        return CL_INVALID_MEM_OBJECT;
+    const struct yoke_image *image = &memory->image;
+    switch (name) {
+    case CL_IMAGE_FORMAT: return yoke_answer(query, &image->format, sizeof image->format);
+    case CL_IMAGE_ELEMENT_SIZE: return yoke_answer_ulong(query, yoke_pixel_size(image->format));
+    case CL_IMAGE_ROW_PITCH: return yoke_answer_ulong(query, image->row_pitch);
+    case CL_IMAGE_SLICE_PITCH:
+        return yoke_answer_ulong(query, yoke_has_slices(memory->type) ? image->slice_pitch : 0);
+    case CL_IMAGE_WIDTH: return yoke_answer_ulong(query, image->size[0]);
+    case CL_IMAGE_HEIGHT: return yoke_answer_ulong(query, has_rows(memory->type) ? image->size[1] : 0);
+    case CL_IMAGE_DEPTH:
+        return yoke_answer_ulong(query, memory->type == CL_MEM_OBJECT_IMAGE3D ? image->size[2] : 0);
+    case CL_IMAGE_ARRAY_SIZE: return yoke_answer_ulong(query, has_layers(memory->type) ? image->size[2] : 0);
+    case CL_IMAGE_BUFFER: return yoke_answer_pointer(query, memory->parent);
+    case CL_IMAGE_NUM_MIP_LEVELS:
+    case CL_IMAGE_NUM_SAMPLES: return yoke_answer_uint(query, 0);
+    default: return CL_INVALID_VALUE;
+    }
+}

@@ -1,0 +1,314 @@
+/* Images over linear memory. The format is data, so one kernel serves every format; its tests are the same
+ * for all work-items and stay plain branches. */
+
+#define IMAGE const struct yoke_image_record *
+
+static bool is_order(IMAGE image, int order) {
+    return image->order == order - CLK_R;
+}
+
+static bool is_type(IMAGE image, int type) {
+    return image->type == type - CLK_SNORM_INT8;
+}
+
+static bool is_packed(IMAGE image) {
+    return is_order(image, CLK_RGB);
+}
+
+/* The three packed types count as one channel. */
+static int channel_size(IMAGE image) {
+    return yoke_channel_size(image->type + CLK_SNORM_INT8);
+}
+
+static int channel_count(IMAGE image) {
+    return yoke_channel_count(image->order + CLK_R);
+}
+
+static global uchar *address_of(IMAGE image, int3 at) {
+    size_t row = (uint)at.z * (size_t)image->slice_rows + (uint)at.y;
+    return image->data + row * image->row_pitch + (uint)(at.x * channel_size(image) * channel_count(image));
+}
+
+static int3 size_of(IMAGE image) {
+    return (int3)(image->width, image->height, image->depth);
+}
+
+static bool is_inside(IMAGE image, int3 at) {
+    return (uint)at.x < image->width & (uint)at.y < image->height & (uint)at.z < image->depth;
+}
+
+/* The channels in the order of memory, not extended. All 0 outside the image, which becomes the border
+ * colour. */
+static uint4 load_channels(IMAGE image, int3 at) {
+    int count = channel_count(image);
+    int size = channel_size(image);
+    const global uchar *pixel = address_of(image, at);
+    uint4 bits = 0;
+    if (!is_inside(image, at))
+        return bits;
+    if (size == 4 && count == 4)
+        return vload4(0, (const global uint *)pixel);
+    uint2 words = 0;
+    if (size * count == 1)
+        words.x = *pixel;
+    else if (size * count == 2)
+        words.x = *(const global ushort *)pixel;
+    else if (size * count == 4)
+        words.x = *(const global uint *)pixel;
+    else
+        words = vload2(0, (const global uint *)pixel);
+    if (size == 4 || count == 1)
+        return (uint4)(words, 0, 0);
+    return size == 1 ? (uint4)words.x >> (uint4)(0, 8, 16, 24) & 0xff
+                     : words.xxyy >> (uint4)(0, 16, 0, 16) & 0xffff;
+}
+
+static void store_channels(IMAGE image, int3 at, uint4 bits) {
+    int count = channel_count(image);
+    int size = channel_size(image);
+    global uchar *pixel = address_of(image, at);
+    if (!is_inside(image, at))
+        return;
+    uint2 words = size == 4 ? bits.xy : bits.xz & 0xffff | bits.yw << 16;
+    if (size == 1)
+        words.x = bits.x & 0xff | (bits.y & 0xff) << 8 | (bits.z & 0xff) << 16 | bits.w << 24;
+    if (size * count == 1)
+        *pixel = words.x;
+    else if (size * count == 2)
+        *(global ushort *)pixel = words.x;
+    else if (size * count == 4)
+        *(global uint *)pixel = words.x;
+    else if (size * count == 8)
+        vstore2(words, 0, (global uint *)pixel);
+    else
+        vstore4(bits, 0, (global uint *)pixel);
+}
+
+/* These two move bits, so they serve every kind of colour. `one` is the kind's opaque alpha. */
+static uint4 to_rgba(IMAGE image, uint4 channels, uint one) {
+    switch (image->order + CLK_R) {
+    case CLK_R: return (uint4)(channels.x, 0, 0, one);
+    case CLK_A: return (uint4)(0, 0, 0, channels.x);
+    case CLK_RG: return (uint4)(channels.xy, 0, one);
+    case CLK_RA: return (uint4)(channels.x, 0, 0, channels.y);
+    case CLK_RGB: return (uint4)(channels.xyz, one);
+    case CLK_BGRA: return channels.zyxw;
+    case CLK_ARGB: return channels.yzwx;
+    case CLK_INTENSITY: return channels.xxxx;
+    case CLK_LUMINANCE: return (uint4)(channels.xxx, one);
+    default: return channels;
+    }
+}
+
+static uint4 from_rgba(IMAGE image, uint4 colour) {
+    switch (image->order + CLK_R) {
+    case CLK_A: return colour.wwww;
+    case CLK_RA: return colour.xwww;
+    case CLK_BGRA: return colour.zyxw;
+    case CLK_ARGB: return colour.wxyz;
+    default: return colour;
+    }
+}
+
+static int4 sign_extended(IMAGE image, uint4 bits) {
+    int unused = 32 - 8 * channel_size(image);
+    return as_int4(bits << unused) >> unused;
+}
+
+static bool is_signed_fraction(IMAGE image) {
+    return is_type(image, CLK_SNORM_INT8) || is_type(image, CLK_SNORM_INT16);
+}
+
+/* The value of a normalised channel that stands for 1. */
+static uint4 largest_fraction(IMAGE image) {
+    if (is_type(image, CLK_UNORM_SHORT_565))
+        return (uint4)(31, 63, 31, 1);
+    if (is_packed(image))
+        return is_type(image, CLK_UNORM_SHORT_555) ? 31 : 1023;
+    return (1U << (8 * channel_size(image) - is_signed_fraction(image))) - 1;
+}
+
+static uint4 packed_shifts(IMAGE image) {
+    uint4 widths = popcount(largest_fraction(image));
+    return (uint4)(widths.y + widths.z, widths.z, 0, 0);
+}
+
+static float4 load_floats(IMAGE image, int3 at) {
+    uint4 bits = load_channels(image, at);
+    if (is_type(image, CLK_FLOAT))
+        return as_float4(bits);
+    if (is_type(image, CLK_HALF_FLOAT))
+        return __builtin_convertvector(as_half4(convert_ushort4(bits)), float4);
+    if (is_packed(image))
+        bits = bits.xxxx >> packed_shifts(image) & largest_fraction(image);
+    int4 value = is_signed_fraction(image) ? sign_extended(image, bits) : as_int4(bits);
+    /* For each of these denominators, its rounded reciprocal still takes it to exactly 1. */
+    float4 fraction = convert_float4(value) * (1 / convert_float4(largest_fraction(image)));
+    return fraction < -1 ? -1 : fraction;
+}
+
+static float4 colour_of(IMAGE image, float4 channels) {
+    return as_float4(to_rgba(image, as_uint4(channels), as_uint(1.0f)));
+}
+
+static float4 fetch_f(IMAGE image, int3 at) {
+    return colour_of(image, load_floats(image, at));
+}
+
+static int4 fetch_i(IMAGE image, int3 at) {
+    return as_int4(to_rgba(image, as_uint4(sign_extended(image, load_channels(image, at))), 1));
+}
+
+static uint4 fetch_ui(IMAGE image, int3 at) {
+    return to_rgba(image, load_channels(image, at), 1);
+}
+
+static void put_f(IMAGE image, int3 at, float4 colour) {
+    uint4 bits = from_rgba(image, as_uint4(colour));
+    if (is_type(image, CLK_HALF_FLOAT)) {
+        bits = convert_uint4(as_ushort4(__builtin_convertvector(as_float4(bits), half4)));
+    } else if (!is_type(image, CLK_FLOAT)) {
+        int4 largest = as_int4(largest_fraction(image));
+        int4 value = __builtin_convertvector(rint(as_float4(bits) * convert_float4(largest)), int4);
+        bits = as_uint4(clamp(value, is_signed_fraction(image) ? ~largest : 0, largest));
+        uint4 shifted = bits << packed_shifts(image);
+        bits.x = is_packed(image) ? shifted.x | shifted.y | shifted.z : bits.x;
+    }
+    store_channels(image, at, bits);
+}
+
+static void put_i(IMAGE image, int3 at, int4 colour) {
+    int largest = INT_MAX >> (32 - 8 * channel_size(image));
+    store_channels(image, at, from_rgba(image, as_uint4(clamp(colour, ~largest, largest))));
+}
+
+static void put_ui(IMAGE image, int3 at, uint4 colour) {
+    store_channels(image, at, from_rgba(image, min(colour, UINT_MAX >> (32 - 8 * channel_size(image)))));
+}
+
+/* Sampling. `axes` is all ones for each coordinate that is a position; of the others, z is an array's layer.
+ */
+
+enum { ADDRESS_BITS = 0xe };
+
+/* Not addressing at all is undefined outside the image, and here the same as clamping to the edge. */
+static int3 addressed(IMAGE image, uint sampler, int3 axes, int3 at) {
+    int3 last = size_of(image) - 1;
+    if ((sampler & ADDRESS_BITS) == CLK_ADDRESS_REPEAT)
+        at = axes & at < 0 ? last : axes & at > last ? 0 : at;
+    int3 edge = clamp(at, 0, last);
+    return (sampler & ADDRESS_BITS) == CLK_ADDRESS_CLAMP ? (axes ? at : edge) : edge;
+}
+
+static float3 in_pixels(IMAGE image, uint sampler, int3 axes, float3 given) {
+    float3 at = given;
+    if ((sampler & ADDRESS_BITS) == CLK_ADDRESS_REPEAT)
+        at -= floor(at);
+    if ((sampler & ADDRESS_BITS) == CLK_ADDRESS_MIRRORED_REPEAT)
+        at = fabs(at - 2 * rint(0.5f * at));
+    if (sampler & CLK_NORMALIZED_COORDS_TRUE)
+        at *= convert_float3(size_of(image));
+    return axes ? at : rint(given);
+}
+
+static BUILTIN int3 nearest(IMAGE image, uint sampler, int3 axes, int3 at) {
+    return addressed(image, sampler, axes, at);
+}
+
+static BUILTIN int3 nearest(IMAGE image, uint sampler, int3 axes, float3 at) {
+    return addressed(image, sampler, axes,
+                     __builtin_convertvector(floor(in_pixels(image, sampler, axes, at)), int3));
+}
+
+static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, int3 at) {
+    return fetch_f(image, nearest(image, sampler, axes, at));
+}
+
+/* Nearest is the loop with one corner: the code for every format is there once. */
+static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, float3 at) {
+    int3 blends = sampler & CLK_FILTER_LINEAR ? axes : 0;
+    float3 shifted = in_pixels(image, sampler, axes, at) - (blends ? 0.5f : 0.0f);
+    float3 fraction = blends ? shifted - floor(shifted) : 0.0f;
+    int3 first = min(__builtin_convertvector(floor(shifted), int3), INT_MAX - 1);
+    float4 sum = 0;
+    int corners = 1 << -(blends.x + blends.y + blends.z);
+#pragma nounroll
+    for (int corner = 0; corner < corners; corner++) {
+        int3 far = (int3)corner >> (int3)(0, 1, 2) & 1;
+        float3 weight = far != 0 ? fraction : 1 - fraction;
+        float4 channels = load_floats(image, addressed(image, sampler, axes, first + far));
+        sum = corners == 1 ? channels : fma(weight.x * weight.y * weight.z, channels, sum);
+    }
+    return colour_of(image, sum);
+}
+
+void *__translate_sampler_initializer(uint bits) {
+    return (void *)(size_t)bits;
+}
+
+BUILTIN size_t __yoke_unwrap(sampler_t);
+
+/* Each type of image has a macro that widens its coordinates to x, y and z. */
+#define AT_1D(kind, at) (kind##3)(at, 0, 0)
+#define AT_1D_ARRAY(kind, at) (kind##3)(at.x, 0, at.y)
+#define AT_2D(kind, at) (kind##3)(at, 0)
+#define AT_3D(kind, at) at.xyz
+
+#define FOR_COLOURS(define, ...)                                                                             \
+    define(f, float4, __VA_ARGS__) define(i, int4, __VA_ARGS__) define(ui, uint4, __VA_ARGS__)
+
+#define READER(suffix, colour, image_type, width, widen)                                                     \
+    BUILTIN colour read_image##suffix(image_type image, int##width at) {                                     \
+        return fetch_##suffix(__yoke_unwrap(image), nearest(__yoke_unwrap(image), 0, -1, widen(int, at)));   \
+    }
+
+#define WRITER(suffix, colour, image_type, width, widen)                                                     \
+    BUILTIN void write_image##suffix(image_type image, int##width at, colour value) {                        \
+        put_##suffix(__yoke_unwrap(image), widen(int, at), value);                                           \
+    }
+
+#define sample_i(image, ...) fetch_i(image, nearest(image, __VA_ARGS__))
+#define sample_ui(image, ...) fetch_ui(image, nearest(image, __VA_ARGS__))
+#define SAMPLER(suffix, colour, image_type, kind, width, widen, axes)                                        \
+    BUILTIN colour read_image##suffix(read_only image_type image, sampler_t sampler, kind##width at) {       \
+        return sample_##suffix(__yoke_unwrap(image), __yoke_unwrap(sampler), axes, widen(kind, at));         \
+    }
+
+#define IMAGE_QUERY(result, name, image_type, answer)                                                        \
+    BUILTIN result get_image_##name(image_type handle) {                                                     \
+        IMAGE image = __yoke_unwrap(handle);                                                                 \
+        return answer;                                                                                       \
+    }
+
+#define QUERIES_1D(kind)                                                                                     \
+    BUILTIN IMAGE __yoke_unwrap(kind);                                                                       \
+    IMAGE_QUERY(int, width, kind, image->width)                                                              \
+    IMAGE_QUERY(int, channel_order, kind, image->order + CLK_R)                                              \
+    IMAGE_QUERY(int, channel_data_type, kind, image->type + CLK_SNORM_INT8)
+#define QUERIES_1D_ARRAY(kind) QUERIES_1D(kind) IMAGE_QUERY(size_t, array_size, kind, image->depth)
+#define QUERIES_2D(kind)                                                                                     \
+    QUERIES_1D(kind)                                                                                         \
+    IMAGE_QUERY(int, height, kind, image->height) IMAGE_QUERY(int2, dim, kind, size_of(image).xy)
+#define QUERIES_2D_ARRAY(kind) QUERIES_2D(kind) IMAGE_QUERY(size_t, array_size, kind, image->depth)
+#define QUERIES_3D(kind)                                                                                     \
+    QUERIES_1D(kind)                                                                                         \
+    IMAGE_QUERY(int, height, kind, image->height)                                                            \
+    IMAGE_QUERY(int, depth, kind, image->depth) IMAGE_QUERY(int4, dim, kind, (int4)(size_of(image), 0))
+
+#define UNSAMPLED_IMAGE(kind, width, widen, queries)                                                         \
+    queries(read_only kind) queries(write_only kind) queries(read_write kind)                                \
+        FOR_COLOURS(READER, read_only kind, width, widen) FOR_COLOURS(READER, read_write kind, width, widen) \
+            FOR_COLOURS(WRITER, write_only kind, width, widen)                                               \
+                FOR_COLOURS(WRITER, read_write kind, width, widen)
+
+#define SAMPLED_IMAGE(kind, width, widen, queries, y, z)                                                     \
+    UNSAMPLED_IMAGE(kind, width, widen, queries)                                                             \
+    FOR_COLOURS(SAMPLER, kind, int, width, widen, ((int3)(-1, y, z)))                                        \
+    FOR_COLOURS(SAMPLER, kind, float, width, widen, ((int3)(-1, y, z)))
+
+UNSAMPLED_IMAGE(image1d_buffer_t, , AT_1D, QUERIES_1D)
+SAMPLED_IMAGE(image1d_t, , AT_1D, QUERIES_1D, 0, 0)
+SAMPLED_IMAGE(image1d_array_t, 2, AT_1D_ARRAY, QUERIES_1D_ARRAY, 0, 0)
+SAMPLED_IMAGE(image2d_t, 2, AT_2D, QUERIES_2D, -1, 0)
+SAMPLED_IMAGE(image2d_array_t, 4, AT_3D, QUERIES_2D_ARRAY, -1, 0)
+SAMPLED_IMAGE(image3d_t, 4, AT_3D, QUERIES_3D, -1, -1)

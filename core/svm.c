@@ -1,0 +1,81 @@
+#include "core/svm.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+
+/* Allocations do not overlap, so a range that meets one is equal to it. */
+static int compare(const void *a, const void *b) {
+    const struct yoke_memory *one = a;
+    const struct yoke_memory *other = b;
+    uintptr_t start = (uintptr_t)one->host_pointer;
+    uintptr_t other_start = (uintptr_t)other->host_pointer;
+    return (start >= other_start + other->binding.size) - (other_start >= start + one->binding.size);
+}
+
+static void free_pages(cl_mem allocation, void *pages) {
+    (void)allocation;
+    free(pages);
+}
+
+void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, uint64_t size) {
+    /* Whole pages, which a GPU can map, with room to read a little past the end. */
+    void *pages =
+        aligned_alloc(YOKE_SVM_ALIGNMENT, yoke_round_up(size + YOKE_LOCAL_ALIGNMENT, YOKE_SVM_ALIGNMENT));
+    struct yoke_memory_request request = {context, flags | CL_MEM_USE_HOST_PTR, .host_pointer = pages};
+    struct yoke_memory *allocation = NULL;
+    if (!pages || yoke_memory_create(&request, CL_MEM_OBJECT_BUFFER, size, &allocation) != CL_SUCCESS ||
+        yoke_farewell_add(&allocation->farewells,
+                          (struct yoke_farewell){.memory = free_pages, .user_data = pages}) != CL_SUCCESS) {
+        yoke_release(allocation);
+        free(pages);
+        return NULL;
+    }
+    allocation->is_shared = true;
+    allocation->binding.store->stays_on_host = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    pthread_mutex_lock(&context->lock);
+    bool is_listed = tsearch(allocation, &context->allocations, compare);
+    pthread_mutex_unlock(&context->lock);
+    if (!is_listed)
+        yoke_release(allocation);
+    return is_listed ? pages : NULL;
+}
+
+static struct yoke_memory *find_locked(struct yoke_context *context, const void *pointer) {
+    struct yoke_memory key = {.host_pointer = (void *)pointer, .binding.size = 1};
+    struct yoke_memory **found = (struct yoke_memory **)tfind(&key, &context->allocations, compare);
+    return found ? *found : NULL;
+}
+
+struct yoke_memory *yoke_svm_find(struct yoke_context *context, const void *pointer) {
+    pthread_mutex_lock(&context->lock);
+    struct yoke_memory *allocation = yoke_retain(find_locked(context, pointer));
+    pthread_mutex_unlock(&context->lock);
+    return allocation;
+}
+
+void yoke_svm_free(struct yoke_context *context, const void *pointer) {
+    pthread_mutex_lock(&context->lock);
+    struct yoke_memory *allocation = find_locked(context, pointer);
+    if (allocation && allocation->host_pointer == pointer)
+        tdelete(allocation, &context->allocations, compare);
+    else
+        allocation = NULL;
+    pthread_mutex_unlock(&context->lock);
+    yoke_release(allocation);
+}
+
+static void append_allocation(const void *node, VISIT visit, void *list) {
+    if (visit == postorder || visit == leaf)
+        yoke_bytes_append(list, node, sizeof(void *));
+}
+
+void yoke_svm_list(struct yoke_context *context, struct yoke_bytes *out_allocations) {
+    pthread_mutex_lock(&context->lock);
+    twalk_r(context->allocations, append_allocation, out_allocations);
+    out_allocations->size = out_allocations->failed ? 0 : out_allocations->size;
+    for (size_t i = 0; i < out_allocations->size / sizeof(void *); i++)
+        yoke_retain(((void **)out_allocations->data)[i]);
+    pthread_mutex_unlock(&context->lock);
+}

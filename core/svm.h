@@ -1,0 +1,22 @@
+/* Shared virtual memory. An allocation is a buffer with a fixed host address, which its context finds by any
+ * pointer into it. Kernels that only index it get it moved like any buffer; those that follow pointers use
+ * it in place. */
+#pragma once
+
+#include "core/memory_object.h"
+
+enum { YOKE_SVM_ALIGNMENT = 4096 };
+
+/* NULL if there is no memory. */
+void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, uint64_t size);
+/* Commands that use the allocation keep it until they end. Any other pointer is ignored. */
+void yoke_svm_free(struct yoke_context *context, const void *pointer);
+
+/* The allocation that holds `pointer`. Retained, or NULL. */
+struct yoke_memory *yoke_svm_find(struct yoke_context *context, const void *pointer);
+/* Appends a retained pointer to each allocation; if that fails, to none. */
+void yoke_svm_list(struct yoke_context *context, struct yoke_bytes *out_allocations);
+
+static inline uint64_t yoke_svm_offset(const struct yoke_memory *allocation, const void *pointer) {
+    return (uintptr_t)pointer - (uintptr_t)allocation->host_pointer;
+}

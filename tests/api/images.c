@@ -1,0 +1,180 @@
+#include <math.h>
+
+#include "tests/api/fixture.h"
+
+static const size_t zero[3] = {0};
+static const cl_image_format one_float = {CL_R, CL_FLOAT};
+
+static cl_mem image_of(cl_image_format format, cl_image_desc description, cl_mem_flags flags, void *pixels) {
+    return CREATE(clCreateImage, context, flags, &format, &description, pixels);
+}
+
+TEST(bad_images_are_refused) {
+    cl_image_desc flat = {CL_MEM_OBJECT_IMAGE2D, 4, .image_height = 4};
+    ASSERT_REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage, context, 0,
+                   (&(cl_image_format){CL_RGB, CL_FLOAT}), &flat, NULL);
+    ASSERT_REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage, context, 0,
+                   (&(cl_image_format){CL_DEPTH, CL_FLOAT}), &flat, NULL);
+    ASSERT_REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage2D, context, 0, &one_float, 1 << 20, 1, 0, NULL);
+    cl_mem image = image_of(one_float, flat, 0, NULL);
+    float pixels[16];
+    assert_int_equal(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){1, 0, 0}, (size_t[]){4, 1, 1}, 0, 0,
+                                        pixels, NO_EVENTS),
+                     CL_INVALID_VALUE);
+    assert_int_equal(
+        clEnqueueCopyImage(queue, image, image, zero, (size_t[]){1, 1, 0}, (size_t[]){2, 2, 1}, NO_EVENTS),
+        CL_MEM_COPY_OVERLAP);
+    assert_int_equal(clEnqueueReadBuffer(queue, image, CL_TRUE, 0, 4, pixels, NO_EVENTS),
+                     CL_INVALID_MEM_OBJECT);
+    OK(clReleaseMemObject(image));
+    flat.image_row_pitch = 16;
+    ASSERT_REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, 0, &one_float, &flat, NULL);
+}
+
+/* What reading gives back of a colour that was stored in this order. */
+static float component_read(cl_channel_order order, const float colour[4], int component) {
+    static const char *const kept[] = {"r001", "000a", "rg01", "r00a", "rgb1",
+                                       "rgba", "rgba", "rgba", "rrrr", "rrr1"};
+    char source = kept[order - CL_R][component];
+    return source <= '1' ? (float)(source - '0') : colour[strchr("rgba", source) - "rgba"];
+}
+
+/* The host fills one pixel and a kernel writes the next: they are the same bytes, and read back as the
+ * colour. */
+TEST(every_format_is_filled_written_and_read_alike) {
+    static const char source[] =
+        SOURCE(kernel void k(read_write image1d_t image, global float4 * out, uint4 colour, int kind) {
+            if (kind == 0)
+                write_imagef(image, 1, as_float4(colour));
+            else if (kind == 1)
+                write_imagei(image, 1, as_int4(colour));
+            else
+                write_imageui(image, 1, colour);
+            *out = kind == 0   ? read_imagef(image, 0)
+                   : kind == 1 ? convert_float4(read_imagei(image, 0))
+                               : convert_float4(read_imageui(image, 0));
+        });
+    static const union {
+        float real[4];
+        cl_int whole[4];
+    } colours[] = {
+        {.real = {0.25F, 1, 0.7F, 0.5F}}, {.whole = {-5, 100, 7, -128}}, {.whole = {5, 200, 7, 255}}};
+    cl_kernel kernel = build_kernel(source, "-cl-std=CL3.0");
+    cl_image_format formats[128];
+    cl_uint count = 0;
+    OK(clGetSupportedImageFormats(context, CL_MEM_KERNEL_READ_AND_WRITE, CL_MEM_OBJECT_IMAGE1D,
+                                  YOKE_COUNT(formats), formats, &count));
+    assert_int_equal(count, 83);
+    for (cl_uint i = 0; i < count; i++) {
+        cl_channel_type type = formats[i].image_channel_data_type;
+        int kind = type < CL_SIGNED_INT8 || type > CL_UNSIGNED_INT32 ? 0 : 1 + (type >= CL_UNSIGNED_INT8);
+        cl_mem image =
+            image_of(formats[i], (cl_image_desc){CL_MEM_OBJECT_IMAGE1D, .image_width = 2}, 0, NULL);
+        cl_mem out = buffer_of(16, NULL);
+        OK(clEnqueueFillImage(queue, image, &colours[kind], zero, (size_t[]){1, 1, 1}, NO_EVENTS));
+        SET_ARGS(kernel, ARG(image), ARG(out), ARG(colours[kind]), ARG(kind));
+        launch(kernel, 1, 1);
+        char pixels[32];
+        float read[4];
+        float colour[4];
+        OK(clEnqueueReadImage(queue, image, CL_FALSE, zero, (size_t[]){2, 1, 1}, 0, 0, pixels, NO_EVENTS));
+        take_content(out, sizeof read, read);
+        size_t size = ASK(size_t, clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE);
+        assert_memory_equal(pixels, pixels + size, size);
+        for (int c = 0; c < 4; c++)
+            colour[c] = kind ? (float)colours[kind].whole[c] : colours[kind].real[c];
+        for (int c = 0; c < 4; c++)
+            assert_true(fabsf(read[c] - component_read(formats[i].image_channel_order, colour, c)) < 0.02F);
+        OK(clReleaseMemObject(image));
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(samplers_address_and_filter) {
+    float pixels[2][4] = {{1, 2, 4, 8}, {16, 32, 64, 128}};
+    static const struct {
+        cl_addressing_mode addressing;
+        cl_filter_mode filter;
+        cl_float2 at; /* Normalised. */
+        float expected;
+    } cases[] = {{CL_ADDRESS_NONE, CL_FILTER_NEAREST, {{0.6F, 0.75F}}, 64},
+                 {CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, {{-0.1F, 0.25F}}, 0},
+                 {CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST, {{9, -9}}, 8},
+                 {CL_ADDRESS_REPEAT, CL_FILTER_NEAREST, {{-0.125F, 2.25F}}, 8},
+                 {CL_ADDRESS_MIRRORED_REPEAT, CL_FILTER_NEAREST, {{-0.375F, 1.25F}}, 32},
+                 {CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_LINEAR, {{0.25F, 0.5F}}, 12.75F},
+                 {CL_ADDRESS_CLAMP, CL_FILTER_LINEAR, {{1, 0.25F}}, 4},
+                 {CL_ADDRESS_REPEAT, CL_FILTER_LINEAR, {{0, 0.25F}}, 4.5F}};
+    cl_mem image = image_of(one_float, (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 4, .image_height = 2},
+                            CL_MEM_COPY_HOST_PTR, pixels);
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global float *out, image2d_t image, sampler_t sampler, float2 at) {
+                         *out = read_imagef(image, sampler, at).x;
+                     }),
+                     NULL);
+    for (size_t i = 0; i < YOKE_COUNT(cases); i++) {
+        cl_sampler sampler = CREATE(clCreateSampler, context, CL_TRUE, cases[i].addressing, cases[i].filter);
+        float read = -1;
+        cl_mem out = buffer_of(sizeof read, NULL);
+        SET_ARGS(kernel, ARG(out), ARG(image), ARG(sampler), ARG(cases[i].at));
+        OK(clReleaseSampler(sampler));
+        launch(kernel, 1, 1);
+        take_content(out, sizeof read, &read);
+        assert_float_equal(read, cases[i].expected, 1e-4);
+    }
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(image));
+}
+
+TEST(a_volume_with_host_pitches_is_written_filled_copied_and_mapped) {
+    static float host[3][6][8]; /* It holds 5 x 4 x 3. */
+    cl_mem volume =
+        image_of(one_float,
+                 (cl_image_desc){CL_MEM_OBJECT_IMAGE3D, 5, 4, 3, .image_row_pitch = sizeof host[0][0],
+                                 .image_slice_pitch = sizeof host[0]},
+                 CL_MEM_USE_HOST_PTR, host);
+    cl_kernel kernel = build_kernel(
+        "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable\n" SOURCE(kernel void k(
+            write_only image3d_t image) {
+            int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+            write_imagef(image, at, (float4)(at.x + 10 * at.y + 100 * at.z + 1000 * get_image_depth(image)));
+        }),
+        NULL);
+    SET_ARGS(kernel, ARG(volume));
+    const size_t size[] = {5, 4, 3};
+    OK(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, size, NULL, NO_EVENTS));
+    OK(clEnqueueFillImage(queue, volume, (float[4]){-1}, (size_t[]){1, 1, 1}, (size_t[]){2, 3, 2},
+                          NO_EVENTS));
+
+    /* Its first slice goes by way of a 1D array and a buffer into an image over that buffer. */
+    cl_mem layers =
+        image_of(one_float, (cl_image_desc){CL_MEM_OBJECT_IMAGE1D_ARRAY, 5, .image_array_size = 4}, 0, NULL);
+    cl_mem buffer = buffer_of(sizeof(float[20]), NULL);
+    cl_mem view =
+        image_of(one_float, (cl_image_desc){CL_MEM_OBJECT_IMAGE1D_BUFFER, 20, .buffer = buffer}, 0, NULL);
+    float slice[20];
+    OK(clEnqueueCopyImage(queue, volume, layers, zero, zero, (size_t[]){5, 4, 1}, NO_EVENTS));
+    OK(clEnqueueCopyImageToBuffer(queue, layers, buffer, zero, (size_t[]){5, 4, 1}, 0, NO_EVENTS));
+    OK(clEnqueueReadImage(queue, view, CL_FALSE, zero, (size_t[]){20, 1, 1}, 0, 0, slice, NO_EVENTS));
+
+    size_t pitches[2];
+    assert_ptr_equal(CREATE(clEnqueueMapImage, queue, volume, CL_TRUE, CL_MAP_READ, zero, size, &pitches[0],
+                            &pitches[1], NO_EVENTS),
+                     host);
+    assert_true(pitches[0] == sizeof host[0][0] && pitches[1] == sizeof host[0]);
+    for (int i = 0; i < 60; i++) {
+        int x = i % 5;
+        int y = i / 5 % 4;
+        int z = i / 20;
+        assert_int_equal((int)host[z][y][x], z && y && (x == 1 || x == 2) ? -1 : 3000 + 100 * z + 10 * y + x);
+        assert_int_equal((int)slice[i % 20], 3000 + 10 * y + x);
+    }
+    OK(clEnqueueUnmapMemObject(queue, volume, host, NO_EVENTS));
+    cl_mem all[] = {volume, layers, buffer, view};
+    for (size_t i = 0; i < YOKE_COUNT(all); i++)
+        OK(clReleaseMemObject(all[i]));
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(images, CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
+      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped))
