@@ -22,10 +22,6 @@ static void *refuse_in(cl_context context, cl_int *out_status) {
                        out_status);
 }
 
-static cl_int refuse_for(cl_kernel kernel) {
-    return yoke_kernel_from_handle(kernel) ? CL_INVALID_OPERATION : CL_INVALID_KERNEL;
-}
-
 static cl_int refuse_with(cl_program program) {
     return yoke_program_from_handle(program) ? CL_INVALID_OPERATION : CL_INVALID_PROGRAM;
 }
@@ -90,7 +86,7 @@ cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeg
     return refuse_in(context, out_status);
 }
 
-/* SPIR-V, built-in kernels, program-scope destructors, device-side enqueue and sub-groups. */
+/* SPIR-V, built-in kernels, program-scope destructors and device-side enqueue. */
 
 cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *out_status) {
     return refuse_in(context, out_status);
@@ -107,18 +103,6 @@ cl_int clSetProgramReleaseCallback(cl_program program, void(CL_CALLBACK *notify)
 
 cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device, cl_command_queue queue) {
     return yoke_context_from_handle(context) ? CL_INVALID_OPERATION : CL_INVALID_CONTEXT;
-}
-
-cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
-                               size_t input_size, const void *input, size_t room, void *value,
-                               size_t *out_size) {
-    return refuse_for(kernel);
-}
-
-cl_int clGetKernelSubGroupInfoKHR(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
-                                  size_t input_size, const void *input, size_t room, void *value,
-                                  size_t *out_size) {
-    return refuse_for(kernel);
 }
 
 /* cl_ext_device_fission, which OpenCL 1.2 replaced. */

@@ -18,7 +18,9 @@ static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_ker
     if (!yoke_require(enqueue, yoke_product(shape->local) <= YOKE_MAX_GROUP_SIZE, CL_INVALID_WORK_GROUP_SIZE))
         return;
     for (unsigned d = 0; d < 3; d++)
-        yoke_require(enqueue, shape->global[d] % shape->local[d] == 0, CL_INVALID_WORK_GROUP_SIZE);
+        yoke_require(enqueue,
+                     facts->traits & YOKE_TRAIT_NON_UNIFORM || shape->global[d] % shape->local[d] == 0,
+                     CL_INVALID_WORK_GROUP_SIZE);
 }
 
 static void check_range(struct yoke_enqueue *enqueue, struct yoke_range_shape *shape, const size_t *offset,

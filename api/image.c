@@ -67,6 +67,8 @@ static cl_int create(struct yoke_memory_request *request, const cl_image_format 
     if (!description || !yoke_is_image(description->image_type) || description->num_mip_levels ||
         description->num_samples)
         return CL_INVALID_IMAGE_DESCRIPTOR;
+    if (description->image_type == CL_MEM_OBJECT_IMAGE2D && description->mem_object)
+        return CL_INVALID_OPERATION; /* cl_khr_image2d_from_buffer is not offered. */
     bool is_view = description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
     struct yoke_memory *parent = yoke_memory_from_handle(description->mem_object);
     struct yoke_image layout = {.format = *format};

@@ -93,7 +93,7 @@ static cl_int set_memory(struct yoke_kernel *kernel, const struct yoke_argument_
 static cl_int set_sampler(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts, size_t size,
                           const void *value) {
     void *handle = NULL;
-    cl_int status = value ? read_handle(size, value, &handle) : CL_INVALID_ARG_VALUE;
+    cl_int status = read_handle(size, value, &handle);
     const struct yoke_sampler *sampler = yoke_sampler_from_handle(handle);
     if (!sampler)
         return status == CL_SUCCESS ? CL_INVALID_SAMPLER : status;
@@ -198,4 +198,59 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle, cl
         return yoke_answer_ulong(query, device->caps.group_multiple);
     default: return CL_INVALID_VALUE;
     }
+}
+
+/* `input` is a local size of one to three dimensions. */
+static cl_int answer_sub_groups(struct yoke_info query, cl_kernel_sub_group_info name, size_t input_size,
+                                const size_t *input) {
+    if (!input || !input_size || input_size % sizeof *input || input_size > 3 * sizeof *input)
+        return CL_INVALID_VALUE;
+    uint64_t items = 1;
+    for (size_t d = 0; d < input_size / sizeof *input; d++)
+        items *= input[d];
+    return yoke_answer_ulong(query, name == CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE
+                                        ? yoke_divide_up(items, YOKE_SUB_GROUP_SIZE)
+                                        : YOKE_SUB_GROUP_SIZE);
+}
+
+/* The room for the answer says how many dimensions it has. All are 0 if no local size gives that count. */
+static cl_int answer_local_size(struct yoke_info query, const uint64_t required[3], size_t input_size,
+                                const size_t *count) {
+    size_t size = query.value ? query.room : 3 * sizeof *count;
+    if (!count || input_size != sizeof *count || !size || size % sizeof *count || size > 3 * sizeof *count)
+        return CL_INVALID_VALUE;
+    const uint64_t chosen[] = {*count * YOKE_SUB_GROUP_SIZE, 1, 1};
+    const uint64_t *local = required[0] ? required : chosen;
+    bool is_possible = *count && *count <= YOKE_MAX_GROUP_SIZE / YOKE_SUB_GROUP_SIZE &&
+                       yoke_divide_up(yoke_product(local), YOKE_SUB_GROUP_SIZE) == *count;
+    return yoke_answer(query, is_possible ? local : (const uint64_t[3]){0}, size);
+}
+
+cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info name,
+                               size_t input_size, const void *input, size_t room, void *value,
+                               size_t *out_size) {
+    struct yoke_info query = {room, value, out_size};
+    uint64_t required[3];
+    cl_int status = clGetKernelWorkGroupInfo(handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                             sizeof required, required, NULL);
+    if (status != CL_SUCCESS)
+        return status;
+    switch (name) {
+    case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
+    case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer_sub_groups(query, name, input_size, input);
+    case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
+        return answer_local_size(query, required, input_size, input);
+    case CL_KERNEL_MAX_NUM_SUB_GROUPS:
+        return yoke_answer_ulong(
+            query,
+            yoke_divide_up(required[0] ? yoke_product(required) : YOKE_MAX_GROUP_SIZE, YOKE_SUB_GROUP_SIZE));
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return yoke_answer_ulong(query, 0);
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+cl_int clGetKernelSubGroupInfoKHR(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                                  size_t input_size, const void *input, size_t room, void *value,
+                                  size_t *out_size) {
+    return clGetKernelSubGroupInfo(kernel, device, name, input_size, input, room, value, out_size);
 }

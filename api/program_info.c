@@ -79,7 +79,9 @@ static cl_int answer_build(struct yoke_info query, const struct yoke_build *buil
     case CL_PROGRAM_BINARY_TYPE:
         return yoke_answer_uint(query,
                                 build->status == CL_BUILD_ERROR ? CL_PROGRAM_BINARY_TYPE_NONE : build->type);
-    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: return yoke_answer_ulong(query, 0);
+    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
+        return yoke_answer_ulong(
+            query, build->variables.size ? ((const struct yoke_variables *)build->variables.data)->size : 0);
     default: return CL_INVALID_VALUE;
     }
 }

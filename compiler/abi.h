@@ -11,9 +11,14 @@ enum yoke_query {
     YOKE_QUERY_GLOBAL_OFFSET = 12,
     YOKE_QUERY_GROUP_COUNT = 15,
     YOKE_QUERY_LOCAL_SIZE = 18,
-    YOKE_QUERY_WORK_DIM = 21,
-    YOKE_QUERY_PRINT_BUFFER = 24,
+    YOKE_QUERY_ENQUEUED_SIZE = 21,
+    /* These have no dimension. The last two are addresses. */
+    YOKE_QUERY_WORK_DIM = 24,
+    YOKE_QUERY_PRINT_BUFFER = 27,
+    YOKE_QUERY_VARIABLES = 30,
 };
+
+enum { YOKE_SUB_GROUP_SIZE = 32 };
 
 enum yoke_space { YOKE_SPACE_GLOBAL, YOKE_SPACE_LOCAL, YOKE_SPACE_PRIVATE };
 
@@ -64,13 +69,19 @@ enum { YOKE_PIPE_HEADER_SIZE = 128 };
 #define YOKE_LANGUAGE_EXTENSIONS(X)                                                                          \
     X(cl_khr_3d_image_writes)                                                                                \
     X(cl_khr_byte_addressable_store)                                                                         \
+    X(cl_khr_fp16)                                                                                           \
     X(cl_khr_fp64)                                                                                           \
     X(cl_khr_global_int32_base_atomics)                                                                      \
     X(cl_khr_global_int32_extended_atomics)                                                                  \
     X(cl_khr_int64_base_atomics)                                                                             \
     X(cl_khr_int64_extended_atomics)                                                                         \
+    X(cl_khr_integer_dot_product)                                                                            \
     X(cl_khr_local_int32_base_atomics)                                                                       \
-    X(cl_khr_local_int32_extended_atomics)
+    X(cl_khr_local_int32_extended_atomics)                                                                   \
+    X(cl_khr_subgroup_ballot)                                                                                \
+    X(cl_khr_subgroup_rotate)                                                                                \
+    X(cl_khr_subgroup_shuffle)                                                                               \
+    X(cl_khr_subgroup_shuffle_relative)
 #define YOKE_LANGUAGE_FEATURES(X)                                                                            \
     X(__opencl_c_3d_image_writes)                                                                            \
     X(__opencl_c_atomic_order_acq_rel)                                                                       \
@@ -81,8 +92,12 @@ enum { YOKE_PIPE_HEADER_SIZE = 128 };
     X(__opencl_c_generic_address_space)                                                                      \
     X(__opencl_c_images)                                                                                     \
     X(__opencl_c_int64)                                                                                      \
+    X(__opencl_c_integer_dot_product_input_4x8bit)                                                           \
+    X(__opencl_c_integer_dot_product_input_4x8bit_packed)                                                    \
     X(__opencl_c_pipes)                                                                                      \
+    X(__opencl_c_program_scope_global_variables)                                                             \
     X(__opencl_c_read_write_images)                                                                          \
+    X(__opencl_c_subgroups)                                                                                  \
     X(__opencl_c_work_group_collective_functions)
 
 enum {
@@ -94,18 +109,28 @@ enum {
 /* A kernel has one real parameter, its block: this record, and after it each argument at the offset that its
  * facts give. The record describes the whole range, so a work-item cannot tell which piece it is in. */
 struct yoke_launch_record {
-    uint64_t global_size[3], global_offset[3], group_count[3],
-        local_size[3]; /* In the order of yoke_query. */
-    uint64_t work_dim;
-    uint64_t print_buffer;   /* Its address, if the kernel prints. */
+    /* In the order of yoke_query. A piece's groups are all of one local size, which at the range's far edges
+     * may be less than the enqueued one. */
+    uint64_t global_size[3], global_offset[3], group_count[3], local_size[3], enqueued_size[3];
+    uint64_t work_dim, print_buffer, variables;
     uint64_t first_group[3]; /* Of the piece. */
 };
 
 /* The answer to a query that is the same for all work-items. */
 static inline uint32_t yoke_record_offset(uint32_t query) {
-    uint32_t word = query == YOKE_QUERY_PRINT_BUFFER ? 13 : query - YOKE_QUERY_GLOBAL_SIZE;
+    uint32_t word = query - YOKE_QUERY_GLOBAL_SIZE;
+    if (query > YOKE_QUERY_WORK_DIM)
+        word -= (query - YOKE_QUERY_WORK_DIM) / 3 * 2;
     return word * (uint32_t)sizeof(uint64_t);
 }
+
+/* A program's program-scope variables as they start. The offsets of `pointer_count` pointers follow, and then
+ * `size` bytes, in which each of those pointers is still an offset. */
+struct yoke_variables {
+    uint64_t size, pointer_count;
+};
+
+enum { YOKE_MAX_VARIABLES_SIZE = 64 << 20 };
 
 /* The print buffer starts with a 64-bit count of the bytes that calls to printf have asked for after it. Each
  * call that fits leaves this header, then each value as an 8-byte yoke_print_value and its bytes, padded
@@ -224,6 +249,8 @@ enum yoke_trait {
     YOKE_TRAIT_ARGUMENT_INFO = 16,  /* Built from source with -cl-kernel-arg-info. */
     YOKE_TRAIT_SEES_ADDRESSES = 32, /* Follows pointers that it loads, or stores or converts its own. */
     YOKE_TRAIT_WRITES_IMAGES = 64,
+    YOKE_TRAIT_USES_VARIABLES = 128,
+    YOKE_TRAIT_NON_UNIFORM = 256, /* Its groups need not divide the range. */
 };
 
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their

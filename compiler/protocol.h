@@ -4,10 +4,10 @@
  * A request is the client's current folder, then the job, which is what the cache is keyed on:
  *   YOKE_JOB_COMPILE   options, source, then a name and a text for each embedded header -> object
  *   YOKE_JOB_ARCHIVE   options, objects...                                              -> object
- *   YOKE_JOB_LINK      options, objects...                                              -> facts, IR per
- * kernel YOKE_JOB_GENERATE  target, variant (number), exact maths (number), facts, IR        -> code A reply
- * is a verdict (number), the log, the files consulted, then the results above. The files consulted are a path
- * and a yoke_digest each, empty for a file that was not there. */
+ *   YOKE_JOB_LINK      options, objects...                                              -> variables, kernels
+ * YOKE_JOB_GENERATE  target, variant (number), exact maths (number), facts, IR        -> code A reply is a
+ * verdict (number), the log, the files consulted, then the results above. The files consulted are a path and
+ * a yoke_digest each, empty for a file that was not there. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -13,6 +13,7 @@ static void destroy(struct yoke_object *object) {
     yoke_bytes_finish(&build->options);
     yoke_bytes_finish(&build->log);
     yoke_bytes_finish(&build->binary);
+    yoke_bytes_finish(&build->variables);
     free(build);
 }
 
@@ -27,7 +28,8 @@ static struct yoke_build *create(const char *options) {
 }
 
 static struct yoke_build *finish(struct yoke_build *build) {
-    if (!build || !(build->options.failed || build->log.failed || build->binary.failed))
+    if (!build ||
+        !(build->options.failed || build->log.failed || build->binary.failed || build->variables.failed))
         return build;
     destroy(&build->object);
     return NULL;
@@ -61,7 +63,10 @@ static void link_kernels(struct yoke_build *build) {
     struct yoke_reply reply;
     yoke_link(YOKE_JOB_LINK, "", &build->code, 1, &reply);
     struct yoke_bytes routines = {0};
-    bool is_linked = accept(build, &reply);
+    struct yoke_slice variables;
+    bool is_linked = accept(build, &reply) && yoke_take_field(&reply.results, &variables);
+    if (is_linked)
+        yoke_bytes_append(&build->variables, variables.data, variables.size);
     for (struct yoke_slice facts, bitcode; is_linked && !routines.failed &&
                                            yoke_take_field(&reply.results, &facts) &&
                                            yoke_take_field(&reply.results, &bitcode);) {

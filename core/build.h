@@ -14,6 +14,7 @@ struct yoke_build {
     struct yoke_bytes options, log;
     struct yoke_bytes binary;
     struct yoke_slice code;         /* The object; borrowed from binary. */
+    struct yoke_bytes variables;    /* Of an executable: a yoke_variables, or nothing. */
     struct yoke_routine **routines; /* Retained. Of an executable. */
     size_t routine_count;
 };

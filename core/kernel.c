@@ -82,12 +82,17 @@ cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **
     return CL_SUCCESS;
 }
 
-struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel,
-                                         const struct yoke_cl_device *device) {
-    /* What was built for a device serves its sub-devices. */
+const struct yoke_program_entry *yoke_kernel_entry(const struct yoke_kernel *kernel,
+                                                   const struct yoke_cl_device *device) {
     const struct yoke_program_entry *entry = NULL;
     for (; device && !entry; device = device->parent)
         entry = yoke_program_entry(kernel->program, device);
+    return entry;
+}
+
+struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel,
+                                         const struct yoke_cl_device *device) {
+    const struct yoke_program_entry *entry = yoke_kernel_entry(kernel, device);
     return entry ? kernel->routines[entry - kernel->program->entries] : NULL;
 }
 

@@ -25,7 +25,9 @@ cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct
 /* With the same arguments set. */
 cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **out_kernel);
 
-/* NULL if the kernel was not built for the device. */
+/* These give NULL if the kernel was not built for the device, or one that it is a sub-device of. */
+const struct yoke_program_entry *yoke_kernel_entry(const struct yoke_kernel *kernel,
+                                                   const struct yoke_cl_device *device);
 struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel,
                                          const struct yoke_cl_device *device);
 /* The local memory that its arguments take. If `block` is given, their offsets are written to it. */

@@ -55,8 +55,8 @@ static void write_record(struct yoke_launch_record *record, const struct yoke_ra
     for (unsigned d = 0; d < 3; d++) {
         record->global_size[d] = shape->global[d];
         record->global_offset[d] = shape->offset[d];
-        record->local_size[d] = shape->local[d];
-        record->group_count[d] = shape->global[d] / shape->local[d];
+        record->local_size[d] = record->enqueued_size[d] = shape->local[d];
+        record->group_count[d] = yoke_divide_up(shape->global[d], shape->local[d]);
         if (shape->offset[d] + shape->global[d] >= YOKE_NARROW_LIMIT)
             *variant |= YOKE_VARIANT_WIDE;
     }
@@ -114,8 +114,8 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     size_t head =
         yoke_round_up(sizeof(struct ndrange) + facts->argument_count * sizeof(struct yoke_binding), 16);
     struct yoke_command *command =
-        yoke_command_create(queue, type, facts->argument_count + reached_count + 1,
-                            head + facts->block_size + reached_count * sizeof(void *));
+        yoke_command_create(queue, type, facts->argument_count + reached_count + 2,
+                            head + facts->block_size + (reached_count + 1) * sizeof(void *));
     if (!command)
         return NULL;
     /* The routine, not the kernel: a program can be rebuilt as soon as its kernels are released. */
@@ -141,6 +141,12 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
                                            .load = load};
     write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
     bind_arguments(command, kernel, block);
+    if (facts->traits & YOKE_TRAIT_USES_VARIABLES) {
+        struct yoke_variable_block *variables = yoke_kernel_entry(kernel, queue->device)->variables;
+        yoke_command_keep(command, variables);
+        stores[command->launch.reached_count++] = variables->store;
+        ((struct yoke_launch_record *)block)->variables = (uintptr_t)variables->pages;
+    }
     return command;
 }
 

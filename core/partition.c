@@ -82,7 +82,7 @@ cl_int yoke_partition_plan(const struct yoke_cl_device *device,
             return CL_INVALID_VALUE;
         while (take_units(device, &next, properties[1], out_parts))
             continue;
-        if (properties[1] > device->caps.compute_units)
+        if (properties[1] >= device->caps.compute_units)
             return CL_DEVICE_PARTITION_FAILED;
         break;
     case CL_DEVICE_PARTITION_BY_COUNTS:

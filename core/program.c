@@ -10,8 +10,10 @@ enum { MOST_PREPARED_AT_BUILD = 8 };
 
 static void destroy(struct yoke_object *object) {
     struct yoke_program *program = (struct yoke_program *)object;
-    for (unsigned i = 0; i < program->entry_count; i++)
+    for (unsigned i = 0; i < program->entry_count; i++) {
         yoke_release(program->entries[i].build);
+        yoke_release(program->entries[i].variables);
+    }
     yoke_bytes_finish(&program->source);
     yoke_release(program->context);
     free(program);
@@ -56,10 +58,12 @@ struct yoke_build *yoke_program_executable(struct yoke_program *program) {
     return NULL;
 }
 
+/* A device stands for its sub-devices too. */
 static bool is_listed(struct yoke_device_list devices, const struct yoke_program_entry *entry) {
     for (size_t i = 0; i < devices.count; i++)
-        if (devices.devices[i] == entry->device)
-            return true;
+        for (const struct yoke_cl_device *device = entry->device; device; device = device->parent)
+            if (devices.devices[i] == device)
+                return true;
     return !devices.count;
 }
 
@@ -74,18 +78,23 @@ static bool begin_building(struct yoke_program *program, struct yoke_device_list
     return is_free;
 }
 
-/* Consumes `build`; if it is NULL the entry keeps what it had. */
+/* Consumes `build` and `variables`; if there is no build the entry keeps what it had. */
 static void end_building(struct yoke_program *program, struct yoke_program_entry *entry,
-                         struct yoke_build *build) {
+                         struct yoke_build *build, struct yoke_variable_block *variables) {
     for (size_t i = 0; build && build->routine_count <= MOST_PREPARED_AT_BUILD && i < build->routine_count;
          i++)
         yoke_routine_prepare(build->routines[i], entry->device->members);
     pthread_mutex_lock(&program->lock);
-    struct yoke_build *previous = build ? entry->build : NULL;
-    entry->build = build ? build : entry->build;
+    struct yoke_program_entry previous = {0};
+    if (build) {
+        previous = *entry;
+        entry->build = build;
+        entry->variables = variables;
+    }
     entry->is_building = false;
     pthread_mutex_unlock(&program->lock);
-    yoke_release(previous);
+    yoke_release(previous.build);
+    yoke_release(previous.variables);
 }
 
 cl_int yoke_program_rebuild(struct yoke_program *program, struct yoke_device_list devices,
@@ -104,11 +113,17 @@ cl_int yoke_program_rebuild(struct yoke_program *program, struct yoke_device_lis
         struct yoke_build *build = shared ? yoke_retain(shared) : builder(context, entry, entry->build);
         if (is_shared && !shared)
             shared = yoke_retain(build);
+        struct yoke_variable_block *variables = NULL;
+        if (build && build->variables.size &&
+            !(variables = yoke_variable_block_create(yoke_slice_of(&build->variables)))) {
+            yoke_release(build);
+            build = NULL;
+        }
         if (!build)
             status = CL_OUT_OF_HOST_MEMORY;
         else if (build->status == CL_BUILD_ERROR)
             status = build->has_bad_options ? on_bad_options : on_failure;
-        end_building(program, entry, build);
+        end_building(program, entry, build, variables);
     }
     yoke_release(shared);
     return status;

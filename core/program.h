@@ -3,11 +3,13 @@
 
 #include "core/build.h"
 #include "core/context.h"
+#include "core/variables.h"
 
 struct yoke_program_entry {
-    struct yoke_cl_device *device; /* Borrowed from context. */
-    struct yoke_build *build;      /* Retained; may be NULL. Guarded by the program's lock. */
-    bool is_building;              /* Guarded by the program's lock. */
+    struct yoke_cl_device *device;         /* Borrowed from context. */
+    struct yoke_build *build;              /* Retained; may be NULL. Guarded by the program's lock. */
+    struct yoke_variable_block *variables; /* Retained; may be NULL. Changes with the build. */
+    bool is_building;                      /* Guarded by the program's lock. */
 };
 
 struct yoke_program {

@@ -10,7 +10,5 @@ function(yoke_module name)
 endfunction()
 
 yoke_module(cpu cpu/kernel.c cpu/module.c cpu/team.c cpu/topology.c)
-target_link_libraries(module_cpu PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc m)
-# Kernels for processors without FMA call the C library's.
-target_link_options(module_cpu PRIVATE LINKER:--no-as-needed)
+target_link_libraries(module_cpu PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc )
 yoke_module(cuda cuda/compute.c cuda/driver.c cuda/module.c cuda/transfer.c)

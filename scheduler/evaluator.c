@@ -68,7 +68,7 @@ static struct yoke_linear anything(struct yoke_evaluator *evaluator, uint32_t in
  */
 static bool prefer_global_ids(const struct yoke_evaluator *evaluator, struct yoke_linear *value) {
     for (uint32_t d = 0; d < 3; d++) {
-        yoke_wide size = evaluator->block->local_size[d];
+        yoke_wide size = evaluator->block->enqueued_size[d];
         yoke_wide global = yoke_linear_factor(value, GLOBAL + d);
         yoke_wide local = yoke_linear_factor(value, LOCAL + d);
         yoke_wide group = yoke_linear_factor(value, GROUP + d);
@@ -92,14 +92,25 @@ static bool combine(const struct yoke_evaluator *evaluator, struct yoke_linear *
     return true;
 }
 
-static struct yoke_linear of_query(const struct yoke_evaluator *evaluator, uint32_t query) {
+/* The size of the box's last group, which is its smallest. */
+static yoke_wide last_size(const struct yoke_evaluator *evaluator, uint32_t d) {
+    yoke_wide size = evaluator->block->enqueued_size[d];
+    return yoke_wide_min(size, evaluator->block->global_size[d] -
+                                   size * (evaluator->box->first[d] + evaluator->box->count[d] - 1));
+}
+
+static struct yoke_linear of_query(struct yoke_evaluator *evaluator, uint32_t index, uint32_t query) {
+    if (query - query % 3 == YOKE_QUERY_LOCAL_SIZE)
+        return somewhere(evaluator, index,
+                         (struct yoke_interval){last_size(evaluator, query % 3),
+                                                evaluator->block->enqueued_size[query % 3]});
     if (query >= ID_COUNT) {
         uint64_t answer = 0;
         memcpy(&answer, (const char *)evaluator->block + yoke_record_offset(query), sizeof answer);
         return yoke_linear_constant(answer);
     }
     uint32_t d = query % 3;
-    yoke_wide size = evaluator->block->local_size[d];
+    yoke_wide size = evaluator->block->enqueued_size[d];
     bool is_global = query - d == GLOBAL || (query - d == GROUP ? size == 1 : evaluator->box->count[d] == 1);
     struct yoke_linear id = yoke_linear_variable(is_global ? GLOBAL + d : query, evaluator->variables);
     yoke_wide shift = query - d == GLOBAL ? (yoke_wide)evaluator->block->global_offset[d] : 0;
@@ -320,7 +331,7 @@ static struct yoke_linear evaluate(struct yoke_evaluator *evaluator, uint32_t in
         yoke_linear_read_as(&value, node->bits, true);
         return value;
     }
-    case YOKE_NODE_QUERY: return of_query(evaluator, (uint32_t)node->number);
+    case YOKE_NODE_QUERY: return of_query(evaluator, index, (uint32_t)node->number);
     case YOKE_NODE_ADD:
     case YOKE_NODE_SUBTRACT: {
         struct yoke_linear sum = *value_of(evaluator, node->operands[0]);
@@ -426,10 +437,11 @@ bool yoke_evaluator_assume(struct yoke_evaluator *evaluator, uint32_t guard) {
     evaluator->is_exact = true;
     evaluator->tested_ids = 0;
     for (uint32_t d = 0; d < 3; d++) {
-        yoke_wide size = evaluator->block->local_size[d];
+        yoke_wide size = evaluator->block->enqueued_size[d];
         yoke_wide first = evaluator->box->first[d];
         yoke_wide end = first + evaluator->box->count[d];
-        evaluator->variables[GLOBAL + d] = (struct yoke_interval){first * size, end * size - 1};
+        evaluator->variables[GLOBAL + d] =
+            (struct yoke_interval){first * size, (end - 1) * size + last_size(evaluator, d) - 1};
         evaluator->variables[LOCAL + d] = (struct yoke_interval){0, size - 1};
         evaluator->variables[GROUP + d] = (struct yoke_interval){first, end - 1};
     }
@@ -443,6 +455,10 @@ bool yoke_evaluator_takes_all(const struct yoke_evaluator *evaluator, const stru
             return false;
         ids |= 1U << value->terms[i].variable;
     }
+    /* In a smaller last group, not every local id goes with every group id. */
+    for (uint32_t d = 0; d < 3; d++)
+        if (ids >> (LOCAL + d) & 1 && last_size(evaluator, d) < evaluator->block->enqueued_size[d])
+            return false;
     /* A global id is not independent of the local and group ids of its dimension. */
     return evaluator->is_exact && !(ids >> GLOBAL & (ids >> LOCAL | ids >> GROUP) & 7);
 }

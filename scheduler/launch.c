@@ -20,7 +20,9 @@ static void learn_piece(struct yoke_step *step, cl_int status) {
     double items =
         (double)yoke_product(step->piece.group_count) * (double)yoke_product(launch->block->local_size);
     launch->history->running--;
-    if (status == CL_SUCCESS && !launch->engine)
+    bool is_typical = step->piece.block && yoke_product(step->piece.block->local_size) ==
+                                               yoke_product(launch->block->enqueued_size);
+    if (status == CL_SUCCESS && !launch->engine && (is_typical || !launch->history->is_measured))
         yoke_cost_learn_piece(launch->history, step->subject, items, step->work.ended - step->work.started);
 }
 
@@ -60,9 +62,13 @@ static struct yoke_store *store_of(const struct yoke_launch *launch, const struc
 }
 
 static void write_block(const struct yoke_launch *launch, const struct yoke_part *part,
-                        struct yoke_launch_record *block) {
+                        const struct yoke_box *box, struct yoke_launch_record *block) {
     unsigned node = part->member->node->index;
-    memcpy(block->first_group, part->footprint->box.first, sizeof block->first_group);
+    for (unsigned d = 0; d < 3; d++) {
+        block->first_group[d] = box->first[d];
+        block->local_size[d] = yoke_min(block->enqueued_size[d],
+                                        block->global_size[d] - box->first[d] * block->enqueued_size[d]);
+    }
     block->print_buffer = launch->printed ? launch->printed->replicas[node].address : 0;
     for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
         const struct yoke_binding *binding = &launch->bindings[i];
@@ -73,7 +79,8 @@ static void write_block(const struct yoke_launch *launch, const struct yoke_part
     }
 }
 
-static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *part, bool has_siblings) {
+static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *part, const struct yoke_box *box,
+                         bool has_siblings) {
     struct yoke_step *step = yoke_step_create(&launch->task, issue_piece);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
@@ -87,9 +94,9 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;
     step->piece.shares_with_host = launch->reached_count;
-    memcpy(step->piece.group_count, part->footprint->box.count, sizeof step->piece.group_count);
+    memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);
     if (step->piece.block)
-        write_block(launch, part, step->piece.block);
+        write_block(launch, part, box, step->piece.block);
 
     struct yoke_node *node = part->member->node;
     cl_int status = CL_SUCCESS;
@@ -108,6 +115,25 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
                                 (struct yoke_range){0, launch->reached[i]->size}, true);
     cl_int committed = yoke_step_commit(step);
     return status == CL_SUCCESS ? committed : status;
+}
+
+/* Where groups do not divide the range, the smaller ones at each far edge are pieces of their own. */
+static cl_int plan_part(struct yoke_launch *launch, const struct yoke_part *part, struct yoke_box box,
+                        unsigned dimension, bool has_siblings) {
+    if (dimension == 3)
+        return plan_piece(launch, part, &box, has_siblings);
+    uint64_t whole_groups = launch->block->global_size[dimension] / launch->block->enqueued_size[dimension];
+    if (box.first[dimension] + box.count[dimension] > whole_groups && box.count[dimension] > 1) {
+        struct yoke_box edge = box;
+        edge.first[dimension] = whole_groups;
+        edge.count[dimension] = 1;
+        box.count[dimension]--;
+        has_siblings = true;
+        cl_int status = plan_part(launch, part, edge, dimension + 1, has_siblings);
+        if (status != CL_SUCCESS)
+            return status;
+    }
+    return plan_part(launch, part, box, dimension + 1, has_siblings);
 }
 
 static cl_int plan_inputs(struct yoke_launch *launch, const struct yoke_placement *placement) {
@@ -170,7 +196,8 @@ cl_int yoke_launch_plan(struct yoke_task *task) {
     if (status == CL_SUCCESS)
         status = plan_printing(launch, placement.parts[0].member, YOKE_TRANSFER_FILL);
     for (unsigned i = 0; status == CL_SUCCESS && i < placement.part_count; i++)
-        status = plan_piece(launch, &placement.parts[i], placement.part_count > 1);
+        status = plan_part(launch, &placement.parts[i], placement.parts[i].footprint->box, 0,
+                           placement.part_count > 1);
     if (status == CL_SUCCESS)
         status = plan_printing(launch, placement.parts[0].member, YOKE_TRANSFER_MAP);
     update_habits(launch, &placement);

@@ -92,6 +92,8 @@ static const char *obstacle(const struct placing *placing) {
         return "the device has one member";
     if (traits & YOKE_TRAIT_PRINTS)
         return "it calls printf";
+    if (traits & YOKE_TRAIT_USES_VARIABLES)
+        return "it uses program-scope variables";
     if (placing->launch->reached_count)
         return "it follows pointers in shared virtual memory";
     if (traits & YOKE_TRAIT_WRITES_IMAGES)

@@ -36,6 +36,7 @@ int main(int count, char **words) {
     yoke_compile(words[2], yoke_slice_of(&source), NULL, 0, &compiled);
     struct yoke_slice object = take_result(&compiled);
     yoke_link(YOKE_JOB_LINK, "", &object, 1, &linked);
+    take_result(&linked); /* The program-scope variables. */
     unsigned number = 0;
     for (struct yoke_slice facts; (facts = take_result(&linked)).data; number++) {
         struct yoke_slice code = take_result(&linked);

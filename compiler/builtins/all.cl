@@ -10,15 +10,25 @@
 __attribute__((const)) ulong __yoke_query(int query);
 __attribute__((const)) int __yoke_space_of(const void *pointer); /* A yoke_space. */
 void __yoke_barrier(void);
+/* Within a sub-group. `lanes` are those that make the call together. A lane's number counts modulo their
+ * limit. */
+void __yoke_lanes_meet(void);
+uint __yoke_lanes_active(void);
+uint __yoke_lanes_ballot(uint lanes, int predicate);
+uint __yoke_lanes_shuffle(uint lanes, uint value, uint lane);
 
 /* The linker defines these (compiler/llvm/helpers.cpp), and every overload of __yoke_unwrap, which gives what
  * an image, a sampler or a reservation really is. */
 local void *__yoke_scratch_word(void);  /* 8 bytes for the group. */
 local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. */
 
+#include "dot.cl"
 #include "generic.cl"
 #include "image.cl"
 #include "native.cl"
 #include "pipe.cl"
 #include "work_group.cl"
 #include "work_item.cl"
+
+/* After what it shares with the work-group functions. */
+#include "sub_group.cl"

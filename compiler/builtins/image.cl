@@ -163,10 +163,14 @@ static uint4 fetch_ui(IMAGE image, int3 at) {
     return to_rgba(image, load_channels(image, at), 1);
 }
 
+static half4 to_half(float4 colour) {
+    return __builtin_convertvector(colour, half4);
+}
+
 static void put_f(IMAGE image, int3 at, float4 colour) {
     uint4 bits = from_rgba(image, as_uint4(colour));
     if (is_type(image, CLK_HALF_FLOAT)) {
-        bits = convert_uint4(as_ushort4(__builtin_convertvector(as_float4(bits), half4)));
+        bits = convert_uint4(as_ushort4(to_half(as_float4(bits))));
     } else if (!is_type(image, CLK_FLOAT)) {
         int4 largest = as_int4(largest_fraction(image));
         int4 value = __builtin_convertvector(rint(as_float4(bits) * convert_float4(largest)), int4);
@@ -176,6 +180,10 @@ static void put_f(IMAGE image, int3 at, float4 colour) {
     }
     store_channels(image, at, bits);
 }
+
+#define fetch_h(...) to_half(fetch_f(__VA_ARGS__))
+#define sample_h(...) to_half(sample_f(__VA_ARGS__))
+#define put_h(image, at, colour) put_f(image, at, __builtin_convertvector(colour, float4))
 
 static void put_i(IMAGE image, int3 at, int4 colour) {
     int largest = INT_MAX >> (32 - 8 * channel_size(image));
@@ -255,7 +263,8 @@ BUILTIN size_t __yoke_unwrap(sampler_t);
 #define AT_3D(kind, at) at.xyz
 
 #define FOR_COLOURS(define, ...)                                                                             \
-    define(f, float4, __VA_ARGS__) define(i, int4, __VA_ARGS__) define(ui, uint4, __VA_ARGS__)
+    define(f, float4, __VA_ARGS__) define(h, half4, __VA_ARGS__) define(i, int4, __VA_ARGS__)                \
+        define(ui, uint4, __VA_ARGS__)
 
 #define READER(suffix, colour, image_type, width, widen)                                                     \
     BUILTIN colour read_image##suffix(image_type image, int##width at) {                                     \

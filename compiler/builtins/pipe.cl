@@ -31,19 +31,21 @@ BUILTIN bool is_valid_reserve_id(reserve_id_t reservation) {
     return __yoke_unwrap(reservation) != REFUSED;
 }
 
+#define TOGETHER(group, verb, me, ...)                                                                       \
+    RESERVATION __##group##_reserve_##verb##_pipe(PIPE channel, uint count, uint size, uint alignment) {     \
+        ulong first = me ? 0 : (ulong)__reserve_##verb##_pipe(channel, count, size, alignment);              \
+        return (RESERVATION)group##_broadcast(first, __VA_ARGS__);                                           \
+    }                                                                                                        \
+    void __##group##_commit_##verb##_pipe(PIPE channel, RESERVATION reservation, uint size, uint alignment) {}
+
 #define PIPE_END(verb, end, limit, to, from)                                                                 \
     RESERVATION __reserve_##verb##_pipe(PIPE channel, uint count, uint size, uint alignment) {               \
         global struct yoke_pipe_header *header = header_of(channel);                                         \
         return (RESERVATION)reserve(&header->end, limit, count);                                             \
     }                                                                                                        \
-    RESERVATION __work_group_reserve_##verb##_pipe(PIPE channel, uint count, uint size, uint alignment) {    \
-        ulong first =                                                                                        \
-            get_local_linear_id() ? 0 : (ulong)__reserve_##verb##_pipe(channel, count, size, alignment);     \
-        return (RESERVATION)work_group_broadcast(first, 0, 0, 0);                                            \
-    }                                                                                                        \
+    TOGETHER(work_group, verb, get_local_linear_id(), 0, 0, 0)                                               \
+    TOGETHER(sub_group, verb, get_sub_group_local_id(), 0)                                                   \
     void __commit_##verb##_pipe(PIPE channel, RESERVATION reservation, uint size, uint alignment) {}         \
-    void __work_group_commit_##verb##_pipe(PIPE channel, RESERVATION reservation, uint size,                 \
-                                           uint alignment) {}                                                \
     int __##verb##_pipe_4(PIPE channel, RESERVATION reservation, uint index, uchar *own, uint size,          \
                           uint alignment) {                                                                  \
         if ((ulong)reservation == REFUSED)                                                                   \

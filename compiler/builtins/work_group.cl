@@ -53,12 +53,13 @@ static uint group_size(void) {
     COLLECTIVE(type, add, SUM, 0)                                                                            \
     COLLECTIVE(type, min, minimum, greatest) COLLECTIVE(type, max, maximum, least)
 
-COLLECTIVES(int, INT_MIN, INT_MAX, min, max)
-COLLECTIVES(uint, 0, UINT_MAX, min, max)
-COLLECTIVES(long, LONG_MIN, LONG_MAX, min, max)
-COLLECTIVES(ulong, 0, ULONG_MAX, min, max)
-COLLECTIVES(float, -INFINITY, INFINITY, fmin, fmax)
-COLLECTIVES(double, -INFINITY, INFINITY, fmin, fmax)
+#define FOR_COLLECTIVE_TYPES(define)                                                                         \
+    define(int, INT_MIN, INT_MAX, min, max) define(uint, 0, UINT_MAX, min, max)                              \
+        define(long, LONG_MIN, LONG_MAX, min, max) define(ulong, 0, ULONG_MAX, min, max)                     \
+            define(half, -INFINITY, INFINITY, fmin, fmax) define(float, -INFINITY, INFINITY, fmin, fmax)     \
+                define(double, -INFINITY, INFINITY, fmin, fmax)
+
+FOR_COLLECTIVE_TYPES(COLLECTIVES)
 
 BUILTIN int work_group_all(int predicate) {
     return work_group_reduce_min(predicate != 0);

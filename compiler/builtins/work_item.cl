@@ -15,7 +15,7 @@ QUERY(get_global_offset, YOKE_QUERY_GLOBAL_OFFSET, 0)
 QUERY(get_global_size, YOKE_QUERY_GLOBAL_SIZE, 1)
 QUERY(get_num_groups, YOKE_QUERY_GROUP_COUNT, 1)
 QUERY(get_local_size, YOKE_QUERY_LOCAL_SIZE, 1)
-QUERY(get_enqueued_local_size, YOKE_QUERY_LOCAL_SIZE, 1)
+QUERY(get_enqueued_local_size, YOKE_QUERY_ENQUEUED_SIZE, 1)
 
 BUILTIN uint get_work_dim(void) {
     return (uint)__yoke_query(YOKE_QUERY_WORK_DIM);

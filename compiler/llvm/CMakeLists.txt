@@ -6,22 +6,26 @@ foreach(library LLVM clang-cpp lldELF lldCommon)
 endforeach()
 set(opencl_header ${YOKE_LLVM_ROOT}/lib/clang/22/include/opencl-c-base.h)
 
-set(builtins_source ${CMAKE_SOURCE_DIR}/compiler/builtins/all.cl)
-set(builtins ${CMAKE_CURRENT_BINARY_DIR}/builtins.bc)
-add_custom_command(OUTPUT ${builtins} DEPENDS ${builtins_source} DEPFILE ${builtins}.d
-    COMMAND ${YOKE_CLANG} --target=spir64 -cl-std=CL3.0 -O2 -Xclang -disable-llvm-passes -Wall -Werror
-        -Wno-bitwise-op-parentheses -Wno-bitwise-instead-of-logical -Wno-parentheses -cl-fp32-correctly-rounded-divide-sqrt
-        -fno-strict-aliasing -fno-strict-float-cast-overflow -I ${CMAKE_SOURCE_DIR} -MD -MF ${builtins}.d
-        -emit-llvm -c ${builtins_source} -o ${builtins})
+foreach(library all half)
+    set(source ${CMAKE_SOURCE_DIR}/compiler/builtins/${library}.cl)
+    set(${library} ${CMAKE_CURRENT_BINARY_DIR}/${library}.bc)
+    add_custom_command(OUTPUT ${${library}} DEPENDS ${source} DEPFILE ${${library}}.d
+        COMMAND ${YOKE_CLANG} --target=spir64 -cl-std=CL3.0 -cl-no-stdinc -include opencl-c.h
+            -O2 -Xclang -disable-llvm-passes -Wall -Werror
+            -Wno-parentheses -cl-fp32-correctly-rounded-divide-sqrt -fno-strict-aliasing
+            -fno-strict-float-cast-overflow -I ${CMAKE_SOURCE_DIR} -MD -MF ${${library}}.d
+            -emit-llvm -c ${source} -o ${${library}})
+endforeach()
 set_source_files_properties(embedded.S PROPERTIES
-    OBJECT_DEPENDS "${builtins};${YOKE_LIBCLC};${opencl_header}"
-    COMPILE_DEFINITIONS "BUILTINS=\"${builtins}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
+    OBJECT_DEPENDS "${all};${half};${YOKE_LIBCLC};${opencl_header}"
+    COMPILE_DEFINITIONS "BUILTINS=\"${all}\";HALF=\"${half}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
 
 add_executable(yoke-compiler
     atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp
-    main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp
+    main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp variables.cpp
     cpu/accesses.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/generate.cpp cpu/lanes.cpp
-    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp cpu/vectorise.cpp cpu/widen.cpp)
+    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
+    cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
 target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}

@@ -60,8 +60,10 @@ std::optional<uint64_t> narrowBound(unsigned query, unsigned variant, const yoke
     case YOKE_QUERY_LOCAL_ID:
         return facts.required_size[dimension] ? facts.required_size[dimension]
                                               : uint32_t{YOKE_MAX_GROUP_SIZE};
+    case YOKE_QUERY_ENQUEUED_SIZE:
     case YOKE_QUERY_LOCAL_SIZE: return YOKE_MAX_GROUP_SIZE + 1;
     case YOKE_QUERY_WORK_DIM: return 4;
+    case YOKE_QUERY_VARIABLES:
     case YOKE_QUERY_PRINT_BUFFER: return std::nullopt;
     default: return variant & YOKE_VARIANT_WIDE ? std::nullopt : std::optional(YOKE_NARROW_LIMIT);
     }

@@ -69,7 +69,7 @@ Node Expressions::translate(Value *value, unsigned bits) {
         return value->getType()->isPointerTy()
                    ? constant(bits, 0)
                    : make(YOKE_NODE_ARGUMENT, bits, {}, false, arguments[parameter->getArgNo()].offset);
-    if (std::optional<unsigned> query = queryOf(value); query && *query != YOKE_QUERY_PRINT_BUFFER)
+    if (std::optional<unsigned> query = queryOf(value); query && *query < YOKE_QUERY_PRINT_BUFFER)
         return make(YOKE_NODE_QUERY, bits, {}, false, *query);
     if (auto *address = dyn_cast<GEPOperator>(value))
         return make(YOKE_NODE_ADD, bits, {of(address->getPointerOperand()), offsetOf(address)});

@@ -122,7 +122,8 @@ void foldRequiredSize(Function &kernel, const yoke_kernel_facts &facts) {
             continue;
         unsigned dimension = *query % 3;
         uint32_t size = facts.required_size[dimension];
-        if (*query - dimension == YOKE_QUERY_LOCAL_SIZE)
+        if (*query - dimension == YOKE_QUERY_ENQUEUED_SIZE ||
+            (*query - dimension == YOKE_QUERY_LOCAL_SIZE && !(facts.traits & YOKE_TRAIT_NON_UNIFORM)))
             replace(instruction, ConstantInt::get(instruction->getType(), size));
         else if (*query - dimension == YOKE_QUERY_LOCAL_ID && size == 1)
             replace(instruction, ConstantInt::get(instruction->getType(), 0));
@@ -143,9 +144,6 @@ void measure(Function &kernel, yoke_kernel_facts &facts) {
 }
 
 Error checkSupported(Function &kernel) {
-    for (const GlobalVariable &variable : kernel.getParent()->globals())
-        if (variable.getAddressSpace() == globalSpace && !variable.isConstant())
-            return failure("program-scope variables in global memory are not supported");
     for (CallBase *call : all<CallBase>(kernel))
         if (!call->getCalledFunction())
             return failure("inline assembly, and calls that do not match their function, are not supported");
@@ -175,6 +173,8 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     facts.name = writer.text(source.getName().str());
     facts.symbol = writer.text(symbolOf(source.getName()));
     facts.attributes = writer.text(attributesOf(source));
+    if (source.getFnAttribute("uniform-work-group-size").getValueAsString() == "false")
+        facts.traits = YOKE_TRAIT_NON_UNIFORM;
     if (const MDNode *sizes = source.getMetadata("reqd_work_group_size")) {
         for (unsigned dimension = 0; dimension < 3; dimension++)
             facts.required_size[dimension] = metadataNumber(sizes, dimension);
@@ -194,8 +194,8 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     Footprint footprint = findFootprint(kernel, arguments);
     for (const yoke_access &access : footprint.accesses)
         arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
-    facts.traits = footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS) |
-                   (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
+    facts.traits |= footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS) |
+                    (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
 
     std::vector<uint32_t> texts;
     for (const std::string &format : formats)

@@ -93,6 +93,8 @@ private:
 
     void visit(Instruction &instruction) {
         const DataLayout &layout = kernel.getDataLayout();
+        if (queryOf(&instruction) == YOKE_QUERY_VARIABLES)
+            result.traits |= YOKE_TRAIT_USES_VARIABLES;
         if (exposesAddress(instruction))
             result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {
@@ -119,10 +121,10 @@ private:
         SmallVector<const Value *> objects;
         getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
         for (const Value *object : objects) {
-            const auto *conversion = dyn_cast<IntToPtrInst>(object);
+
             if (isOfKind(object, {YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_PIPE}))
                 buffers.push_back(cast<Argument>(object)->getArgNo());
-            else if ((conversion && queryOf(conversion->getOperand(0)) == YOKE_QUERY_PRINT_BUFFER) ||
+            else if (isRuntimeMemory(object) ||
                      (isa<LoadInst>(object) && imagesOf(cast<LoadInst>(object), buffers)))
                 continue;
             else if (!isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object))

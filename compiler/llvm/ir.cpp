@@ -29,6 +29,20 @@ bool isBarrier(const Value *value) {
     return calls(value, barrierName);
 }
 
+bool isRuntimeMemory(const Value *pointer) {
+    const auto *conversion = dyn_cast<IntToPtrInst>(pointer);
+    return conversion && queryOf(conversion->getOperand(0)).value_or(0) >= YOKE_QUERY_PRINT_BUFFER;
+}
+
+std::optional<LaneOperation> laneOperationOf(const Value *value) {
+    constexpr StringLiteral names[] = {"__yoke_lanes_meet", "__yoke_lanes_active", "__yoke_lanes_ballot",
+                                       "__yoke_lanes_shuffle"};
+    for (auto [index, name] : enumerate(names))
+        if (calls(value, name))
+            return static_cast<LaneOperation>(index);
+    return std::nullopt;
+}
+
 bool asksSpace(const Value *value) {
     return calls(value, spaceName);
 }

@@ -10,6 +10,7 @@ namespace yoke {
 
 enum AddressSpace : unsigned { genericSpace = 0, globalSpace = 1, localSpace = 3 }; // Private is generic.
 
+constexpr StringLiteral primitivePrefix = "__yoke_";
 constexpr StringLiteral queryName = "__yoke_query";
 constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
@@ -18,9 +19,14 @@ constexpr StringLiteral barrierName = "__yoke_barrier";
 std::optional<unsigned> queryOf(const Value *value);
 Value *createQuery(IRBuilder<> &builder, unsigned query);
 bool isBarrier(const Value *value);
+// Whether it is the address of the print buffer or of the program-scope variables.
+bool isRuntimeMemory(const Value *pointer);
 bool asksSpace(const Value *value);
 // The answer to such a call.
 Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate);
+
+enum class LaneOperation { meet, active, ballot, shuffle };
+std::optional<LaneOperation> laneOperationOf(const Value *value);
 
 Function &kernelOf(Module &module);
 

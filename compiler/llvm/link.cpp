@@ -6,54 +6,58 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/Linker/Linker.h>
 
+#include <deque>
+
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/importer.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
-extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_libclc[], yoke_libclc_end[];
+extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_half[], yoke_half_end[], yoke_libclc[],
+    yoke_libclc_end[];
 
 namespace yoke {
 
 constexpr StringLiteral userPrefix = "user.";
 
-static std::unique_ptr<Module> loadLibrary(const char *begin, const char *end, LLVMContext &context) {
-    return cantFail(
-        getLazyBitcodeModule(MemoryBufferRef(StringRef(begin, end - begin), "built-ins"), context));
+static StringRef between(const char *begin, const char *end) {
+    return {begin, static_cast<size_t>(end - begin)};
 }
 
-Function *ProgramLinker::findOwnBuiltin(StringRef name) {
-    if (!own) {
-        own = loadLibrary(yoke_builtins, yoke_builtins_end, context);
-        for (Function &function : *own)
-            if (!function.isDeclaration())
-                ownByName[portableName(function.getName())] = &function;
+ProgramLinker::ProgramLinker(LLVMContext &context)
+    : context(context), libraries{{{between(yoke_builtins, yoke_builtins_end), Dialect::spir, nullptr, {}},
+                                   {between(yoke_libclc, yoke_libclc_end), Dialect::libclc, nullptr, {}},
+                                   {between(yoke_half, yoke_half_end), Dialect::spir, nullptr, {}}}} {}
+
+Function *ProgramLinker::find(Library &library, StringRef name) {
+    if (!library.module) {
+        library.module =
+            cantFail(getLazyBitcodeModule(MemoryBufferRef(library.bitcode, "built-ins"), context));
+        for (Function &function : *library.module)
+            if (library.dialect == Dialect::spir && !function.isDeclaration())
+                library.byName[portableName(function.getName())] = &function;
     }
-    return ownByName.lookup(name);
-}
-
-Function *ProgramLinker::findLibclcBuiltin(StringRef name) {
-    if (!libclc)
-        libclc = loadLibrary(yoke_libclc, yoke_libclc_end, context);
-    Function *function = libclc->getFunction(name);
+    Function *function =
+        library.dialect == Dialect::spir ? library.byName.lookup(name) : library.module->getFunction(name);
     return function && !function->isDeclaration() ? function : nullptr;
 }
 
 Error ProgramLinker::resolveBuiltins(Module &module) {
-    Importer fromOwn(module, Dialect::spir, "own.");
-    Importer fromLibclc(module, Dialect::libclc, "libclc.");
+    std::deque<Importer> importers;
+    for (const Library &library : libraries)
+        importers.emplace_back(module, library.dialect, "builtin.");
     // Importing appends to the list, so this also meets what the built-ins themselves call.
     for (Function &function : module) {
         StringRef name = function.getName();
-        if (!function.isDeclaration() || function.isIntrinsic() ||
-            is_contained<StringRef>({queryName, spaceName, barrierName, "printf"}, name) ||
-            defineAtomic(function) || defineHelper(function))
+        if (!function.isDeclaration() || function.isIntrinsic() || defineAtomic(function) ||
+            defineHelper(function) || name.starts_with(primitivePrefix) || name == "printf")
             continue;
-        Function *ours = findOwnBuiltin(name);
-        Function *source = ours ? ours : findLibclcBuiltin(name);
-        if (!source)
+        size_t index = 0;
+        while (index < libraries.size() && !find(libraries[index], name))
+            index++;
+        if (index == libraries.size())
             return failure("undefined function '" + demangle(name) + "'");
-        Expected<Function *> definition = (ours ? fromOwn : fromLibclc).import(*source);
+        Expected<Function *> definition = importers[index].import(*find(libraries[index], name));
         if (!definition)
             return definition.takeError();
         // A forwarding body, not a replacement of uses: importers remember this declaration.
@@ -78,16 +82,16 @@ static Error rejectRecursion(Module &module) {
 }
 
 static void declarePrimitives(Module &module) {
-    for (Function *query : {module.getFunction(queryName), module.getFunction(spaceName)}) {
-        if (!query)
+    for (Function &function : module) {
+        if (!function.isDeclaration() || !function.getName().starts_with(primitivePrefix))
             continue;
-        query->setDoesNotAccessMemory();
-        for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn, Attribute::Speculatable})
-            query->addFnAttr(attribute);
+        bool isPure = function.getName() == queryName || function.getName() == spaceName;
+        if (isPure)
+            function.setDoesNotAccessMemory();
+        for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn,
+                               isPure ? Attribute::Speculatable : Attribute::Convergent})
+            function.addFnAttr(attribute);
     }
-    if (Function *barrier = module.getFunction(barrierName))
-        for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn, Attribute::Convergent})
-            barrier->addFnAttr(attribute);
 }
 
 static void inlineEverything(Function &kernel) {
@@ -112,14 +116,14 @@ static void inlineEverything(Function &kernel) {
 // `restrict` speaks for one work-item. Where they synchronise, others write through the same argument.
 static void limitRestrict(Function &kernel) {
     bool synchronises = any_of(instructions(kernel), [](Instruction &instruction) {
-        return isBarrier(&instruction) || instruction.isAtomic();
+        return isBarrier(&instruction) || instruction.isAtomic() || laneOperationOf(&instruction);
     });
     if (synchronises)
         for (Argument &parameter : kernel.args())
             parameter.removeAttr(Attribute::NoAlias);
 }
 
-Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source) {
+Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const ProgramVariables &variables) {
     Module module("kernel", context);
     module.setDataLayout(source.getDataLayout());
     Expected<Function *> imported = Importer(module, Dialect::spir, userPrefix).import(source);
@@ -136,6 +140,8 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source) {
         return error;
     inlineEverything(kernel);
     limitRestrict(kernel);
+    if (Error error = variables.redirect(kernel, userPrefix))
+        return error;
     Expected<std::vector<std::string>> formats = lowerPrintf(kernel);
     if (!formats)
         return formats.takeError();
@@ -164,20 +170,23 @@ Expected<std::unique_ptr<Module>> ProgramLinker::archive(ArrayRef<StringRef> obj
     return program;
 }
 
-Expected<std::vector<LinkedKernel>> ProgramLinker::link(ArrayRef<StringRef> objects) {
+Expected<LinkedProgram> ProgramLinker::link(ArrayRef<StringRef> objects) {
     Expected<std::unique_ptr<Module>> program = archive(objects);
     if (!program)
         return program.takeError();
+    ProgramVariables variables;
+    if (Error error = variables.layOut(**program))
+        return error;
     std::vector<LinkedKernel> kernels;
     for (Function &function : **program) {
         if (function.getCallingConv() != CallingConv::SPIR_KERNEL || function.isDeclaration())
             continue;
-        Expected<LinkedKernel> kernel = linkKernel(function);
+        Expected<LinkedKernel> kernel = linkKernel(function, variables);
         if (!kernel)
             return failure("in kernel '" + function.getName() + "': " + toString(kernel.takeError()));
         kernels.push_back(std::move(*kernel));
     }
-    return kernels;
+    return LinkedProgram{variables.image(), std::move(kernels)};
 }
 
 } // namespace yoke

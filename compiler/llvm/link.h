@@ -1,7 +1,8 @@
 // Objects to an executable program: for each kernel, its portable IR and its facts.
 #pragma once
 
-#include "compiler/llvm/llvm.h"
+#include "compiler/llvm/importer.h"
+#include "compiler/llvm/variables.h"
 
 namespace yoke {
 
@@ -9,24 +10,35 @@ struct LinkedKernel {
     std::string facts, bitcode;
 };
 
+struct LinkedProgram {
+    std::string variables;
+    std::vector<LinkedKernel> kernels;
+};
+
 // Holds the built-in libraries, loaded at first need, and so the context of everything it links.
 class ProgramLinker {
 public:
-    explicit ProgramLinker(LLVMContext &context) : context(context) {}
+    explicit ProgramLinker(LLVMContext &context);
 
     // One object made of several.
     Expected<std::unique_ptr<Module>> archive(ArrayRef<StringRef> objects);
-    Expected<std::vector<LinkedKernel>> link(ArrayRef<StringRef> objects);
+    Expected<LinkedProgram> link(ArrayRef<StringRef> objects);
 
 private:
-    Expected<LinkedKernel> linkKernel(Function &source);
+    // Loaded when it is first searched.
+    struct Library {
+        StringRef bitcode;
+        Dialect dialect;
+        std::unique_ptr<Module> module;
+        StringMap<Function *> byName; // Portable. libclc's own names already are.
+    };
+
+    Expected<LinkedKernel> linkKernel(Function &source, const ProgramVariables &variables);
     Error resolveBuiltins(Module &module);
-    Function *findOwnBuiltin(StringRef name);
-    Function *findLibclcBuiltin(StringRef name);
+    Function *find(Library &library, StringRef name);
 
     LLVMContext &context;
-    std::unique_ptr<Module> own, libclc;
-    StringMap<Function *> ownByName;
+    std::array<Library, 3> libraries; // In the order that they are searched.
 };
 
 } // namespace yoke

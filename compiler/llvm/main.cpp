@@ -120,10 +120,11 @@ void answerLink(Request &request, Reply &reply, ProgramLinker &linker, bool arch
         Expected<std::unique_ptr<Module>> archive = linker.archive(request.remainingFields());
         return archive ? reply.results.push_back(writeBitcode(**archive)) : reply.fail(archive.takeError());
     }
-    Expected<std::vector<LinkedKernel>> kernels = linker.link(request.remainingFields());
-    if (!kernels)
-        return reply.fail(kernels.takeError());
-    for (LinkedKernel &kernel : *kernels) {
+    Expected<LinkedProgram> program = linker.link(request.remainingFields());
+    if (!program)
+        return reply.fail(program.takeError());
+    reply.results.push_back(std::move(program->variables));
+    for (LinkedKernel &kernel : program->kernels) {
         reply.results.push_back(std::move(kernel.facts));
         reply.results.push_back(std::move(kernel.bitcode));
     }

@@ -32,7 +32,7 @@ constexpr Option known[] = {
     {"-cl-std=CL2.0", true, true, false},
     {"-cl-std=CL3.0", true, true, false},
     {"-cl-strict-aliasing", false, true, false},
-    {"-cl-uniform-work-group-size", false, true, false},
+    {"-cl-uniform-work-group-size", true, true, false},
     {"-cl-unsafe-math-optimizations", true, true, true},
     {"-create-library", false, false, true},
     {"-enable-link-options", false, false, true},

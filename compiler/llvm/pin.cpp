@@ -27,6 +27,22 @@ static void pinDivision(BinaryOperator *division) {
     replace(division, result);
 }
 
+// Not every target has an instruction for it. By way of a float rounded to odd, the second rounding is right.
+static void pinNarrowing(FPTruncInst *narrowing) {
+    IRBuilder<> builder(narrowing);
+    Value *wide = narrowing->getOperand(0);
+    Type *single = wide->getType()->getWithNewType(builder.getFloatTy());
+    Type *word = wide->getType()->getWithNewType(builder.getInt32Ty());
+    Value *nearest = builder.CreateFPTrunc(wide, single);
+    Value *magnitude = builder.CreateUnaryIntrinsic(Intrinsic::fabs, wide);
+    Value *rounded =
+        builder.CreateUnaryIntrinsic(Intrinsic::fabs, builder.CreateFPExt(nearest, wide->getType()));
+    Value *wentUp = builder.CreateZExt(builder.CreateFCmpOGT(rounded, magnitude), word);
+    Value *isInexact = builder.CreateZExt(builder.CreateFCmpONE(rounded, magnitude), word);
+    Value *odd = builder.CreateOr(builder.CreateSub(builder.CreateBitCast(nearest, word), wentUp), isInexact);
+    replace(narrowing, builder.CreateFPTrunc(builder.CreateBitCast(odd, single), narrowing->getType()));
+}
+
 static void pin(Instruction *instruction) {
     // Clang has already folded 7/0 to poison.
     for (Use &operand : instruction->operands())
@@ -38,7 +54,13 @@ static void pin(Instruction *instruction) {
 
     IRBuilder<> builder(instruction);
     auto *intrinsic = dyn_cast<IntrinsicInst>(instruction);
-    if (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::fmuladd) {
+    bool isHalf = instruction->getType()->getScalarType()->isHalfTy();
+    if (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::fmuladd && isHalf) {
+        // x86 cannot fuse halves, so nobody does.
+        replace(instruction,
+                builder.CreateFAdd(builder.CreateFMul(intrinsic->getOperand(0), intrinsic->getOperand(1)),
+                                   intrinsic->getOperand(2)));
+    } else if (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::fmuladd) {
         intrinsic->setCalledFunction(Intrinsic::getOrInsertDeclaration(
             instruction->getModule(), Intrinsic::fma, instruction->getType()));
     } else if (isa<FPToSIInst, FPToUIInst>(instruction)) {
@@ -46,6 +68,9 @@ static void pin(Instruction *instruction) {
             isa<FPToSIInst>(instruction) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat;
         replace(instruction,
                 builder.CreateIntrinsic(instruction->getType(), saturating, {instruction->getOperand(0)}));
+    } else if (isa<FPTruncInst>(instruction) && isHalf &&
+               instruction->getOperand(0)->getType()->getScalarType()->isDoubleTy()) {
+        pinNarrowing(cast<FPTruncInst>(instruction));
     } else if (instruction->isIntDivRem()) {
         pinDivision(cast<BinaryOperator>(instruction));
     }

@@ -57,7 +57,7 @@ private:
                                      offsetof(yoke_launch_record, first_group) + 8UL * dimension, type),
                        builder.CreateZExt(builder.CreateIntrinsic(blocks[dimension], {}), type));
         case YOKE_QUERY_GLOBAL_ID: {
-            Value *first = builder.CreateNUWMul(part(YOKE_QUERY_GROUP_ID), part(YOKE_QUERY_LOCAL_SIZE));
+            Value *first = builder.CreateNUWMul(part(YOKE_QUERY_GROUP_ID), part(YOKE_QUERY_ENQUEUED_SIZE));
             Value *start = add(first, part(YOKE_QUERY_GLOBAL_OFFSET));
             return add(start, part(YOKE_QUERY_LOCAL_ID));
         }
@@ -91,11 +91,26 @@ Function &createEntry(const Generation &job) {
 
     const uint32_t *required = job.facts.required_size;
     if (required[0])
-        entry->addFnAttr("nvvm.reqntid",
+        entry->addFnAttr(job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? "nvvm.maxntid" : "nvvm.reqntid",
                          utostr(required[0]) + "," + utostr(required[1]) + "," + utostr(required[2]));
     else if (job.variant & YOKE_VARIANT_BIG_GROUP)
         entry->addFnAttr("nvvm.maxntid", utostr(YOKE_MAX_GROUP_SIZE));
     return *entry;
+}
+
+Value *onWarp(CallInst *call, LaneOperation operation) {
+    IRBuilder<> builder(call);
+    if (operation == LaneOperation::meet)
+        return builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(UINT32_MAX)});
+    if (operation == LaneOperation::active)
+        return builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+    if (operation == LaneOperation::ballot)
+        return builder.CreateIntrinsic(
+            Intrinsic::nvvm_vote_ballot_sync,
+            {call->getArgOperand(0), builder.CreateIsNotNull(call->getArgOperand(1))});
+    return builder.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_idx_i32,
+                                   {call->getArgOperand(0), call->getArgOperand(1), call->getArgOperand(2),
+                                    builder.getInt32(YOKE_SUB_GROUP_SIZE - 1)});
 }
 
 // Clang marks the float divisions for which OpenCL allows 2.5 ulp; div.full is within 2.
@@ -131,6 +146,8 @@ Expected<std::string> generatePtx(const Generation &job) {
             Value *isPrivate =
                 builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {instruction->getOperand(0)});
             answers.emplace_back(instruction, createSpace(builder, isLocal, isPrivate));
+        } else if (std::optional<LaneOperation> operation = laneOperationOf(instruction)) {
+            answers.emplace_back(instruction, onWarp(cast<CallInst>(instruction), *operation));
         } else if (isBarrier(instruction)) {
             IRBuilder<> builder(instruction);
             answers.emplace_back(

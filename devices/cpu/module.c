@@ -1,4 +1,5 @@
 /* The `cpu` module: its options, what it reports, and the memory of a member that has its own. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,6 +170,10 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
             return -1;
         }
 
+    /* Without FMA and F16C, kernels call these libraries, and find only what the whole process can see. */
+    if (options.instruction_set == 0 &&
+        (!dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL) || !dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_GLOBAL)))
+        services->log(YOKE_LOG_WARN, "%s", dlerror());
     cpu_set_t units;
     CPU_ZERO(&units);
     for (unsigned unit = 0; unit < options.threads; unit++)

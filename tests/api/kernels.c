@@ -302,6 +302,85 @@ TEST(work_group_collectives_take_any_group_size) {
     }
 }
 
+TEST(groups_need_not_divide_the_range) {
+    int seen[7][45];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global int *a) {
+                         a[get_global_linear_id()] =
+                             100 * work_group_reduce_add(1) + get_enqueued_local_size(0) + get_local_id(1);
+                     }),
+                     "-cl-std=CL3.0");
+    cl_mem buffer = buffer_of(sizeof seen, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){45, 7}, (size_t[]){20, 3}, NO_EVENTS));
+    take_content(buffer, sizeof seen, seen);
+    for (int i = 0; i < 7 * 45; i++)
+        assert_int_equal(seen[i / 45][i % 45],
+                         100 * (i % 45 < 40 ? 20 : 5) * (i / 45 < 6 ? 3 : 1) + 20 + i / 45 % 3);
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(sub_groups_are_32_work_items_across_rows) {
+    cl_uint seen[5][20][4];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint4 * a) {
+                         uint me = get_local_linear_id(), votes = 0;
+                         if (me % 2)
+                             votes = sub_group_ballot(me % 3 == 0).x;
+                         a[get_global_linear_id()] =
+                             (uint4)(sub_group_scan_inclusive_add(me), sub_group_shuffle_xor((double)me, 1),
+                                     votes, sub_group_reduce_max(get_local_id(1)));
+                     }),
+                     "-cl-std=CL3.0");
+    cl_mem buffer = buffer_of(sizeof seen, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){20, 5}, (size_t[]){10, 5}, NO_EVENTS));
+    take_content(buffer, sizeof seen, seen);
+    for (cl_uint i = 0; i < 100; i++) {
+        cl_uint me = i / 20 * 10 + i % 10;
+        cl_uint first = me / 32 * 32;
+        cl_uint expected[] = {(first + me) * (me - first + 1) / 2, me ^ 1,
+                              me % 2 ? (first ? 0x2082 : 0x8208208) : 0, first ? 4 : 3};
+        assert_memory_equal(seen[i / 20][i % 20], expected, sizeof expected);
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(program_scope_variables_last_from_launch_to_launch) {
+    cl_kernel kernel =
+        build_kernel(SOURCE(global int counts[2] = {5, 10}; global int *global cursor = &counts[1];
+                            kernel void k(global int *a) {
+                                static global int calls;
+                                *a = *cursor + ++calls;
+                                cursor = counts;
+                            }),
+                     "-cl-std=CL3.0");
+    for (int round = 0; round < 2; round++) {
+        int seen = 0;
+        cl_mem buffer = buffer_of(sizeof seen, NULL);
+        SET_ARGS(kernel, ARG(buffer));
+        launch(kernel, 1, 1);
+        take_content(buffer, sizeof seen, &seen);
+        assert_int_equal(seen, round ? 7 : 11);
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(halves_are_rounded_once) {
+    cl_ushort data[8] = {0x4400}; /* 4 */
+    run_over("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" SOURCE(kernel void k(global half * a) {
+                 half four = a[0];
+                 a[1] = sqrt(four) * four + 1;
+                 a[2] = four * (0.25 + 0x1p-13 + 0x1p-40);
+                 a[3] = convert_half_rtz(2047 + (int)four);
+                 a[4] = nextafter(four, 0.0h);
+                 a[5] = dot((uchar4)(1, 2, 3, 4), (char4) - (int)four);
+             }),
+             "-cl-std=CL3.0", 1, 1, sizeof data, data);
+    assert_memory_equal(data, ((cl_ushort[]){0x4400, 0x4880, 0x3c01, 0x6801, 0x43ff, 0xd100}),
+                        6 * sizeof *data);
+}
+
 TEST(a_warp_runs_in_lock_step) {
     int data[128];
     for (int i = 0; i < 128; i++)
@@ -350,4 +429,6 @@ SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
       CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item),
       CASE(generic_pointers_know_their_space), CASE(work_group_collectives_take_any_group_size),
+      CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),
+      CASE(program_scope_variables_last_from_launch_to_launch), CASE(halves_are_rounded_once),
       CASE(a_warp_runs_in_lock_step), CASE(printf_is_flushed_when_the_command_completes))

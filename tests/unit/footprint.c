@@ -26,7 +26,7 @@ static void find_facts(const char *body, struct yoke_bytes *out_facts) {
     yoke_compile("-w", yoke_slice_of(&source), NULL, 0, &compiled);
     assert_true(yoke_take_field(&compiled.results, &field));
     yoke_link(YOKE_JOB_LINK, "", &field, 1, &linked);
-    assert_true(yoke_take_field(&linked.results, &field));
+    assert_true(yoke_take_field(&linked.results, &field) && yoke_take_field(&linked.results, &field));
     yoke_bytes_append(out_facts, field.data, field.size);
     yoke_reply_finish(&compiled);
     yoke_reply_finish(&linked);
@@ -42,9 +42,10 @@ static void check(const char *body, int n, const char *written, const char *over
     struct {
         struct yoke_launch_record record;
         char arguments[64];
-    } block = {
-        .record = {
-            .global_size = {400, 4, 1}, .group_count = {40, 4, 1}, .local_size = {10, 1, 1}, .work_dim = 2}};
+    } block = {.record = {.global_size = {400, 4, 1},
+                          .group_count = {40, 4, 1},
+                          .enqueued_size = {10, 1, 1},
+                          .work_dim = 2}};
     memcpy((char *)&block + yoke_facts_argument(facts, 2)->offset, &n, sizeof n);
     struct yoke_touched touched[3] = {0};
     assert_true(yoke_footprint_find(facts, &block.record, &(struct yoke_box){{10, 1, 0}, {10, 2, 1}},

@@ -18,6 +18,9 @@ public:
     void emit() {
         for (unsigned dimension = 0; dimension < 3; dimension++)
             sizes[dimension] = answer(YOKE_QUERY_LOCAL_SIZE + dimension, builder.getInt32Ty());
+        if (layout.hasSubGroups)
+            sizes = {builder.CreateMul(builder.CreateMul(sizes[0], sizes[1]), sizes[2]), builder.getInt32(1),
+                     builder.getInt32(1)};
         Value *first = run.getArg(runFirstX);
         Value *end = run.getArg(runEndX);
         if (layout.ignoresGroups) {
@@ -51,7 +54,7 @@ private:
         for (unsigned dimension = 0; dimension < 3; dimension++) {
             Value *group = arguments[stepGroupId + dimension] =
                 builder.CreateTrunc(groups[dimension], idType);
-            Value *start = builder.CreateMul(group, builder.CreateZExt(sizes[dimension], idType));
+            Value *start = builder.CreateMul(group, answer(YOKE_QUERY_ENQUEUED_SIZE + dimension, idType));
             origins[dimension] =
                 builder.CreateAdd(start, answer(YOKE_QUERY_GLOBAL_OFFSET + dimension, idType));
         }

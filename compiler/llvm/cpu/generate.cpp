@@ -26,9 +26,6 @@ constexpr StringLiteral optimiseGroup =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
-// Kernels that rely on lock-step were written for NVIDIA's warps.
-constexpr unsigned warpLanes = 32;
-
 Function &createStep(const Generation &job, const LocalLayout &locals) {
     Function &kernel = kernelOf(job.module);
     IRBuilder<> builder(job.module.getContext());
@@ -48,6 +45,34 @@ Function &createStep(const Generation &job, const LocalLayout &locals) {
                                                       alignTo(locals.size, YOKE_LOCAL_ALIGNMENT));
     absorbKernel(builder, kernel, loadArguments(builder, block, local, kernel, job.facts));
     return *step;
+}
+
+// With sub-groups the step's local x id is the linear one, from which the other local and global ids follow.
+void unfoldLinearIds(Function &step) {
+    constexpr unsigned ids[] = {YOKE_QUERY_GLOBAL_ID, YOKE_QUERY_LOCAL_ID};
+    for (Instruction *instruction : all(step)) {
+        std::optional<unsigned> query = queryOf(instruction);
+        if (!query || !is_contained(ids, *query - *query % 3))
+            continue;
+        IRBuilder<> builder(instruction);
+        auto ask = [&](unsigned other) {
+            return builder.CreateTrunc(createQuery(builder, other), builder.getInt32Ty());
+        };
+        unsigned dimension = *query % 3;
+        Value *id = step.getArg(stepLocalId);
+        for (unsigned below = 0; below < dimension; below++)
+            id = builder.CreateUDiv(id, ask(YOKE_QUERY_LOCAL_SIZE + below));
+        id = builder.CreateZExt(builder.CreateURem(id, ask(YOKE_QUERY_LOCAL_SIZE + dimension)),
+                                builder.getInt64Ty());
+        if (*query < YOKE_QUERY_LOCAL_ID) {
+            Value *group = createQuery(builder, YOKE_QUERY_GROUP_ID + dimension);
+            Value *corner =
+                builder.CreateMul(group, createQuery(builder, YOKE_QUERY_ENQUEUED_SIZE + dimension));
+            id = builder.CreateAdd(
+                builder.CreateAdd(corner, createQuery(builder, YOKE_QUERY_GLOBAL_OFFSET + dimension)), id);
+        }
+        replace(instruction, id);
+    }
 }
 
 void answerQueries(Function &step, const Generation &job) {
@@ -147,10 +172,12 @@ bool fillsRegisters(Function &step, unsigned registerBits) {
 // The error says why one work-item at a time is right, or better.
 Expected<unsigned> chooseLanes(Function &step, const Generation &job, const StepLayout &layout,
                                unsigned registerBits) {
+    if (layout.hasSubGroups)
+        return YOKE_SUB_GROUP_SIZE;
     if (spinsOnMemory(step))
         return failure("a loop waits on an atomic or volatile value");
     if (job.facts.traits & YOKE_TRAIT_LOCK_STEP)
-        return warpLanes;
+        return YOKE_SUB_GROUP_SIZE; // It was written for NVIDIA's warps.
     if (fillsRegisters(step, registerBits))
         return failure("its own vectors fill the registers");
     unsigned lanes = registerBits / 32;
@@ -196,19 +223,25 @@ Expected<std::string> generateCpu(const Generation &job) {
     std::unique_ptr<TargetMachine> machine = createMachine(job, "x86_64-unknown-linux-gnu", job.processor);
     Function *step = &createStep(job, locals);
     step->addFnAttr("prefer-vector-width", "512");
+    StepLayout layout;
+    layout.hasSubGroups =
+        any_of(all(*step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
+    if (layout.hasSubGroups)
+        unfoldLinearIds(*step);
     answerQueries(*step, job);
     expandBulkMemory(*step);
     runPasses(job.module, optimiseItem, machine.get());
     placeLocals(*step, locals);
     forgetGlobalAlignment(*step);
 
-    StepLayout layout;
     layout.localSize = alignTo(locals.size, YOKE_LOCAL_ALIGNMENT);
     layout.suspends = any_of(all(*step), isBarrier);
-    layout.ignoresGroups =
-        !layout.suspends && all_of(std::array<unsigned, 3>{stepLocal, stepLocalId, stepGroupId},
-                                   [&](unsigned index) { return step->getArg(index)->use_empty(); });
+    layout.ignoresGroups = !layout.suspends && !layout.hasSubGroups &&
+                           all_of(std::array<unsigned, 3>{stepLocal, stepLocalId, stepGroupId},
+                                  [&](unsigned index) { return step->getArg(index)->use_empty(); });
     if (Error refusal = tryVectorising(step, job, *machine, layout)) {
+        if (layout.hasSubGroups)
+            return failure("its sub-groups cannot be run, because " + toString(std::move(refusal)));
         job.notes << "scalar, because " << toString(std::move(refusal));
         layout.privateSize = placePrivateArrays(*step, 1);
         answerSpaces(*step, layout.privateSize);

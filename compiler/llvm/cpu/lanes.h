@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/llvm/cpu/shapes.h"
+#include "compiler/llvm/ir.h"
 
 namespace yoke {
 
@@ -51,6 +52,8 @@ private:
 
 // Emits an instruction that is not a phi, a terminator or a plain access.
 void widenInstruction(Lanes &lanes, Instruction &instruction);
+// Gives at least the forms that the call's shape asks for.
+Forms widenLaneOperation(Lanes &lanes, CallInst &call, LaneOperation operation);
 // Runs an instruction once for each active lane, in order.
 void replicate(Lanes &lanes, Instruction &instruction);
 

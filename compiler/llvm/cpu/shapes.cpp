@@ -170,6 +170,9 @@ Shape Shapes::ofChoice(Shape a, Shape b) const {
 Shape Shapes::derive(const Instruction &instruction, const Schedule &schedule) const {
     if (const auto *phi = dyn_cast<PHINode>(&instruction))
         return ofPhi(*phi, schedule);
+    if (std::optional<LaneOperation> operation = laneOperationOf(&instruction))
+        return operation != LaneOperation::shuffle || of(instruction.getOperand(2)).isUniform() ? uniform
+                                                                                                : varying;
     // Every work-item has its own effect, however alike their operands.
     if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
         return varying;

@@ -24,6 +24,7 @@ enum StepParameter : unsigned {
 struct StepLayout {
     unsigned lanes = 1;
     uint64_t privateSize = 0, savedSize = 0, localSize = 0;
+    bool hasSubGroups = false; // Then a vector is consecutive work-items of the group, across its rows.
     bool suspends = false;     // It has barriers.
     bool ignoresGroups = true; // It cannot tell one group from its neighbour in x.
 };

@@ -132,6 +132,8 @@ void replicate(Lanes &lanes, Instruction &instruction) {
 }
 
 void widenInstruction(Lanes &lanes, Instruction &instruction) {
+    if (std::optional<LaneOperation> operation = laneOperationOf(&instruction))
+        return lanes.define(&instruction, widenLaneOperation(lanes, cast<CallInst>(instruction), *operation));
     Shape shape = lanes.shapes.of(&instruction);
     Forms forms;
     if (shape.hasFirstLane())
