@@ -114,10 +114,11 @@ static cl_int answer_partitions(struct yoke_info query, const struct yoke_cl_dev
     bool can = yoke_can_partition(device);
     if (name == CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
         return yoke_answer_uint(query, can ? device->caps.compute_units : 0);
-    if (!can)
+    bool has_domains = device->caps.affinity_domains;
+    if (!can || (name == CL_DEVICE_PARTITION_AFFINITY_DOMAIN && !has_domains))
         return yoke_answer_ulong(query, 0);
     if (name == CL_DEVICE_PARTITION_PROPERTIES)
-        return yoke_answer(query, ways, sizeof ways);
+        return yoke_answer(query, ways, (YOKE_COUNT(ways) - !has_domains) * sizeof *ways);
     return yoke_answer_ulong(query,
                              device->caps.affinity_domains | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "scheduler/graph.h"
+
 struct yoke_callback {
     struct yoke_job job;
     struct yoke_callback *next;
@@ -103,7 +105,7 @@ bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
 cl_int yoke_event_wait(struct yoke_event *event) {
     cl_int status = yoke_event_status(event);
     while (status > CL_COMPLETE)
-        status = (cl_int)yoke_signal_wait(&event->status, (uint32_t)status);
+        status = (cl_int)yoke_signal_watch(&event->status, (uint32_t)status, yoke_graph_patience_ns());
     return status;
 }
 

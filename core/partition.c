@@ -98,6 +98,19 @@ cl_int yoke_partition_plan(const struct yoke_cl_device *device,
     return properties[length] ? CL_INVALID_VALUE : CL_SUCCESS;
 }
 
+/* A whole device also offers the domains that leave it in one part, so that code written for several sockets
+ * runs on one. A sub-device does not, or dividing again and again would never end. */
+static cl_device_affinity_domain dividing_domains(const struct yoke_cl_device *device) {
+    cl_device_affinity_domain dividing = 0;
+    for (cl_device_affinity_domain left = device->caps.affinity_domains; left; left &= left - 1) {
+        struct yoke_bytes parts = {0};
+        divide_by_domain(device, left & -left, &parts);
+        dividing |= parts.size > sizeof(cpu_set_t) ? left & -left : 0;
+        yoke_bytes_finish(&parts);
+    }
+    return dividing;
+}
+
 static void destroy(struct yoke_object *object) {
     struct yoke_cl_device *device = (struct yoke_cl_device *)object;
     yoke_bytes_finish(&device->partition);
@@ -115,6 +128,7 @@ struct yoke_cl_device *yoke_sub_device_create(struct yoke_cl_device *parent, con
     device->parent = yoke_retain(parent);
     device->units = *units;
     device->caps.compute_units = (uint32_t)CPU_COUNT(units);
+    device->caps.affinity_domains = dividing_domains(device);
     device->engine = whole_of(parent)->module->confine(whole_of(parent), units);
     device->partition = (struct yoke_bytes){0};
     yoke_bytes_append(&device->partition, properties.data, properties.size);

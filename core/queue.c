@@ -179,6 +179,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
     event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
     command->runs_alone |= event->is_profiled;
     command->task.done = task_done;
+    command->task.is_profiled = event->is_profiled;
     command->blockers = 1;
     struct yoke_event *barrier = append(queue, command);
     if (barrier)
@@ -209,7 +210,7 @@ cl_int yoke_queue_finish(struct yoke_queue *queue) {
         queue->awaited_serial = yoke_min(queue->awaited_serial, end);
         uint32_t seen = queue->progress.value;
         pthread_mutex_unlock(&queue->lock);
-        yoke_signal_wait(&queue->progress, seen);
+        yoke_signal_watch(&queue->progress, seen, yoke_graph_patience_ns());
         pthread_mutex_lock(&queue->lock);
     }
     pthread_mutex_unlock(&queue->lock);

@@ -41,8 +41,9 @@ struct yoke_device {
 struct yoke_work {
     void (*done)(struct yoke_work *work, cl_int status);
     uint64_t started, ended; /* yoke_now_ns(). */
-    struct yoke_job job;     /* For the module. */
-    void *scratch[4];        /* For the module. */
+    bool may_skip_times; /* Nobody needs them exactly: the times of queueing and noticing the end will do. */
+    struct yoke_job job; /* For the module. */
+    void *scratch[4];    /* For the module. */
 };
 
 /* A box of work-groups, from the record's first_group on. */

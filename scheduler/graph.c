@@ -8,6 +8,9 @@
 /* Tasks that are planned and unfinished at once. More keeps devices busier and overlaps more; fewer keeps
  * planning cheap and lets what is learned act sooner. */
 enum { WINDOW = 32 };
+/* Waking a sleeper adds up to 60 us to a wait. After this long that hardly matters, and the core is better
+ * free. */
+enum { GPU_PATIENCE_NS = 5000000 };
 
 /* Addresses that an unfinished step touches. */
 struct span {
@@ -32,7 +35,13 @@ static struct task_list waiting, finished;
 static struct yoke_step *first_ready, *last_ready;
 static unsigned planned_count;
 static bool is_postponed;
+static _Atomic bool
+    is_gpu_bound; /* The latest work went to a GPU alone, so the cores have nothing better to do. */
 static struct yoke_bytes spans;
+
+uint64_t yoke_graph_patience_ns(void) {
+    return atomic_load_explicit(&is_gpu_bound, memory_order_relaxed) ? GPU_PATIENCE_NS : 0;
+}
 
 void yoke_graph_lock(void) {
     pthread_mutex_lock(&lock);
@@ -110,6 +119,9 @@ static void issue_locked(struct yoke_step *step) {
         end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS);
         return;
     }
+    atomic_store_explicit(
+        &is_gpu_bound, step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU && !step->has_siblings,
+        memory_order_relaxed);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();
     cl_int status = step->issue(step);

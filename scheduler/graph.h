@@ -17,6 +17,7 @@ struct yoke_task {
     void (*done)(struct yoke_task *task);   /* Called with no lock held; the task is the caller's again. */
     cl_int status;                          /* The first failure. */
     uint64_t started, ended;                /* Over its timed steps. */
+    bool is_profiled;                       /* The times must be exact. */
     unsigned unfinished;
     struct yoke_task *next;
 };
@@ -25,6 +26,9 @@ struct yoke_task {
 void yoke_graph_add(struct yoke_task *task);
 /* Starts whatever can start. Call it with no lock held. */
 void yoke_graph_run(void);
+
+/* How much longer than usual a thread that waits for a command should spin. Needs no lock. */
+uint64_t yoke_graph_patience_ns(void);
 
 void yoke_graph_lock(void);
 void yoke_graph_unlock(void);

@@ -40,6 +40,7 @@ struct yoke_history {
 
     double ns_per_item[YOKE_MAX_MEMBERS]; /* 0 until measured. */
     unsigned running;                     /* Pieces. */
+    uint64_t piece_counts[YOKE_MAX_MEMBERS];
     bool is_measured;
     double regret;
     struct yoke_shares last_split; /* All 0 if the last launch was whole. */

@@ -9,6 +9,10 @@
 #include "scheduler/report.h"
 #include "scheduler/transfer.h"
 
+/* Timing a piece costs a GPU several microseconds, so a kernel's whole launches are only sampled once it is
+ * known. */
+enum { SAMPLING_PERIOD = 8 };
+
 static cl_int issue_piece(struct yoke_step *step) {
     struct yoke_launch *launch = (struct yoke_launch *)step->task;
     cl_int status = launch->load(launch, step->subject, &step->piece.kernel);
@@ -22,7 +26,7 @@ static void learn_piece(struct yoke_step *step, cl_int status) {
     launch->history->running--;
     bool is_typical = step->piece.block && yoke_product(step->piece.block->local_size) ==
                                                yoke_product(launch->block->enqueued_size);
-    if (status == CL_SUCCESS && !launch->engine && (is_typical || !launch->history->is_measured))
+    if (status == CL_SUCCESS && !step->work.may_skip_times && (is_typical || !launch->history->is_measured))
         yoke_cost_learn_piece(launch->history, step->subject, items, step->work.ended - step->work.started);
 }
 
@@ -90,6 +94,10 @@ static cl_int plan_piece(struct yoke_launch *launch, const struct yoke_part *par
     step->is_piece = step->is_timed = true;
     step->has_siblings = has_siblings;
     launch->history->running++;
+    uint64_t serial = launch->history->piece_counts[part->member->index]++;
+    bool is_sampled = !yoke_is_one_member(launch->members) &&
+                      (has_siblings || serial < SAMPLING_PERIOD || serial % SAMPLING_PERIOD == 0);
+    step->work.may_skip_times = !is_sampled && !launch->task.is_profiled;
     yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;

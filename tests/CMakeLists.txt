@@ -20,6 +20,7 @@ target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Th
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
     api/programs.c api/sequences.c api/sharing.c)
 add_executable(scenarios scenarios.c)
+add_executable(maths maths.c)
 
 set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test kernels")
 set(YOKE_GENERATED_COUNT 40 CACHE STRING "How many test kernels to generate")
@@ -30,7 +31,7 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios generated)
+foreach(program api scenarios maths generated)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 

@@ -9,6 +9,10 @@
 /* `query` is a constant from yoke_query. */
 __attribute__((const)) ulong __yoke_query(int query);
 __attribute__((const)) int __yoke_space_of(const void *pointer); /* A yoke_space. */
+/* Whether the target has the second, and the program and YOKE_MATH allow it. `operation` is a
+ * yoke_approximation. */
+__attribute__((const)) int __yoke_approximates(void);
+__attribute__((const)) float __yoke_approximate(int operation, float x);
 void __yoke_barrier(void);
 /* Within a sub-group. `lanes` are those that make the call together. A lane's number counts modulo their
  * limit. */
@@ -25,7 +29,7 @@ local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. *
 #include "dot.cl"
 #include "generic.cl"
 #include "image.cl"
-#include "native.cl"
+#include "maths.cl"
 #include "pipe.cl"
 #include "work_group.cl"
 #include "work_item.cl"

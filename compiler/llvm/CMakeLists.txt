@@ -21,7 +21,7 @@ set_source_files_properties(embedded.S PROPERTIES
     COMPILE_DEFINITIONS "BUILTINS=\"${all}\";HALF=\"${half}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
 
 add_executable(yoke-compiler
-    atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp
+    approximate.cpp atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp
     main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp variables.cpp
     cpu/accesses.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp

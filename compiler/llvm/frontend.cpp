@@ -107,7 +107,12 @@ std::optional<std::string> compile(const Source &source, raw_ostream &log, Consu
     clang::EmitLLVMOnlyAction action(&context);
     if (!compiler.ExecuteAction(action))
         return std::nullopt;
-    return writeBitcode(*action.takeModule());
+    std::unique_ptr<Module> object = action.takeModule();
+    if (is_contained(source.arguments, "-cl-fp32-correctly-rounded-divide-sqrt"))
+        for (Function &function : *object)
+            if (!function.isDeclaration())
+                function.addFnAttr(roundsCorrectlyName);
+    return writeBitcode(*object);
 }
 
 } // namespace yoke

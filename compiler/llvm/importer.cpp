@@ -123,6 +123,9 @@ Error Importer::define(Function &source) {
 
     for (Instruction *instruction : all(*copy)) {
         instruction->dropUnknownNonDebugMetadata({LLVMContext::MD_fpmath, LLVMContext::MD_loop});
+        // libclc's functions meet their error bounds with divisions that are exact.
+        if (dialect == Dialect::libclc)
+            instruction->setMetadata(LLVMContext::MD_fpmath, nullptr);
         RemapInstruction(instruction, values, RF_None, this, this);
         if (auto *call = dyn_cast<CallInst>(instruction); call && !isa<IntrinsicInst>(call)) {
             call->setCallingConv(CallingConv::C);

@@ -7,7 +7,7 @@
 
 namespace yoke {
 
-static bool calls(const Value *value, StringRef name) {
+bool calls(const Value *value, StringRef name) {
     const auto *call = dyn_cast<CallInst>(value);
     return call && call->getCalledFunction() && call->getCalledFunction()->getName() == name;
 }

@@ -14,6 +14,12 @@ constexpr StringLiteral primitivePrefix = "__yoke_";
 constexpr StringLiteral queryName = "__yoke_query";
 constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
+constexpr StringLiteral approximatesName = "__yoke_approximates";
+constexpr StringLiteral approximateName = "__yoke_approximate";
+// A function attribute of objects built with -cl-fp32-correctly-rounded-divide-sqrt.
+constexpr StringLiteral roundsCorrectlyName = "yoke-rounds-correctly";
+
+bool calls(const Value *value, StringRef name);
 
 // The yoke_query that `value` asks, if it is such a call.
 std::optional<unsigned> queryOf(const Value *value);

@@ -85,7 +85,8 @@ static void declarePrimitives(Module &module) {
     for (Function &function : module) {
         if (!function.isDeclaration() || !function.getName().starts_with(primitivePrefix))
             continue;
-        bool isPure = function.getName() == queryName || function.getName() == spaceName;
+        bool isPure =
+            is_contained({queryName, spaceName, approximatesName, approximateName}, function.getName());
         if (isPure)
             function.setDoesNotAccessMemory();
         for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn,
@@ -140,6 +141,9 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         return error;
     inlineEverything(kernel);
     limitRestrict(kernel);
+    if (any_of(*source.getParent(),
+               [](const Function &function) { return function.hasFnAttribute(roundsCorrectlyName); }))
+        forbidApproximations(kernel);
     if (Error error = variables.redirect(kernel, userPrefix))
         return error;
     Expected<std::vector<std::string>> formats = lowerPrintf(kernel);

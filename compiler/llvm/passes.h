@@ -10,6 +10,7 @@ bool defineAtomic(Function &declaration);
 // The same if it is one of the helpers that compiler/builtins/all.cl declares.
 bool defineHelper(Function &declaration);
 void pinArithmetic(Function &function);
+void forbidApproximations(Function &kernel);
 // Returns the texts that the printed records refer to by number.
 Expected<std::vector<std::string>> lowerPrintf(Function &kernel);
 

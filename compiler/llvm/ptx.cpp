@@ -6,6 +6,7 @@
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
+#include "compiler/llvm/passes.h"
 
 namespace yoke {
 namespace {
@@ -98,6 +99,17 @@ Function &createEntry(const Generation &job) {
     return *entry;
 }
 
+Value *approximate(CallInst *call) {
+    // In the order of yoke_approximation.
+    constexpr Intrinsic::ID instructions[] = {
+        Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rcp_approx_ftz_f,
+        Intrinsic::nvvm_sin_approx_f,  Intrinsic::nvvm_cos_approx_f,   Intrinsic::nvvm_ex2_approx,
+        Intrinsic::nvvm_lg2_approx_f};
+    return IRBuilder<>(call).CreateIntrinsic(
+        call->getType(), instructions[cast<ConstantInt>(call->getArgOperand(0))->getZExtValue()],
+        {call->getArgOperand(1)});
+}
+
 Value *onWarp(CallInst *call, LaneOperation operation) {
     IRBuilder<> builder(call);
     if (operation == LaneOperation::meet)
@@ -133,12 +145,18 @@ Expected<std::string> generatePtx(const Generation &job) {
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
     Function &entry = createEntry(job);
+    if (job.exactMaths)
+        forbidApproximations(entry);
 
     QueryLowering queries(job, entry);
     std::vector<std::pair<Instruction *, Value *>> answers;
     for (Instruction *instruction : all(entry)) {
         if (std::optional<unsigned> query = queryOf(instruction)) {
             answers.emplace_back(instruction, queries.answer(*query));
+        } else if (calls(instruction, approximatesName)) {
+            answers.emplace_back(instruction, ConstantInt::get(instruction->getType(), 1));
+        } else if (calls(instruction, approximateName)) {
+            answers.emplace_back(instruction, approximate(cast<CallInst>(instruction)));
         } else if (asksSpace(instruction)) {
             IRBuilder<> builder(instruction);
             Value *isLocal =
@@ -159,8 +177,7 @@ Expected<std::string> generatePtx(const Generation &job) {
         replace(instruction, answer);
 
     runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
-    if (!job.exactMaths)
-        useFastDivision(entry);
+    useFastDivision(entry);
     return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
 }
 

@@ -45,7 +45,11 @@ bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, 
 }
 
 uint32_t yoke_signal_wait(struct yoke_signal *signal, uint32_t seen) {
-    uint64_t deadline = yoke_now_ns() + SPIN_NS;
+    return yoke_signal_watch(signal, seen, 0);
+}
+
+uint32_t yoke_signal_watch(struct yoke_signal *signal, uint32_t seen, uint64_t extra_spin_ns) {
+    uint64_t deadline = yoke_now_ns() + SPIN_NS + extra_spin_ns;
     uint32_t value = seen;
     do {
         for (int i = 0; i < PAUSES_PER_YIELD; i++) {

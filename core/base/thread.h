@@ -22,5 +22,7 @@ struct yoke_signal {
 
 /* Returns the value once it differs from `seen`. Spins briefly, then sleeps. */
 uint32_t yoke_signal_wait(struct yoke_signal *signal, uint32_t seen);
+/* The same, spinning for longer. */
+uint32_t yoke_signal_watch(struct yoke_signal *signal, uint32_t seen, uint64_t extra_spin_ns);
 void yoke_signal_set(struct yoke_signal *signal, uint32_t value);
 void yoke_signal_advance(struct yoke_signal *signal);

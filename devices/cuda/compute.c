@@ -8,7 +8,7 @@
 
 /* The watcher polls without pause for this long, and then naps for 1/NAP_DIVISOR of the time gone by:
  * short work is seen at once, and long work neither burns a core nor is seen much too late. */
-enum { POLL_NS = 1000000, NAP_DIVISOR = 64, LONGEST_NAP_NS = 1000000 };
+enum { POLL_NS = 5000000, NAP_DIVISOR = 128, LONGEST_NAP_NS = 1000000 };
 
 static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
@@ -72,12 +72,13 @@ void cuda_unload(struct yoke_device *device, void *kernel) {
     free(kernel);
 }
 
-static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket, float *out_ms) {
+static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket, bool is_timed,
+                        float *out_ms) {
     int result = cuda_enter(gpu);
     if (result != NV_SUCCESS)
         return result;
-    result = cuda.event_query(bracket->after);
-    if (result == NV_SUCCESS)
+    result = cuda.event_query(is_timed ? bracket->after : bracket->passed);
+    if (result == NV_SUCCESS && is_timed)
         result = cuda.event_interval(out_ms, bracket->before, bracket->after);
     cuda_leave();
     return result;
@@ -90,7 +91,7 @@ static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
     uint64_t since = yoke_now_ns();
     float ms = 0;
     int result = NV_SUCCESS;
-    while ((result = poll_bracket(gpu, bracket, &ms)) == NV_ERROR_NOT_READY) {
+    while ((result = poll_bracket(gpu, bracket, !work->may_skip_times, &ms)) == NV_ERROR_NOT_READY) {
         uint64_t waited = yoke_now_ns() - since;
         if (waited > POLL_NS)
             nanosleep(&(struct timespec){.tv_nsec = (long)yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS)},
@@ -101,7 +102,8 @@ static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
     /* The GPU gives the duration. On the host's clock, the work began when it was queued or its predecessor
      * ended. */
     work->started = yoke_max(work->started, gpu->last_ended);
-    work->ended = gpu->last_ended = yoke_min(work->started + (uint64_t)(ms * 1e6), yoke_now_ns());
+    work->ended = gpu->last_ended =
+        yoke_min(work->may_skip_times ? UINT64_MAX : work->started + (uint64_t)(ms * 1e6), yoke_now_ns());
 
     pthread_mutex_lock(&gpu->stream_lock);
     bracket->next = gpu->spare_brackets;
@@ -122,6 +124,8 @@ static int provide_bracket_locked(struct cuda_gpu *gpu) {
     if (!bracket)
         return NV_ERROR_OUT_OF_MEMORY;
     int result = bracket->before ? NV_SUCCESS : cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
+    if (result == NV_SUCCESS && !bracket->passed)
+        result = cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
     return result != NV_SUCCESS || bracket->after ? result
                                                   : cuda.event_create(&bracket->after, NV_EVENT_DEFAULT);
 }
@@ -135,11 +139,12 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, stream_wr
     struct cuda_bracket *bracket = gpu->spare_brackets;
     work->scratch[0] = bracket;
     work->started = yoke_now_ns();
-    result = cuda.event_record(bracket->before, gpu->stream);
+    if (!work->may_skip_times)
+        result = cuda.event_record(bracket->before, gpu->stream);
     if (result == NV_SUCCESS)
         result = write(gpu->stream, work);
     if (result == NV_SUCCESS)
-        result = cuda.event_record(bracket->after, gpu->stream);
+        result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
     if (result == NV_SUCCESS && !yoke_worker_post(&gpu->watcher, &work->job))
         result = NV_ERROR_OUT_OF_MEMORY;
     if (result == NV_SUCCESS)

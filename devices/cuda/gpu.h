@@ -22,7 +22,7 @@ struct cuda_lane {
 
 /* The events around one piece of work on the compute stream. */
 struct cuda_bracket {
-    void *before, *after;
+    void *before, *after, *passed; /* The last is used alone, and is cheaper, where times do not matter. */
     struct cuda_bracket *next;
 };
 

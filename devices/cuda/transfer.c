@@ -10,7 +10,9 @@
 /* Large enough for the link's full speed, small enough to stay in cache between the two copies. */
 enum { SLOT_SIZE = 1 << 20 };
 /* Below this, the driver's own staging is faster than waking the crew. */
-enum { SMALLEST_STAGED = 1 << 20 };
+enum { SMALLEST_STAGED = 2 << 20 };
+/* Below this, the caller is done sooner than another thread would have heard of it. */
+enum { SMALLEST_HANDED_OVER = 512 << 10 };
 
 static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch) {
     if (is_device)
@@ -143,5 +145,7 @@ void cuda_transfer_init(struct cuda_gpu *gpu) {
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_lane *lane = &((struct cuda_gpu *)device)->lanes[copy->direction];
-    return yoke_worker_post(&lane->worker, &copy->work.job) ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+    if (copy->size < SMALLEST_HANDED_OVER || !yoke_worker_post(&lane->worker, &copy->work.job))
+        run_copy(&lane->worker, &copy->work.job);
+    return CL_SUCCESS;
 }

@@ -9,6 +9,16 @@ class Units(harness.Case):
         self.succeed(PREFIX / "bin/yoke-test-unit")
 
 
+class ExactMaths(harness.Case):
+    def test_the_cpu_and_the_gpu_give_the_same_bits(self) -> None:
+        self.need_gpu()
+        cpu, gpu = (
+            self.under_yoke(PROGRAMS / "maths", math="exact", expose=kind).splitlines() for kind in ("cpu", "gpu")
+        )
+        self.assertGreater(len(cpu), 200)
+        self.assertEqual([ours for ours, theirs in zip(cpu, gpu, strict=True) if ours != theirs], [])
+
+
 class Cpu(harness.Case):
     def settings(self) -> dict[str, str]:
         return {"devices": "cpu", "expose": "cpu"}

@@ -8,6 +8,7 @@
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
+#include "compiler/llvm/passes.h"
 
 namespace yoke {
 namespace {
@@ -229,6 +230,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     if (layout.hasSubGroups)
         unfoldLinearIds(*step);
     answerQueries(*step, job);
+    forbidApproximations(*step);
     expandBulkMemory(*step);
     runPasses(job.module, optimiseItem, machine.get());
     placeLocals(*step, locals);
