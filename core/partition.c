@@ -83,7 +83,8 @@ cl_int yoke_partition_plan(const struct yoke_cl_device *device,
         while (take_units(device, &next, properties[1], out_parts))
             continue;
         if (properties[1] >= device->caps.compute_units)
-            return CL_DEVICE_PARTITION_FAILED;
+            return properties[1] == device->caps.compute_units ? CL_DEVICE_PARTITION_FAILED
+                                                               : CL_INVALID_DEVICE_PARTITION_COUNT;
         break;
     case CL_DEVICE_PARTITION_BY_COUNTS:
         for (; properties[length] != CL_DEVICE_PARTITION_BY_COUNTS_LIST_END; length++)

@@ -2,9 +2,7 @@
  * libclc's. Each is portable: it rests on the few primitives below, which every target lowers. */
 #include "compiler/abi.h"
 
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-
-#define BUILTIN __attribute__((overloadable))
+#include "widths.h"
 
 /* `query` is a constant from yoke_query. */
 __attribute__((const)) ulong __yoke_query(int query);

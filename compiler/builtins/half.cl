@@ -1,14 +1,7 @@
 /* cl_khr_fp16, which libclc lacks: nearly all of it computed in float, where every half is exact and there
  * are bits enough that rounding twice does no harm. A library of its own, loaded only for kernels that use
  * half. */
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-
-#define BUILTIN __attribute__((overloadable))
-
-#define VECTORS(define, ...)                                                                                 \
-    define(2, __VA_ARGS__) define(3, __VA_ARGS__) define(4, __VA_ARGS__) define(8, __VA_ARGS__)              \
-        define(16, __VA_ARGS__)
-#define WIDTHS(define, ...) define(, __VA_ARGS__) VECTORS(define, __VA_ARGS__)
+#include "widths.h"
 
 static BUILTIN float up(half x) {
     return x;
@@ -128,10 +121,6 @@ VECTORS(MIXED, )
     }                                                                                                        \
     BUILTIN void prefetch(const global half##n *data, size_t count) {}
 WIDTHS(SPECIAL, )
-
-/* A generic pointer also stands for a private one. */
-#define SPACES(define, ...)                                                                                  \
-    WIDTHS(define, global, __VA_ARGS__) WIDTHS(define, local, __VA_ARGS__) WIDTHS(define, , __VA_ARGS__)
 
 #define TWO_HALVES(n, space, name, limit)                                                                    \
     BUILTIN half##n name(half##n x, space half##n *out) {                                                    \

@@ -156,7 +156,7 @@ BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) {
 
 #define OF_BALLOT(result, name, answer)                                                                      \
     BUILTIN result sub_group_##name(uint4 ballot) {                                                          \
-        uint bits = ballot.x & EVERY_LANE >> (YOKE_SUB_GROUP_SIZE - get_sub_group_size());                   \
+        uint bits = ballot.x;                                                                                \
         return answer;                                                                                       \
     }
 

@@ -6,19 +6,19 @@ foreach(library LLVM clang-cpp lldELF lldCommon)
 endforeach()
 set(opencl_header ${YOKE_LLVM_ROOT}/lib/clang/22/include/opencl-c-base.h)
 
-foreach(library all half)
+foreach(library all edges half)
     set(source ${CMAKE_SOURCE_DIR}/compiler/builtins/${library}.cl)
     set(${library} ${CMAKE_CURRENT_BINARY_DIR}/${library}.bc)
     add_custom_command(OUTPUT ${${library}} DEPENDS ${source} DEPFILE ${${library}}.d
         COMMAND ${YOKE_CLANG} --target=spir64 -cl-std=CL3.0 -cl-no-stdinc -include opencl-c.h
             -O2 -Xclang -disable-llvm-passes -Wall -Werror
-            -Wno-parentheses -cl-fp32-correctly-rounded-divide-sqrt -fno-strict-aliasing
+            -Wno-parentheses -Wno-shift-op-parentheses -cl-fp32-correctly-rounded-divide-sqrt -fno-strict-aliasing
             -fno-strict-float-cast-overflow -I ${CMAKE_SOURCE_DIR} -MD -MF ${${library}}.d
             -emit-llvm -c ${source} -o ${${library}})
 endforeach()
 set_source_files_properties(embedded.S PROPERTIES
-    OBJECT_DEPENDS "${all};${half};${YOKE_LIBCLC};${opencl_header}"
-    COMPILE_DEFINITIONS "BUILTINS=\"${all}\";HALF=\"${half}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
+    OBJECT_DEPENDS "${all};${edges};${half};${YOKE_LIBCLC};${opencl_header}"
+    COMPILE_DEFINITIONS "BUILTINS=\"${all}\";EDGES=\"${edges}\";HALF=\"${half}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
 
 add_executable(yoke-compiler
     approximate.cpp atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp

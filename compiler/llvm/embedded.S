@@ -10,6 +10,7 @@
 .endm
 
 embed yoke_builtins, BUILTINS
+embed yoke_edges, EDGES
 embed yoke_half, HALF
 embed yoke_libclc, LIBCLC
 embed yoke_opencl_header, HEADER

@@ -123,9 +123,11 @@ Error Importer::define(Function &source) {
 
     for (Instruction *instruction : all(*copy)) {
         instruction->dropUnknownNonDebugMetadata({LLVMContext::MD_fpmath, LLVMContext::MD_loop});
-        // libclc's functions meet their error bounds with divisions that are exact.
-        if (dialect == Dialect::libclc)
+        // libclc's functions meet their error bounds, and agree on every target, if each operation is exact.
+        if (dialect == Dialect::libclc && isa<FPMathOperator>(instruction)) {
             instruction->setMetadata(LLVMContext::MD_fpmath, nullptr);
+            instruction->copyFastMathFlags(FastMathFlags());
+        }
         RemapInstruction(instruction, values, RF_None, this, this);
         if (auto *call = dyn_cast<CallInst>(instruction); call && !isa<IntrinsicInst>(call)) {
             call->setCallingConv(CallingConv::C);

@@ -13,8 +13,8 @@
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
-extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_half[], yoke_half_end[], yoke_libclc[],
-    yoke_libclc_end[];
+extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_edges_end[], yoke_half[],
+    yoke_half_end[], yoke_libclc[], yoke_libclc_end[];
 
 namespace yoke {
 
@@ -26,8 +26,19 @@ static StringRef between(const char *begin, const char *end) {
 
 ProgramLinker::ProgramLinker(LLVMContext &context)
     : context(context), libraries{{{between(yoke_builtins, yoke_builtins_end), Dialect::spir, nullptr, {}},
+                                   {between(yoke_edges, yoke_edges_end), Dialect::spir, nullptr, {}},
                                    {between(yoke_libclc, yoke_libclc_end), Dialect::libclc, nullptr, {}},
                                    {between(yoke_half, yoke_half_end), Dialect::spir, nullptr, {}}}} {}
+
+// Our built-ins reach the libclc functions that they replace by a prefix.
+static std::string libclcName(StringRef mangled) {
+    StringRef rest = mangled;
+    size_t length = 0;
+    constexpr StringLiteral prefix = "__libclc_";
+    if (!rest.consume_front("_Z") || rest.consumeInteger(10, length) || !rest.consume_front(prefix))
+        return mangled.str();
+    return "_Z" + utostr(length - prefix.size()) + rest.str();
+}
 
 Function *ProgramLinker::find(Library &library, StringRef name) {
     if (!library.module) {
@@ -37,8 +48,8 @@ Function *ProgramLinker::find(Library &library, StringRef name) {
             if (library.dialect == Dialect::spir && !function.isDeclaration())
                 library.byName[portableName(function.getName())] = &function;
     }
-    Function *function =
-        library.dialect == Dialect::spir ? library.byName.lookup(name) : library.module->getFunction(name);
+    Function *function = library.dialect == Dialect::spir ? library.byName.lookup(name)
+                                                          : library.module->getFunction(libclcName(name));
     return function && !function->isDeclaration() ? function : nullptr;
 }
 

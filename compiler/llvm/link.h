@@ -38,7 +38,7 @@ private:
     Function *find(Library &library, StringRef name);
 
     LLVMContext &context;
-    std::array<Library, 3> libraries; // In the order that they are searched.
+    std::array<Library, 4> libraries; // In the order that they are searched.
 };
 
 } // namespace yoke

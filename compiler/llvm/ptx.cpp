@@ -144,6 +144,11 @@ Expected<std::string> generatePtx(const Generation &job) {
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
+    // To PTX a null local pointer is the start of local memory, and as a generic pointer is not null.
+    auto *generic = PointerType::get(job.module.getContext(), genericSpace);
+    ConstantExpr::getAddrSpaceCast(
+        Constant::getNullValue(PointerType::get(job.module.getContext(), localSpace)), generic)
+        ->replaceAllUsesWith(Constant::getNullValue(generic));
     Function &entry = createEntry(job);
     if (job.exactMaths)
         forbidApproximations(entry);
