@@ -73,7 +73,7 @@ pack "$stage/product" | cat "$packed" - >yoke-bundle.tar.xz
 
 adopt "$stage/tests" "${tests[@]}"
 needed_by "${tests[@]}" | carry "$stage/tests"
-cp -rL tests/{run.py,process,ir,kernels} "$stage/tests/yoke/tests"
+cp -rL tests/{run.py,process,ir,stored,kernels} "$stage/tests/yoke/tests"
 install -D -t "$stage/tests/yoke/bench" "$source"/bench/*.py
 pack "$stage/tests" -1 >yoke-tests.tar.xz
 

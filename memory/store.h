@@ -17,6 +17,7 @@ struct yoke_replica {
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
 struct yoke_habits {
     struct yoke_node *home; /* Where kernels last used it; NULL if none has. */
+    bool is_mapped;         /* The host last used it in place, not by copying. */
     uint64_t host_wrote;    /* Bytes, since a kernel last used it. */
     uint64_t host_read;     /* Bytes, since a kernel last wrote it. */
 };

@@ -8,6 +8,9 @@ enum { SHORTEST_MEASURED_COPY = 4 << 20 };
 #define WEIGHT_OF_LOWER 0.75
 #define WEIGHT_OF_HIGHER 0.25
 
+/* The host's own link is a copy within it. */
+#define GUESSED_HOST_BYTES_PER_NS 20.0
+
 static double link_ns_per_byte[YOKE_MAX_NODES]; /* 0 until measured. */
 
 static void learn(double *estimate, double measured) {
@@ -16,8 +19,9 @@ static void learn(double *estimate, double measured) {
 }
 
 static double link_of(const struct yoke_node *node) {
-    return link_ns_per_byte[node->index] > 0 ? link_ns_per_byte[node->index]
-                                             : 1 / node->device->caps.link_bytes_per_ns;
+    if (link_ns_per_byte[node->index] > 0)
+        return link_ns_per_byte[node->index];
+    return 1 / (node->device ? node->device->caps.link_bytes_per_ns : GUESSED_HOST_BYTES_PER_NS);
 }
 
 void yoke_cost_learn_link(const struct yoke_node *node, uint64_t bytes, uint64_t ns) {
@@ -57,12 +61,19 @@ static double crossing_ns(const struct yoke_node *node, uint64_t bytes) {
     return bytes && node->device ? node->device->caps.latency_ns + (double)bytes * link_of(node) : 0;
 }
 
-/* Bytes that the host rewrites or reads between launches cross the link every time, wherever they are now. */
-static void add_traffic(struct yoke_option *cost, const struct yoke_store *store,
-                        const struct yoke_store_use *use, const struct yoke_node *node) {
+static double host_copy_ns(const struct yoke_store *store, uint64_t bytes) {
+    return store->habits.is_mapped ? 0 : (double)bytes * link_of(yoke_host_node());
+}
+
+/* Bytes that the host rewrites or reads between launches are copied every time, wherever they are now. A
+ * write goes straight to the member of a whole launch, but to the host first for one that is split. */
+static void add_traffic(struct yoke_cost *cost, const struct yoke_store *store,
+                        const struct yoke_store_use *use, const struct yoke_node *node, bool is_split) {
     uint64_t rewritten = yoke_min(store->habits.host_wrote, yoke_ranges_size(&use->needed));
     uint64_t read_back = yoke_min(store->habits.host_read, yoke_ranges_size(&use->written));
-    cost->run_ns += crossing_ns(node, rewritten) + crossing_ns(node, read_back);
+    cost->run_ns += crossing_ns(node, rewritten);
+    cost->host_ns += is_split || !node->device ? host_copy_ns(store, rewritten) : 0;
+    cost->host_ns += node->device ? crossing_ns(node, read_back) : host_copy_ns(store, read_back);
     uint64_t missing = yoke_store_missing(store, node, &use->needed);
     if (!missing)
         return;
@@ -75,14 +86,14 @@ static void add_traffic(struct yoke_option *cost, const struct yoke_store *store
         cost->move_ns += crossing_ns(holder, missing);
 }
 
-struct yoke_option yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
-                                const struct yoke_footprint *footprint) {
-    struct yoke_option cost = {.run_ns = member->device->caps.latency_ns};
+struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
+                              const struct yoke_footprint *footprint, bool is_split) {
+    struct yoke_cost cost = {.run_ns = member->device->caps.latency_ns};
     uint64_t bytes = 0;
     for (const struct yoke_store_use *use = footprint->uses; use < footprint->uses + footprint->use_count;
          use++) {
         bytes += yoke_ranges_size(&use->needed) + yoke_ranges_size(&use->written);
-        add_traffic(&cost, launch->bindings[use->argument].store, use, member->node);
+        add_traffic(&cost, launch->bindings[use->argument].store, use, member->node, is_split);
     }
     double items =
         (double)yoke_product(footprint->box.count) * (double)yoke_product(launch->block->local_size);

@@ -93,9 +93,10 @@ static cl_int move(struct yoke_mover *base, struct yoke_node *to, struct yoke_no
     step->subject = far;
     step->is_timed = mover->is_timed;
     copy->direction = YOKE_WITHIN;
+    if (to != from || !far->device)
+        step->learn = learn_link;
     if (to != from) {
         copy->direction = to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
-        step->learn = learn_link;
         yoke_report_transfer(from, to, copy->size);
     }
 

@@ -172,13 +172,15 @@ static void place_by_shares(struct placing *placing, struct yoke_placement *plac
 static struct yoke_option cost_of_split(const struct placing *placing,
                                         const struct yoke_placement *placement) {
     struct yoke_option total = {0};
+    double host_ns = 0;
     for (unsigned i = 0; i < placement->part_count; i++) {
-        struct yoke_option cost =
-            yoke_cost_of(placing->launch, placement->parts[i].member, placement->parts[i].footprint);
+        struct yoke_cost cost =
+            yoke_cost_of(placing->launch, placement->parts[i].member, placement->parts[i].footprint, true);
+        host_ns += cost.host_ns;
         total.run_ns = cost.run_ns > total.run_ns ? cost.run_ns : total.run_ns;
         total.move_ns += cost.move_ns;
     }
-    total.run_ns = total.run_ns * SPLIT_HANDICAP + SPLIT_LATENCY_NS;
+    total.run_ns = (total.run_ns + host_ns) * SPLIT_HANDICAP + SPLIT_LATENCY_NS;
     return total;
 }
 
@@ -187,6 +189,7 @@ struct choices {
     unsigned count, whole_count;
     struct yoke_option options[YOKE_MAX_MEMBERS + MOST_SPLITS];
     unsigned members[YOKE_MAX_MEMBERS];
+    struct yoke_cost alone[YOKE_MAX_MEMBERS]; /* By member. */
     struct yoke_shares splits[MOST_SPLITS];
 };
 
@@ -212,9 +215,9 @@ static void offer_split(struct placing *placing, const struct yoke_shares *share
 static void offer_splits(struct placing *placing, struct choices *choices) {
     double running[YOKE_MAX_MEMBERS] = {0};
     double moving_too[YOKE_MAX_MEMBERS] = {0};
-    for (unsigned i = 0; i < choices->whole_count; i++) {
-        running[choices->members[i]] = choices->options[i].run_ns;
-        moving_too[choices->members[i]] = choices->options[i].run_ns + choices->options[i].move_ns;
+    YOKE_FOR_MEMBERS (member, placing->members) {
+        running[member->index] = choices->alone[member->index].run_ns;
+        moving_too[member->index] = running[member->index] + choices->alone[member->index].move_ns;
     }
     struct yoke_shares balanced[] = {yoke_balance(running), yoke_balance(moving_too)};
     offer_split(placing, &placing->launch->history->last_split, choices);
@@ -228,10 +231,11 @@ static void place_by_cost(struct placing *placing, struct yoke_placement *placem
     choices.count = 0;
     bool is_long = true;
     YOKE_FOR_MEMBERS (member, placing->members) {
-        struct yoke_option alone = yoke_cost_of(placing->launch, member, placing->whole);
+        struct yoke_cost alone = yoke_cost_of(placing->launch, member, placing->whole, false);
         is_long &= alone.run_ns + alone.move_ns >= SHORTEST_SPLIT_NS;
+        choices.alone[member->index] = alone;
         choices.members[choices.count] = member->index;
-        choices.options[choices.count++] = alone;
+        choices.options[choices.count++] = (struct yoke_option){alone.run_ns + alone.host_ns, alone.move_ns};
     }
     choices.whole_count = choices.count;
     bool may_share = yoke_machine.settings->policy == YOKE_POLICY_ADAPTIVE;

@@ -81,6 +81,7 @@ static cl_int plan_read(struct planning *planning) {
                                                &strips[i]);
         yoke_bytes_finish(&strips[i]);
     }
+    store->habits.is_mapped = false;
     store->habits.host_read += yoke_product(transfer->region);
     return status;
 }
@@ -110,6 +111,7 @@ static cl_int plan_copy(struct planning *planning) {
     if (!to)
         return from ? plan_read(planning) : plan_rows(planning, yoke_host_node(), yoke_host_node());
     if (!from) {
+        to->habits.is_mapped = false;
         to->habits.host_wrote += yoke_product(planning->transfer->region);
         return plan_rows(planning, if_there_is_room(to, expected_node(planning->transfer)), yoke_host_node());
     }
@@ -145,6 +147,7 @@ static cl_int plan_fill(struct planning *planning) {
 static cl_int plan_map(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
+    store->habits.is_mapped = true;
     store->habits.host_read += transfer->keeps_content ? yoke_product(transfer->region) : 0;
     cl_int status = yoke_bring_to_host(planning->mover.task, store, &planning->written,
                                        transfer->keeps_content, transfer->writes);

@@ -1,6 +1,6 @@
 # build/tests is also what goes beside the bundle: run.py, the programs in bin/, and their data.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
-foreach(item run.py process ir)
+foreach(item run.py process ir stored)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${item} ${CMAKE_CURRENT_BINARY_DIR}/${item} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${CMAKE_SOURCE_DIR}/bench/kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels SYMBOLIC)
@@ -18,7 +18,7 @@ add_library(test_fixture STATIC api/fixture.c)
 target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
 
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
-    api/programs.c api/sequences.c api/sharing.c)
+    api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c)
 add_executable(scenarios scenarios.c)
 add_executable(maths maths.c)
 

@@ -51,11 +51,16 @@ WIDTHS(BY_DOUBLE, )
     }
 SPACES(QUOTIENT)
 
-/* Past 2^900 an exponent is even, and takes every base but 1 out of range. */
+/* It goes astray far out of range. Such cases are told by a lower bound on the logarithm, and asked only for
+ * their sign. */
 #define POWER(n, name)                                                                                       \
     BUILTIN double##n __libclc_##name(double##n, double##n);                                                 \
     BUILTIN double##n name(double##n x, double##n y) {                                                       \
-        return __libclc_##name(x, isfinite(y) && fabs(y) > 0x1p900 ? copysign((double##n)0x1p900, y) : y);   \
+        double##n growth = (fabs(x) - 1) / (fabs(x) + 1) * y;                                                \
+        double##n scale = isfinite(growth) && x != 0 && fabs(growth) > 400                                   \
+                              ? (growth > 0 ? (double##n)INFINITY : (double##n)0)                            \
+                              : (double##n)1;                                                                \
+        return __libclc_##name(scale == 1 ? x : copysign((double##n)1, x), y) * scale;                       \
     }
 WIDTHS(POWER, pow)
 WIDTHS(POWER, powr)
@@ -118,14 +123,15 @@ GAMMA(4, lo, hi)
 GAMMA(8, lo, hi)
 GAMMA(16, lo, hi)
 
-/* Rounding away from zero loses numbers far below the least half; any that small rounds alike. */
-#define STORE(n, space, type, prefix, rounding)                                                              \
+/* Rounding away from zero loses numbers below the least half. `least` is that half on the side that it rounds
+ * to. */
+#define STORE(n, space, type, prefix, rounding, least)                                                       \
     BUILTIN void __libclc_##prefix##n##rounding(type##n, size_t, space half *);                              \
     BUILTIN void prefix##n##rounding(type##n x, size_t index, space half *to) {                              \
-        __libclc_##prefix##n##rounding(x != 0 && fabs(x) < 0x1p-30f ? copysign((type##n)0x1p-30f, x) : x,    \
-                                       index, to);                                                           \
+        __libclc_##prefix##n##rounding(x / least > 0 && fabs(x) < 0x1p-24f ? (type##n)least : x, index, to); \
     }
-#define STORES(type, prefix) SPACES(STORE, type, prefix, _rtp) SPACES(STORE, type, prefix, _rtn)
+#define STORES(type, prefix)                                                                                 \
+    SPACES(STORE, type, prefix, _rtp, 0x1p-24f) SPACES(STORE, type, prefix, _rtn, -0x1p-24f)
 STORES(float, vstore_half)
 STORES(float, vstorea_half)
 STORES(double, vstore_half)

@@ -71,6 +71,14 @@ private:
     Value *block;
 };
 
+// To PTX a null local pointer is the start of local memory, and as a generic pointer is not null.
+void keepNullsNull(Function &kernel) {
+    for (Instruction &instruction : instructions(kernel))
+        for (Use &operand : instruction.operands())
+            if (isa<AddrSpaceCastOperator>(operand) && isa<ConstantPointerNull>(operand->stripPointerCasts()))
+                operand = Constant::getNullValue(operand->getType());
+}
+
 Function &createEntry(const Generation &job) {
     LLVMContext &context = job.module.getContext();
     Function &kernel = kernelOf(job.module);
@@ -144,12 +152,8 @@ Expected<std::string> generatePtx(const Generation &job) {
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
-    // To PTX a null local pointer is the start of local memory, and as a generic pointer is not null.
-    auto *generic = PointerType::get(job.module.getContext(), genericSpace);
-    ConstantExpr::getAddrSpaceCast(
-        Constant::getNullValue(PointerType::get(job.module.getContext(), localSpace)), generic)
-        ->replaceAllUsesWith(Constant::getNullValue(generic));
     Function &entry = createEntry(job);
+    keepNullsNull(entry);
     if (job.exactMaths)
         forbidApproximations(entry);
 

@@ -12,6 +12,8 @@ const struct yoke_services *cpu_services;
 
 /* About a core's second-level cache: more would not be fast memory. */
 enum { LOCAL_MEMORY_SIZE = 256 << 10 };
+/* Below this, the caller has copied or filled sooner than another thread would have heard of it. */
+enum { SMALLEST_HANDED_OVER = 256 << 10 };
 
 struct cpu_device {
     struct yoke_device base;
@@ -206,16 +208,18 @@ static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
     return cpu_team_launch(&((struct cpu_device *)device)->team, piece);
 }
 
-static cl_int post(struct yoke_worker *worker, struct yoke_work *work) {
-    return yoke_worker_post(worker, &work->job) ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+static cl_int post(struct yoke_worker *worker, struct yoke_work *work, uint64_t size) {
+    if (size < SMALLEST_HANDED_OVER || !yoke_worker_post(worker, &work->job))
+        worker->run(worker, &work->job);
+    return CL_SUCCESS;
 }
 
 static cl_int copy(struct yoke_device *device, struct yoke_copy *work) {
-    return post(&((struct cpu_device *)device)->copier, &work->work);
+    return post(&((struct cpu_device *)device)->copier, &work->work, work->size);
 }
 
 static cl_int fill(struct yoke_device *device, struct yoke_fill *work) {
-    return post(&((struct cpu_device *)device)->filler, &work->work);
+    return post(&((struct cpu_device *)device)->filler, &work->work, work->size);
 }
 
 __attribute__((visibility("default"))) const struct yoke_module yoke_module = {

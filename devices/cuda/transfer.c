@@ -128,9 +128,7 @@ static int copy_directly(struct cuda_lane *lane, const struct yoke_copy *copy) {
     return result != NV_SUCCESS ? result : finished;
 }
 
-static void run_copy(struct yoke_worker *worker, struct yoke_job *job) {
-    struct cuda_lane *lane = YOKE_OWNER(worker, struct cuda_lane, worker);
-    struct yoke_copy *copy = YOKE_OWNER(job, struct yoke_copy, work.job);
+static void run_copy(struct cuda_lane *lane, struct yoke_copy *copy) {
     copy->work.started = yoke_now_ns();
     bool is_staged = copy->direction != YOKE_WITHIN && copy->size >= SMALLEST_STAGED;
     int result = is_staged ? copy_staged(lane, copy) : copy_directly(lane, copy);
@@ -138,14 +136,18 @@ static void run_copy(struct yoke_worker *worker, struct yoke_job *job) {
     copy->work.done(&copy->work, cuda_status(lane->gpu, result, "copying"));
 }
 
+static void run_job(struct yoke_worker *worker, struct yoke_job *job) {
+    run_copy(YOKE_OWNER(worker, struct cuda_lane, worker), YOKE_OWNER(job, struct yoke_copy, work.job));
+}
+
 void cuda_transfer_init(struct cuda_gpu *gpu) {
     for (size_t i = 0; i < YOKE_COUNT(gpu->lanes); i++)
-        gpu->lanes[i] = (struct cuda_lane){.worker = {.name = "yoke-cuda-copy", .run = run_copy}, .gpu = gpu};
+        gpu->lanes[i] = (struct cuda_lane){.worker = {.name = "yoke-cuda-copy", .run = run_job}, .gpu = gpu};
 }
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_lane *lane = &((struct cuda_gpu *)device)->lanes[copy->direction];
     if (copy->size < SMALLEST_HANDED_OVER || !yoke_worker_post(&lane->worker, &copy->work.job))
-        run_copy(&lane->worker, &copy->work.job);
+        run_copy(lane, copy);
     return CL_SUCCESS;
 }

@@ -1,6 +1,4 @@
 /* What kernels see and do. tests/generated covers control flow and arithmetic at large. */
-#include <fenv.h>
-#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -113,54 +111,6 @@ TEST(arguments_are_copied_when_set) {
     OK(clReleaseKernel(kernel));
 }
 
-TEST(three_component_vectors_touch_three) {
-    int data[3 * 40 + 1];
-    for (int i = 0; i < (int)YOKE_COUNT(data); i++)
-        data[i] = i;
-    run_over(SOURCE(kernel void k(global int *a) {
-                 vstore3(vload3(get_global_id(0), a).zyx, get_global_id(0), a);
-             }),
-             NULL, 40, 20, sizeof data, data);
-    for (int i = 0; i < (int)YOKE_COUNT(data); i++)
-        assert_int_equal(data[i], i == 120 ? i : i / 3 * 3 + 2 - i % 3);
-}
-
-TEST(a_work_item_that_has_returned_counts_as_arrived) {
-    int data[200] = {0};
-    run_over(SOURCE(kernel void k(global int *a) {
-                 local int shared[100];
-                 int me = get_local_id(0);
-                 if (me >= 70)
-                     return;
-                 for (int round = 0; round < 3; round++) {
-                     shared[me] = me + a[get_global_id(0)];
-                     barrier(CLK_LOCAL_MEM_FENCE);
-                     a[get_global_id(0)] = shared[69 - me];
-                     barrier(CLK_LOCAL_MEM_FENCE);
-                 }
-             }),
-             NULL, 200, 100, sizeof data, data);
-    for (int i = 0; i < 200; i++)
-        assert_int_equal(data[i], i % 100 < 70 ? 138 - i % 100 : 0);
-}
-
-TEST(large_private_arrays_live_across_barriers_in_the_largest_group) {
-    static int data[2048];
-    for (int i = 0; i < 2048; i++)
-        data[i] = i;
-    run_over(SOURCE(kernel void k(global int *a) {
-                 int own[4000];
-                 int seed = a[get_global_id(0)];
-                 for (int i = 0; i < 4000; i++)
-                     own[i] = i * seed;
-                 barrier(CLK_GLOBAL_MEM_FENCE);
-                 a[get_global_id(0)] = own[seed + 7];
-             }),
-             NULL, 2048, 1024, sizeof data, data);
-    for (int i = 0; i < 2048; i++)
-        assert_int_equal(data[i], (i + 7) * i);
-}
-
 TEST(a_kernel_with_many_registers_takes_the_largest_group) {
     static cl_uint data[2048];
     run_over(SOURCE(kernel void k(global uint * a) {
@@ -178,93 +128,6 @@ TEST(a_kernel_with_many_registers_takes_the_largest_group) {
     for (int round = 0; round < 120; round++)
         expected *= 3;
     assert_true(data[0] == expected && data[2047] == expected);
-}
-
-TEST(arithmetic_is_pinned) {
-    int data[] = {0, INT32_MIN, -1, 0, 0, 0, 0, 0};
-    run_over(SOURCE(kernel void k(global int *a) {
-                 int zero = a[0];
-                 a[3] = 7 / zero + 7 % zero + 7 / 0 + (int)(7UL / zero);
-                 a[4] = zero == 0;
-                 a[5] = a[1] / a[2] + a[1] % a[2];
-                 a[6] = (int)(1e20f + zero);
-                 a[7] = as_int(as_float(zero + 3) * 2.0f);
-             }),
-             "-w", 1, 1, sizeof data, data);
-    assert_memory_equal(data + 4, ((int[]){1, INT32_MIN, INT32_MAX, 6}), 4 * sizeof(int));
-}
-
-TEST(only_what_the_source_allows_is_fused) {
-    const char body[] = SOURCE(kernel void k(global float *a) {
-        a[2] = a[0] * a[0] - a[1];
-        float square = a[3] * a[3];
-        a[3] = square - a[1];
-    });
-    char unfused[256];
-    snprintf(unfused, sizeof unfused, "#pragma OPENCL FP_CONTRACT OFF\n%s", body);
-    for (int fuses = 0; fuses < 2; fuses++) {
-        float data[] = {1 + 0x1p-13F, 1 + 0x1p-12F, -1, 1 + 0x1p-13F};
-        run_over(fuses ? body : unfused, NULL, 1, 1, sizeof data, data);
-        assert_true(data[2] == (fuses ? 0x1p-26F : 0) && data[3] == 0);
-    }
-}
-
-TEST(kernels_ignore_the_callers_rounding_mode) {
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global float *a) { *a += 0x1p-30f; }), NULL);
-    float one = 1;
-    cl_mem buffer = buffer_of(sizeof one, &one);
-    SET_ARGS(kernel, ARG(buffer));
-    fesetround(FE_UPWARD);
-    for (int i = 0; i < 20; i++) {
-        launch(kernel, 1, 1);
-        OK(clFinish(queue));
-    }
-    int mode = fegetround();
-    fesetround(FE_TONEAREST);
-    take_content(buffer, sizeof one, &one);
-    assert_true(one == 1 && mode == FE_UPWARD);
-    OK(clReleaseKernel(kernel));
-}
-
-TEST(maths_is_close_to_the_hosts) {
-    enum { COUNT = 1000 };
-    static float data[COUNT][8];
-    for (int i = 0; i < COUNT; i++)
-        data[i][0] = 0.01F + (float)i * 0.037F;
-    run_over(SOURCE(kernel void k(global float8 * a) {
-                 float x = a[get_global_id(0)].s0, whole;
-                 a[get_global_id(0)] = (float8)(x, sin(x), exp(x), log(x), pow(x, 1.5f), 1 / sqrt(x),
-                                                fract(x, &whole) + whole, tanh((double)x));
-             }),
-             NULL, COUNT, 0, sizeof data, data);
-    for (int i = 0; i < COUNT; i++) {
-        double x = data[i][0];
-        double expected[] = {x, sin(x), exp(x), log(x), pow(x, 1.5), 1 / sqrt(x), x, tanh(x)};
-        for (int j = 0; j < 8; j++)
-            assert_true(fabs(data[i][j] - expected[j]) <= 16 * 0x1p-23 * fabs(expected[j]));
-    }
-}
-
-TEST(atomics_count_every_work_item) {
-    cl_long data[5] = {0};
-    run_over(SOURCE(kernel void k(global long *a) {
-                 local uint count;
-                 count = 0;
-                 barrier(CLK_LOCAL_MEM_FENCE);
-                 atomic_inc(&count);
-                 barrier(CLK_LOCAL_MEM_FENCE);
-                 atom_add(a, count);
-                 atom_min(a + 1, -(long)get_global_id(0));
-                 atomic_max((global uint *)(a + 2), 0x80000000 + get_global_id(0));
-                 atomic_fetch_add_explicit((global atomic_int *)(a + 3), 2, memory_order_acq_rel,
-                                           memory_scope_device);
-                 global int *sum = (global int *)(a + 4);
-                 for (int old = *sum, seen;
-                      (seen = atomic_cmpxchg(sum, old, as_int(as_float(old) + 1))) != old;)
-                     old = seen;
-             }),
-             "-cl-std=CL3.0", 1000, 50, sizeof data, data);
-    assert_memory_equal(data, ((cl_long[]){50000, -999, 0x80000000L + 999, 2000, 0x447a0000}), sizeof data);
 }
 
 TEST(generic_pointers_know_their_space) {
@@ -286,66 +149,6 @@ TEST(generic_pointers_know_their_space) {
         assert_int_equal(data[i], 10 + (1 << i % 3));
 }
 
-TEST(work_group_collectives_take_any_group_size) {
-    int data[150][4] = {0};
-    run_over(SOURCE(kernel void k(global int4 * a) {
-                 int i = get_global_id(0);
-                 a[i] = (int4)(work_group_scan_exclusive_add(i), work_group_reduce_max((float)i),
-                               work_group_broadcast(i, 3), work_group_any(i == 80));
-             }),
-             "-cl-std=CL3.0", 150, 75, sizeof data, data);
-    for (int i = 0; i < 150; i++) {
-        int first = i / 75 * 75;
-        assert_memory_equal(data[i],
-                            ((int[]){(first + i - 1) * (i - first) / 2, first + 74, first + 3, i / 75}),
-                            sizeof data[i]);
-    }
-}
-
-TEST(groups_need_not_divide_the_range) {
-    int seen[7][45];
-    cl_kernel kernel =
-        build_kernel(SOURCE(kernel void k(global int *a) {
-                         a[get_global_linear_id()] =
-                             100 * work_group_reduce_add(1) + get_enqueued_local_size(0) + get_local_id(1);
-                     }),
-                     "-cl-std=CL3.0");
-    cl_mem buffer = buffer_of(sizeof seen, NULL);
-    SET_ARGS(kernel, ARG(buffer));
-    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){45, 7}, (size_t[]){20, 3}, NO_EVENTS));
-    take_content(buffer, sizeof seen, seen);
-    for (int i = 0; i < 7 * 45; i++)
-        assert_int_equal(seen[i / 45][i % 45],
-                         100 * (i % 45 < 40 ? 20 : 5) * (i / 45 < 6 ? 3 : 1) + 20 + i / 45 % 3);
-    OK(clReleaseKernel(kernel));
-}
-
-TEST(sub_groups_are_32_work_items_across_rows) {
-    cl_uint seen[5][20][4];
-    cl_kernel kernel =
-        build_kernel(SOURCE(kernel void k(global uint4 * a) {
-                         uint me = get_local_linear_id(), votes = 0;
-                         if (me % 2)
-                             votes = sub_group_ballot(me % 3 == 0).x;
-                         a[get_global_linear_id()] =
-                             (uint4)(sub_group_scan_inclusive_add(me), sub_group_shuffle_xor((double)me, 1),
-                                     votes, sub_group_reduce_max(get_local_id(1)));
-                     }),
-                     "-cl-std=CL3.0");
-    cl_mem buffer = buffer_of(sizeof seen, NULL);
-    SET_ARGS(kernel, ARG(buffer));
-    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){20, 5}, (size_t[]){10, 5}, NO_EVENTS));
-    take_content(buffer, sizeof seen, seen);
-    for (cl_uint i = 0; i < 100; i++) {
-        cl_uint me = i / 20 * 10 + i % 10;
-        cl_uint first = me / 32 * 32;
-        cl_uint expected[] = {(first + me) * (me - first + 1) / 2, me ^ 1,
-                              me % 2 ? (first ? 0x2082 : 0x8208208) : 0, first ? 4 : 3};
-        assert_memory_equal(seen[i / 20][i % 20], expected, sizeof expected);
-    }
-    OK(clReleaseKernel(kernel));
-}
-
 TEST(program_scope_variables_last_from_launch_to_launch) {
     cl_kernel kernel =
         build_kernel(SOURCE(global int counts[2] = {5, 10}; global int *global cursor = &counts[1];
@@ -364,40 +167,6 @@ TEST(program_scope_variables_last_from_launch_to_launch) {
         assert_int_equal(seen, round ? 7 : 11);
     }
     OK(clReleaseKernel(kernel));
-}
-
-TEST(halves_are_rounded_once) {
-    cl_ushort data[8] = {0x4400}; /* 4 */
-    run_over("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" SOURCE(kernel void k(global half * a) {
-                 half four = a[0];
-                 a[1] = sqrt(four) * four + 1;
-                 a[2] = four * (0.25 + 0x1p-13 + 0x1p-40);
-                 a[3] = convert_half_rtz(2047 + (int)four);
-                 a[4] = nextafter(four, 0.0h);
-                 a[5] = dot((uchar4)(1, 2, 3, 4), (char4) - (int)four);
-             }),
-             "-cl-std=CL3.0", 1, 1, sizeof data, data);
-    assert_memory_equal(data, ((cl_ushort[]){0x4400, 0x4880, 0x3c01, 0x6801, 0x43ff, 0xd100}),
-                        6 * sizeof *data);
-}
-
-TEST(a_warp_runs_in_lock_step) {
-    int data[128];
-    for (int i = 0; i < 128; i++)
-        data[i] = i;
-    run_over(SOURCE(kernel void k(global int *a) {
-                 volatile local int sums[64];
-                 int me = get_local_id(0);
-                 sums[me] = a[get_global_id(0)];
-                 barrier(CLK_LOCAL_MEM_FENCE);
-                 if (me < 32)
-                     for (int reach = 32; reach; reach /= 2)
-                         sums[me] += sums[me + reach];
-                 if (me == 0)
-                     a[get_global_id(0)] = sums[0];
-             }),
-             NULL, 128, 64, sizeof data, data);
-    assert_true(data[0] == 2016 && data[64] == 2016 + 4096);
 }
 
 TEST(printf_is_flushed_when_the_command_completes) {
@@ -422,13 +191,6 @@ TEST(printf_is_flushed_when_the_command_completes) {
 
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
-      CASE(arguments_are_copied_when_set), CASE(three_component_vectors_touch_three),
-      CASE(a_work_item_that_has_returned_counts_as_arrived),
-      CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
-      CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(arithmetic_is_pinned),
-      CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
-      CASE(maths_is_close_to_the_hosts), CASE(atomics_count_every_work_item),
-      CASE(generic_pointers_know_their_space), CASE(work_group_collectives_take_any_group_size),
-      CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),
-      CASE(program_scope_variables_last_from_launch_to_launch), CASE(halves_are_rounded_once),
-      CASE(a_warp_runs_in_lock_step), CASE(printf_is_flushed_when_the_command_completes))
+      CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
+      CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
+      CASE(printf_is_flushed_when_the_command_completes))

@@ -115,6 +115,19 @@ TEST(binaries_keep_every_kernel_and_damage_is_refused) {
     assert_int_equal(own, CL_INVALID_BINARY);
 }
 
+/* Its source: kernel void k(global int *a) { *a = get_global_id(0) + (int)sqrt(*a + 144.0f); } */
+TEST(a_binary_of_format_1_still_opens) {
+    static unsigned char storage[1 << 16];
+    FILE *file = fopen(getenv("TEST_BINARY"), "rb");
+    assert_non_null(file);
+    size_t size = fread(storage, 1, sizeof storage, file);
+    fclose(file);
+    cl_program program = CREATE(clCreateProgramWithBinary, context, 1, &device, &size,
+                                (const unsigned char *[]){storage}, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    assert_int_equal(result_of(kernel_of(program)), 12);
+}
+
 TEST(objects_link_through_a_library) {
     cl_program header = program_from("int twice(int);");
     cl_program parts[] = {
@@ -189,5 +202,6 @@ TEST(argument_information_needs_its_option) {
 SUITE(programs, CASE(errors_are_in_the_log), CASE(a_failed_program_can_be_built_again),
       CASE(source_is_taken_as_people_save_it), CASE(the_cache_follows_headers),
       CASE(options_have_no_small_limit), CASE(binaries_keep_every_kernel_and_damage_is_refused),
-      CASE(objects_link_through_a_library), CASE(any_legal_name_works),
-      CASE(old_kernels_build_with_a_warning), CASE(argument_information_needs_its_option))
+      CASE(a_binary_of_format_1_still_opens), CASE(objects_link_through_a_library),
+      CASE(any_legal_name_works), CASE(old_kernels_build_with_a_warning),
+      CASE(argument_information_needs_its_option))

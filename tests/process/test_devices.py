@@ -24,7 +24,8 @@ class Cpu(harness.Case):
         return {"devices": "cpu", "expose": "cpu"}
 
     def test_api(self) -> None:
-        self.under_yoke(PROGRAMS / "api", **self.settings())
+        stored = f"TEST_BINARY={PREFIX}/tests/stored/program-1.bin"
+        self.under_yoke("env", stored, PROGRAMS / "api", **self.settings())
 
     def test_generated_kernels(self) -> None:
         self.under_yoke(PROGRAMS / "generated", **self.settings())

@@ -1,0 +1,145 @@
+/* Work-items that cooperate: barriers, atomics, collectives and sub-groups. */
+#include "tests/api/fixture.h"
+
+TEST(a_work_item_that_has_returned_counts_as_arrived) {
+    int data[200] = {0};
+    run_over(SOURCE(kernel void k(global int *a) {
+                 local int shared[100];
+                 int me = get_local_id(0);
+                 if (me >= 70)
+                     return;
+                 for (int round = 0; round < 3; round++) {
+                     shared[me] = me + a[get_global_id(0)];
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                     a[get_global_id(0)] = shared[69 - me];
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                 }
+             }),
+             NULL, 200, 100, sizeof data, data);
+    for (int i = 0; i < 200; i++)
+        assert_int_equal(data[i], i % 100 < 70 ? 138 - i % 100 : 0);
+}
+
+TEST(large_private_arrays_live_across_barriers_in_the_largest_group) {
+    static int data[2048];
+    for (int i = 0; i < 2048; i++)
+        data[i] = i;
+    run_over(SOURCE(kernel void k(global int *a) {
+                 int own[4000];
+                 int seed = a[get_global_id(0)];
+                 for (int i = 0; i < 4000; i++)
+                     own[i] = i * seed;
+                 barrier(CLK_GLOBAL_MEM_FENCE);
+                 a[get_global_id(0)] = own[seed + 7];
+             }),
+             NULL, 2048, 1024, sizeof data, data);
+    for (int i = 0; i < 2048; i++)
+        assert_int_equal(data[i], (i + 7) * i);
+}
+
+TEST(atomics_count_every_work_item) {
+    cl_long data[5] = {0};
+    run_over(SOURCE(kernel void k(global long *a) {
+                 local uint count;
+                 count = 0;
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 atomic_inc(&count);
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 atom_add(a, count);
+                 atom_min(a + 1, -(long)get_global_id(0));
+                 atomic_max((global uint *)(a + 2), 0x80000000 + get_global_id(0));
+                 atomic_fetch_add_explicit((global atomic_int *)(a + 3), 2, memory_order_acq_rel,
+                                           memory_scope_device);
+                 global int *sum = (global int *)(a + 4);
+                 for (int old = *sum, seen;
+                      (seen = atomic_cmpxchg(sum, old, as_int(as_float(old) + 1))) != old;)
+                     old = seen;
+             }),
+             "-cl-std=CL3.0", 1000, 50, sizeof data, data);
+    assert_memory_equal(data, ((cl_long[]){50000, -999, 0x80000000L + 999, 2000, 0x447a0000}), sizeof data);
+}
+
+TEST(work_group_collectives_take_any_group_size) {
+    int data[150][4] = {0};
+    run_over(SOURCE(kernel void k(global int4 * a) {
+                 int i = get_global_id(0);
+                 a[i] = (int4)(work_group_scan_exclusive_add(i), work_group_reduce_max((float)i),
+                               work_group_broadcast(i, 3), work_group_any(i == 80));
+             }),
+             "-cl-std=CL3.0", 150, 75, sizeof data, data);
+    for (int i = 0; i < 150; i++) {
+        int first = i / 75 * 75;
+        assert_memory_equal(data[i],
+                            ((int[]){(first + i - 1) * (i - first) / 2, first + 74, first + 3, i / 75}),
+                            sizeof data[i]);
+    }
+}
+
+TEST(groups_need_not_divide_the_range) {
+    int seen[7][45];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global int *a) {
+                         a[get_global_linear_id()] =
+                             100 * work_group_reduce_add(1) + get_enqueued_local_size(0) + get_local_id(1);
+                     }),
+                     "-cl-std=CL3.0");
+    cl_mem buffer = buffer_of(sizeof seen, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){45, 7}, (size_t[]){20, 3}, NO_EVENTS));
+    take_content(buffer, sizeof seen, seen);
+    for (int i = 0; i < 7 * 45; i++)
+        assert_int_equal(seen[i / 45][i % 45],
+                         100 * (i % 45 < 40 ? 20 : 5) * (i / 45 < 6 ? 3 : 1) + 20 + i / 45 % 3);
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(sub_groups_are_32_work_items_across_rows) {
+    cl_uint seen[5][20][4];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint4 * a) {
+                         uint me = get_local_linear_id(), votes = 0;
+                         if (me % 2)
+                             votes = sub_group_ballot(me % 3 == 0).x;
+                         a[get_global_linear_id()] =
+                             (uint4)(sub_group_scan_inclusive_add(me), sub_group_shuffle_xor((double)me, 1),
+                                     votes, sub_group_reduce_max(get_local_id(1)));
+                     }),
+                     "-cl-std=CL3.0");
+    cl_mem buffer = buffer_of(sizeof seen, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){20, 5}, (size_t[]){10, 5}, NO_EVENTS));
+    take_content(buffer, sizeof seen, seen);
+    for (cl_uint i = 0; i < 100; i++) {
+        cl_uint me = i / 20 * 10 + i % 10;
+        cl_uint first = me / 32 * 32;
+        cl_uint expected[] = {(first + me) * (me - first + 1) / 2, me ^ 1,
+                              me % 2 ? (first ? 0x2082 : 0x8208208) : 0, first ? 4 : 3};
+        assert_memory_equal(seen[i / 20][i % 20], expected, sizeof expected);
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(a_warp_runs_in_lock_step) {
+    int data[128];
+    for (int i = 0; i < 128; i++)
+        data[i] = i;
+    run_over(SOURCE(kernel void k(global int *a) {
+                 volatile local int sums[64];
+                 int me = get_local_id(0);
+                 sums[me] = a[get_global_id(0)];
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 if (me < 32)
+                     for (int reach = 32; reach; reach /= 2)
+                         sums[me] += sums[me + reach];
+                 if (me == 0)
+                     a[get_global_id(0)] = sums[0];
+             }),
+             NULL, 128, 64, sizeof data, data);
+    assert_true(data[0] == 2016 && data[64] == 2016 + 4096);
+}
+
+SUITE(groups, CASE(a_work_item_that_has_returned_counts_as_arrived),
+      CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
+      CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),
+      CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),
+      CASE(a_warp_runs_in_lock_step))
