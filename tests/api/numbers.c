@@ -1,6 +1,7 @@
 /* Arithmetic and maths: the same on every device. */
 #include <fenv.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "tests/api/fixture.h"
 
