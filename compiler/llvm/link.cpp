@@ -121,8 +121,9 @@ static void inlineEverything(Function &kernel) {
         }
     }
     // No more than tidying: each target optimises once it has said what ids are.
-    runPasses(*kernel.getParent(), "function(sroa,instsimplify,simplifycfg),always-inline,globaldce,"
-                                   "function(sroa,early-cse,instsimplify,simplifycfg,adce),globaldce");
+    runPasses(*kernel.getParent(),
+              "function(lower-expect,sroa,instsimplify,simplifycfg),always-inline,globaldce,"
+              "function(sroa,early-cse,instsimplify,simplifycfg,adce),globaldce");
 }
 
 // `restrict` speaks for one work-item. Where they synchronise, others write through the same argument.

@@ -28,3 +28,11 @@ kernel void private_array(global float *a, int n) {
         own[k] = a[k * n + get_global_id(0)];
     a[get_global_id(0)] = own[n / 2] + own[n / 3];
 }
+
+// A hint to the optimiser is no reason to go lane by lane.
+// X86-LABEL: <k_hinted>:
+// X86-NOT: {{tzcnt|bsf}}
+kernel void hinted(global float *a) {
+    if (__builtin_expect(a[get_global_id(0)] > 0, 0))
+        a[get_global_id(0)] = 0;
+}
