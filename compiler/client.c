@@ -75,8 +75,7 @@ static void ask(struct yoke_bytes *job, struct yoke_reply *out_reply) {
     }
     if (trouble) {
         yoke_reply_finish(out_reply);
-        *out_reply = (struct yoke_reply){
-            .verdict = YOKE_VERDICT_FAILED, .interrupted = true, .log = yoke_slice_of_text(trouble)};
+        *out_reply = (struct yoke_reply){.verdict = YOKE_VERDICT_FAILED, .log = yoke_slice_of_text(trouble)};
     }
     yoke_bytes_finish(job);
 }

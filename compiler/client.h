@@ -5,7 +5,6 @@
 
 struct yoke_reply {
     enum yoke_verdict verdict;
-    bool interrupted;          /* It failed for a reason other than the job itself: trying again may work. */
     struct yoke_slice log;     /* Borrowed from storage, or static. */
     struct yoke_slice results; /* Borrowed from storage: the fields that compiler/protocol.h lists. */
     struct yoke_bytes storage;

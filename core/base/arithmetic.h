@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 #define YOKE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define YOKE_KIB (UINT64_C(1) << 10)
 #define YOKE_MIB (UINT64_C(1) << 20)
 #define YOKE_GIB (UINT64_C(1) << 30)
 
