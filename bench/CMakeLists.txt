@@ -7,17 +7,24 @@ add_custom_command(OUTPUT kernel_files.c
     VERBATIM)
 
 add_library(bench-workloads STATIC
-    harness/check.c harness/device.c harness/instance.c harness/outcome.c harness/plan.c
-    harness/process.c harness/series.c
+    applications/batch_pricing.c applications/clustering.c applications/conjugate_gradients.c
+    applications/independent_kernels.c applications/shallow_water.c applications/tiny_launches.c
+    harness/arguments.c harness/check.c harness/device.c harness/instance.c harness/outcome.c harness/plan.c
+    harness/process.c harness/results.c harness/series.c
     workloads/arithmetic.c workloads/catalogue.c workloads/cooperative.c workloads/dense.c
     workloads/limits.c workloads/sparse.c workloads/stencils.c workloads/streaming.c
     ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
-target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson m)
+target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson OpenMP::OpenMP_C m)
 
 add_executable(yoke-bench
-    measure/first_result.c measure/main.c measure/options.c measure/overheads.c measure/results.c
-    measure/throughput.c)
+    measure/backlog.c measure/first_result.c measure/main.c measure/options.c measure/overheads.c
+    measure/probe.c measure/throughput.c)
 target_link_libraries(yoke-bench PRIVATE bench-workloads)
+
+# The same work in C and OpenMP, to show what the processor can do.
+add_executable(yoke-bench-native native/loops.c native/main.c)
+set_source_files_properties(native/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
+target_link_libraries(yoke-bench-native PRIVATE bench-workloads)
 
 add_executable(yoke-demo demo/main.c demo/table.c demo/trial.c)
 target_link_libraries(yoke-demo PRIVATE bench-workloads)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "bench/demo/table.h"
+#include "bench/harness/arguments.h"
 #include "bench/harness/device.h"
 #include "bench/harness/series.h"
 #include "bench/workloads/catalogue.h"
@@ -151,19 +152,16 @@ int main(int argc, char **argv) {
     const char *platform = "Yoke", *size = NULL, *workload = NULL;
     unsigned device = 0;
     bool list = false;
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int option; (option = next_option(argc, argv, known, usage)) != -1;) {
         switch (option) {
         case 'p': platform = optarg; break;
         case 's': size = optarg; break;
         case 'l': list = true; break;
         case 'd': device = (unsigned)strtoul(optarg, NULL, 10); break;
         case 'w': workload = optarg; break;
-        case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
-        default: quit("--help lists the options");
+        default: break;
         }
     }
-    if (optind < argc)
-        quit("unexpected argument \"%s\"", argv[optind]);
 
     if (list)
         print_json(list_devices(platform));

@@ -7,7 +7,7 @@
 
 #include "bench/harness/kernel_files.h"
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NAME_SIZE = 512 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NAME_SIZE = 512, MAX_FILES = 8 };
 
 struct name {
     char chars[NAME_SIZE];
@@ -129,18 +129,30 @@ static void print_build_log(const struct device *device, cl_program program, con
     free(log);
 }
 
-cl_program device_build(const struct device *device, const char *prelude, const char *file,
-                        struct outcome *outcome) {
+static const char *kernel_text(const char *name, size_t length) {
     const struct kernel_file *found = kernel_files;
-    while (found->name && strcmp(found->name, file) != 0)
+    while (found->name && (strncmp(found->name, name, length) != 0 || found->name[length]))
         found++;
     assert(found->name);
+    return found->text;
+}
 
-    const char *parts[] = {prelude, "\n#line 1\n", found->text};
+cl_program device_build(const struct device *device, const char *prelude, const char *files,
+                        struct outcome *outcome) {
+    const char *parts[1 + 2 * MAX_FILES] = {prelude};
+    cl_uint count = 1;
+    for (const char *name = files; *name;) {
+        size_t length = strcspn(name, ",");
+        assert(count < COUNT_OF(parts));
+        parts[count++] = "\n#line 1\n";
+        parts[count++] = kernel_text(name, length);
+        name += length + (name[length] == ',');
+    }
+
     cl_program program;
-    CREATE(outcome, program, clCreateProgramWithSource, device->context, COUNT_OF(parts), parts, NULL);
+    CREATE(outcome, program, clCreateProgramWithSource, device->context, count, parts, NULL);
     CALL(outcome, clBuildProgram, program, 1, &device->id, "", NULL, NULL);
     if (program && !going_well(outcome))
-        print_build_log(device, program, file);
+        print_build_log(device, program, files);
     return program;
 }

@@ -27,8 +27,9 @@ json_t *list_devices(const char *name);
 /* Concludes that the measurement is skipped if the device lacks the feature. */
 void device_require(const struct device *device, enum feature feature, struct outcome *outcome);
 
-/* Builds `prelude` followed by a file of bench/kernels. The caller releases the program unless it is NULL. */
-cl_program device_build(const struct device *device, const char *prelude, const char *file,
+/* Builds `prelude` followed by files of bench/kernels, named with commas between. The caller releases the
+ * program unless it is NULL. */
+cl_program device_build(const struct device *device, const char *prelude, const char *files,
                         struct outcome *outcome);
 
 void note_error(struct outcome *outcome, const char *call, cl_int error);

@@ -8,6 +8,7 @@
 void plan_init(struct plan *plan, const struct workload *workload, enum size_class size) {
     *plan = (struct plan){.width = workload->width, .random_state = 1};
     workload->describe(plan, workload->n[size]);
+    dismiss_threads();
 }
 
 void plan_finish(struct plan *plan) {
@@ -22,9 +23,22 @@ void plan_finish(struct plan *plan) {
 
 /* Knuth's 64-bit congruential generator, whose upper half is good enough and which fills gigabytes quickly.
  */
+static const uint64_t random_factor = 6364136223846793005u, random_addend = 1442695040888963407u;
+
 static uint32_t random_bits(uint64_t *state) {
-    *state = *state * 6364136223846793005u + 1442695040888963407u;
+    *state = *state * random_factor + random_addend;
     return (uint32_t)(*state >> 32);
+}
+
+/* The state `steps` later, by repeated squaring: any number of threads then give one sequence. */
+static uint64_t random_skip(uint64_t state, size_t steps) {
+    for (uint64_t factor = random_factor, addend = random_addend; steps; steps /= 2) {
+        if (steps % 2)
+            state = state * factor + addend;
+        addend *= factor + 1;
+        factor *= factor;
+    }
+    return state;
 }
 
 uint32_t random_below(struct plan *plan, uint32_t bound) {
@@ -46,17 +60,24 @@ struct buffer *add_input(struct plan *plan, enum element element, size_t count) 
 }
 
 struct buffer *add_random(struct plan *plan, enum element element, size_t count, double low, double high) {
+    enum { BLOCK = 1 << 16 };
     struct buffer *buffer = add_input(plan, element, count);
+    union elements input = buffer->input;
     double scale = (high - low) * 0x1p-32;
-    for (size_t i = 0; i < count; i++) {
-        double value = low + scale * random_bits(&plan->random_state);
-        switch (element) {
-        case BYTES: buffer->input.bytes[i] = (uint8_t)value; break;
-        case UINTS: buffer->input.uints[i] = (uint32_t)value; break;
-        case FLOATS: buffer->input.floats[i] = (float)value; break;
-        case DOUBLES: buffer->input.doubles[i] = value; break;
+#pragma omp parallel for if (count > BLOCK)
+    for (size_t first = 0; first < count; first += BLOCK) {
+        uint64_t state = random_skip(plan->random_state, first);
+        for (size_t i = first; i < first + BLOCK && i < count; i++) {
+            double value = low + scale * random_bits(&state);
+            switch (element) {
+            case BYTES: input.bytes[i] = (uint8_t)value; break;
+            case UINTS: input.uints[i] = (uint32_t)value; break;
+            case FLOATS: input.floats[i] = (float)value; break;
+            case DOUBLES: input.doubles[i] = value; break;
+            }
         }
     }
+    plan->random_state = random_skip(plan->random_state, count);
     return buffer;
 }
 

@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum size_class { SIZE_TINY, SIZE_CPU, SIZE_GPU, SIZE_COUNT };
+enum size_class { SIZE_TINY, SIZE_CPU, SIZE_GPU, SIZE_HUGE, SIZE_COUNT };
 enum feature { NEEDS_NOTHING, NEEDS_FP64, NEEDS_IMAGES };
 enum element { BYTES, UINTS, FLOATS, DOUBLES };
-enum { MAX_BUFFERS = 12, MAX_ARGUMENTS = 10 };
+enum { MAX_BUFFERS = 20, MAX_ARGUMENTS = 10 };
 
 union elements {
     void *any;
@@ -30,6 +30,8 @@ struct buffer {
     enum element element;
     size_t count, size;
     size_t image_side; /* Not 0: a square RGBA image of normalised bytes. */
+    bool updated;      /* An input that kernels write, though it is not read back. */
+    bool host_only;    /* No memory object: an application moves it through others, piece by piece. */
     union elements input, output;
     double tolerance;        /* Relative, or absolute for values under 1 and for integers. */
     union elements expected; /* Every element; or NULL, and `samples` has some. */
@@ -71,15 +73,20 @@ struct plan {
     uint64_t random_state;
 };
 
+struct instance;
+
 struct workload {
     const char *name;
     /* Running a plan again without resetting its state must take the same work. */
     void (*describe)(struct plan *plan, size_t n);
-    size_t n[SIZE_COUNT];
+    size_t n[SIZE_COUNT]; /* 0: skipped at that size. */
     enum feature needs;
-    const char *file; /* In bench/kernels; NULL if named after the workload. */
+    const char *file; /* In bench/kernels, with commas between several; NULL if named after the workload. */
     const char *type; /* For kernels written over a macro TYPE, */
     size_t width;     /* and the elements in that type. */
+    /* Makes it an application: what the host does between writing the inputs and reading the outputs, in
+     * place of making each launch once. */
+    void (*steer)(struct instance *instance);
 };
 
 void plan_init(struct plan *plan, const struct workload *workload, enum size_class size);

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <omp.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,6 +29,10 @@ void *allocate(size_t count, size_t size) {
     if (!memory)
         quit("no host memory for %zu items of %zu bytes", count, size);
     return memory;
+}
+
+void dismiss_threads(void) {
+    omp_pause_resource(omp_pause_soft, omp_get_initial_device());
 }
 
 static pid_t spawn_self(const char *const arguments[], int output) {

@@ -18,6 +18,10 @@ noreturn void quit(const char *format, ...) __attribute__((format(printf, 1, 2))
  */
 void *allocate(size_t count, size_t size);
 
+/* Ends this thread's OpenMP team, after set-up or a check. Left alive it would spin into the next timing, and
+ * libgomp would count it against a runtime's own team and make that sleep sooner. */
+void dismiss_threads(void);
+
 /* Runs this program again with `arguments` (NULL at the end, without the program's name) and returns the JSON
  * that it printed, or NULL with a reason if it printed none or did not exit with 0. */
 json_t *ask_child(const char *const arguments[], char out_reason[REASON_SIZE]);

@@ -20,11 +20,29 @@ bool series_wants_more(const struct series *series) {
     return !is_complete(series) && (series->count < fewest || now() < series->deadline);
 }
 
-void series_add(struct series *series, double seconds) {
-    /* The first run may include a compilation, which should not eat the budget. */
+static void add_at(struct series *series, double seconds, double time) {
+    struct schedule *schedule = &series->schedule;
+    /* The first run may include a compilation, which should not eat either budget. */
+    if (series->total++ == 0)
+        series->warm_until = time + schedule->warm_seconds;
+    if (schedule->warm_seconds > 0 && !series->warm) {
+        series->warm = time >= series->warm_until;
+        schedule->warmups -= schedule->warmups > 0;
+        return;
+    }
     if (series->count == 0)
-        series->deadline = now() + series->schedule.seconds;
+        series->deadline = time + schedule->seconds;
     series->samples[series->count++] = seconds;
+}
+
+void series_add_each(struct series series[], const double seconds[], size_t count) {
+    double time = now();
+    for (size_t i = 0; i < count; i++)
+        add_at(&series[i], seconds[i], time);
+}
+
+void series_add(struct series *series, double seconds) {
+    series_add_each(series, &seconds, 1);
 }
 
 static int by_value(const void *left, const void *right) {

@@ -2,18 +2,24 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum { MAX_REPEATS = 1000 };
 
 struct schedule {
     unsigned warmups, repeats; /* At most MAX_REPEATS each. */
-    double seconds; /* Stops early after this long, so that a slow runtime cannot stall the suite. */
+    double seconds;      /* Stops early after this long, so that a slow runtime cannot stall the suite. */
+    double warm_seconds; /* The warm-up goes on for this long after its first run, whatever its count. */
 };
+
+#define DEFAULT_SCHEDULE {.warmups = 3, .repeats = 9, .seconds = 2}
 
 struct series {
     struct schedule schedule;
-    double deadline;
-    unsigned count;
+    double deadline, warm_until;
+    bool warm;      /* A run has ended after `warm_until`. */
+    unsigned total; /* Of all runs. */
+    unsigned count; /* Of the samples kept. */
     double samples[2 * MAX_REPEATS];
 };
 
@@ -27,6 +33,8 @@ double now(void);
 
 bool series_wants_more(const struct series *series);
 void series_add(struct series *series, double seconds);
+/* For the parts of one run, whose series must keep in step. */
+void series_add_each(struct series series[], const double seconds[], size_t count);
 struct timing series_summarise(const struct series *series);
 
 struct text {

@@ -1,16 +1,30 @@
 /* Times the way from source to the first result read back. Builds alone would flatter runtimes that compile
- * at the first launch. Each sample is a new process, so only caches on disk can help. */
+ * at the first launch. Each sample is a new process, so only caches on disk can help. An application's
+ * first run is timed in the same way, at full size and with the runtime's start-up. */
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "bench/harness/instance.h"
 #include "bench/measure/modes.h"
+#include "bench/workloads/catalogue.h"
 
-void report_first_result(const struct device *device, const struct options *options) {
+static void open_chosen(struct device *out_device, const struct options *options) {
+    *out_device = device_find(options->platform, options->device);
+    device_open(out_device);
+}
+
+void report_first_result(const struct options *options) {
+    const struct workload *workload = options->workloads[0];
+    bool whole = workload->steer != NULL;
+    struct device device = {0};
     struct instance instance;
-    instance_init(&instance, device, options->workloads[0], SIZE_TINY);
+    if (!whole)
+        open_chosen(&device, options);
+    instance_init(&instance, &device, workload, whole ? options->size : SIZE_TINY);
     double start = now();
+    if (whole)
+        open_chosen(&device, options);
     instance_build(&instance, options->salt);
     instance_run(&instance, FLOW_BLOCKING);
     double seconds = now() - start;
@@ -20,15 +34,17 @@ void report_first_result(const struct device *device, const struct options *opti
     json_object_set_new(answer, "seconds", json_real(seconds));
     print_json(answer);
     instance_finish(&instance);
+    device_close(&device);
 }
 
 static double time_child(const struct options *options, const struct workload *workload, const char *salt,
                          struct outcome *outcome) {
     char device[16], reason[REASON_SIZE];
     snprintf(device, sizeof device, "%u", options->device);
-    json_t *answer = ask_child((const char *[]){"--platform", options->platform, "--device", device,
-                                                "--workloads", workload->name, "--child", salt, NULL},
-                               reason);
+    json_t *answer =
+        ask_child((const char *[]){"--platform", options->platform, "--device", device, "--workloads",
+                                   workload->name, "--size", size_name(options->size), "--child", salt, NULL},
+                  reason);
     if (answer)
         outcome_from_json(outcome, answer);
     else
@@ -38,26 +54,48 @@ static double time_child(const struct options *options, const struct workload *w
     return seconds;
 }
 
+static struct series series_of_starts(const struct options *options) {
+    return (struct series){.schedule = {.repeats = options->starts, .seconds = options->schedule.seconds}};
+}
+
+static struct text new_salt(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    struct text salt;
+    snprintf(salt.chars, sizeof salt.chars, "%x%08x%x", (unsigned)time.tv_sec, (unsigned)time.tv_nsec,
+             (unsigned)getpid());
+    return salt;
+}
+
 static void measure_build(const struct options *options, const struct workload *workload,
                           struct results *results) {
     struct outcome outcome = {0};
-    struct series cold = {.schedule = options->schedule};
-    cold.schedule.warmups = 0;
-    struct series warm = cold;
+    struct series cold = series_of_starts(options), warm = cold;
     while (going_well(&outcome) && series_wants_more(&cold)) {
-        struct timespec time;
-        clock_gettime(CLOCK_REALTIME, &time);
-        char salt[48];
-        snprintf(salt, sizeof salt, "%lx%08lx%x", (long)time.tv_sec, time.tv_nsec, (unsigned)getpid());
-        series_add(&cold, time_child(options, workload, salt, &outcome));
+        struct text salt = new_salt();
+        series_add(&cold, time_child(options, workload, salt.chars, &outcome));
         if (going_well(&outcome))
-            series_add(&warm, time_child(options, workload, salt, &outcome));
+            series_add(&warm, time_child(options, workload, salt.chars, &outcome));
     }
     results_add(results, (struct result){"build_cold", workload->name, &outcome, .series = &cold});
     results_add(results, (struct result){"build_warm", workload->name, &outcome, .series = &warm});
 }
 
-void measure_builds(const struct options *options, struct results *results) {
-    for (size_t i = 0; i < options->workload_count; i++)
-        measure_build(options, options->workloads[i], results);
+static void measure_first_run(const struct options *options, const struct workload *application,
+                              struct results *results) {
+    struct outcome outcome = {0};
+    struct series series = series_of_starts(options);
+    while (going_well(&outcome) && series_wants_more(&series))
+        series_add(&series, time_child(options, application, new_salt().chars, &outcome));
+    results_add(results,
+                (struct result){mode_name(MODE_FIRST_RUN), application->name, &outcome, .series = &series});
+}
+
+void measure_first_results(const struct options *options, struct results *results) {
+    for (size_t i = 0; i < options->workload_count; i++) {
+        if (mode_runs(options, MODE_BUILD, options->workloads[i]))
+            measure_build(options, options->workloads[i], results);
+        if (mode_runs(options, MODE_FIRST_RUN, options->workloads[i]))
+            measure_first_run(options, options->workloads[i], results);
+    }
 }

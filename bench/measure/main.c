@@ -5,11 +5,20 @@
 #include "bench/measure/modes.h"
 #include "bench/workloads/catalogue.h"
 
+static void print_names(const char *title, const json_t *names) {
+    puts(title);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        printf("  %s\n", json_string_value(json_array_get(names, i)));
+}
+
 static void list(const struct options *options) {
-    json_t *devices = list_devices(NULL), *names = json_array(), *item;
-    for (size_t i = 0; i < options->workload_count; i++)
-        json_array_append_new(names, json_string(options->workloads[i]->name));
-    json_t *document = json_pack("{s:o, s:o}", "devices", devices, "workloads", names);
+    json_t *devices = list_devices(NULL), *workloads = json_array(), *applications = json_array(), *item;
+    for (size_t i = 0; i < options->workload_count; i++) {
+        const struct workload *workload = options->workloads[i];
+        json_array_append_new(workload->steer ? applications : workloads, json_string(workload->name));
+    }
+    json_t *document = json_pack("{s:o, s:o, s:o}", "devices", devices, "workloads", workloads,
+                                 "applications", applications);
     if (options->json) {
         print_json(document);
         return;
@@ -19,9 +28,8 @@ static void list(const struct options *options) {
     json_array_foreach (devices, index, item)
         printf("  --platform '%s' --device %.0f: %s\n", text_at(item, "platform"), number_at(item, "index"),
                text_at(item, "device"));
-    puts("Workloads:");
-    json_array_foreach (names, index, item)
-        printf("  %s\n", json_string_value(item));
+    print_names("Workloads:", workloads);
+    print_names("Applications:", applications);
     json_decref(document);
 }
 
@@ -32,8 +40,7 @@ static int measure(struct device *device, const struct options *options) {
     results_init(&results, heading, options->json);
 
     /* Before this process has a context: a GPU in exclusive mode would refuse the children theirs. */
-    if (options->modes[MODE_BUILD])
-        measure_builds(options, &results);
+    measure_first_results(options, &results);
 
     device_open(device);
     measure_workloads(device, options, &results);
@@ -43,6 +50,9 @@ static int measure(struct device *device, const struct options *options) {
         measure_transfers(device, options, &results);
     if (options->modes[MODE_LIMITS])
         measure_limits(device, options, &results);
+    /* Last, as it may leave a runtime's tables and pools swollen. */
+    if (options->modes[MODE_BACKLOG])
+        measure_backlog(device, options, &results);
     device_close(device);
     return results_finish(&results);
 }
@@ -53,12 +63,10 @@ int main(int argc, char **argv) {
         list(&options);
         return EXIT_SUCCESS;
     }
+    if (options.salt) {
+        report_first_result(&options);
+        return EXIT_SUCCESS;
+    }
     struct device device = device_find(options.platform, options.device);
-    if (!options.salt)
-        return measure(&device, &options);
-
-    device_open(&device);
-    report_first_result(&device, &options);
-    device_close(&device);
-    return EXIT_SUCCESS;
+    return measure(&device, &options);
 }

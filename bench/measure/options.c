@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/harness/arguments.h"
 #include "bench/harness/process.h"
 #include "bench/workloads/catalogue.h"
 
@@ -14,29 +15,41 @@ static const char usage[] =
     "\n"
     "  --platform NAME   the platform's name, or part of it (Yoke)\n"
     "  --device INDEX    within the platform (0)\n"
-    "  --workloads LIST  names with commas between, or all (all)\n"
-    "  --size SIZE       tiny, cpu or gpu (cpu)\n"
+    "  --workloads LIST  workloads and applications, with commas between, or all (all)\n"
+    "  --size SIZE       tiny, cpu, gpu, or huge: over 4 GiB, for heat_2d and matmul_tall (cpu)\n"
     "  --modes LIST      from those below, or all (resident)\n"
     "  --repeats N       timed runs of each measurement (9)\n"
+    "  --starts N        the same for build and first_run, whose runs are processes (as --repeats)\n"
     "  --warmups N       runs before those (3)\n"
+    "  --warm-seconds S  go on warming up until this long after the first run (0)\n"
     "  --seconds S       stop repeating a measurement after this long (2)\n"
+    "  --mark-kernels    end kernels' names with the workload and mode, to tell them apart in a report\n"
     "  --json            print JSON in place of the table\n"
-    "  --list            name the devices and workloads\n"
+    "  --list            name the devices, workloads and applications\n"
     "\n"
-    "Modes:\n"
-    "  resident  launch and wait, with the data already on the device\n"
-    "  blocking  write, launch and read, waiting for each\n"
-    "  queued    write, launch and read, waiting once\n"
-    "  latency   one work-item: launch and wait, and launch queued\n"
-    "  transfer  blocking writes and reads of malloc memory, 4 B to 256 MiB (tiny: 4 MiB)\n"
-    "  build     source to first result at size tiny, in new processes: cold, then warm\n"
-    "  limits    simple kernels that saturate memory or the FMA units\n"
+    "Modes for workloads:\n"
+    "  resident     launch and wait, with the data already on the device\n"
+    "  blocking     write, launch and read, waiting for each\n"
+    "  queued       write, launch and read, waiting once\n"
+    "  mapped       map and unmap, launch, map and unmap, with CL_MEM_ALLOC_HOST_PTR buffers\n"
+    "  build        source to first result at size tiny, in new processes: cold, then warm\n"
+    "Modes for applications:\n"
+    "  application  first write to last read, repeated in one process\n"
+    "  first_run    clGetPlatformIDs to last read, in a new process, with kernels never seen before\n"
+    "Other modes:\n"
+    "  latency      one work-item: launch and wait, and launch queued\n"
+    "  transfer     blocking writes and reads of malloc memory, 4 B to 256 MiB (tiny: 4 MiB), and\n"
+    "               of pinned memory at the largest size\n"
+    "  backlog      time per launch with 10,000 and 100,000 (tiny: 100 and 1,000) commands queued\n"
+    "               behind a user event, and with as many live buffers\n"
+    "  limits       simple kernels that saturate memory or the FMA units\n"
     "\n"
     "Exit status: 0; 1 after a wrong result or a failed call; 2 for a bad option, platform or device.\n";
 
 const char *mode_name(enum mode mode) {
-    static const char *const names[MODE_COUNT] = {"resident", "blocking", "queued", "latency",
-                                                  "transfer", "build",    "limits"};
+    static const char *const names[MODE_COUNT] = {"resident",    "blocking",  "queued",  "mapped",
+                                                  "application", "first_run", "latency", "transfer",
+                                                  "backlog",     "build",     "limits"};
     return names[mode];
 }
 
@@ -68,20 +81,18 @@ static void parse_workloads(struct options *options, char *list) {
             add_workload(options, workload_named(strsep(&list, ",")));
 }
 
-static unsigned parse_count(const char *option, const char *text, long least) {
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (end == text || *end || value < least || value > MAX_REPEATS)
-        quit("--%s takes a whole number from %ld to %d, not \"%s\"", option, least, MAX_REPEATS, text);
-    return (unsigned)value;
+bool mode_runs(const struct options *options, enum mode mode, const struct workload *workload) {
+    bool for_applications = mode == MODE_APPLICATION || mode == MODE_FIRST_RUN;
+    return options->modes[mode] && for_applications == (workload->steer != NULL);
 }
 
-static double parse_seconds(const char *text) {
-    char *end;
-    double value = strtod(text, &end);
-    if (*end || !(value > 0))
-        quit("--seconds takes a positive number, not \"%s\"", text);
-    return value;
+static bool measures_something(const struct options *options) {
+    for (size_t i = 0; i < options->workload_count; i++)
+        for (enum mode mode = MODE_RESIDENT; mode < MODE_COUNT; mode++)
+            if (mode_runs(options, mode, options->workloads[i]))
+                return true;
+    const bool *modes = options->modes;
+    return modes[MODE_LATENCY] || modes[MODE_TRANSFER] || modes[MODE_BACKLOG] || modes[MODE_LIMITS];
 }
 
 struct options options_parse(int argc, char **argv) {
@@ -94,6 +105,9 @@ struct options options_parse(int argc, char **argv) {
         {"repeats", required_argument, NULL, 'r'},
         {"warmups", required_argument, NULL, 'u'},
         {"seconds", required_argument, NULL, 't'},
+        {"starts", required_argument, NULL, 'n'},
+        {"warm-seconds", required_argument, NULL, 'a'},
+        {"mark-kernels", no_argument, NULL, 'k'},
         {"json", no_argument, NULL, 'j'},
         {"list", no_argument, NULL, 'l'},
         {"child", required_argument, NULL, 'c'},
@@ -104,10 +118,10 @@ struct options options_parse(int argc, char **argv) {
         .platform = "Yoke",
         .size = SIZE_CPU,
         .modes[MODE_RESIDENT] = true,
-        .schedule = {.warmups = 3, .repeats = 9, .seconds = 2},
+        .schedule = DEFAULT_SCHEDULE,
     };
     char *workloads = NULL;
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int option; (option = next_option(argc, argv, known, usage)) != -1;) {
         switch (option) {
         case 'p': options.platform = optarg; break;
         case 'd': options.device = parse_count("device", optarg, 0); break;
@@ -116,16 +130,20 @@ struct options options_parse(int argc, char **argv) {
         case 'm': parse_modes(&options, optarg); break;
         case 'r': options.schedule.repeats = parse_count("repeats", optarg, 1); break;
         case 'u': options.schedule.warmups = parse_count("warmups", optarg, 0); break;
-        case 't': options.schedule.seconds = parse_seconds(optarg); break;
+        case 't': options.schedule.seconds = parse_seconds("seconds", optarg, false); break;
+        case 'n': options.starts = parse_count("starts", optarg, 1); break;
+        case 'a': options.schedule.warm_seconds = parse_seconds("warm-seconds", optarg, true); break;
+        case 'k': options.mark_kernels = true; break;
         case 'j': options.json = true; break;
         case 'l': options.list = true; break;
         case 'c': options.salt = optarg; break;
-        case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
-        default: quit("--help lists the options");
+        default: break;
         }
     }
-    if (optind < argc)
-        quit("unexpected argument \"%s\"", argv[optind]);
     parse_workloads(&options, workloads);
+    if (!options.starts)
+        options.starts = options.schedule.repeats;
+    if (!options.list && !options.salt && !measures_something(&options))
+        quit("none of those modes runs any of those workloads; --help says which are for applications");
     return options;
 }

@@ -8,8 +8,12 @@ enum mode {
     MODE_RESIDENT,
     MODE_BLOCKING,
     MODE_QUEUED,
+    MODE_MAPPED,
+    MODE_APPLICATION,
+    MODE_FIRST_RUN,
     MODE_LATENCY,
     MODE_TRANSFER,
+    MODE_BACKLOG,
     MODE_BUILD,
     MODE_LIMITS,
     MODE_COUNT
@@ -24,11 +28,14 @@ struct options {
     enum size_class size;
     bool modes[MODE_COUNT];
     struct schedule schedule;
-    bool json, list;
-    const char *salt; /* Not NULL in a child of the build mode. */
+    unsigned starts; /* In place of the schedule's repeats, where each sample is a process. */
+    bool json, list, mark_kernels;
+    const char *salt; /* Not NULL in a child of the build and first_run modes. */
 };
 
 /* Quits on a bad option. */
 struct options options_parse(int argc, char **argv);
 
 const char *mode_name(enum mode mode);
+/* Whether the mode was chosen, and is for that kind of workload. */
+bool mode_runs(const struct options *options, enum mode mode, const struct workload *workload);

@@ -1,4 +1,6 @@
-/* Times whole workloads. */
+/* Times whole workloads and applications. */
+#include <stdio.h>
+
 #include "bench/harness/instance.h"
 #include "bench/measure/modes.h"
 #include "bench/workloads/catalogue.h"
@@ -10,49 +12,58 @@ static bool accumulates(const struct plan *plan) {
     return false;
 }
 
-static void check_flow(struct instance *instance, enum flow flow) {
-    if (flow == FLOW_RESIDENT)
-        instance_download(instance);
-    instance_check(instance);
-}
-
 static void measure_flow(struct instance *instance, enum flow flow, enum mode mode,
                          const struct options *options, struct results *results) {
+    char suffix[64] = "";
+    if (options->mark_kernels)
+        snprintf(suffix, sizeof suffix, "_in_%s_%s", instance->workload->name, mode_name(mode));
+    if (options->mark_kernels || !instance->program)
+        instance_build(instance, suffix);
+
     struct series series = {.schedule = options->schedule};
-    instance_reset(instance);
+    instance_reset(instance, flow);
     while (going_well(&instance->outcome) && series_wants_more(&series))
         series_add(&series, instance_run(instance, flow));
     /* Resident state is not reset between timed runs, as that would move it. */
-    if (flow != FLOW_RESIDENT || !accumulates(&instance->plan))
-        check_flow(instance, flow);
+    if (flow != FLOW_RESIDENT || !accumulates(&instance->plan)) {
+        if (flow == FLOW_RESIDENT || flow == FLOW_MAPPED)
+            instance_download(instance);
+        instance_check(instance);
+    }
 
     /* A warm runtime may use other code or another placement, and the first run's output would hide what that
      * fails to write. */
-    instance_reset(instance);
+    instance_reset(instance, flow);
     instance_run(instance, flow);
-    check_flow(instance, flow);
+    if (flow == FLOW_RESIDENT)
+        instance_download(instance);
+    instance_check(instance);
 
     results_add(results, (struct result){mode_name(mode), instance->workload->name, &instance->outcome,
                                          &series, instance->plan.bytes, instance->plan.flops,
-                                         instance->workload->needs == NEEDS_FP64});
+                                         instance->workload->needs == NEEDS_FP64, suffix});
     /* A wrong result leaves the objects usable, and the other flows may yet be right. */
     if (instance->outcome.status == STATUS_WRONG)
         instance->outcome = (struct outcome){0};
 }
 
 void measure_workloads(const struct device *device, const struct options *options, struct results *results) {
-    static const enum flow flows[] = {
-        [MODE_RESIDENT] = FLOW_RESIDENT, [MODE_BLOCKING] = FLOW_BLOCKING, [MODE_QUEUED] = FLOW_QUEUED};
-    if (!options->modes[MODE_RESIDENT] && !options->modes[MODE_BLOCKING] && !options->modes[MODE_QUEUED])
-        return;
+    static const enum flow flows[] = {[MODE_RESIDENT] = FLOW_RESIDENT,
+                                      [MODE_BLOCKING] = FLOW_BLOCKING,
+                                      [MODE_QUEUED] = FLOW_QUEUED,
+                                      [MODE_MAPPED] = FLOW_MAPPED,
+                                      [MODE_APPLICATION] = FLOW_BLOCKING};
     for (size_t i = 0; i < options->workload_count; i++) {
-        struct instance instance;
-        instance_init(&instance, device, options->workloads[i], options->size);
-        instance_build(&instance, "");
-        for (enum mode mode = MODE_RESIDENT; mode <= MODE_QUEUED; mode++)
-            if (options->modes[mode])
-                measure_flow(&instance, flows[mode], mode, options, results);
-        instance_finish(&instance);
+        struct instance instance = {0};
+        for (enum mode mode = MODE_RESIDENT; mode < COUNT_OF(flows); mode++) {
+            if (!mode_runs(options, mode, options->workloads[i]))
+                continue;
+            if (!instance.workload)
+                instance_init(&instance, device, options->workloads[i], options->size);
+            measure_flow(&instance, flows[mode], mode, options, results);
+        }
+        if (instance.workload)
+            instance_finish(&instance);
     }
 }
 
@@ -60,7 +71,6 @@ void measure_limits(const struct device *device, const struct options *options, 
     for (const struct workload *workload = limit_workloads; workload->name; workload++) {
         struct instance instance;
         instance_init(&instance, device, workload, options->size);
-        instance_build(&instance, "");
         measure_flow(&instance, FLOW_RESIDENT, MODE_LIMITS, options, results);
         instance_finish(&instance);
     }

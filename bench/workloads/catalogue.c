@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bench/applications/applications.h"
 #include "bench/harness/process.h"
 
 const struct workload *workload_at(size_t index) {
@@ -12,7 +13,10 @@ const struct workload *workload_at(size_t index) {
         for (const struct workload *workload = families[i]; workload->name; workload++)
             if (index-- == 0)
                 return workload;
-    return NULL;
+    static const struct workload *const applications[] = {&conjugate_gradients, &shallow_water,
+                                                          &clustering,          &batch_pricing,
+                                                          &independent_kernels, &tiny_launches};
+    return index < COUNT_OF(applications) ? applications[index] : NULL;
 }
 
 const struct workload *workload_named(const char *name) {
@@ -24,7 +28,7 @@ const struct workload *workload_named(const char *name) {
 }
 
 const char *size_name(enum size_class size) {
-    static const char *const names[SIZE_COUNT] = {"tiny", "cpu", "gpu"};
+    static const char *const names[SIZE_COUNT] = {"tiny", "cpu", "gpu", "huge"};
     return names[size];
 }
 
@@ -32,5 +36,5 @@ enum size_class size_named(const char *name) {
     for (enum size_class size = SIZE_TINY; size < SIZE_COUNT; size++)
         if (strcmp(size_name(size), name) == 0)
             return size;
-    quit("no size is named \"%s\"; the choices are tiny, cpu and gpu", name);
+    quit("no size is named \"%s\"; the choices are tiny, cpu, gpu and huge", name);
 }

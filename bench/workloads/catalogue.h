@@ -9,8 +9,9 @@ extern const struct workload streaming_workloads[], arithmetic_workloads[], dens
 
 /* Not in the catalogue: simple kernels, of which the fastest show what the hardware can do. */
 extern const struct workload limit_workloads[];
+enum { FMA_CHAINS = 12 }; /* As in limits.cl. */
 
-/* NULL past the last. */
+/* The applications come after the others. NULL past the last. */
 const struct workload *workload_at(size_t index);
 
 /* These quit on a name that they do not know. */

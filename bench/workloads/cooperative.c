@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/harness/process.h"
 #include "bench/workloads/catalogue.h"
 
 enum { GROUP = 256 };
@@ -21,8 +22,10 @@ static void reduction(struct plan *plan, size_t n) {
     plan->flops = n;
 
     float *wanted = expect_all(sums).floats;
-    for (size_t i = 0; i < n; i++)
-        wanted[i / GROUP] += in->input.floats[i];
+#pragma omp parallel for
+    for (size_t first = 0; first < n; first += GROUP)
+        for (size_t i = first; i < first + GROUP && i < n; i++)
+            wanted[first / GROUP] += in->input.floats[i];
 }
 
 static void dot_grid_stride(struct plan *plan, size_t n) {
@@ -33,12 +36,14 @@ static void dot_grid_stride(struct plan *plan, size_t n) {
     plan->bytes = 8.0 * n;
     plan->flops = 2.0 * n;
 
+    float *wanted = expect_all(sums).floats;
+#pragma omp parallel for
     for (size_t group = 0; group < groups; group++) {
         double sum = 0;
         for (size_t first = group * GROUP; first < n; first += items)
             for (size_t i = first; i < first + GROUP && i < n; i++)
                 sum += (double)x->input.floats[i] * y->input.floats[i];
-        expect(sums, group, sum);
+        wanted[group] = (float)sum;
     }
 }
 
@@ -59,13 +64,28 @@ static void scan(struct plan *plan, size_t n) {
     plan->bytes = 8.0 * n;
 
     uint32_t *wanted = expect_all(out).uints, sum = 0;
+    /* Page faults cost more than the sums, and can be shared out. */
+#pragma omp parallel for
     for (size_t i = 0; i < n; i++)
-        wanted[i] = sum += in->input.uints[i];
+        wanted[i] = in->input.uints[i];
+    for (size_t i = 0; i < n; i++)
+        wanted[i] = sum += wanted[i];
 }
 
-static int by_key(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
+/* A radix sort, a byte at a time: several times quicker than qsort(). */
+static void sort_keys(uint32_t *keys, size_t n) {
+    uint32_t *spare = allocate(n, sizeof *spare);
+    for (int shift = 0; shift < 32; shift += 8) {
+        size_t next[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < n; i++)
+            next[(keys[i] >> shift & UINT8_MAX) + 1]++;
+        for (size_t digit = 0; digit < UINT8_MAX; digit++)
+            next[digit + 1] += next[digit];
+        for (size_t i = 0; i < n; i++)
+            spare[next[keys[i] >> shift & UINT8_MAX]++] = keys[i];
+        memcpy(keys, spare, n * sizeof *keys);
+    }
+    free(spare);
 }
 
 static void bitonic_sort(struct plan *plan, size_t n) {
@@ -78,7 +98,7 @@ static void bitonic_sort(struct plan *plan, size_t n) {
             LAUNCH(plan, "bitonic_step", RANGE(n), RANGE(GROUP), BUFFER(keys), INT(run), INT(distance));
     plan->bytes = 8.0 * n * plan->launch_count;
 
-    qsort(memcpy(expect_all(keys).any, in->input.any, in->size), n, sizeof(uint32_t), by_key);
+    sort_keys(memcpy(expect_all(keys).any, in->input.any, in->size), n);
 }
 
 static void histogram(struct plan *plan, size_t n) {
@@ -89,6 +109,7 @@ static void histogram(struct plan *plan, size_t n) {
     plan->bytes = n;
 
     uint32_t *wanted = expect_all(bins).uints;
+#pragma omp parallel for reduction(+ : wanted[ : BINS])
     for (size_t i = 0; i < n; i++)
         wanted[data->input.bytes[i]]++;
 }

@@ -29,7 +29,7 @@ static void sum(struct plan *plan, size_t n) {
 }
 
 static void fma_chains(struct plan *plan, size_t n, enum element element) {
-    enum { CHAINS = 12, STEPS = 1024 };
+    enum { CHAINS = FMA_CHAINS, STEPS = 1024 };
     struct buffer *in = add_random(plan, element, n, 0, 1), *out = add_output(plan, "out", element, n, 1e-4);
     LAUNCH(plan, "limit_fma", RANGE(n / plan->width), RANGE(64), BUFFER(in), BUFFER(out), FLOAT(1),
            FLOAT(0.5), INT(STEPS));
@@ -50,9 +50,9 @@ static void fma64(struct plan *plan, size_t n) {
 }
 
 #define MEMORY(name, describe, type, width)                                                                  \
-    {name, describe, {1 << 16, 1 << 25, 1 << 27}, NEEDS_NOTHING, "limits", #type, width}
+    {name, describe, {1 << 16, 1 << 25, 1 << 27}, NEEDS_NOTHING, "limits", #type, width, NULL}
 #define FMA(name, describe, needs, type, width)                                                              \
-    {name, describe, {1 << 11, 1 << 16, 1 << 22}, needs, "limits", #type, width}
+    {name, describe, {1 << 11, 1 << 16, 1 << 22}, needs, "limits", #type, width, NULL}
 
 const struct workload limit_workloads[] = {
     MEMORY("copy_x1", copy, float, 1),

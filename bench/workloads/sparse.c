@@ -28,6 +28,7 @@ static void csr_product(struct plan *plan, size_t n) {
     /* Entries lie in a band beside the diagonal, as they do for a mesh. */
     uint32_t *column = columns->input.uints;
     float *wanted = expect_all(y).floats;
+#pragma omp parallel for
     for (uint32_t row = 0; row < n; row++) {
         for (uint32_t entry = start[row]; entry < start[row + 1]; entry++) {
             column[entry] = (row + column[entry]) % (uint32_t)n;
@@ -40,6 +41,13 @@ static void csr_product(struct plan *plan, size_t n) {
 static uint32_t search(const uint32_t *start, const uint32_t *target, size_t n, uint32_t *out_levels) {
     uint32_t *queue = allocate(n, sizeof *queue), deepest = out_levels[0] = 1;
     for (size_t head = 0, tail = 1; head < tail; head++) {
+        /* Each node costs a chain of three cache misses, so fetch each link some nodes ahead. */
+        if (head + 24 < tail) {
+            __builtin_prefetch(&start[queue[head + 24]]);
+            __builtin_prefetch(&target[start[queue[head + 16]]]);
+            for (uint32_t edge = start[queue[head + 4]]; edge < start[queue[head + 4] + 1]; edge++)
+                __builtin_prefetch(&out_levels[target[edge]]);
+        }
         uint32_t node = queue[head];
         for (uint32_t edge = start[node]; edge < start[node + 1]; edge++) {
             if (!out_levels[target[edge]]) {

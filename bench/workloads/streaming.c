@@ -9,6 +9,7 @@ static void triad(struct plan *plan, size_t n) {
     plan->flops = 2.0 * n;
 
     float *wanted = expect_all(a).floats;
+#pragma omp parallel for
     for (size_t i = 0; i < n; i++)
         wanted[i] = b->input.floats[i] + 3 * c->input.floats[i];
 }
@@ -21,6 +22,7 @@ static void add_any_group(struct plan *plan, size_t n) {
     plan->flops = n;
 
     float *wanted = expect_all(sum).floats;
+#pragma omp parallel for
     for (size_t i = 0; i < n; i++)
         wanted[i] = a->input.floats[i] + b->input.floats[i];
 }
@@ -33,6 +35,7 @@ static void saxpy_grid_stride(struct plan *plan, size_t n) {
     plan->flops = 2.0 * n;
 
     float *wanted = expect_all(y).floats;
+#pragma omp parallel for
     for (size_t i = 0; i < n; i++)
         wanted[i] = 0.75f * x->input.floats[i] + y->input.floats[i];
 }
@@ -60,6 +63,7 @@ static void scatter(struct plan *plan, size_t n) {
         permutation[other] = i;
     }
     float *wanted = expect_all(out).floats;
+#pragma omp parallel for
     for (size_t i = 0; i < n; i++)
         wanted[permutation[i]] = values->input.floats[i];
 }

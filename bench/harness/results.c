@@ -1,4 +1,4 @@
-#include "bench/measure/results.h"
+#include "bench/harness/results.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@ void results_init(struct results *results, json_t *heading, bool as_json) {
     }
     printf("%s, %s, size %s\n\n", text_at(heading, "platform"), text_at(heading, "device"),
            text_at(heading, "size"));
-    printf("%-11s %-20s %10s %7s %5s %9s %9s\n", "mode", "name", "median", "spread", "runs", "GB/s",
+    printf("%-11s %-25s %10s %7s %5s %9s %9s\n", "mode", "name", "median", "spread", "runs", "GB/s",
            "GFLOP/s");
     json_decref(heading);
 }
@@ -25,7 +25,7 @@ static void print_rate(double amount, double seconds) {
 }
 
 static void print_row(const struct result *result, struct timing timing) {
-    printf("%-11s %-20s ", result->mode, result->name);
+    printf("%-11s %-25s ", result->mode, result->name);
     if (going_well(result->outcome)) {
         printf("%10s %6.0f%% %5u", format_seconds(timing.median).chars,
                100 * (timing.max - timing.min) / timing.median, timing.runs);
@@ -52,6 +52,8 @@ void results_add(struct results *results, struct result result) {
                                json_pack("{s:f, s:f, s:f, s:i, s:f, s:f, s:b}", "seconds", timing.median,
                                          "min", timing.min, "max", timing.max, "runs", (int)timing.runs,
                                          "bytes", result.bytes, "flops", result.flops, "fp64", result.fp64));
+    if (result.kernel_suffix && *result.kernel_suffix)
+        json_object_set_new(row, "kernel_suffix", json_string(result.kernel_suffix));
     json_array_append_new(json_object_get(results->document, "results"), row);
 }
 
