@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs yoke-bench on Yoke and on each other OpenCL runtime, in turn, and compares them.
 
-Exits with 1 if Yoke (or, without Yoke, any peer) gave a wrong result or failed.
+Exits with 1 if Yoke under any settings (or, without Yoke, any peer) gave a wrong result or failed.
 """
 
 import argparse
@@ -16,12 +16,16 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from compare_chart import draw_chart
+from compare_reports import add_groups, take_kernels
 from compare_summary import Record, Summary, format_tables
 
 SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
-FLOWS = ("resident", "blocking", "queued")
-MODES = (*FLOWS, "latency", "transfer", "build", "limits")
+FLOWS = ("resident", "blocking", "queued", "mapped")
+# Modes that share a process, by the list in `yoke-bench --list --json` that they run.
+MODE_GROUPS = {"workloads": (FLOWS, ("build",)), "applications": (("application",), ("first_run",))}
+LONE_MODES = ("latency", "transfer", "backlog", "limits")
+MODES = (*(mode for groups in MODE_GROUPS.values() for group in groups for mode in group), *LONE_MODES)
 
 
 class RunError(Exception):
@@ -35,6 +39,14 @@ class Contender:
     environment: dict[str, str]
     # One entry of `yoke-bench --list --json`.
     device: Record = field(default_factory=dict)
+    # The whole of that answer, which names the chosen workloads too.
+    listing: Record = field(default_factory=dict)
+    # Where its processes leave Yoke's reports.
+    reports: Path | None = None
+
+    def list_devices(self, args: argparse.Namespace) -> list[Record]:
+        self.listing = self.ask(["--list", "--workloads", args.workloads], args.timeout)
+        return list(self.listing["devices"])
 
     def ask(self, arguments: list[str], timeout: float) -> Record:
         try:
@@ -95,25 +107,29 @@ def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> 
     # ocl-icd obeys the first; the CUDA toolkit's loader puts the second ahead of the rest.
     selection = {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": library}
     peer = Contender(name, [args.bench], {**os.environ, **selection})
-    devices = peer.ask(["--list"], args.timeout)["devices"]
+    devices = peer.list_devices(args)
     if not devices or (name == "nvidia" and "NVIDIA" not in devices[0]["platform"]):
         raise RunError(f"{library} offers no device")
     peer.device = devices[0]
     return peer
 
 
-def open_yoke(args: argparse.Namespace) -> Contender:
-    yoke = Contender("yoke", [args.yoke, "run", "--", args.bench], dict(os.environ))
-    for device in yoke.ask(["--list"], args.timeout)["devices"]:
+def open_yoke(name: str, settings: dict[str, str], args: argparse.Namespace, temp: Path) -> Contender:
+    yoke = Contender(name, [args.yoke, "run", "--", args.bench], {**os.environ, **settings})
+    if args.reports:
+        yoke.reports = Path(tempfile.mkdtemp(dir=temp))
+        yoke.environment["YOKE_REPORT"] = str(yoke.reports / "%p.json")
+    for device in yoke.list_devices(args):
         if (device["platform"], device["index"]) == ("Yoke", args.yoke_device):
             yoke.device = device
             return yoke
-    raise RunError(f"Yoke lists no device {args.yoke_device}")
+    raise RunError(f"{name}: Yoke lists no device {args.yoke_device}")
 
 
 def find_contenders(args: argparse.Namespace, temp: Path) -> list[Contender]:
     """The first is the one that the others are compared with."""
-    found = [open_yoke(args)] if args.yoke else []
+    variants: list[tuple[str, dict[str, str]]] = [("yoke", {}), *args.also] if args.yoke else []
+    found = [open_yoke(name, settings, args, temp) for name, settings in variants]
     for name, library, requested in peer_libraries(args.peer):
         if name in args.without:
             continue
@@ -133,14 +149,17 @@ def find_contenders(args: argparse.Namespace, temp: Path) -> list[Contender]:
     return found
 
 
-def plan_jobs(modes: list[str], workloads: list[str]) -> list[tuple[list[str], str]]:
-    """One process for each workload: contenders alternate closely, and a crash costs little."""
+def plan_jobs(listing: Record, args: argparse.Namespace) -> list[tuple[list[str], str]]:
+    """Unless --together, one process for each workload: contenders alternate closely, and a crash costs little."""
     jobs = []
-    for group in (FLOWS, ("build",)):
-        if chosen := [mode for mode in group if mode in modes]:
-            jobs += [(chosen, workload) for workload in workloads]
-    alone = ("latency", "transfer", "limits")
-    return jobs + [([mode], "all") for mode in alone if mode in modes]
+    for kind, groups in MODE_GROUPS.items():
+        for group in groups:
+            if chosen := [mode for mode in group if mode in args.modes]:
+                jobs += [(chosen, workload) for workload in listing[kind]]
+    jobs += [([mode], "all") for mode in LONE_MODES if mode in args.modes]
+    if not jobs:
+        raise RunError("none of those modes runs any of those workloads")
+    return [(args.modes, args.workloads)] if args.together else jobs
 
 
 def run_job(contender: Contender, modes: list[str], workload: str, args: argparse.Namespace) -> list[Record]:
@@ -150,24 +169,30 @@ def run_job(contender: Contender, modes: list[str], workload: str, args: argpars
         "modes": ",".join(modes),
         "workloads": workload,
         "size": args.size,
-        # Each sample of a build is two processes, and the rounds repeat it anyway.
-        "repeats": 1 if modes == ["build"] else args.repeats,
+        "repeats": args.repeats,
+        # Each of these samples takes new processes, and the rounds repeat it anyway.
+        "starts": 1,
+        "warm-seconds": args.warm_seconds,
         "warmups": args.warmups,
         "seconds": args.seconds,
     }
     arguments = [f"--{key}={value}" for key, value in options.items()]
+    if contender.reports:
+        arguments.append("--mark-kernels")
     try:
         results: list[Record] = contender.ask(arguments, args.timeout)["results"]
     except RunError as error:
-        lost = ["build_cold", "build_warm"] if modes == ["build"] else modes
+        lost = [mode for mode in modes if mode != "build"]
+        lost += ["build_cold", "build_warm"] if "build" in modes else []
         failure = {"name": workload, "status": "error", "reason": str(error)}
-        return [{"mode": mode, **failure} for mode in lost]
+        results = [{"mode": mode, **failure} for mode in lost]
+    if contender.reports:
+        add_groups(results, take_kernels(contender.reports))
     return results
 
 
 def run_rounds(contenders: list[Contender], args: argparse.Namespace) -> list[Record]:
-    known = contenders[0].ask(["--list", "--workloads", args.workloads], args.timeout)
-    jobs = plan_jobs(args.modes, known["workloads"])
+    jobs = plan_jobs(contenders[0].listing, args)
     records = []
     for number in range(args.rounds):
         say(f"Round {number + 1} of {args.rounds}")
@@ -184,7 +209,15 @@ def comma_list(text: str) -> list[str]:
     return text.split(",")
 
 
-def parse_arguments() -> argparse.Namespace:
+def named_settings(text: str) -> tuple[str, dict[str, str]]:
+    name, _, rest = text.partition("=")
+    settings = [setting.partition("=") for setting in rest.split(";")]
+    if not name or not all(key and equals for key, equals, _ in settings):
+        raise argparse.ArgumentTypeError(f"expected NAME=SETTING=VALUE[;SETTING=VALUE...], not {text}")
+    return name, {key: value for key, _, value in settings}
+
+
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--bench", default="yoke-bench", help="the path of yoke-bench")
@@ -197,9 +230,23 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME=PREFIX",
         help="a conda prefix",
     )
+    add(
+        "--also",
+        action="append",
+        type=named_settings,
+        default=[],
+        metavar="NAME=SETTING=VALUE[;...]",
+        help="Yoke under other settings, as one more contender",
+    )
+    add("--reports", action="store_true", help="show each member's share of Yoke's work-groups")
+    add(
+        "--together",
+        action="store_true",
+        help="one process for each contender and round, and those that build and first_run time",
+    )
     add("--without", type=comma_list, default=[], help="peers to leave out, by name")
     add("--workloads", default="all", help="names with commas between (all)")
-    add("--size", choices=("tiny", "cpu", "gpu"), default="cpu")
+    add("--size", choices=("tiny", "cpu", "gpu", "huge"), default="cpu")
     add(
         "--modes",
         type=comma_list,
@@ -209,17 +256,28 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=3, help="processes for each measurement (3)")
     add("--repeats", type=int, default=5, help="timed runs in each process (5)")
     add("--warmups", type=int, default=3, help="runs before those (3)")
+    add("--warm-seconds", type=float, default=0, help="warm up for at least this long (0)")
     add("--seconds", type=float, default=1, help="stop repeating after this long (1)")
-    add("--timeout", type=float, default=300, help="seconds allowed to a process (300)")
+    add("--timeout", type=float, help="seconds allowed to a process (300; 3600 with --together)")
     add("--json", type=Path, metavar="FILE", help="write the summary and every round")
     add("--svg", type=Path, metavar="FILE", help="write a chart")
-    args = parser.parse_args()
+    return parser
 
+
+def parse_arguments() -> argparse.Namespace:
+    parser = make_parser()
+    args = parser.parse_args()
+    if args.timeout is None:
+        args.timeout = 3600 if args.together else 300
+    if (args.also or args.reports) and not args.yoke:
+        parser.error("--also and --reports need --yoke")
+    if len({"yoke", *dict(args.also)}) <= len(args.also):
+        parser.error("each --also needs a name of its own, other than yoke")
     if args.modes == ["all"]:
         args.modes = list(MODES)
     if not set(args.modes) <= set(MODES):
         parser.error(f"--modes takes all, or some of {','.join(MODES)}")
-    if min(args.rounds, args.repeats, args.seconds, args.timeout) <= 0 or args.warmups < 0:
+    if min(args.rounds, args.repeats, args.seconds, args.timeout) <= 0 or min(args.warmups, args.warm_seconds) < 0:
         parser.error("counts and times must be positive")
     for program in filter(None, (args.bench, args.yoke)):
         if not shutil.which(program):
@@ -244,7 +302,8 @@ def main() -> int:
         say(f"compare.py: {error}")
         return 2
 
-    summary = Summary.of([c.name for c in contenders], args.size, records)
+    also = [name for name, _ in args.also]
+    summary = Summary.of([c.name for c in contenders], also, args.size, records)
     print(format_tables(summary))
     if args.json:
         devices = {c.name: c.device for c in contenders}
@@ -252,7 +311,7 @@ def main() -> int:
         args.json.write_text(json.dumps(document, indent=1) + "\n")
     if args.svg:
         args.svg.write_text(draw_chart(summary))
-    judged = [r for r in records if r["contender"] == "yoke" or not args.yoke]
+    judged = [r for r in records if r["contender"] in ("yoke", *also) or not args.yoke]
     return int(any(r["status"] in ("wrong", "error") for r in judged))
 
 

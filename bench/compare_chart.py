@@ -5,13 +5,17 @@ from html import escape
 
 from compare_summary import Summary, format_seconds
 
-WIDTH, MARGIN, PLOT_LEFT, PLOT_RIGHT, ROW = 940, 20, 170, 740, 19
+WIDTH, MARGIN, PLOT_LEFT, PLOT_RIGHT, ROW = 980, 20, 210, 780, 19
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
 TITLES = {
     "resident": "Data resident",
     "blocking": "Write, launch, read: blocking",
     "queued": "Write, launch, read: queued",
+    "mapped": "Map, launch, map",
+    "application": "Applications: warm",
+    "first_run": "Applications: first run",
+    "backlog": "Time per launch among many commands or buffers",
     "latency": "Launch latency",
     "transfer": "Blocking transfers",
     "build_cold": "Build to first result: cold",

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from statistics import geometric_mean, median
 from typing import Any
 
@@ -26,6 +26,16 @@ class Cell:
     # Of the bandwidth or FMA limit, whichever allows less.
     share: float = 0
     bound: str | None = None
+    # Each member's share of the work-groups, over all rounds and with the warm-up.
+    members: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Best:
+    """The fastest of the --also contenders in one row, and its ratio."""
+
+    contender: str
+    ratio: float
 
 
 @dataclass
@@ -38,9 +48,11 @@ class Summary:
     cells: dict[str, dict[str, dict[str, Cell]]]
     # Of the ratios, by mode and contender.
     geomeans: dict[str, dict[str, float]]
+    # By mode and name.
+    best_also: dict[str, dict[str, Best]]
 
     @staticmethod
-    def of(contenders: list[str], size: str, records: list[Record]) -> Summary:
+    def of(contenders: list[str], also: list[str], size: str, records: list[Record]) -> Summary:
         rounds: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
         for record in records:
             rounds[record["mode"], record["name"], record["contender"]].append(record)
@@ -51,7 +63,8 @@ class Summary:
             cell = combine(group, limits if mode in ("resident", "limits") else {})
             cells.setdefault(mode, {}).setdefault(name, {})[contender] = cell
         geomeans = {mode: add_ratios(rows, contenders[0]) for mode, rows in cells.items()}
-        return Summary(contenders, size, limits, cells, geomeans)
+        best = {mode: find_best(rows, also) for mode, rows in cells.items()}
+        return Summary(contenders, size, limits, cells, geomeans, best)
 
 
 def fma_limit_name(record: Record) -> str:
@@ -79,6 +92,8 @@ def combine(group: list[Record], limits: dict[str, float]) -> Cell:
     if len(times) > 1:
         cell.spread = (max(times) - min(times)) / cell.seconds
     cell.bytes_per_second = first["bytes"] / cell.seconds
+    groups = sum((Counter(record.get("groups", {})) for record in group), Counter[str]())
+    cell.members = {member: count / groups.total() for member, count in sorted(groups.items())}
     work = {"memory": first["bytes"], fma_limit_name(first): first["flops"]}
     if shares := [(work[k] / cell.seconds / limits[k], k) for k in work if k in limits]:
         cell.share, cell.bound = max(shares)
@@ -96,6 +111,14 @@ def add_ratios(rows: dict[str, dict[str, Cell]], first: str) -> dict[str, float]
     return {contender: geometric_mean(values) for contender, values in ratios.items()}
 
 
+def find_best(rows: dict[str, dict[str, Cell]], also: list[str]) -> dict[str, Best]:
+    best = {}
+    for name, row in rows.items():
+        if ratios := [Best(c, row[c].ratio) for c in also if c in row and row[c].ratio]:
+            best[name] = min(ratios, key=lambda candidate: candidate.ratio)
+    return best
+
+
 def format_seconds(seconds: float) -> str:
     for unit, scale in (("ns", 1e9), ("us", 1e6), ("ms", 1e3)):
         if seconds * scale < 999:
@@ -105,13 +128,14 @@ def format_seconds(seconds: float) -> str:
 
 def format_cell(mode: str, cell: Cell) -> list[str]:
     if cell.status != "ok":
-        return [cell.status, "", "", ""]
+        return [cell.status, "", "", "", ""]
     extra = f"{cell.share:.0%} {cell.bound}" if cell.bound else ""
     if mode == "transfer":
         extra = f"{cell.bytes_per_second / 1e9:.2f} GB/s"
     ratio = f"{cell.ratio:.2f}x" if cell.ratio else ""
     spread = "" if cell.spread is None else f"{cell.spread:.0%}"
-    return [format_seconds(cell.seconds), spread, ratio, extra]
+    members = " ".join(f"{member} {100 * share:.3g}%" for member, share in cell.members.items())
+    return [format_seconds(cell.seconds), spread, ratio, extra, members]
 
 
 def format_table(summary: Summary, mode: str) -> str:
@@ -122,13 +146,18 @@ def format_table(summary: Summary, mode: str) -> str:
             "spread",
             "ratio",
             "rate" if mode == "transfer" else "of limit",
+            "work-groups",
         ]
         geomean = summary.geomeans[mode].get(contender)
-        footer += ["", "", f"{geomean:.2f}x" if geomean else "", ""]
+        footer += ["", "", f"{geomean:.2f}x" if geomean else "", "", ""]
+    best = summary.best_also[mode]
+    header += ["best also", "which"]
+    footer += [f"{geometric_mean(b.ratio for b in best.values()):.2f}x" if best else "", ""]
     body = []
     for name, row in summary.cells[mode].items():
         cells = [row.get(contender, Cell("-")) for contender in summary.contenders]
-        body.append([name] + [text for cell in cells for text in format_cell(mode, cell)])
+        verdict = [f"{best[name].ratio:.2f}x", best[name].contender] if name in best else ["", ""]
+        body.append([name, *(text for cell in cells for text in format_cell(mode, cell)), *verdict])
 
     # The first contender's ratio to itself says nothing.
     shown = [i for i in range(1, len(header)) if i != 3]
@@ -137,7 +166,7 @@ def format_table(summary: Summary, mode: str) -> str:
     widths = [max(len(line[i]) for line in lines) for i in range(len(header))]
     texts = []
     for line in lines:
-        parts = [line[i].rjust(widths[i] + (4 if i % 4 == 1 else 2)) for i in shown]
+        parts = [line[i].rjust(widths[i] + (4 if i % 5 == 1 else 2)) for i in shown]
         texts.append((line[0].ljust(widths[0]) + "".join(parts)).rstrip())
     return "\n".join(texts)
 
