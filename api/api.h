@@ -61,4 +61,5 @@ bool yoke_is_platform(cl_platform_id platform);
 /* The platform's listed devices of a type. `out_devices` has room for all that it lists. */
 cl_int yoke_devices_of_type(cl_device_type type, struct yoke_cl_device **out_devices, cl_uint *out_count);
 /* The answer to CL_DEVICE_EXTENSIONS or CL_PLATFORM_EXTENSIONS, or their forms with versions. */
-cl_int yoke_answer_extensions(struct yoke_info query, bool of_platform, bool with_versions);
+/* Those of the platform if `caps` is NULL. */
+cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *caps, bool with_versions);

@@ -123,6 +123,17 @@ static cl_int answer_partitions(struct yoke_info query, const struct yoke_cl_dev
                              device->caps.affinity_domains | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
 }
 
+/* cl_nv_device_attribute_query, from CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV on. */
+static cl_int answer_nvidia(struct yoke_info query, const struct yoke_nvidia_caps *caps,
+                            cl_device_info name) {
+    const cl_uint answers[] = {caps->major,    caps->minor,          caps->registers,     caps->warp_size,
+                               caps->overlaps, caps->has_time_limit, caps->is_integrated, caps->copy_engines,
+                               caps->pci_bus,  caps->pci_slot,       caps->pci_domain};
+    size_t index = name - CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV;
+    return caps->major && index < YOKE_COUNT(answers) ? yoke_answer_uint(query, answers[index])
+                                                      : CL_INVALID_VALUE;
+}
+
 cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, void *value, size_t *out_size) {
     struct yoke_info query = {room, value, out_size};
     const struct yoke_cl_device *device = yoke_device_from_handle(handle);
@@ -152,8 +163,8 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     case CL_DEVICE_OPENCL_C_VERSION: return yoke_answer_text(query, "OpenCL C 1.2 Yoke");
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return yoke_answer(query, languages, sizeof languages);
     case CL_DEVICE_OPENCL_C_FEATURES: return yoke_answer(query, features, sizeof features);
-    case CL_DEVICE_EXTENSIONS: return yoke_answer_extensions(query, false, false);
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, false, true);
+    case CL_DEVICE_EXTENSIONS: return yoke_answer_extensions(query, caps, false);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, caps, true);
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return yoke_answer_text(query, "v0000-01-01-00");
     case CL_DEVICE_IL_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS: return yoke_answer_text(query, "");
@@ -187,5 +198,5 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     for (size_t i = 0; i < YOKE_COUNT(fixed_answers); i++)
         if (fixed_answers[i].name == name)
             return yoke_answer(query, &fixed_answers[i].value, fixed_answers[i].size); /* Little-endian. */
-    return CL_INVALID_VALUE;
+    return answer_nvidia(query, &caps->nvidia, name);
 }

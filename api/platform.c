@@ -14,10 +14,13 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out_platforms, cl_uint *ou
     return CL_SUCCESS;
 }
 
-cl_int yoke_answer_extensions(struct yoke_info query, bool of_platform, bool with_versions) {
+cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *caps, bool with_versions) {
 #define VERSIONED(name) {CL_MAKE_VERSION(1, 0, 0), #name},
-    static const cl_name_version extensions[] = {VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)};
-    size_t count = of_platform ? 1 : YOKE_COUNT(extensions);
+#define NVIDIA_EXTENSIONS(X) X(cl_nv_compiler_options) X(cl_nv_device_attribute_query) X(cl_nv_pragma_unroll)
+    static const cl_name_version nvidia[] = {NVIDIA_EXTENSIONS(VERSIONED)};
+    static const cl_name_version extensions[] = {VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
+                                                     NVIDIA_EXTENSIONS(VERSIONED)};
+    size_t count = caps ? YOKE_COUNT(extensions) - (caps->nvidia.major ? 0 : YOKE_COUNT(nvidia)) : 1;
     if (with_versions)
         return yoke_answer(query, extensions, count * sizeof *extensions);
     struct yoke_bytes names = {0};
@@ -39,8 +42,8 @@ __attribute__((visibility("default"))) cl_int clGetPlatformInfo(cl_platform_id p
     case CL_PLATFORM_NUMERIC_VERSION: return yoke_answer_uint(query, CL_MAKE_VERSION(3, 0, 0));
     case CL_PLATFORM_NAME:
     case CL_PLATFORM_VENDOR: return yoke_answer_text(query, "Yoke");
-    case CL_PLATFORM_EXTENSIONS: return yoke_answer_extensions(query, true, false);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, true, true);
+    case CL_PLATFORM_EXTENSIONS: return yoke_answer_extensions(query, NULL, false);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, NULL, true);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return yoke_answer_ulong(query, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return yoke_answer_text(query, "YOKE");
     default: return CL_INVALID_VALUE;

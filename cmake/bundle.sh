@@ -42,7 +42,7 @@ pack() {
 
 cd "$build"
 product=(bin/yoke lib/libyoke.so lib/yoke/yoke-compiler lib/yoke/device-*.so)
-tests=(bin/yoke-{bench,demo,test-*} tests/bin/*)
+tests=(bin/yoke-{bench,bench-native,demo,test-*} tests/bin/* tests/fake/*)
 rm -rf "$stage/product" "$stage/tests"
 
 # LLVM takes minutes to pack and rarely changes, so it is a separate xz stream, kept between runs. Its tar

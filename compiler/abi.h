@@ -23,11 +23,14 @@ enum { YOKE_SUB_GROUP_SIZE = 32 };
 enum yoke_approximation {
     YOKE_APPROXIMATE_SQRT,
     YOKE_APPROXIMATE_RSQRT,
+    /* The rest take denormals for zero, which saves several instructions. */
     YOKE_APPROXIMATE_RECIPROCAL,
     YOKE_APPROXIMATE_SIN,
     YOKE_APPROXIMATE_COS,
     YOKE_APPROXIMATE_EXP2,
     YOKE_APPROXIMATE_LOG2,
+    YOKE_APPROXIMATE_NORMAL_RSQRT,
+    YOKE_APPROXIMATE_NORMAL_SQRT,
 };
 
 enum yoke_space { YOKE_SPACE_GLOBAL, YOKE_SPACE_LOCAL, YOKE_SPACE_PRIVATE };
@@ -163,21 +166,42 @@ enum { YOKE_PRINT_BUFFER_SIZE = 4 << 20 };
 enum yoke_variant {
     YOKE_VARIANT_WIDE = 1,      /* Ids or buffer sizes may reach YOKE_NARROW_LIMIT. */
     YOKE_VARIANT_BIG_GROUP = 2, /* Must accept YOKE_MAX_GROUP_SIZE work-items, even if that costs speed. */
-    YOKE_VARIANT_COUNT = 4,
+    YOKE_VARIANT_COUNT = 4,     /* Of those above, which any launch may have to wait for. */
+    YOKE_VARIANT_HOT = 4,   /* Worth a long compile, and for launches that have certain yoke_known_words. */
+    YOKE_VARIANT_APART = 8, /* No buffer that it writes overlaps another argument's. */
 };
+
+/* Four bytes of the block that hot code may take for a constant. */
+struct yoke_known_word {
+    uint32_t offset, value;
+};
+
+/* PTX cannot declare more local memory than this. A kernel's own variables that take more are put in the
+ * launch's, before its arguments'. */
+enum { YOKE_PTX_STATIC_LOCAL_SIZE = 48 << 10 };
 
 /* Below this, an id fits an int, and two addresses in one buffer are equal if their low 32 bits are. */
 #define YOKE_NARROW_LIMIT ((UINT64_C(1) << 31) - (UINT64_C(1) << 20))
 
-/* A CPU kernel is a shared object that exports one of these as "yoke_kernel". */
-struct yoke_cpu_kernel {
+/* One way to run a kernel on the CPU. Any group may be run in any of a kernel's forms, with the same result.
+ */
+struct yoke_cpu_form {
     /* Runs the groups [first_x, end_x) of one row: fewer than 2^30 work-items across. */
     void (*run)(const void *block, void *local, void *frames, uint64_t first_x, uint64_t end_x, uint64_t y,
                 uint64_t z);
     uint64_t lanes;      /* Work-items in one vector. Vectors do not span rows of a group. */
     uint64_t frame_size; /* Private memory of one vector; a multiple of YOKE_LOCAL_ALIGNMENT. */
+};
+
+enum { YOKE_MAX_FORMS = 6 };
+
+/* A CPU kernel is a shared object that exports one of these as "yoke_kernel". */
+struct yoke_cpu_kernel {
     uint64_t suspends;   /* If not 0, each vector of a group needs a frame of its own; else one serves all. */
     uint64_t local_size; /* Of the kernel's own variables, which come before its arguments' local memory. */
+    uint64_t form_count;
+    struct yoke_cpu_form
+        forms[YOKE_MAX_FORMS]; /* The compiler's best guess first. Only `form_count` exist. */
 };
 
 /* Footprints. An address is an expression over nodes; a node's operands come before it. Its value is known
@@ -234,6 +258,13 @@ struct yoke_access {
     uint32_t size, guard, use;
 };
 
+/* What a work-item does in one loop, its inner loops aside. Loop 0 is the kernel's body. */
+struct yoke_loop {
+    uint32_t iteration; /* A node. */
+    uint32_t parent;    /* An earlier loop. */
+    uint32_t operations;
+};
+
 enum yoke_argument_kind {
     YOKE_ARGUMENT_VALUE,
     YOKE_ARGUMENT_BUFFER,  /* Passed as an address. */
@@ -243,16 +274,33 @@ enum yoke_argument_kind {
     YOKE_ARGUMENT_PIPE,    /* Passed as an address. */
 };
 
+/* How the writes of two members to their own copies of a buffer are put together. */
+enum yoke_merge {
+    YOKE_MERGE_CHANGES, /* Plain stores: what a member has changed prevails. */
+    /* The buffer is touched only through this atomic operation, and no result is used. */
+    YOKE_MERGE_ADD,
+    YOKE_MERGE_XOR,
+    YOKE_MERGE_AND,
+    YOKE_MERGE_OR,
+    YOKE_MERGE_MINIMUM,
+    YOKE_MERGE_MAXIMUM,
+    YOKE_MERGE_UNSIGNED_MINIMUM,
+    YOKE_MERGE_UNSIGNED_MAXIMUM,
+};
+
 struct yoke_argument_facts {
     uint32_t kind;
-    uint32_t offset, size;                                         /* In the block. */
-    uint32_t use;                                                  /* Of all its accesses together. */
+    uint32_t offset, size; /* In the block. */
+    uint32_t use;          /* Of all its accesses together. */
+    uint32_t is_real;      /* A floating-point number or vector. */
+    uint32_t merge;        /* A yoke_merge. */
+    uint32_t write_width;  /* 1, 2, 4 or 8: every write is whole, aligned units of this many bytes. */
     uint32_t address_qualifier, access_qualifier, type_qualifiers; /* As clGetKernelArgInfo gives them. */
     uint32_t name, type_name;                                      /* Texts. */
 };
 
 enum yoke_trait {
-    YOKE_TRAIT_GLOBAL_ATOMICS = 1,
+    YOKE_TRAIT_GLOBAL_ATOMICS = 1, /* Other than those that a yoke_merge describes. */
     YOKE_TRAIT_GLOBAL_VOLATILE = 2,
     YOKE_TRAIT_PRINTS = 4,
     YOKE_TRAIT_LOCK_STEP = 8,       /* Passes data between work-items through volatile local memory. */
@@ -261,6 +309,8 @@ enum yoke_trait {
     YOKE_TRAIT_WRITES_IMAGES = 64,
     YOKE_TRAIT_USES_VARIABLES = 128,
     YOKE_TRAIT_NON_UNIFORM = 256, /* Its groups need not divide the range. */
+    YOKE_TRAIT_SPINS = 512,       /* A loop waits on an atomic or volatile value in global memory. */
+    YOKE_TRAIT_INLINE_PTX = 1024,
 };
 
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their
@@ -271,10 +321,10 @@ struct yoke_kernel_facts {
     uint32_t required_size[3]; /* 0 if the kernel names none. */
     uint32_t block_size;
     uint64_t local_size, private_size;
-    uint64_t operations; /* A rough count for one work-item: the cost model's guess until it has measured. */
     uint32_t arguments, argument_count;
     uint32_t nodes, node_count;
     uint32_t guards, guard_count;
+    uint32_t loops, loop_count;
     uint32_t accesses, access_count; /* Those with the same guard are adjacent. */
     uint32_t formats, format_count;  /* Texts that printf uses, as a table of offsets. */
 };

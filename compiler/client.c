@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "compiler/abi.h"
 #include "compiler/cache.h"
 #include "compiler/process.h"
 
@@ -56,18 +57,34 @@ static bool recall(struct yoke_digest key, struct yoke_reply *out_reply) {
     return valid;
 }
 
-/* Consumes `job`. */
-static void ask(struct yoke_bytes *job, struct yoke_reply *out_reply) {
-    *out_reply = (struct yoke_reply){0};
-    struct yoke_slice request = yoke_slice_of(job);
-    struct yoke_digest key = yoke_digest_of(request);
+static struct yoke_digest key_of(struct yoke_slice text) {
+    struct yoke_digest key = yoke_digest_of(text);
     for (size_t i = 0; i < sizeof compiler_identity; i++)
         key.bytes[i] ^= (unsigned char)(compiler_identity >> 8 * i);
+    return key;
+}
 
+bool yoke_recall(struct yoke_slice key, struct yoke_bytes *out_content) {
+    return yoke_cache_load(key_of(key), out_content);
+}
+
+void yoke_remember(struct yoke_slice key, struct yoke_slice content) {
+    yoke_cache_store(key_of(key), content);
+}
+
+enum urgency { URGENT, CAN_WAIT, ONLY_IF_CACHED };
+
+/* Consumes `job`. */
+static void ask(struct yoke_bytes *job, enum urgency urgency, struct yoke_reply *out_reply) {
+    *out_reply = (struct yoke_reply){0};
+    struct yoke_slice request = yoke_slice_of(job);
+    struct yoke_digest key = key_of(request);
     const char *trouble = job->failed ? "error: out of memory\n" : NULL;
     if (!trouble && !recall(key, out_reply)) {
         struct yoke_slice files;
-        trouble = yoke_compiler_exchange(request, &out_reply->storage);
+        trouble = urgency == ONLY_IF_CACHED
+                      ? ""
+                      : yoke_compiler_exchange(request, urgency == CAN_WAIT, &out_reply->storage);
         if (!trouble && !parse(out_reply, &files))
             trouble = "error: yoke-compiler gave a reply that is cut short\n";
         if (!trouble && out_reply->verdict == YOKE_VERDICT_DONE)
@@ -90,7 +107,7 @@ void yoke_compile(const char *options, struct yoke_slice source, const struct yo
         yoke_put_field(&job, headers[i].name);
         yoke_put_field(&job, headers[i].text);
     }
-    ask(&job, out_reply);
+    ask(&job, URGENT, out_reply);
 }
 
 void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
@@ -100,17 +117,18 @@ void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_s
     yoke_put_field(&job, yoke_slice_of_text(options));
     for (size_t i = 0; i < count; i++)
         yoke_put_field(&job, objects[i]);
-    ask(&job, out_reply);
+    ask(&job, URGENT, out_reply);
 }
 
-void yoke_generate(const char *target, unsigned variant, bool exact_maths, struct yoke_slice facts,
-                   struct yoke_slice bitcode, struct yoke_reply *out_reply) {
+void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *out_reply) {
     struct yoke_bytes job = {0};
     yoke_put_number(&job, YOKE_JOB_GENERATE);
-    yoke_put_field(&job, yoke_slice_of_text(target));
-    yoke_put_number(&job, variant);
-    yoke_put_number(&job, exact_maths);
-    yoke_put_field(&job, facts);
-    yoke_put_field(&job, bitcode);
-    ask(&job, out_reply);
+    yoke_put_field(&job, yoke_slice_of_text(generation->target));
+    yoke_put_number(&job, generation->variant);
+    yoke_put_number(&job, generation->exact_maths);
+    yoke_put_field(&job, generation->facts);
+    yoke_put_field(&job, generation->known);
+    yoke_put_field(&job, generation->bitcode);
+    enum urgency urgency = generation->variant & YOKE_VARIANT_HOT ? CAN_WAIT : URGENT;
+    ask(&job, generation->only_if_cached ? ONLY_IF_CACHED : urgency, out_reply);
 }

@@ -14,6 +14,15 @@ struct yoke_header {
     struct yoke_slice name, text;
 };
 
+struct yoke_generation {
+    const char *target;
+    unsigned variant;
+    bool exact_maths;
+    bool only_if_cached; /* Otherwise the verdict is a failure, with no log. */
+    struct yoke_slice facts, bitcode;
+    struct yoke_slice known; /* Of yoke_known_word, by ascending offset. */
+};
+
 /* `cache_folder` is kept; empty turns the cache off. */
 void yoke_compiler_init(const char *cache_folder);
 
@@ -22,6 +31,10 @@ void yoke_compile(const char *options, struct yoke_slice source, const struct yo
 /* `kind` is YOKE_JOB_ARCHIVE or YOKE_JOB_LINK. */
 void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
                struct yoke_reply *out_reply);
-void yoke_generate(const char *target, unsigned variant, bool exact_maths, struct yoke_slice facts,
-                   struct yoke_slice bitcode, struct yoke_reply *out_reply);
+/* Hot code is made in a process of its own, which has the priority of the first thread to ask for some. */
+void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *out_reply);
 void yoke_reply_finish(struct yoke_reply *reply);
+
+/* Keeps other things in the cache, under keys of the caller's that name this build of the compiler too. */
+bool yoke_recall(struct yoke_slice key, struct yoke_bytes *out_content);
+void yoke_remember(struct yoke_slice key, struct yoke_slice content);

@@ -26,7 +26,7 @@ struct process {
     bool busy;          /* Guarded by lock; the rest belongs to whoever set it. */
 };
 
-static struct process processes[MOST_PROCESSES];
+static struct process processes[MOST_PROCESSES + 1]; /* The last is for jobs that can wait. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
 
@@ -37,11 +37,12 @@ const char *yoke_compiler_path(void) {
     return path;
 }
 
-static struct process *claim(void) {
+static struct process *claim(bool can_wait) {
+    struct process *first = processes + (can_wait ? MOST_PROCESSES : 0);
     pthread_mutex_lock(&lock);
     struct process *found = NULL;
     while (!found) {
-        for (struct process *process = processes; process < processes + MOST_PROCESSES; process++)
+        for (struct process *process = first; process < processes + MOST_PROCESSES + can_wait; process++)
             if (!process->busy && (!found || (process->jobs_left && !found->jobs_left)))
                 found = process;
         if (!found)
@@ -55,7 +56,7 @@ static struct process *claim(void) {
 static void give_back(struct process *process) {
     pthread_mutex_lock(&lock);
     process->busy = false;
-    pthread_cond_signal(&freed);
+    pthread_cond_broadcast(&freed);
     pthread_mutex_unlock(&lock);
 }
 
@@ -127,14 +128,14 @@ static const char *converse(struct process *process, struct yoke_slice request,
     return answered ? NULL : "error: yoke-compiler crashed or was killed before it finished\n";
 }
 
-const char *yoke_compiler_exchange(struct yoke_slice job, struct yoke_bytes *out_reply) {
+const char *yoke_compiler_exchange(struct yoke_slice job, bool can_wait, struct yoke_bytes *out_reply) {
     char folder[PATH_MAX];
     struct yoke_bytes request = {0};
     yoke_put_field(&request, yoke_slice_of_text(getcwd(folder, sizeof folder)));
     yoke_bytes_append(&request, job.data, job.size);
     const char *trouble = "error: out of memory\n";
     if (!request.failed) {
-        struct process *process = claim();
+        struct process *process = claim(can_wait);
         trouble = converse(process, yoke_slice_of(&request), out_reply);
         give_back(process);
     }

@@ -6,4 +6,4 @@
 const char *yoke_compiler_path(void);
 
 /* Has one job done. Returns NULL, or a line for the build log that says why there is no reply. */
-const char *yoke_compiler_exchange(struct yoke_slice job, struct yoke_bytes *out_reply);
+const char *yoke_compiler_exchange(struct yoke_slice job, bool can_wait, struct yoke_bytes *out_reply);

@@ -5,9 +5,10 @@
  *   YOKE_JOB_COMPILE   options, source, then a name and a text for each embedded header -> object
  *   YOKE_JOB_ARCHIVE   options, objects...                                              -> object
  *   YOKE_JOB_LINK      options, objects...                                              -> variables, kernels
- * YOKE_JOB_GENERATE  target, variant (number), exact maths (number), facts, IR        -> code A reply is a
- * verdict (number), the log, the files consulted, then the results above. The files consulted are a path and
- * a yoke_digest each, empty for a file that was not there. */
+ *   YOKE_JOB_GENERATE  target, variant and exact maths (numbers), facts, known words, IR -> code
+ *
+ * A reply is a verdict (number), the log, the files consulted, then the results above. The files consulted
+ * are a path and a yoke_digest each, empty for a file that was not there. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -143,6 +143,24 @@ struct yoke_build *yoke_build_executable(struct yoke_slice source, const struct 
     return finish(build);
 }
 
+struct yoke_build *yoke_build_without_gpu(struct yoke_build *build) {
+    for (size_t i = 0; build && i < build->routine_count; i++) {
+        const struct yoke_kernel_facts *facts = build->routines[i]->facts;
+        if (!(facts->traits & YOKE_TRAIT_INLINE_PTX))
+            continue;
+        struct yoke_build *refusal = create(build->options.data);
+        if (refusal) {
+            refusal->status = CL_BUILD_ERROR;
+            yoke_bytes_print(&refusal->log,
+                             "error: the kernel '%s' has inline PTX, which only an NVIDIA GPU can run\n",
+                             yoke_facts_text(facts, facts->name));
+        }
+        yoke_release(build);
+        return finish(refusal);
+    }
+    return build;
+}
+
 bool yoke_build_is_executable(const struct yoke_build *build) {
     return build && build->status == CL_BUILD_SUCCESS && build->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }

@@ -31,6 +31,9 @@ struct yoke_build *yoke_build_link(struct yoke_build *const *inputs, size_t coun
 struct yoke_build *yoke_build_executable(struct yoke_slice source, const struct yoke_build *given,
                                          const char *options);
 
+/* Consumes `build`. The same, or a failed one if it has inline PTX, for a device that has no GPU. */
+struct yoke_build *yoke_build_without_gpu(struct yoke_build *build);
+
 bool yoke_build_is_executable(const struct yoke_build *build);
 /* NULL if it has no kernel of that name. */
 struct yoke_routine *yoke_build_find(const struct yoke_build *build, const char *name);

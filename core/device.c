@@ -8,14 +8,21 @@
 /* Khronos gives vendors without a PCI id numbers from 0x10000 on; this one is not registered. */
 enum { YOKE_VENDOR_ID = 0x1796b };
 
+static void take_own_name(struct yoke_caps *caps) {
+    snprintf(caps->vendor, sizeof caps->vendor, "Yoke");
+    caps->vendor_id = YOKE_VENDOR_ID;
+    caps->nvidia = (struct yoke_nvidia_caps){0};
+}
+
 void yoke_cl_device_init_member(struct yoke_cl_device *device, const struct yoke_member *member) {
     yoke_object_init(&device->object, YOKE_DEVICE, NULL);
     device->members = 1U << member->index;
     device->caps = member->device->caps;
     snprintf(device->name, sizeof device->name, "%s: %s", member->name, device->caps.name);
-    /* Programs that see NVIDIA's name switch on inline PTX. */
-    snprintf(device->caps.vendor, sizeof device->caps.vendor, "Yoke");
-    device->caps.vendor_id = YOKE_VENDOR_ID;
+    /* Programs that see NVIDIA's name switch on inline PTX, and those that see a CPU maker's, its extensions.
+     */
+    if (!device->caps.nvidia.major)
+        take_own_name(&device->caps);
 }
 
 static void add_member(struct yoke_cl_device *device, const struct yoke_member *member,
@@ -44,6 +51,7 @@ void yoke_cl_device_init_auto(struct yoke_cl_device *device) {
         largest_memory = yoke_max(largest_memory, yoke_machine.members[i].node->capacity);
     }
     yoke_cl_device_init_member(device, leader);
+    take_own_name(&device->caps);
     snprintf(device->name, sizeof device->name, "Yoke auto (");
     for (unsigned i = 0; i < yoke_machine.member_count; i++)
         add_member(device, &yoke_machine.members[i], leader);

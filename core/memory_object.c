@@ -6,12 +6,9 @@
 #include "core/platform.h"
 #include "core/svm.h"
 
-static void destroy(struct yoke_object *object) {
-    struct yoke_memory *memory = (struct yoke_memory *)object;
-    /* In a forked child, the pools' locks may be held by threads that are gone. */
-    if (!memory->parent && !yoke_is_forked())
-        yoke_store_destroy(memory->binding.store);
-    yoke_farewells_call(memory->farewells, object, YOKE_MEMORY);
+static void finish(void *owner) {
+    struct yoke_memory *memory = owner;
+    yoke_farewells_call(memory->farewells, &memory->object, YOKE_MEMORY);
     for (struct yoke_mapping *mapping; (mapping = memory->mappings); free(mapping))
         memory->mappings = mapping->next;
     yoke_bytes_finish(&memory->property_list);
@@ -20,12 +17,25 @@ static void destroy(struct yoke_object *object) {
     free(memory);
 }
 
+static void destroy(struct yoke_object *object) {
+    struct yoke_memory *memory = (struct yoke_memory *)object;
+    /* In a forked child, the pools' locks may be held by threads that are gone. */
+    if (memory->parent || yoke_is_forked()) {
+        finish(memory);
+        return;
+    }
+    /* An eviction may still be writing to the program's memory. */
+    memory->binding.store->farewell = finish;
+    memory->binding.store->owner = memory;
+    yoke_store_release(memory->binding.store);
+}
+
 /* `memory` has its kind, size and parent or store, and is consumed. */
 static cl_int adopt(const struct yoke_memory_request *request, struct yoke_memory memory,
                     struct yoke_memory **out_memory) {
     struct yoke_memory *made = memory.binding.store ? malloc(sizeof *made) : NULL;
     if (!made) {
-        yoke_store_destroy(memory.parent ? NULL : memory.binding.store);
+        yoke_store_release(memory.parent ? NULL : memory.binding.store);
         return CL_OUT_OF_HOST_MEMORY;
     }
     *made = memory;
@@ -115,6 +125,10 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
     if (yoke_store_address(memory->binding.store, yoke_host_node(), &base) != CL_SUCCESS)
         return yoke_fail(CL_MAP_FAILURE, "host: no room to map a buffer of %llu bytes",
                          (unsigned long long)memory->binding.store->size);
+    /* Programs map such a buffer to have pinned memory for their other transfers. */
+    for (unsigned i = 0; memory->flags & CL_MEM_ALLOC_HOST_PTR && i < memory->context->device_count; i++)
+        YOKE_FOR_MEMBERS (member, memory->context->devices[i]->members)
+            yoke_store_pin(memory->binding.store, member->node);
     struct yoke_mapping *kept = malloc(sizeof *kept);
     if (!kept)
         return CL_OUT_OF_HOST_MEMORY;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
 
@@ -36,17 +37,50 @@ static void choose_local_size(const struct yoke_caps *caps, struct yoke_range_sh
     }
 }
 
-static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, void **out_kernel) {
-    const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
-    return yoke_routine_code(ndrange->routine, member, ndrange->variant,
-                             yoke_product(launch->block->local_size), out_kernel);
+/* By the piece's own addresses, as two buffers may have been made over the same memory. */
+static bool are_apart(const struct yoke_launch *launch, const struct yoke_launch_record *block) {
+    const struct yoke_kernel_facts *facts = launch->facts;
+    if (launch->reached_count || facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
+        return false;
+    for (uint32_t i = 0; i < facts->argument_count; i++) {
+        const struct yoke_argument_facts *written = yoke_facts_argument(facts, i);
+        for (uint32_t j = 0; written->use & YOKE_USE_WRITE && j < facts->argument_count; j++) {
+            const struct yoke_argument_facts *other = yoke_facts_argument(facts, j);
+            if (j == i || !other->use)
+                continue;
+            uint64_t starts[2];
+            memcpy(&starts[0], (const char *)block + written->offset, sizeof *starts);
+            memcpy(&starts[1], (const char *)block + other->offset, sizeof *starts);
+            /* A pointer that is neither NULL nor in any buffer could be anywhere. */
+            if ((starts[0] && !launch->bindings[i].store) || (starts[1] && !launch->bindings[j].store) ||
+                starts[1] - starts[0] < launch->bindings[i].size ||
+                starts[0] - starts[1] < launch->bindings[j].size)
+                return false;
+        }
+    }
+    return true;
 }
 
-static void flush_printed(struct yoke_command *command) {
+static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
+    const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
+    struct yoke_routine *routine = ndrange->routine;
+    if (yoke_is_warm(routine, member)) {
+        unsigned variant = ndrange->variant | (are_apart(launch, piece->block) ? YOKE_VARIANT_APART : 0);
+        piece->kernel = yoke_hot_code(routine, member, variant, piece->block);
+    }
+    return piece->kernel ? CL_SUCCESS
+                         : yoke_routine_code(routine, member, ndrange->variant,
+                                             yoke_product(launch->block->local_size), &piece->kernel);
+}
+
+static void conclude(struct yoke_command *command) {
+    yoke_routine_keep_costs(((struct ndrange *)command->subject)->routine);
     struct yoke_store *printed = command->launch.printed;
+    if (!printed)
+        return;
     if (command->task.status == CL_SUCCESS && printed->replicas[0].address)
         yoke_print_flush(command->launch.facts, yoke_pointer(printed->replicas[0].address));
-    yoke_store_destroy(printed);
+    yoke_store_release(printed);
 }
 
 static void write_record(struct yoke_launch_record *record, const struct yoke_range_shape *shape,
@@ -175,13 +209,14 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
     yoke_bytes_finish(&list);
     if (!command)
         return CL_OUT_OF_HOST_MEMORY;
+    command->conclude = conclude;
     if (facts->traits & YOKE_TRAIT_PRINTS) {
         command->launch.printed = yoke_store_create(YOKE_PRINT_BUFFER_SIZE, NULL);
         if (!command->launch.printed) {
             yoke_command_destroy(command);
             return CL_OUT_OF_HOST_MEMORY;
         }
-        command->conclude = flush_printed;
+
         command->runs_alone = true;
     }
     *out_command = command;

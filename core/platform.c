@@ -5,6 +5,7 @@
 
 #include "compiler/client.h"
 #include "devices/loader.h"
+#include "memory/copier.h"
 
 static struct yoke_platform platform;
 static struct yoke_settings settings;
@@ -60,6 +61,7 @@ static void start(void) {
         return;
     }
     pthread_atfork(NULL, NULL, note_fork);
+    yoke_copier_init();
     struct yoke_device *members[YOKE_MAX_MEMBERS];
     int count = yoke_devices_open(&settings, &yoke_host_services, members, complaint);
     if (count < 0) {

@@ -113,6 +113,8 @@ cl_int yoke_program_rebuild(struct yoke_program *program, struct yoke_device_lis
         struct yoke_build *build = shared ? yoke_retain(shared) : builder(context, entry, entry->build);
         if (is_shared && !shared)
             shared = yoke_retain(build);
+        if (!(entry->device->members & yoke_machine.gpus))
+            build = yoke_build_without_gpu(build);
         struct yoke_variable_block *variables = NULL;
         if (build && build->variables.size &&
             !(variables = yoke_variable_block_create(yoke_slice_of(&build->variables)))) {

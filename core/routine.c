@@ -4,15 +4,20 @@
 #include <string.h>
 
 #include "compiler/client.h"
+#include "core/hot.h"
 #include "core/platform.h"
+
+/* A kernel that has run for less than this costs little to learn about again. */
+enum { SHORTEST_KEPT_NS = 2000000 };
 
 static void destroy(struct yoke_object *object) {
     struct yoke_routine *routine = (struct yoke_routine *)object;
     for (unsigned i = 0; i < yoke_machine.member_count && !yoke_is_forked(); i++) {
         struct yoke_device *device = yoke_machine.members[i].device;
+        yoke_hot_destroy(routine->codes[i].hot, device);
         for (unsigned variant = 0; variant < YOKE_VARIANT_COUNT; variant++)
-            if (routine->codes[i][variant].kernel)
-                device->module->unload(device, routine->codes[i][variant].kernel);
+            if (routine->codes[i].variants[variant].kernel)
+                device->module->unload(device, routine->codes[i].variants[variant].kernel);
     }
     yoke_history_destroy(routine->history);
     yoke_bytes_finish(&routine->facts_storage);
@@ -28,6 +33,8 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     yoke_object_init(&routine->object, YOKE_RELEASED, destroy);
     yoke_bytes_append(&routine->facts_storage, facts.data, facts.size);
     yoke_bytes_append(&routine->bitcode, bitcode.data, bitcode.size);
+    routine->digests[0] = yoke_digest_of(facts);
+    routine->digests[1] = yoke_digest_of(bitcode);
     routine->facts = (const struct yoke_kernel_facts *)routine->facts_storage.data;
     if (routine->facts && !routine->bitcode.failed &&
         (routine->history = yoke_history_create(routine->facts)))
@@ -36,17 +43,21 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     return NULL;
 }
 
-static cl_int make_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
-                        enum yoke_log_level on_failure) {
-    struct yoke_device *device = member->device;
-    const char *name = yoke_facts_text(routine->facts, routine->facts->name);
+cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_request *request,
+                         struct yoke_code *out_code) {
+    struct yoke_device *device = request->member->device;
     struct yoke_reply reply;
-    yoke_generate(device->caps.target, variant, yoke_machine.settings->math == YOKE_MATH_EXACT,
-                  yoke_slice_of(&routine->facts_storage), yoke_slice_of(&routine->bitcode), &reply);
+    yoke_generate(&(struct yoke_generation){device->caps.target, request->variant,
+                                            yoke_machine.settings->math == YOKE_MATH_EXACT,
+                                            request->only_if_cached, yoke_slice_of(&routine->facts_storage),
+                                            yoke_slice_of(&routine->bitcode), request->known},
+                  &reply);
     bool is_made = reply.verdict == YOKE_VERDICT_DONE;
     if (reply.log.size)
-        yoke_log(is_made ? YOKE_LOG_INFO : on_failure, "%.200s on %s: %.*s", name, member->name,
-                 (int)reply.log.size, reply.log.data);
+        yoke_log(is_made ? YOKE_LOG_INFO : request->on_failure, "%.200s on %s%s: %.*s",
+                 yoke_facts_text(routine->facts, routine->facts->name), request->member->name,
+                 request->variant & YOKE_VARIANT_HOT ? ", once hot" : "", (int)reply.log.size,
+                 reply.log.data);
 
     cl_int status = CL_OUT_OF_RESOURCES;
     struct yoke_slice text = {0};
@@ -54,11 +65,10 @@ static cl_int make_code(struct yoke_routine *routine, const struct yoke_member *
     if (is_made && yoke_take_field(&reply.results, &text))
         yoke_bytes_append(&terminated, text.data, text.size);
     if (terminated.data) {
-        struct yoke_code *code = &routine->codes[member->index][variant];
         void *kernel = NULL;
         status = device->module->load(device, terminated.data, terminated.size, routine->facts, &kernel,
-                                      &code->max_group_size);
-        code->kernel = kernel;
+                                      &out_code->max_group_size);
+        out_code->kernel = kernel;
     }
     yoke_bytes_finish(&terminated);
     yoke_reply_finish(&reply);
@@ -68,7 +78,7 @@ static cl_int make_code(struct yoke_routine *routine, const struct yoke_member *
 /* A failure is not remembered: the compiler may only have been killed. */
 static cl_int provide(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                       enum yoke_log_level on_failure) {
-    struct yoke_code *code = &routine->codes[member->index][variant];
+    struct yoke_code *code = &routine->codes[member->index].variants[variant];
     if (code->kernel)
         return CL_SUCCESS;
     pthread_mutex_lock(&routine->lock);
@@ -77,7 +87,11 @@ static cl_int provide(struct yoke_routine *routine, const struct yoke_member *me
     code->is_being_made = true;
     pthread_mutex_unlock(&routine->lock);
 
-    cl_int status = code->kernel ? CL_SUCCESS : make_code(routine, member, variant, on_failure);
+    cl_int status =
+        code->kernel
+            ? CL_SUCCESS
+            : yoke_routine_make(routine,
+                                &(struct yoke_code_request){member, variant, .on_failure = on_failure}, code);
 
     pthread_mutex_lock(&routine->lock);
     code->is_being_made = false;
@@ -89,41 +103,98 @@ static cl_int provide(struct yoke_routine *routine, const struct yoke_member *me
 cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                          uint64_t group_size, void **out_kernel) {
     cl_int status = provide(routine, member, variant, YOKE_LOG_ERROR);
-    if (status == CL_SUCCESS && routine->codes[member->index][variant].max_group_size < group_size) {
+    if (status == CL_SUCCESS && routine->codes[member->index].variants[variant].max_group_size < group_size) {
         variant |= YOKE_VARIANT_BIG_GROUP;
         status = provide(routine, member, variant, YOKE_LOG_ERROR);
     }
-    *out_kernel = routine->codes[member->index][variant].kernel;
+    *out_kernel = routine->codes[member->index].variants[variant].kernel;
     return status;
 }
 
-struct preparation {
+struct errand {
     struct yoke_job job;
     struct yoke_routine *routine; /* Retained. */
     const struct yoke_member *member;
+    void (*run)(struct yoke_routine *routine, const struct yoke_member *member);
 };
 
-static void prepare(struct yoke_worker *worker, struct yoke_job *job) {
+void yoke_routine_serve(struct yoke_worker *worker, struct yoke_job *job) {
     (void)worker;
-    struct preparation *preparation = (struct preparation *)job;
-    if (preparation->routine->object.references > 1)
-        provide(preparation->routine, preparation->member, 0, YOKE_LOG_INFO);
-    yoke_release(preparation->routine);
-    free(preparation);
+    struct errand *errand = (struct errand *)job;
+    if (errand->routine->object.references > 1 || !errand->member)
+        errand->run(errand->routine, errand->member);
+    yoke_release(errand->routine);
+    free(errand);
+}
+
+bool yoke_routine_post(struct yoke_routine *routine, const struct yoke_member *member,
+                       struct yoke_worker *worker,
+                       void (*run)(struct yoke_routine *routine, const struct yoke_member *member)) {
+    struct errand *errand = yoke_worker_start(worker) ? malloc(sizeof *errand) : NULL;
+    if (!errand)
+        return false;
+    *errand = (struct errand){.routine = yoke_retain(routine), .member = member, .run = run};
+    return yoke_worker_post(worker, &errand->job);
+}
+
+void yoke_routine_key(const struct yoke_routine *routine, const char *subject, yoke_members members,
+                      struct yoke_bytes *out_key) {
+    yoke_put_field(out_key, yoke_slice_of_text(subject));
+    yoke_bytes_append(out_key, routine->digests, sizeof routine->digests);
+    YOKE_FOR_MEMBERS (member, members) {
+        const struct yoke_caps *caps = &member->device->caps;
+        yoke_bytes_print(out_key, "%s %s %u %d\n", caps->name, caps->target, caps->compute_units,
+                         caps->shares_host_memory);
+    }
+}
+
+/* One for CPUs and one for GPUs. Members of a kind take turns, so that all but the first hit the cache. */
+static struct yoke_worker preparers[] = {{.name = "yoke-prepare", .run = yoke_routine_serve},
+                                         {.name = "yoke-prepare", .run = yoke_routine_serve}};
+
+static void recall_costs(struct yoke_routine *routine) {
+    struct yoke_bytes key = {0};
+    struct yoke_bytes saved = {0};
+    yoke_routine_key(routine, "costs", ~0U, &key);
+    if (!key.failed && yoke_recall(yoke_slice_of(&key), &saved))
+        yoke_history_restore(routine->history, yoke_slice_of(&saved));
+    yoke_bytes_finish(&key);
+    yoke_bytes_finish(&saved);
+}
+
+static void remember_costs(struct yoke_routine *routine, const struct yoke_member *nobody) {
+    (void)nobody;
+    struct yoke_bytes key = {0};
+    struct yoke_bytes saved = {0};
+    yoke_routine_key(routine, "costs", ~0U, &key);
+    yoke_history_save(routine->history, &saved);
+    if (!key.failed && !saved.failed)
+        yoke_remember(yoke_slice_of(&key), yoke_slice_of(&saved));
+    yoke_bytes_finish(&key);
+    yoke_bytes_finish(&saved);
+}
+
+void yoke_routine_keep_costs(struct yoke_routine *routine) {
+    static struct yoke_worker keeper = {.name = "yoke-keep", .run = yoke_routine_serve};
+    uint64_t spent = 0;
+    YOKE_FOR_MEMBERS (member, yoke_machine.member_count > 1 ? ~0U : 0)
+        spent += yoke_history_spent_ns(routine->history, member);
+    uint64_t kept_at = routine->kept_at_ns;
+    if (spent >= SHORTEST_KEPT_NS && spent / 2 > kept_at &&
+        atomic_compare_exchange_strong(&routine->kept_at_ns, &kept_at, spent))
+        yoke_routine_post(routine, NULL, &keeper, remember_costs);
+}
+
+static void prepare(struct yoke_routine *routine, const struct yoke_member *member) {
+    provide(routine, member, 0, YOKE_LOG_INFO);
+    yoke_hot_recall(routine, member);
 }
 
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members) {
-    /* One for CPUs and one for GPUs. Members of a kind take turns, so that all but the first hit the cache.
-     */
-    static struct yoke_worker workers[] = {{.name = "yoke-prepare", .run = prepare},
-                                           {.name = "yoke-prepare", .run = prepare}};
-    members &= ~atomic_fetch_or(&routine->prepared, members);
-    YOKE_FOR_MEMBERS (member, members) {
-        struct yoke_worker *worker = &workers[member->device->caps.type == CL_DEVICE_TYPE_GPU];
-        struct preparation *preparation = yoke_worker_start(worker) ? malloc(sizeof *preparation) : NULL;
-        if (!preparation)
-            return;
-        *preparation = (struct preparation){.routine = yoke_retain(routine), .member = member};
-        yoke_worker_post(worker, &preparation->job);
-    }
+    yoke_members before = atomic_fetch_or(&routine->prepared, members);
+    if (!before && yoke_machine.member_count > 1)
+        recall_costs(routine);
+    YOKE_FOR_MEMBERS (member, members & ~before)
+        yoke_routine_post(routine, member, &preparers[member->device->caps.type == CL_DEVICE_TYPE_GPU],
+                          prepare);
 }

@@ -2,23 +2,39 @@
  * ahead of time in the background. */
 #pragma once
 
+#include "compiler/protocol.h"
 #include "core/object.h"
 #include "scheduler/launch.h"
+
+struct yoke_code {
+    void *_Atomic kernel; /* Set last. */
+    uint64_t max_group_size;
+    bool is_being_made; /* Guarded by the routine's lock. */
+};
 
 struct yoke_routine {
     struct yoke_object object; /* Never a handle. */
     const struct yoke_kernel_facts *facts;
     struct yoke_bytes facts_storage, bitcode;
+    struct yoke_digest digests[2]; /* Of those two. */
     struct yoke_history *history;
     _Atomic yoke_members prepared;
+    _Atomic uint64_t kept_at_ns; /* How long it had run when its costs were last put in the cache. */
 
     pthread_mutex_t lock;
     pthread_cond_t settled;
-    struct yoke_code {
-        void *_Atomic kernel; /* Set last. */
-        uint64_t max_group_size;
-        bool is_being_made;        /* Guarded by lock. */
-    } codes[][YOKE_VARIANT_COUNT]; /* By member. */
+    struct {
+        struct yoke_code variants[YOKE_VARIANT_COUNT];
+        struct yoke_hot *_Atomic hot; /* Once it has run for a while, or did in an earlier run. */
+    } codes[];                        /* By member. */
+};
+
+struct yoke_code_request {
+    const struct yoke_member *member;
+    unsigned variant;
+    struct yoke_slice known; /* Of yoke_known_word. */
+    bool only_if_cached;
+    enum yoke_log_level on_failure;
 };
 
 /* NULL if there is no memory. */
@@ -28,3 +44,21 @@ void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members);
 /* Waits for code that suits the variant and the group size. */
 cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                          uint64_t group_size, void **out_kernel);
+/* Puts what has been learned of its costs in the cache, whenever that has grown by much. */
+void yoke_routine_keep_costs(struct yoke_routine *routine);
+
+/* For core/hot.c. */
+
+/* Compiles and loads. */
+cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_request *request,
+                         struct yoke_code *out_code);
+/* Appends a key for something of the routine's, on some members, in the cache. */
+void yoke_routine_key(const struct yoke_routine *routine, const char *subject, yoke_members members,
+                      struct yoke_bytes *out_key);
+/* Calls `run` on the worker's thread, unless it is for a member and by then nobody else has the routine.
+ * False if it cannot. */
+bool yoke_routine_post(struct yoke_routine *routine, const struct yoke_member *member,
+                       struct yoke_worker *worker,
+                       void (*run)(struct yoke_routine *routine, const struct yoke_member *member));
+/* The `run` of such a worker. */
+void yoke_routine_serve(struct yoke_worker *worker, struct yoke_job *job);

@@ -8,7 +8,7 @@
 
 static void destroy(struct yoke_object *object) {
     struct yoke_variable_block *block = (struct yoke_variable_block *)object;
-    yoke_store_destroy(block->store);
+    yoke_store_release(block->store);
     free(block->pages);
     free(block);
 }

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #include "compiler/abi.h"
-#include "core/base/gang.h"
+
 #include "core/base/settings.h"
 #include "core/base/strips.h"
 #include "core/base/worker.h"
@@ -26,8 +26,16 @@ struct yoke_caps {
     uint64_t memory_size, local_memory_size, cache_size, cache_line_size;
     cl_device_affinity_domain affinity_domains;
     bool shares_host_memory; /* Then the runtime never calls allocate, release, copy or fill. */
+    /* As cl_nv_device_attribute_query gives them; all 0 for other makers' devices. */
+    struct yoke_nvidia_caps {
+        uint32_t major, minor, registers, warp_size, has_time_limit, overlaps, is_integrated, copy_engines;
+        uint32_t pci_bus, pci_slot, pci_domain;
+    } nvidia;
     /* First guesses, which the scheduler replaces by what it measures. */
-    double operations_per_ns, bytes_per_ns, link_bytes_per_ns, latency_ns;
+    double operations_per_ns, bytes_per_ns, link_bytes_per_ns;
+    double latency_ns;      /* From handing it a tiny piece or copy to hearing that it has ended. */
+    double least_ns;        /* What the times of a piece with no work differ by. */
+    uint64_t filling_items; /* Fewer work-items than this take as long. */
 };
 
 /* A module puts this first in its own structure. Devices live as long as the process. */
@@ -42,6 +50,8 @@ struct yoke_work {
     void (*done)(struct yoke_work *work, cl_int status);
     uint64_t started, ended; /* yoke_now_ns(). */
     bool may_skip_times; /* Nobody needs them exactly: the times of queueing and noticing the end will do. */
+    bool is_brief; /* It will take only microseconds, so the end of earlier work may be noticed with its own.
+                    */
     struct yoke_job job; /* For the module. */
     void *scratch[4];    /* For the module. */
 };
@@ -53,29 +63,44 @@ struct yoke_piece {
     struct yoke_launch_record *block; /* The piece's own; its addresses are the device's. */
     uint64_t group_count[3];
     uint64_t local_size;   /* Of the arguments. */
+    bool spares_core;      /* Other members are at work on the launch, and need a core to feed them. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
 };
 
-enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN };
+enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN /* Or from a device that this one reaches. */ };
 
 struct yoke_copy {
     struct yoke_work work;
     enum yoke_direction direction;
     const struct yoke_strip *strips;
     size_t strip_count;
-    uint64_t size; /* Of all strips. */
+    uint64_t size;             /* Of all strips. */
+    uint64_t turn;             /* Of the copies that are waiting, those with the lowest are needed first. */
+    bool is_vast;              /* It is part of far more than the host's caches hold. */
+    struct yoke_parcel parcel; /* For the module. */
 };
 
 enum { YOKE_MAX_PATTERN = 128 };
 
 struct yoke_fill {
-    struct yoke_work work;
-    const struct yoke_strip
-        *strips; /* Of these, `to` and `to_pitch` say where; both ends of each row are aligned. */
-    size_t strip_count;
-    uint64_t size;
+    struct yoke_copy
+        area; /* Of its strips, `to` and `to_pitch` say where; both ends of each row are aligned. */
     size_t pattern_size; /* A power of two. */
     unsigned char pattern[YOKE_MAX_PATTERN];
+};
+
+enum yoke_progress {
+    YOKE_IDLE,    /* There is nothing for this thread to do until the crew is roused. */
+    YOKE_WAITING, /* There soon will be. */
+    YOKE_PROGRESSED,
+};
+
+/* Work that the crew, the threads that move bytes, shares its cores among. It lasts as long as the process.
+ */
+struct yoke_errand {
+    /* Does a little, without waiting for anything. Any number of threads call it at once. */
+    enum yoke_progress (*advance)(struct yoke_errand *errand);
+    struct yoke_errand *next; /* The crew's. */
 };
 
 /* What the runtime does for a module. */
@@ -84,14 +109,13 @@ struct yoke_services {
     __attribute__((format(printf, 2, 3))) int (*fail)(int code, const char *format, ...);
     void *(*allocate)(uint64_t size); /* Host memory, aligned like a buffer; NULL if there is none. */
     void (*release)(void *memory, uint64_t size);
-    /* These return when they are done, and use the cores that are free. Seats are below YOKE_CREW_SEATS. */
-    void (*in_parallel)(yoke_gang_task *task, void *context);
-    void (*copy)(const struct yoke_copy *copy);
-    void (*fill)(const struct yoke_fill *fill);
+    void (*enlist)(struct yoke_errand *errand); /* From `open`. */
+    bool (*hire)(void);                         /* Starts the crew. False if no thread can be started. */
+    void (*rouse)(void);                        /* After `hire`: an errand has new work. */
+    /* For memory that the host can address. These take work as a module's hooks do. */
+    cl_int (*copy)(struct yoke_copy *copy);
+    cl_int (*fill)(struct yoke_fill *fill);
 };
-
-/* Memory bandwidth, and a PCIe link, are saturated by about this many cores. */
-enum { YOKE_CREW_SEATS = 12 };
 
 /* A module exports one of these as "yoke_module". */
 struct yoke_module {
@@ -109,7 +133,11 @@ struct yoke_module {
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);
     void (*release)(struct yoke_device *device, uint64_t address, uint64_t size);
 
-    /* Lets kernels use pages of host memory at the host's addresses. Both are NULL if they always can. */
+    /* Whether `copy` can read the other device's memory. May be NULL. */
+    bool (*reaches)(struct yoke_device *device, struct yoke_device *other);
+
+    /* Lets kernels use pages of host memory at the host's addresses, and copies go to and from them without
+     * the host's cores. Both are NULL if there is no need. */
     cl_int (*reach_host_memory)(struct yoke_device *device, uint64_t address, uint64_t size);
     void (*forget_host_memory)(struct yoke_device *device, uint64_t address);
 

@@ -18,6 +18,7 @@ static bool poisons;
 struct yoke_node *yoke_node_add(const char *name, struct yoke_device *device, uint64_t capacity) {
     nodes[node_count] =
         (struct yoke_node){.index = node_count, .name = name, .device = device, .capacity = capacity};
+    TAILQ_INIT(&nodes[node_count].residents);
     return &nodes[node_count++];
 }
 
@@ -33,7 +34,7 @@ void yoke_nodes_poison(void) {
     poisons = true;
 }
 
-static uint64_t block_size(uint64_t size) {
+uint64_t yoke_block_size(uint64_t size) {
     return yoke_round_up(size, YOKE_BUFFER_ALIGNMENT) + PADDING;
 }
 
@@ -78,7 +79,7 @@ static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *o
 
 cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
     pthread_mutex_lock(&node->lock);
-    cl_int status = allocate_locked(node, block_size(size), out_address);
+    cl_int status = allocate_locked(node, yoke_block_size(size), out_address);
     pthread_mutex_unlock(&node->lock);
     if (status == CL_SUCCESS && poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
         memset(yoke_pointer(*out_address), POISON, size);
@@ -89,8 +90,8 @@ void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size) 
     pthread_mutex_lock(&node->lock);
     if (node->pool_count == YOKE_POOL_SLOTS)
         free_oldest_locked(node);
-    node->pool[node->pool_count++] = (struct yoke_block){address, block_size(size)};
-    node->pooled += block_size(size);
+    node->pool[node->pool_count++] = (struct yoke_block){address, yoke_block_size(size)};
+    node->pooled += yoke_block_size(size);
     while (node->pooled > node->capacity / POOL_DIVISOR)
         free_oldest_locked(node);
     pthread_mutex_unlock(&node->lock);

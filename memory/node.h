@@ -1,6 +1,8 @@
 /* A memory node: the host's memory, or that of one member which has its own. Any thread may call. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "devices/device.h"
 
 enum { YOKE_MAX_NODES = YOKE_MAX_MEMBERS + 1, YOKE_POOL_SLOTS = 64 };
@@ -19,6 +21,7 @@ struct yoke_node {
     uint64_t used, pooled;                   /* Guarded by lock. `used` includes `pooled`. */
     struct yoke_block pool[YOKE_POOL_SLOTS]; /* Guarded by lock. Released blocks, the oldest first. */
     unsigned pool_count;
+    TAILQ_HEAD(, yoke_replica) residents; /* Guarded by lock. On a device: those to evict first come first. */
 };
 
 /* Nodes are added while the platform starts, the host first. `name` is kept. */
@@ -32,6 +35,9 @@ static inline struct yoke_node *yoke_host_node(void) {
 
 /* Makes the memory of CPU members with their own start as garbage, so that a missing transfer shows. */
 void yoke_nodes_poison(void);
+
+/* What a block for this many bytes takes of a node's capacity. */
+uint64_t yoke_block_size(uint64_t size);
 
 cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address);
 void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size);

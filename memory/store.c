@@ -3,10 +3,16 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
-#include "memory/crew.h"
+#include "memory/copier.h"
 
 /* Room for a few column-wise splits. Every command on a store costs time in proportion to its fragments. */
 enum { MOST_FRAGMENTS = 1 << 15 };
+
+/* From here on an allocation has its pages to itself, and a copy is long enough to gain from their pinning.
+ */
+enum { SMALLEST_PINNED = 64 << 10 };
+/* Pinning costs about as much as copying twice, so a replica is pinned when it has crossed that often. */
+enum { CROSSINGS_TO_PIN = 2 };
 
 static cl_int status_of(const struct yoke_ranges *set) {
     return set->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
@@ -17,6 +23,7 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
     if (!store)
         return NULL;
     store->size = size;
+    store->holds = 1;
     store->borrows_host_memory = host_memory;
     store->replicas[0].address = (uintptr_t)host_memory;
     /* With nowhere else to be, the bytes are valid here for good, and never fragment. */
@@ -24,20 +31,42 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
         yoke_ranges_add(&store->replicas[0].valid, 0, size);
     if (!store->replicas[0].valid.failed)
         return store;
-    yoke_store_destroy(store);
+    yoke_store_release(store);
     return NULL;
 }
 
-void yoke_store_destroy(struct yoke_store *store) {
-    for (unsigned i = 0; store && i < yoke_node_count(); i++) {
+static void unlist_locked(struct yoke_node *node, struct yoke_replica *replica) {
+    if (replica->link.tqe_prev)
+        TAILQ_REMOVE(&node->residents, replica, link);
+    replica->link.tqe_prev = NULL;
+}
+
+static void list_locked(struct yoke_node *node, struct yoke_replica *replica) {
+    replica->listed_at = replica->used_at;
+    TAILQ_INSERT_TAIL(&node->residents, replica, link);
+}
+
+void yoke_store_release(struct yoke_store *store) {
+    if (!store || --store->holds)
+        return;
+    /* The host's replica goes last, as devices may reach it. */
+    for (unsigned i = yoke_node_count(); i--;) {
         struct yoke_replica *replica = &store->replicas[i];
-        struct yoke_device *device = yoke_node_at(i)->device;
+        struct yoke_node *node = yoke_node_at(i);
         if (replica->reaches_host)
-            device->module->forget_host_memory(device, store->replicas[0].address);
-        if (replica->address && (i > 0 || !store->borrows_host_memory))
-            yoke_node_release(yoke_node_at(i), replica->address, store->size);
+            node->device->module->forget_host_memory(node->device, store->replicas[0].address);
+        if (replica->address && node->device) {
+            pthread_mutex_lock(&node->lock);
+            unlist_locked(node, replica);
+            pthread_mutex_unlock(&node->lock);
+        }
+        if (replica->address && (node->device || !store->borrows_host_memory))
+            yoke_node_release(node, replica->address, store->size);
         yoke_ranges_finish(&replica->valid);
+        yoke_ranges_finish(&replica->wanted);
     }
+    if (store->farewell)
+        store->farewell(store->owner);
     free(store);
 }
 
@@ -49,11 +78,52 @@ cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint
         cl_int status = yoke_node_allocate(node, store->size, &fresh);
         if (status != CL_SUCCESS)
             return status;
-        if (!atomic_compare_exchange_strong(&replica->address, &none, fresh))
+        if (!atomic_compare_exchange_strong(&replica->address, &none, fresh)) {
             yoke_node_release(node, fresh, store->size);
+        } else if (node->device) {
+            pthread_mutex_lock(&node->lock);
+            list_locked(node, replica);
+            pthread_mutex_unlock(&node->lock);
+        }
     }
     *out_address = replica->address;
     return CL_SUCCESS;
+}
+
+static bool hold_unless_going(struct yoke_store *store) {
+    for (unsigned holds = store->holds; holds;)
+        if (atomic_compare_exchange_weak(&store->holds, &holds, holds + 1))
+            return true;
+    return false;
+}
+
+/* One that has been used since it was listed goes to the back, so a use costs no more than a store. */
+struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now) {
+    struct yoke_store *victim = NULL;
+    pthread_mutex_lock(&node->lock);
+    for (struct yoke_replica *replica = TAILQ_FIRST(&node->residents), *next; replica && !victim;
+         replica = next) {
+        next = TAILQ_NEXT(replica, link);
+        struct yoke_store *store = YOKE_OWNER(replica - node->index, struct yoke_store, replicas);
+        if (replica->used_at == now)
+            continue;
+        if (replica->used_at > replica->listed_at && next) {
+            unlist_locked(node, replica);
+            list_locked(node, replica);
+        } else if (hold_unless_going(store)) {
+            unlist_locked(node, replica);
+            victim = store;
+        }
+    }
+    pthread_mutex_unlock(&node->lock);
+    return victim;
+}
+
+uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node) {
+    yoke_ranges_finish(&store->replicas[node->index].valid);
+    if (store->habits.home == node)
+        store->habits.home = yoke_host_node();
+    return atomic_exchange(&store->replicas[node->index].address, 0);
 }
 
 cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count) {
@@ -63,7 +133,7 @@ cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips
         return status;
     for (size_t i = 0; i < count; i++)
         strips[i].to += base;
-    yoke_crew_copy(&(struct yoke_copy){.strips = strips, .strip_count = count, .size = store->size});
+    yoke_copier_copy_now(strips, count, store->size);
     yoke_ranges_add(&store->replicas[0].valid, 0, store->size);
     return status_of(&store->replicas[0].valid);
 }
@@ -74,25 +144,61 @@ cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
         return CL_SUCCESS;
     cl_int status =
         node->device->module->reach_host_memory(node->device, store->replicas[0].address, store->size);
-    store->replicas[node->index].reaches_host = status == CL_SUCCESS;
+    if (status == CL_SUCCESS && atomic_exchange(&store->replicas[node->index].reaches_host, true))
+        node->device->module->forget_host_memory(node->device, store->replicas[0].address);
     return status;
+}
+
+bool yoke_store_can_pin(const struct yoke_store *store) {
+    return !store->borrows_host_memory && store->size >= SMALLEST_PINNED;
+}
+
+void yoke_store_pin(struct yoke_store *store, struct yoke_node *node) {
+    if (yoke_store_can_pin(store))
+        yoke_store_reach(store, node);
+}
+
+cl_int yoke_move_ranges(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base, const struct yoke_ranges *ranges) {
+    if (!ranges->count || ranges->failed)
+        return status_of(ranges);
+    struct yoke_bytes strips = {0};
+    for (const struct yoke_range *range = ranges->items; range < ranges->items + ranges->count; range++)
+        yoke_strips_add(&strips, to_base + range->begin, from_base + range->begin, range->end - range->begin);
+    return mover->move(mover, to, from, &strips);
+}
+
+cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *ranges) {
+    yoke_ranges_unite(&store->replicas[node->index].valid, ranges);
+    return status_of(&store->replicas[node->index].valid);
+}
+
+/* One attempt is made, as the count passes the mark: a failure would only be repeated. */
+void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes) {
+    uint64_t mark = store->habits.is_mapped ? 0 : CROSSINGS_TO_PIN * store->size;
+    if (store->habits.crossed != UINT64_MAX && (store->habits.crossed += bytes) > mark) {
+        store->habits.crossed = UINT64_MAX;
+        yoke_store_pin(store, far);
+    }
 }
 
 static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct yoke_node *from,
                         const struct yoke_ranges *ranges, struct yoke_mover *mover) {
+    if (!ranges->count)
+        return status_of(ranges);
     uint64_t address = 0;
-    cl_int status = ranges->count ? yoke_store_address(store, to, &address) : CL_SUCCESS;
-    if (status != CL_SUCCESS || !ranges->count || ranges->failed)
-        return status != CL_SUCCESS ? status : status_of(ranges);
-    struct yoke_bytes strips = {0};
-    for (const struct yoke_range *range = ranges->items; range < ranges->items + ranges->count; range++)
-        yoke_strips_add(&strips, address + range->begin, store->replicas[from->index].address + range->begin,
-                        range->end - range->begin);
-    status = mover->move(mover, to, from, &strips);
-    if (status != CL_SUCCESS)
-        return status;
-    yoke_ranges_unite(&store->replicas[to->index].valid, ranges);
-    return status_of(&store->replicas[to->index].valid);
+    cl_int status = yoke_store_address(store, to, &address);
+    if (status == CL_SUCCESS && (!to->device || !from->device))
+        yoke_store_count_crossing(store, to->device ? to : from, yoke_ranges_size(ranges));
+    if (status == CL_SUCCESS)
+        status = yoke_move_ranges(mover, to, address, from, store->replicas[from->index].address, ranges);
+    return status == CL_SUCCESS ? yoke_store_share(store, to, ranges) : status;
+}
+
+static bool reaches(const struct yoke_node *node, const struct yoke_node *other) {
+    const struct yoke_module *module = node->device ? node->device->module : NULL;
+    return module && module == other->device->module && module->reaches &&
+           module->reaches(node->device, other->device);
 }
 
 /* Copies to `to` what it lacks of `wanted` and `from` has. */
@@ -114,11 +220,15 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
     struct yoke_ranges missing = {0};
     yoke_ranges_unite(&missing, wanted);
     yoke_ranges_subtract(&missing, valid);
-    /* Between two devices, bytes go by way of the host. */
+    /* Between two devices that do not reach each other, bytes go by way of the host. */
     cl_int status = CL_SUCCESS;
-    for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++)
-        if (i != node->index)
-            status = pull(store, yoke_host_node(), yoke_node_at(i), &missing, mover);
+    for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
+        struct yoke_node *other = yoke_node_at(i);
+        if (other == node || !yoke_ranges_common_size(&missing, &store->replicas[i].valid))
+            continue;
+        status = pull(store, reaches(node, other) ? node : yoke_host_node(), other, &missing, mover);
+        yoke_ranges_subtract(&missing, valid);
+    }
     if (status == CL_SUCCESS && node->device)
         status = pull(store, node, yoke_host_node(), &missing, mover);
     yoke_ranges_finish(&missing);

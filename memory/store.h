@@ -11,15 +11,28 @@
 struct yoke_replica {
     _Atomic uint64_t address; /* 0 until allocated. */
     struct yoke_ranges valid;
-    bool reaches_host; /* The node's device can use the host's replica in place. */
+    struct yoke_ranges wanted; /* What the node needed in the last split launch. */
+    _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
+
+    TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it has an address on a device. */
+    uint64_t used_at, listed_at;    /* In any unit that only grows. */
+};
+
+/* How often the host does one thing to a store, counted in the launches between. */
+struct yoke_rhythm {
+    uint64_t bytes; /* The last time. */
+    uint32_t period, since;
+    bool is_queued; /* The program did not wait for it at once. */
 };
 
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
 struct yoke_habits {
-    struct yoke_node *home; /* Where kernels last used it; NULL if none has. */
-    bool is_mapped;         /* The host last used it in place, not by copying. */
-    uint64_t host_wrote;    /* Bytes, since a kernel last used it. */
-    uint64_t host_read;     /* Bytes, since a kernel last wrote it. */
+    struct yoke_node *home;     /* Where kernels last used it; NULL if none has. */
+    bool is_spread;             /* That launch was split: see each replica's `wanted`. */
+    bool is_mapped;             /* The host last used it in place, not by copying. */
+    struct yoke_rhythm writing; /* Among launches that use it. */
+    struct yoke_rhythm reading; /* Among launches that write it. */
+    uint64_t crossed;           /* Bytes between its host replica and devices. */
 };
 
 struct yoke_store {
@@ -27,19 +40,26 @@ struct yoke_store {
     bool borrows_host_memory;
     bool stays_on_host; /* The program may use it there at any time. */
     struct yoke_habits habits;
+    _Atomic unsigned holds;
+    void (*farewell)(void *owner); /* If set, called once it is gone, and no longer uses borrowed memory. */
+    void *owner;
     struct yoke_replica replicas[]; /* By node. */
 };
 
-/* Carries out, later and in order, the copies that a store asks for. One end of each is the host. */
+/* Carries out, later and in order, the copies that a store asks for. */
 struct yoke_mover {
-    /* Consumes `strips`, an array of yoke_strip. */
+    /* Consumes `strips`, an array of yoke_strip. Between two devices, `to` reaches `from`. */
     cl_int (*move)(struct yoke_mover *mover, struct yoke_node *to, struct yoke_node *from,
                    struct yoke_bytes *strips);
 };
 
+/* Copies `ranges` of something that starts at `from_base` on one node, and at `to_base` on the other. */
+cl_int yoke_move_ranges(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base, const struct yoke_ranges *ranges);
+
 /* These need no lock. `host_memory`, if given, is the host's replica and holds the content. */
 struct yoke_store *yoke_store_create(uint64_t size, void *host_memory);
-void yoke_store_destroy(struct yoke_store *store);
+void yoke_store_release(struct yoke_store *store);
 /* Gives a store that no command has seen its content. The strips' `to` are offsets, and are changed. */
 cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count);
 /* Allocates the replica if there is none. */
@@ -48,11 +68,25 @@ cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint
 /* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. */
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node);
 
+/* The same, if that would make copies faster and the host's replica is Yoke's own. Needs no lock. */
+void yoke_store_pin(struct yoke_store *store, struct yoke_node *node);
+bool yoke_store_can_pin(const struct yoke_store *store);
+/* Notes a copy between the host's replica and a device, and pins the replica once that would have paid. */
+void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes);
+
+/* Takes off the node's list about the longest unused of the stores last used before `now`. Held, or NULL. */
+struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now);
+/* Takes the replica from such a store, whose bytes have been gathered elsewhere. Its block is the caller's.
+ */
+uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node);
+
 /* Makes `wanted` valid on `node`. Bytes that were never written are not moved. */
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *wanted,
                          struct yoke_mover *mover);
 /* `written` becomes valid on `node` alone. */
 cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *written);
+/* `ranges` become valid on `node` too: the caller has put the same bytes there, or there were none. */
+cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *ranges);
 /* Brings everything home if validity has broken into too many fragments. */
 cl_int yoke_store_tidy(struct yoke_store *store, struct yoke_mover *mover);
 

@@ -1,102 +1,255 @@
 #include "scheduler/cost.h"
 
-#include "core/base/arithmetic.h"
+#include <math.h>
+#include <string.h>
 
-/* Shorter copies measure latency more than bandwidth. */
-enum { SHORTEST_MEASURED_COPY = 4 << 20 };
+#include "core/base/arithmetic.h"
+#include "scheduler/moves.h"
+
+/* Shorter copies measure latency more than bandwidth, unless others hide it; longer ones are added up to this
+ * much for one sample.
+ */
+enum { SHORTEST_MEASURED_COPY = 2 << 20, SAMPLE_SIZE = 16 << 20 };
 /* Noise (page faults, another process) only ever adds time, so a lower figure is believed sooner. */
 #define WEIGHT_OF_LOWER 0.75
 #define WEIGHT_OF_HIGHER 0.25
+/* What one core adds to the speed of a copy within the host, and what all of them reach. */
+#define GUESSED_CORE_BYTES_PER_NS 6.0
+#define GUESSED_HOST_BYTES_PER_NS 45.0
+/* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */
+#define STAGING_SHARE 0.7
+/* Each class of size has this many bits more operations than the last. */
+enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
-/* The host's own link is a copy within it. */
-#define GUESSED_HOST_BYTES_PER_NS 20.0
+static struct link {
+    double ns_per_byte; /* 0 until measured. */
+    uint64_t bytes, ns, busy_until;
+} links[YOKE_MAX_NODES][2]; /* By whether its copies are pipelined, which puts both directions to work. */
 
-static double link_ns_per_byte[YOKE_MAX_NODES]; /* 0 until measured. */
-
-static void learn(double *estimate, double measured) {
-    double weight = measured < *estimate ? WEIGHT_OF_LOWER : WEIGHT_OF_HIGHER;
-    *estimate += (*estimate > 0 ? weight : 1) * (measured - *estimate);
+static double corrected(double estimate, double measured) {
+    return estimate + (measured < estimate ? WEIGHT_OF_LOWER : WEIGHT_OF_HIGHER) *
+                          (fmin(measured, 4 * estimate) - estimate);
 }
 
-static double link_of(const struct yoke_node *node) {
-    if (link_ns_per_byte[node->index] > 0)
-        return link_ns_per_byte[node->index];
-    return 1 / (node->device ? node->device->caps.link_bytes_per_ns : GUESSED_HOST_BYTES_PER_NS);
+static double ns_per_byte(const struct yoke_node *node, bool is_pipelined) {
+    if (links[node->index][is_pipelined].ns_per_byte > 0)
+        return links[node->index][is_pipelined].ns_per_byte;
+    if (links[node->index][!is_pipelined].ns_per_byte > 0)
+        return links[node->index][!is_pipelined].ns_per_byte;
+    if (node->device)
+        return 1 / node->device->caps.link_bytes_per_ns;
+    double cores = 0;
+    YOKE_FOR_MEMBERS (member, ~yoke_machine.gpus)
+        cores += member->device->caps.compute_units;
+    return 1 / fmin(fmax(cores, 1) * GUESSED_CORE_BYTES_PER_NS, GUESSED_HOST_BYTES_PER_NS);
 }
 
-void yoke_cost_learn_link(const struct yoke_node *node, uint64_t bytes, uint64_t ns) {
-    link_ns_per_byte[node->index] = link_of(node);
-    if (bytes >= SHORTEST_MEASURED_COPY)
-        learn(&link_ns_per_byte[node->index], (double)ns / (double)bytes);
+/* Copies overlap each other, so what counts is the time in which any was under way. */
+void yoke_cost_learn_link(const struct yoke_node *node, bool is_pipelined, uint64_t bytes, uint64_t started,
+                          uint64_t ended) {
+    if (bytes < SHORTEST_MEASURED_COPY / (is_pipelined ? 8 : 1))
+        return;
+    struct link *link = &links[node->index][is_pipelined];
+    link->bytes += bytes;
+    link->ns += yoke_max(ended, link->busy_until) - yoke_max(started, link->busy_until);
+    link->busy_until = yoke_max(ended, link->busy_until);
+    if (link->bytes < (is_pipelined ? 8UL : 1UL) * SAMPLE_SIZE)
+        return;
+    link->ns_per_byte = corrected(ns_per_byte(node, is_pipelined), (double)link->ns / (double)link->bytes);
+    link->bytes = link->ns = 0;
 }
 
-void yoke_cost_learn_piece(struct yoke_history *history, const struct yoke_member *member, double items,
-                           uint64_t ns) {
-    learn(&history->ns_per_item[member->index], (double)(ns + 1) / items);
-    history->is_measured = true;
+double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, bool is_pipelined) {
+    return bytes ? (node->device ? node->device->caps.latency_ns : 0) +
+                       (double)bytes * ns_per_byte(node, is_pipelined)
+                 : 0;
 }
 
-static double guess_ns_per_item(const struct yoke_launch *launch, const struct yoke_member *member,
-                                double bytes_per_item) {
-    double computing = (double)launch->facts->operations / member->device->caps.operations_per_ns;
-    double streaming = bytes_per_item / member->device->caps.bytes_per_ns;
-    return computing > streaming ? computing : streaming;
+static double guess_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups) {
+    const struct yoke_caps *caps = &member->device->caps;
+    double size = (double)yoke_product(launch->block->enqueued_size);
+    double items = fmax(fmax(groups, caps->compute_units) * size, (double)caps->filling_items);
+    return fmax(items * launch->operations / caps->operations_per_ns,
+                groups * size * launch->bytes / caps->bytes_per_ns);
 }
 
-/* A member that has not run the kernel is taken to miss its guess by as much as one that has. */
-static double ns_per_item(const struct yoke_launch *launch, const struct yoke_member *member,
-                          double bytes_per_item) {
-    const double *measured = launch->history->ns_per_item;
-    if (measured[member->index] > 0)
-        return measured[member->index];
-    double guess = guess_ns_per_item(launch, member, bytes_per_item);
-    for (unsigned other = 0; other < yoke_machine.member_count; other++)
-        if (measured[other] > 0)
-            return guess * measured[other] /
-                   guess_ns_per_item(launch, &yoke_machine.members[other], bytes_per_item);
-    return guess;
+static int class_of(const struct yoke_launch *launch) {
+    int bits = ilogb((double)yoke_product(launch->block->global_size) * launch->operations + 1);
+    return (int)yoke_min((uint64_t)(bits < SMALLEST_CLASS_BITS ? 0 : bits - SMALLEST_CLASS_BITS) / CLASS_BITS,
+                         YOKE_SIZE_CLASSES - 1);
 }
 
-static double crossing_ns(const struct yoke_node *node, uint64_t bytes) {
-    return bytes && node->device ? node->device->caps.latency_ns + (double)bytes * link_of(node) : 0;
+static struct yoke_pace *pace_of(const struct yoke_launch *launch, int size_class, unsigned member) {
+    return &launch->history->paces[(size_t)size_class * yoke_machine.member_count + member];
 }
 
-static double host_copy_ns(const struct yoke_store *store, uint64_t bytes) {
-    return store->habits.is_mapped ? 0 : (double)bytes * link_of(yoke_host_node());
+/* That of the nearest size that has been measured, or 0. */
+static double own_factor(const struct yoke_launch *launch, int size_class, unsigned member) {
+    for (int i = 0; i < 2 * YOKE_SIZE_CLASSES; i++) {
+        int near = size_class + (i % 2 ? (i + 1) / 2 : -i / 2);
+        if (near >= 0 && near < YOKE_SIZE_CLASSES && pace_of(launch, near, member)->samples)
+            return pace_of(launch, near, member)->factor;
+    }
+    return 0;
 }
 
-/* Bytes that the host rewrites or reads between launches are copied every time, wherever they are now. A
- * write goes straight to the member of a whole launch, but to the host first for one that is split. */
-static void add_traffic(struct yoke_cost *cost, const struct yoke_store *store,
-                        const struct yoke_store_use *use, const struct yoke_node *node, bool is_split) {
-    uint64_t rewritten = yoke_min(store->habits.host_wrote, yoke_ranges_size(&use->needed));
-    uint64_t read_back = yoke_min(store->habits.host_read, yoke_ranges_size(&use->written));
-    cost->run_ns += crossing_ns(node, rewritten);
-    cost->host_ns += is_split || !node->device ? host_copy_ns(store, rewritten) : 0;
-    cost->host_ns += node->device ? crossing_ns(node, read_back) : host_copy_ns(store, read_back);
+/* A member that has not run the kernel is taken to miss its guess as others have: one of its own kind if
+ * possible. */
+static double factor_of(const struct yoke_launch *launch, const struct yoke_member *member) {
+    if (!launch->history->is_measured)
+        return 1;
+    int size_class = class_of(launch);
+    double factor = own_factor(launch, size_class, member->index);
+    yoke_members alike = yoke_machine.gpus >> member->index & 1 ? yoke_machine.gpus : ~yoke_machine.gpus;
+    for (int round = 0; factor == 0 && round < 2; round++)
+        YOKE_FOR_MEMBERS (other, round ? ~alike : alike)
+            factor = factor > 0 ? factor : own_factor(launch, size_class, other->index);
+    return factor > 0 ? factor : 1;
+}
+
+double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups) {
+    return member->device->caps.least_ns + factor_of(launch, member) * guess_ns(launch, member, groups);
+}
+
+unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member) {
+    return pace_of(launch, class_of(launch), member->index)->samples;
+}
+
+double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
+                             double groups, uint64_t ns) {
+    double expected = yoke_run_ns(launch, member, groups);
+    double guess = guess_ns(launch, member, groups);
+    /* A piece that is mostly overhead shows only that its work took no longer. */
+    double work = fmax((double)ns - member->device->caps.least_ns, fmin(guess, (double)ns + 1));
+    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index);
+    pace->factor = (float)(pace->samples ? corrected(pace->factor, work / guess) : work / guess);
+    pace->samples += pace->samples < UINT32_MAX;
+    launch->history->is_measured = true;
+    return (double)ns / expected;
+}
+
+void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued) {
+    if (rhythm->since)
+        *rhythm = (struct yoke_rhythm){.period = rhythm->since};
+    rhythm->bytes += bytes;
+    rhythm->is_queued = is_queued;
+}
+
+/* The part of the host's traffic that each launch bears. */
+static double burden(const struct yoke_rhythm *rhythm) {
+    return 1 / fmax(rhythm->period, rhythm->since + 1.0);
+}
+
+/* The program's own copy of some bytes, or what its maps need: to the host's memory, or over a link. */
+static void add_traffic(const struct yoke_node *node, const struct yoke_store *store,
+                        const struct yoke_rhythm *rhythm, uint64_t bytes, double *link_ns, double *core_ns) {
+    bytes = yoke_min(bytes, rhythm->bytes);
+    if (!bytes)
+        return;
+    bool needs_cores = !store->habits.is_mapped || (node->device && !yoke_store_can_pin(store));
+    if (needs_cores)
+        *core_ns += burden(rhythm) * yoke_link_ns(yoke_host_node(), bytes, false) *
+                    (node->device ? STAGING_SHARE : 1);
+    if (node->device)
+        *link_ns += burden(rhythm) * yoke_link_ns(node, bytes, rhythm->is_queued || store->habits.is_mapped);
+}
+
+static double fetch_ns(const struct yoke_store *store, const struct yoke_store_use *use,
+                       const struct yoke_node *node, uint64_t missing) {
+    double ns = node->device ? yoke_link_ns(node, missing, true) : 0;
+    uint64_t on_devices = yoke_min(missing, yoke_store_missing(store, yoke_host_node(), &use->needed));
+    for (unsigned i = 1; on_devices && i < yoke_node_count(); i++) {
+        uint64_t held =
+            i == node->index
+                ? 0
+                : yoke_min(on_devices, yoke_ranges_common_size(&use->needed, &store->replicas[i].valid));
+        ns += yoke_link_ns(yoke_node_at(i), held, false);
+        on_devices -= held;
+    }
+    return ns;
+}
+
+static void add_use(struct yoke_cost *cost, const struct yoke_store *store, const struct yoke_store_use *use,
+                    const struct yoke_node *node) {
+    const struct yoke_habits *habits = &store->habits;
+    uint64_t needed = yoke_ranges_size(&use->needed);
+    uint64_t written = yoke_ranges_size(&use->written);
+    add_traffic(node, store, &habits->writing, needed, &cost->steady.in_ns, &cost->steady.in_core_ns);
+    add_traffic(node, store, &habits->reading, written, &cost->steady.out_ns, &cost->steady.out_core_ns);
+    if (node->device && (needed >= YOKE_PIPELINE_PART || written >= YOKE_PIPELINE_PART))
+        cost->steady.overlaps |= habits->is_mapped || habits->writing.is_queued;
     uint64_t missing = yoke_store_missing(store, node, &use->needed);
     if (!missing)
         return;
-    cost->move_ns += crossing_ns(node, missing - yoke_min(missing, rewritten));
-    const struct yoke_node *holder = yoke_store_holder(store, &use->needed);
-    for (unsigned i = 1; holder == node && i < yoke_node_count(); i++)
-        if (i != node->index && store->replicas[i].valid.count)
-            holder = yoke_node_at(i);
-    if (holder != node)
-        cost->move_ns += crossing_ns(holder, missing);
+    double ns = fetch_ns(store, use, node, missing);
+    cost->now.in_ns += ns;
+    cost->now.overlaps |= node->device && missing >= 2UL * YOKE_PIPELINE_PART;
+    uint64_t explained = habits->writing.since ? 0 : yoke_min(habits->writing.bytes, missing);
+    cost->unexplained_ns += ns * (double)(missing - explained) / (double)missing;
+}
+
+/* Its bytes live on the host, and pass through the member at every launch. */
+static void add_windowed_use(struct yoke_cost *cost, const struct yoke_store *store,
+                             const struct yoke_store_use *use, const struct yoke_node *node) {
+    add_use(cost, store, use, yoke_host_node());
+    uint64_t needed = yoke_ranges_size(&use->needed);
+    uint64_t written = yoke_ranges_size(&use->written);
+    cost->now.in_ns += yoke_link_ns(node, needed, true);
+    cost->steady.in_ns += yoke_link_ns(node, needed, true);
+    cost->steady.out_ns += yoke_link_ns(node, written, true);
+    /* Until it is pinned. */
+    if (!yoke_store_can_pin(store))
+        cost->steady.out_core_ns += STAGING_SHARE * yoke_link_ns(yoke_host_node(), needed + written, false);
+    cost->steady.overlaps = true;
 }
 
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
-                              const struct yoke_footprint *footprint, bool is_split) {
-    struct yoke_cost cost = {.run_ns = member->device->caps.latency_ns};
-    uint64_t bytes = 0;
-    for (const struct yoke_store_use *use = footprint->uses; use < footprint->uses + footprint->use_count;
-         use++) {
-        bytes += yoke_ranges_size(&use->needed) + yoke_ranges_size(&use->written);
-        add_traffic(&cost, launch->bindings[use->argument].store, use, member->node, is_split);
+                              const struct yoke_footprint *footprint, uint64_t windowed) {
+    struct yoke_cost cost = {0};
+    const struct yoke_caps *caps = &member->device->caps;
+    for (unsigned i = 0; i < footprint->use_count; i++, windowed >>= 1)
+        (windowed & 1 ? add_windowed_use : add_use)(&cost, yoke_store_of(launch, &footprint->uses[i]),
+                                                    &footprint->uses[i], member->node);
+    cost.steady.run_ns = cost.now.run_ns =
+        yoke_run_ns(launch, member, (double)yoke_product(footprint->box.count)) + caps->latency_ns -
+        caps->least_ns;
+    cost.steady.is_on_host = cost.now.is_on_host = caps->type == CL_DEVICE_TYPE_CPU;
+    cost.now.out_ns = cost.steady.out_ns;
+    cost.now.out_core_ns = cost.steady.out_core_ns;
+    cost.now.overlaps |= cost.steady.overlaps;
+    /* The cores that run it also make the copies of a CPU member with memory of its own. */
+    if (cost.now.is_on_host) {
+        cost.now = (struct yoke_demand){cost.now.run_ns + cost.now.in_ns + cost.now.out_ns,
+                                        .out_core_ns = member->node->device ? 0 : cost.now.out_core_ns,
+                                        .is_on_host = true};
+        cost.steady.overlaps = false;
     }
-    double items =
-        (double)yoke_product(footprint->box.count) * (double)yoke_product(launch->block->local_size);
-    cost.run_ns += items * ns_per_item(launch, member, (double)bytes / items);
     return cost;
+}
+
+static size_t paces_size(void) {
+    return sizeof(struct yoke_pace) * YOKE_SIZE_CLASSES * yoke_machine.member_count;
+}
+
+/* The kernel's paces, then each link's speeds. */
+void yoke_history_save(const struct yoke_history *history, struct yoke_bytes *out_saved) {
+    yoke_graph_lock();
+    yoke_bytes_append(out_saved, history->paces, paces_size());
+    for (unsigned i = 0; i < 2 * yoke_node_count(); i++)
+        yoke_bytes_append(out_saved, &links[i / 2][i % 2].ns_per_byte, sizeof(double));
+    yoke_graph_unlock();
+}
+
+void yoke_history_restore(struct yoke_history *history, struct yoke_slice saved) {
+    if (saved.size != paces_size() + 2 * sizeof(double) * yoke_node_count())
+        return;
+    yoke_graph_lock();
+    if (!history->is_measured)
+        memcpy(history->paces, saved.data, paces_size());
+    history->is_measured = true;
+    for (unsigned i = 0; i < 2 * yoke_node_count(); i++)
+        if (links[i / 2][i % 2].ns_per_byte == 0)
+            memcpy(&links[i / 2][i % 2].ns_per_byte, saved.data + paces_size() + i * sizeof(double),
+                   sizeof(double));
+    yoke_graph_unlock();
 }

@@ -1,19 +1,34 @@
-/* The cost model: guesses from the compiler's and the modules' figures, replaced by what normal execution
+/* The cost model: guesses from the compiler's and the modules' figures, corrected by what normal execution
  * measures. Under the graph's lock. */
 #pragma once
 
 #include "scheduler/history.h"
 
-void yoke_cost_learn_link(const struct yoke_node *node, uint64_t bytes, uint64_t ns);
-void yoke_cost_learn_piece(struct yoke_history *history, const struct yoke_member *member, double items,
-                           uint64_t ns);
+/* The host's own link is a copy within it. */
+void yoke_cost_learn_link(const struct yoke_node *node, bool is_pipelined, uint64_t bytes, uint64_t started,
+                          uint64_t ended);
+/* Returns the time over what was expected. */
+double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
+                             double groups, uint64_t ns);
+
+double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, bool is_pipelined);
+double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups);
+/* How often the member has been timed on launches of about this size. */
+unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member);
 
 struct yoke_cost {
-    double run_ns;  /* At every launch, side by side with other members. */
-    double host_ns; /* At every launch, in the program's own writes and reads, which wait for each other. */
-    double move_ns; /* Once. */
+    struct yoke_demand now, steady;
+    double unexplained_ns; /* Of the moves it needs now, those that the program's own writes do not account
+                              for. */
 };
 
-/* What it would cost `member` to run the box of `footprint`. */
+/* What it would cost `member` to run the box of `footprint`. `windowed` are the uses that it would stream. */
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
-                              const struct yoke_footprint *footprint, bool is_split);
+                              const struct yoke_footprint *footprint, uint64_t windowed);
+
+/* Whether the host is expected to do that right after the next launch that counts. */
+static inline bool yoke_is_due(const struct yoke_rhythm *rhythm) {
+    return rhythm->bytes && rhythm->since + 1 == rhythm->period;
+}
+
+void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued);

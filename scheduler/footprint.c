@@ -1,5 +1,7 @@
 #include "scheduler/footprint.h"
 
+#include <stdlib.h>
+
 /* A strided set of more runs than this is widened: each run costs time at every launch. */
 enum { MOST_RUNS = 8192 };
 /* A gap narrower than this is cheaper to move than to skip. */
@@ -107,4 +109,32 @@ bool yoke_footprint_find(const struct yoke_kernel_facts *facts, const struct yok
     yoke_ranges_finish(&bytes);
     yoke_evaluator_finish(&evaluator);
     return succeeded;
+}
+
+double yoke_footprint_operations(const struct yoke_kernel_facts *facts,
+                                 const struct yoke_launch_record *block, const struct yoke_box *box) {
+    /* A loop is taken to run this often if its bound is unknown, or is so far off that something else must
+     * end it. */
+    enum { GUESSED_ITERATIONS = 16, MOST_ITERATIONS = 1 << 30 };
+    const struct yoke_loop *loops = yoke_facts_at(facts, facts->loops);
+    double *repeats = malloc(facts->loop_count * sizeof *repeats);
+    struct yoke_evaluator evaluator;
+    double operations = 0;
+    if (yoke_evaluator_init(&evaluator, facts, block, box) && repeats &&
+        yoke_evaluator_assume(&evaluator, 0)) {
+        repeats[0] = 1;
+        operations = 1 + loops[0].operations;
+        for (uint32_t i = 1; i < facts->loop_count; i++) {
+            struct yoke_linear iteration;
+            bool is_known = yoke_evaluator_read(&evaluator, loops[i].iteration, true, &iteration) &&
+                            iteration.bounds.low >= 0 && iteration.bounds.high < MOST_ITERATIONS;
+            repeats[i] = repeats[loops[i].parent] *
+                         (is_known ? (double)yoke_wide_max(iteration.bounds.high, 1) : GUESSED_ITERATIONS);
+            repeats[i] = repeats[i] < (double)UINT64_MAX ? repeats[i] : (double)UINT64_MAX;
+            operations += repeats[i] * loops[i].operations;
+        }
+    }
+    yoke_evaluator_finish(&evaluator);
+    free(repeats);
+    return operations;
 }

@@ -13,3 +13,6 @@ struct yoke_touched {
 /* `sizes` and `out_touched` are by argument, and the sets start empty. False if there was no memory. */
 bool yoke_footprint_find(const struct yoke_kernel_facts *facts, const struct yoke_launch_record *block,
                          const struct yoke_box *box, const uint64_t *sizes, struct yoke_touched *out_touched);
+/* About how many operations a work-item of the box makes; 0 if there was no memory. */
+double yoke_footprint_operations(const struct yoke_kernel_facts *facts,
+                                 const struct yoke_launch_record *block, const struct yoke_box *box);

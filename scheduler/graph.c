@@ -119,9 +119,10 @@ static void issue_locked(struct yoke_step *step) {
         end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS);
         return;
     }
-    atomic_store_explicit(
-        &is_gpu_bound, step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU && !step->has_siblings,
-        memory_order_relaxed);
+    atomic_store_explicit(&is_gpu_bound,
+                          step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU && !step->is_shared &&
+                              !step->is_pipelined,
+                          memory_order_relaxed);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();
     cl_int status = step->issue(step);
@@ -136,14 +137,27 @@ static void issue_locked(struct yoke_step *step) {
 }
 
 static void plan_locked(struct yoke_task *task) {
-    task->unfinished = 1;
-    cl_int status = task->plan && task->status == CL_SUCCESS ? task->plan(task) : CL_SUCCESS;
+    bool has_begun = task->unfinished;
+    task->unfinished += !has_begun;
+    cl_int status = task->plan && (has_begun || task->status == CL_SUCCESS) ? task->plan(task) : CL_SUCCESS;
     is_postponed = status == YOKE_PLAN_LATER;
     if (is_postponed)
         return;
     waiting.first = task->next;
     planned_count++;
     count_down_locked(task, status);
+}
+
+void yoke_graph_plan_aside(struct yoke_task *task) {
+    task->unfinished = 1;
+    planned_count++;
+    count_down_locked(task, task->plan(task));
+}
+
+void yoke_graph_retry(void) {
+    yoke_graph_lock();
+    is_postponed = false;
+    yoke_graph_unlock();
 }
 
 /* Unlocks. Work that ends at once comes back in here: a loop, not recursion, however long the chain. */
@@ -209,8 +223,9 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier) {
     step->blockers += !earlier->followers.failed;
 }
 
-/* A launch's pieces write disjoint bytes, and none really reads what another writes, though their spans
- * (which are hulls of estimates) may say so. A piece waits only for the copies that bring its data. */
+/* A launch's groups may run in any order, and none really reads what another writes, though their spans
+ * (which are hulls of estimates) may say so. A piece waits only for the steps that bring its data, and for
+ * fences. */
 static bool is_harmless(const struct yoke_step *step, const struct span *span) {
     return span->step == step ||
            (step->is_piece && span->step->task == step->task && (span->step->is_piece || !span->writes));
@@ -244,4 +259,28 @@ cl_int yoke_step_commit(struct yoke_step *step) {
     step->lacked_memory |= step->data.failed;
     unblock_locked(step);
     return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, struct yoke_range addresses,
+                       void (*then)(struct yoke_step *step, cl_int status), struct yoke_slice data) {
+    struct yoke_step *step = yoke_step_create(task, NULL);
+    if (!step)
+        return CL_OUT_OF_HOST_MEMORY;
+    if (data.size)
+        yoke_bytes_append(&step->data, data.data, data.size);
+    step->learn = step->data.failed ? NULL : then;
+    yoke_step_touches(step, node, addresses, true);
+    return yoke_step_commit(step);
+}
+
+uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces) {
+    const struct span *all = (const struct span *)spans.data;
+    uint64_t size = 0;
+    for (size_t i = 0; i < spans.size / sizeof *all; i++) {
+        uint64_t begin = yoke_max(addresses.begin, all[i].addresses.begin);
+        uint64_t end = yoke_min(addresses.end, all[i].addresses.end);
+        if (all[i].node == node && all[i].writes && all[i].step->is_piece == by_pieces && begin < end)
+            size += end - begin;
+    }
+    return yoke_min(size, addresses.end - addresses.begin);
 }

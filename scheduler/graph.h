@@ -7,9 +7,11 @@
 #pragma once
 
 #include "core/base/ranges.h"
+#include "memory/copier.h"
 #include "memory/node.h"
 
-/* From `plan`: call again when a step has ended. Only a task with steps under way before it may ask. */
+/* From `plan`: call again when a step has ended. Only a task that has steps under way, its own or
+ * earlier ones, may ask. No later task is planned meanwhile. */
 enum { YOKE_PLAN_LATER = 1 };
 
 struct yoke_task {
@@ -41,6 +43,7 @@ struct yoke_step {
         struct yoke_piece piece;
         struct yoke_copy copy;
         struct yoke_fill fill;
+        struct yoke_merging merging;
     };
     /* Starts the work as a module's hook would. NULL for a step that only waits. */
     cl_int (*issue)(struct yoke_step *step);
@@ -50,8 +53,10 @@ struct yoke_step {
     struct yoke_device *device;
     const void *subject;    /* For `issue` and `learn`. */
     struct yoke_bytes data; /* For `issue`; freed with the step. */
+    bool is_pipelined;      /* A copy that runs beside the launch that it serves. */
     bool is_piece;          /* Its device runs pieces in the order they are issued. */
     bool has_siblings;      /* It is one of several pieces. */
+    bool is_shared;         /* Other members have some of those. */
     bool is_timed;          /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
@@ -66,3 +71,16 @@ struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struc
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
                        bool writes);
 cl_int yoke_step_commit(struct yoke_step *step);
+
+/* A step that does nothing, but after all that touches `addresses` and before all that will: a piece of the
+ * same task too. `then`, which may be NULL, is its `learn`, and gets `data`, which is copied. */
+cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, struct yoke_range addresses,
+                       void (*then)(struct yoke_step *step, cl_int status), struct yoke_slice data);
+
+/* How many of these bytes, at most, unfinished pieces are to write; or unfinished copies. */
+uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces);
+
+/* Plans a task that is no command, at once, from within another's `plan`. */
+void yoke_graph_plan_aside(struct yoke_task *task);
+/* Lets a task that asked to be planned later try again. For `done`. */
+void yoke_graph_retry(void);

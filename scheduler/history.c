@@ -3,25 +3,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/arithmetic.h"
 #include "scheduler/footprint.h"
 
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
-enum { MOST_SHAPES = 16, MOST_FOOTPRINTS = 32 };
-
-/* With a single member nothing is placed or moved, and whole buffers order launches well enough. */
-static bool needs_footprints(void) {
-    return yoke_machine.member_count > 1 || yoke_node_count() > 1;
-}
+enum { MOST_SHAPES = 16, MOST_FOOTPRINTS = 96 };
 
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts) {
-    struct yoke_history *history = calloc(1, sizeof *history + facts->block_size);
+    size_t paces = (size_t)YOKE_SIZE_CLASSES * yoke_machine.member_count;
+    struct yoke_history *history =
+        calloc(1, sizeof *history + paces * sizeof *history->paces + facts->block_size);
     if (!history)
         return NULL;
     history->facts = facts;
-    history->relevant = (unsigned char *)(history + 1);
+    history->paces = (struct yoke_pace *)(history + 1);
+    history->relevant = (unsigned char *)(history->paces + paces);
+    history->last_choice = UINT_MAX;
     memset(history->relevant, 0xff, sizeof(struct yoke_launch_record));
     const struct yoke_expression *nodes = yoke_facts_at(facts, facts->nodes);
-    for (uint32_t i = 0; needs_footprints() && i < facts->node_count; i++)
+    for (uint32_t i = 0; yoke_machine_has_choices() && i < facts->node_count; i++)
         if (nodes[i].kind == YOKE_NODE_ARGUMENT)
             memset(history->relevant + nodes[i].number, 0xff, (nodes[i].bits + 7U) / 8);
     return history;
@@ -55,6 +55,10 @@ void yoke_history_destroy(struct yoke_history *history) {
     destroy_shapes(history->shapes);
     yoke_bytes_finish(&history->key);
     free(history);
+}
+
+uint64_t yoke_history_spent_ns(const struct yoke_history *history, const struct yoke_member *member) {
+    return atomic_load_explicit(&history->spent_ns[member->index], memory_order_relaxed);
 }
 
 static uint32_t first_alias(const struct yoke_launch *launch, uint32_t argument) {
@@ -120,13 +124,23 @@ static bool find_touched(const struct yoke_launch *launch, const struct yoke_box
     uint64_t sizes[YOKE_MAX_BLOCK_SIZE];
     for (uint32_t i = 0; i < facts->argument_count; i++)
         sizes[i] = launch->bindings[i].size;
-    if (needs_footprints())
+    if (yoke_machine_has_choices())
         return yoke_footprint_find(facts, launch->block, box, sizes, touched);
     for (uint32_t i = 0; i < facts->argument_count; i++) {
         uint32_t use = yoke_facts_argument(facts, i)->use;
         yoke_ranges_add(use & YOKE_USE_WRITE ? &touched[i].written : &touched[i].read, 0, use ? sizes[i] : 0);
     }
     return true;
+}
+
+static void join_writes(struct yoke_store_use *use, const struct yoke_argument_facts *argument) {
+    bool is_first = !use->written.count;
+    bool agrees = use->merge == argument->merge &&
+                  (use->merge == YOKE_MERGE_CHANGES || use->write_width == argument->write_width);
+    use->write_width = is_first ? argument->write_width
+                       : agrees ? (unsigned)yoke_min(use->write_width, argument->write_width)
+                                : 0;
+    use->merge = argument->merge;
 }
 
 /* Arguments that alias are one store. Consumes `touched`. */
@@ -141,6 +155,8 @@ static bool merge(struct yoke_footprint *footprint, const struct yoke_launch *la
         footprint->use_count += first == argument;
         use->argument = first;
         uint64_t offset = launch->bindings[argument].offset;
+        if (touched->written.count)
+            join_writes(use, yoke_facts_argument(launch->facts, argument));
         yoke_ranges_add_shifted(&use->written, &touched->written, offset);
         yoke_ranges_subtract(&touched->written, &touched->overwritten);
         yoke_ranges_add_shifted(&use->needed, &touched->written, offset);
@@ -172,4 +188,20 @@ const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch,
     footprint->box = *box;
     footprint->next = shape->footprints;
     return shape->footprints = footprint;
+}
+
+const struct yoke_footprint *yoke_footprint_of_slab(const struct yoke_launch *launch,
+                                                    struct yoke_shape *shape, struct yoke_box box,
+                                                    unsigned dimension, uint64_t first, uint64_t count) {
+    box.first[dimension] = first;
+    box.count[dimension] = count;
+    return yoke_footprint_of(launch, shape, &box);
+}
+
+struct yoke_range yoke_use_hull(const struct yoke_store_use *use) {
+    struct yoke_range needed = yoke_ranges_hull(&use->needed);
+    struct yoke_range written = yoke_ranges_hull(&use->written);
+    if (!needed.end || !written.end)
+        return needed.end ? needed : written;
+    return (struct yoke_range){yoke_min(needed.begin, written.begin), yoke_max(needed.end, written.end)};
 }

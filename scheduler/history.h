@@ -11,6 +11,8 @@ struct yoke_store_use {
     uint32_t argument;         /* The first that names the store. */
     struct yoke_ranges needed; /* Must be valid first: read, or written but perhaps not everywhere. */
     struct yoke_ranges written;
+    enum yoke_merge merge;
+    unsigned write_width; /* 0 if its arguments write in ways that no one merge suits. */
 };
 
 struct yoke_footprint {
@@ -25,12 +27,22 @@ struct yoke_footprint {
 struct yoke_shape {
     struct yoke_bytes key;
     struct yoke_footprint *footprints;
+    double operations, bytes; /* Of a work-item. */
     bool is_examined;
-    unsigned cuttable;    /* Dimensions in which halves write disjoint bytes, as bits. */
-    unsigned best_cut;    /* One of those. */
-    uint32_t overlapping; /* If there is none: an argument whose writes overlap. */
+    unsigned cuttable;  /* Dimensions in which halves write disjoint bytes, as bits. */
+    unsigned best_cut;  /* One of those or, if there are none, one with several groups. */
+    uint64_t narrowing; /* The first uses, as bits, of which a half in that dimension touches about half. */
     struct yoke_shape *next;
 };
+
+/* How a kernel's time on a member compares with the guess. Launches of very different sizes are kept apart,
+ * as caches and overheads make them different things. */
+struct yoke_pace {
+    float factor;
+    uint32_t samples;
+};
+
+enum { YOKE_SIZE_CLASSES = 12 };
 
 struct yoke_history {
     const struct yoke_kernel_facts *facts;
@@ -38,17 +50,44 @@ struct yoke_history {
     struct yoke_shape *shapes; /* The most recent first. */
     struct yoke_bytes key;     /* Scratch. */
 
-    double ns_per_item[YOKE_MAX_MEMBERS]; /* 0 until measured. */
-    unsigned running;                     /* Pieces. */
+    struct yoke_pace *paces; /* By class of size, then member. */
+    _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
+    unsigned running; /* Pieces. */
+    unsigned
+        surprises; /* Grows when split launches' pieces take times far from those expected, and else falls. */
     bool is_measured;
+
+    /* The adaptive policy's. */
     double regret;
-    struct yoke_shares last_split; /* All 0 if the last launch was whole. */
-    double split_upkeep_ns;        /* What repeating a split costs in moves. */
-    struct yoke_tally *tally;      /* The report's. */
+    struct yoke_shares last_split;
+    unsigned last_choice;                /* A member, or YOKE_MAX_MEMBERS for a split. */
+    const struct yoke_shape *last_shape; /* Only to compare. */
+    const char *last_reason;
+    unsigned repeats_left;                 /* Launches that may take the last choice without weighing it. */
+    float upkeep_ns[YOKE_MAX_MEMBERS + 1]; /* By choice: what repeating it has cost in moves. */
+    struct yoke_tally *tally;              /* The report's. */
 };
 
 /* These return NULL if there is no memory. Footprints stay valid until the next call of yoke_shape_of. */
 struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch);
 const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch, struct yoke_shape *shape,
                                                const struct yoke_box *box);
+/* That of some slabs of `box` in one dimension. */
+const struct yoke_footprint *yoke_footprint_of_slab(const struct yoke_launch *launch,
+                                                    struct yoke_shape *shape, struct yoke_box box,
+                                                    unsigned dimension, uint64_t first, uint64_t count);
+
+static inline struct yoke_store *yoke_store_of(const struct yoke_launch *launch,
+                                               const struct yoke_store_use *use) {
+    return launch->bindings[use->argument].store;
+}
+
+/* The smallest range that holds all that it touches. */
+struct yoke_range yoke_use_hull(const struct yoke_store_use *use);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): one argument is a name to declare. */
+#define YOKE_FOR_USES(use, footprint)                                                                        \
+    for (const struct yoke_store_use *use = (footprint)->uses;                                               \
+         (use) < (footprint)->uses + (footprint)->use_count; (use)++)
+/* NOLINTEND(bugprone-macro-parentheses) */

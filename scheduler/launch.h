@@ -18,6 +18,12 @@ struct yoke_history;
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts);
 void yoke_history_destroy(struct yoke_history *history);
 
+/* How long its pieces have run on a member. Needs no lock. */
+uint64_t yoke_history_spent_ns(const struct yoke_history *history, const struct yoke_member *member);
+/* What is worth keeping for another run on the same members. Both take the graph's lock. */
+void yoke_history_save(const struct yoke_history *history, struct yoke_bytes *out_saved);
+void yoke_history_restore(struct yoke_history *history, struct yoke_slice saved);
+
 /* Everything here is borrowed until the task is done. */
 struct yoke_launch {
     struct yoke_task task;
@@ -31,8 +37,14 @@ struct yoke_launch {
     struct yoke_store *const *reached;      /* Those that it uses in place, through the host's pointers. */
     size_t reached_count;
     struct yoke_store *printed; /* If it prints; on the host when the task is done. */
-    /* The member's code for this launch. Called with no lock held; it may wait for the compiler. */
-    cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, void **out_kernel);
+    /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. */
+    cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece);
+
+    /* The scheduler's, and 0 at first. */
+    struct yoke_dealing *dealing;      /* While it is being planned in several goes. */
+    uint8_t running[YOKE_MAX_MEMBERS]; /* Pieces that have been dealt and have not ended. */
+    yoke_members workers;              /* Those that have been given a piece. */
+    double operations, bytes;          /* Of a work-item, by estimate; 0 if there are no choices to make. */
 };
 
 cl_int yoke_launch_plan(struct yoke_task *task);

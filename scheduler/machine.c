@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
+#include "memory/copier.h"
 #include "memory/crew.h"
 #include "memory/host.h"
 #include "scheduler/report.h"
@@ -15,9 +16,11 @@ const struct yoke_services yoke_host_services = {
     .fail = yoke_fail,
     .allocate = yoke_host_allocate,
     .release = yoke_host_release,
-    .in_parallel = yoke_crew_run,
-    .copy = yoke_crew_copy,
-    .fill = yoke_crew_fill,
+    .enlist = yoke_crew_enlist,
+    .hire = yoke_crew_hire,
+    .rouse = yoke_crew_rouse,
+    .copy = yoke_copier_copy,
+    .fill = yoke_copier_fill,
 };
 
 static uint64_t host_capacity(struct yoke_device **devices, unsigned count) {
@@ -39,6 +42,8 @@ void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device 
             siblings += devices[j]->module == devices[i]->module;
         snprintf(member->name, sizeof member->name, "%s%u", devices[i]->module->name, siblings);
         member->index = i;
+        yoke_machine.on_host |= devices[i]->caps.shares_host_memory ? 1U << i : 0;
+        yoke_machine.gpus |= devices[i]->caps.type == CL_DEVICE_TYPE_GPU ? 1U << i : 0;
         member->device = devices[i];
         const struct yoke_caps *caps = &devices[i]->caps;
         member->node =

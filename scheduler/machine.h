@@ -17,6 +17,7 @@ extern struct yoke_machine {
     const struct yoke_settings *settings;
     struct yoke_member members[YOKE_MAX_MEMBERS];
     unsigned member_count;
+    yoke_members on_host, gpus; /* The first share the host's memory. */
 } yoke_machine;
 
 /* What modules are given. */
@@ -24,6 +25,12 @@ extern const struct yoke_services yoke_host_services;
 
 /* `settings` is kept. */
 void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device **devices, unsigned count);
+
+/* With a single member and memory nothing is placed or moved, and whole buffers order launches well enough.
+ */
+static inline bool yoke_machine_has_choices(void) {
+    return yoke_machine.member_count > 1 || yoke_node_count() > 1;
+}
 
 static inline const struct yoke_member *yoke_first_member(yoke_members members) {
     return &yoke_machine.members[__builtin_ctz(members)];

@@ -3,104 +3,107 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "core/base/clock.h"
-#include "memory/crew.h"
 #include "scheduler/cost.h"
 #include "scheduler/report.h"
 
-static cl_int issue_copy(struct yoke_step *step);
+enum { TURNS_PER_ROUND = 1 << 16 };
 
-static void run_on_host(struct yoke_step *step) {
-    step->work.started = yoke_now_ns();
-    if (step->issue == issue_copy)
-        yoke_crew_copy(&step->copy);
-    else
-        yoke_crew_fill(&step->fill);
-    step->work.ended = yoke_now_ns();
-    step->work.done(&step->work, CL_SUCCESS);
-}
+static uint64_t rounds;
 
-static void run_job(struct yoke_worker *worker, struct yoke_job *job) {
-    (void)worker;
-    run_on_host(YOKE_OWNER(job, struct yoke_step, work.job));
-}
-
-static cl_int issue_on_host(struct yoke_step *step, uint64_t size) {
-    static struct yoke_worker worker = {.name = "yoke-host", .run = run_job};
-    if (size < YOKE_CREW_THRESHOLD || !yoke_worker_post(&worker, &step->work.job))
-        run_on_host(step);
-    return CL_SUCCESS;
+void yoke_moves_next_round(void) {
+    rounds++;
 }
 
 static cl_int issue_copy(struct yoke_step *step) {
     return step->device ? step->device->module->copy(step->device, &step->copy)
-                        : issue_on_host(step, step->copy.size);
+                        : yoke_copier_copy(&step->copy);
 }
 
 static cl_int issue_fill(struct yoke_step *step) {
     return step->device ? step->device->module->fill(step->device, &step->fill)
-                        : issue_on_host(step, step->fill.size);
+                        : yoke_copier_fill(&step->fill);
+}
+
+static cl_int issue_merging(struct yoke_step *step) {
+    return yoke_copier_merge(&step->merging);
 }
 
 static void learn_link(struct yoke_step *step, cl_int status) {
     if (status == CL_SUCCESS)
-        yoke_cost_learn_link(step->subject, step->copy.size, step->work.ended - step->work.started);
+        yoke_cost_learn_link(step->subject, step->is_pipelined, step->copy.size, step->work.started,
+                             step->work.ended);
 }
 
-/* A step that owns `strips`, which it consumes. NULL if there is no memory. */
-static struct yoke_step *create_with_strips(struct yoke_task *task, cl_int (*issue)(struct yoke_step *),
+/* A step that writes `strips`, which it consumes, on `node`. NULL if there is no memory. */
+static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
+                                            cl_int (*issue)(struct yoke_step *), const struct yoke_node *node,
                                             struct yoke_bytes *strips) {
-    struct yoke_step *step = strips->failed ? NULL : yoke_step_create(task, issue);
-    if (step)
-        step->data = *strips;
-    else
+    struct yoke_step *step = strips->failed ? NULL : yoke_step_create(mover->task, issue);
+    if (!step) {
         yoke_bytes_finish(strips);
+        return NULL;
+    }
+    step->data = *strips;
     *strips = (struct yoke_bytes){0};
+    struct yoke_copy *area = &step->copy;
+    area->strips = (const struct yoke_strip *)step->data.data;
+    area->strip_count = step->data.size / sizeof *area->strips;
+    area->size = 0;
+    for (size_t i = 0; i < area->strip_count; i++)
+        area->size += area->strips[i].width * area->strips[i].rows;
+    area->turn = rounds * TURNS_PER_ROUND + (uint64_t)(mover->position * (TURNS_PER_ROUND - 1));
+    area->is_vast = mover->is_vast || area->size >= YOKE_VAST_SIZE;
+    step->work.may_skip_times = !mover->task->is_profiled;
+    step->work.is_brief = area->size < YOKE_PIPELINE_PART;
+    step->is_timed = mover->is_timed;
+    step->device = node->device;
+    yoke_step_touches(step, node, yoke_strips_hull(area->strips, area->strip_count, true), true);
     return step;
 }
 
-/* Declares one side of the step's strips. Returns their size. */
-static uint64_t touch_strips(struct yoke_step *step, const struct yoke_node *node, bool writes) {
-    struct yoke_range hull = {UINT64_MAX, 0};
-    uint64_t size = 0;
-    const struct yoke_strip *strip = (const struct yoke_strip *)step->data.data;
-    for (size_t left = step->data.size / sizeof *strip; left; left--, strip++) {
-        uint64_t start = writes ? strip->to : strip->from;
-        hull.begin = yoke_min(hull.begin, start);
-        hull.end =
-            yoke_max(hull.end, start + (strip->rows - 1) * (writes ? strip->to_pitch : strip->from_pitch) +
-                                   strip->width);
-        size += strip->width * strip->rows;
-    }
-    yoke_step_touches(step, node, hull, writes);
-    return size;
-}
-
-static cl_int move(struct yoke_mover *base, struct yoke_node *to, struct yoke_node *from,
-                   struct yoke_bytes *strips) {
-    struct yoke_task_mover *mover = (struct yoke_task_mover *)base;
-    struct yoke_step *step = create_with_strips(mover->task, issue_copy, strips);
+static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *to, struct yoke_node *from,
+                         struct yoke_bytes *strips) {
+    struct yoke_step *step = create_with_strips(mover, issue_copy, to, strips);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     struct yoke_copy *copy = &step->copy;
-    copy->strips = (const struct yoke_strip *)step->data.data;
-    copy->strip_count = step->data.size / sizeof *copy->strips;
-    copy->size = touch_strips(step, from, false);
-    touch_strips(step, to, true);
-
+    yoke_step_touches(step, from, yoke_strips_hull(copy->strips, copy->strip_count, false), false);
     const struct yoke_node *far = to->device ? to : from;
     step->device = far->device;
     step->subject = far;
-    step->is_timed = mover->is_timed;
-    copy->direction = YOKE_WITHIN;
-    if (to != from || !far->device)
+    step->is_pipelined = mover->is_pipelined;
+    copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
+    if ((!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices())
         step->learn = learn_link;
-    if (to != from) {
-        copy->direction = to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
+    if (to != from)
         yoke_report_transfer(from, to, copy->size);
-    }
-
     return yoke_step_commit(step);
+}
+
+/* A long copy is cut up if a launch may overlap it: each part then waits, and is waited for, by itself. */
+static cl_int move(struct yoke_mover *base, struct yoke_node *to, struct yoke_node *from,
+                   struct yoke_bytes *strips) {
+    struct yoke_task_mover mover = *(struct yoke_task_mover *)base;
+    struct yoke_strip whole =
+        strips->size == sizeof whole ? *(struct yoke_strip *)strips->data : (struct yoke_strip){0};
+    uint64_t parts = whole.rows == 1 && !mover.is_pipelined
+                         ? yoke_min(whole.width / YOKE_PIPELINE_PART, YOKE_MOST_PIPELINE_PARTS)
+                         : 0;
+    if (parts < 2 || !to->device == !from->device ||
+        !(to->device ? mover.is_queued
+                     : yoke_graph_being_written(from, yoke_strips_hull(&whole, 1, false), true)))
+        return move_whole(&mover, to, from, strips);
+    yoke_bytes_finish(strips);
+    mover.is_pipelined = true;
+    mover.is_vast |= whole.width >= YOKE_VAST_SIZE;
+    uint64_t part = yoke_round_up(yoke_divide_up(whole.width, parts), 4096);
+    cl_int status = CL_SUCCESS;
+    for (uint64_t at = 0; status == CL_SUCCESS && at < whole.width; at += part) {
+        mover.position = (double)at / (double)whole.width;
+        yoke_strips_add(strips, whole.to + at, whole.from + at, yoke_min(part, whole.width - at));
+        status = move_whole(&mover, to, from, strips);
+    }
+    return status;
 }
 
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
@@ -109,18 +112,42 @@ struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
 
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
                       struct yoke_slice pattern) {
-    struct yoke_step *step = create_with_strips(mover->task, issue_fill, strips);
+    struct yoke_step *step = create_with_strips(mover, issue_fill, node, strips);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
-    struct yoke_fill *fill = &step->fill;
-    fill->strips = (const struct yoke_strip *)step->data.data;
-    fill->strip_count = step->data.size / sizeof *fill->strips;
-    fill->size = touch_strips(step, node, true);
-    fill->pattern_size = pattern.size;
-    memcpy(fill->pattern, pattern.data, pattern.size);
-    step->device = node->device;
-    step->is_timed = mover->is_timed;
+    step->fill.pattern_size = pattern.size;
+    memcpy(step->fill.pattern, pattern.data, pattern.size);
     return yoke_step_commit(step);
+}
+
+struct merger {
+    struct yoke_task_mover mover;
+    struct yoke_merging how;
+};
+
+static cl_int merge(struct yoke_mover *base, struct yoke_node *to, struct yoke_node *from,
+                    struct yoke_bytes *strips) {
+    const struct merger *merger = (struct merger *)base;
+    struct yoke_step *step = create_with_strips(&merger->mover, issue_merging, to, strips);
+    if (!step)
+        return CL_OUT_OF_HOST_MEMORY;
+    step->merging.twin_distance = merger->how.twin_distance;
+    step->merging.merge = merger->how.merge;
+    step->merging.width = merger->how.width;
+    struct yoke_range read = yoke_strips_hull(step->copy.strips, step->copy.strip_count, false);
+    yoke_step_touches(step, from, read, false);
+    yoke_step_touches(
+        step, from,
+        (struct yoke_range){read.begin + merger->how.twin_distance, read.end + merger->how.twin_distance},
+        false);
+    return yoke_step_commit(step);
+}
+
+cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
+                         const struct yoke_ranges *ranges, struct yoke_merging how) {
+    struct merger merger = {{.base.move = merge, .task = task, .is_timed = true}, how};
+    return yoke_move_ranges(&merger.mover.base, yoke_host_node(), to_base, yoke_host_node(), from_base,
+                            ranges);
 }
 
 cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_ranges *ranges,

@@ -8,7 +8,19 @@ struct yoke_task_mover {
     struct yoke_mover base;
     struct yoke_task *task;
     bool is_timed;
+    bool is_queued;    /* Nobody waits for its uploads yet, so a launch may start on their first parts. */
+    bool is_pipelined; /* Its copies run beside the pieces that they serve. */
+    bool is_crowded;   /* They share the cores with other copies, and so say little about a link. */
+    bool is_vast;      /* However small each is. */
+    double position;   /* From 0 to 1: how far through the launch they are needed. */
 };
+
+/* Transfers and launches that move less than two of these are not cut up to overlap. A part should dwarf the
+ * cost of a step and fill a link; more parts leave less time with only one engine at work. */
+enum { YOKE_PIPELINE_PART = 4 << 20, YOKE_MOST_PIPELINE_PARTS = 32 };
+
+/* Copies that are planned from now on are less urgent than all before. */
+void yoke_moves_next_round(void);
 
 /* Its `move` also takes copies within one node. */
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed);
@@ -16,6 +28,11 @@ struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed);
 /* Consumes `strips`. */
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
                       struct yoke_slice pattern);
+
+/* Merges `ranges` of a copy of a store at `from_base` into its host replica at `to_base`. `how` gives the
+ * rest. */
+cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
+                         const struct yoke_ranges *ranges, struct yoke_merging how);
 
 /* Readies bytes for use in place on the host. Those that it `writes` are taken at once, so that no later
  * gather can land on them. The step that uses them still has to say that it touches them. */

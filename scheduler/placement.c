@@ -1,288 +1,240 @@
 #include "scheduler/placement.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "scheduler/cost.h"
+#include "scheduler/footprint.h"
+#include "scheduler/merge.h"
+#include "scheduler/stream.h"
 
-/* A launch shorter than this is not worth the search for a split. */
-#define SHORTEST_SPLIT_NS 100000.0
-/* A split ends with its slowest part and waits for another thread: it has to win by a margin. */
-#define SPLIT_HANDICAP 1.08
-#define SPLIT_LATENCY_NS 20000.0
 /* With fewer slabs than this, a dimension cannot be shared out evenly. */
-enum { ENOUGH_SLABS = 16, MOST_SPLITS = 3 };
+enum { ENOUGH_SLABS = 16 };
 
-struct placing {
-    const struct yoke_launch *launch;
-    yoke_members members;
-    struct yoke_shape *shape;
-    const struct yoke_footprint *whole;
-    bool lacked_memory;
-};
+static const struct yoke_footprint *slab_of(struct yoke_placement *placement, unsigned dimension,
+                                            uint64_t first, uint64_t count) {
+    const struct yoke_footprint *footprint = yoke_footprint_of_slab(
+        placement->launch, placement->shape, placement->whole->box, dimension, first, count);
+    placement->lacked_memory |= !footprint;
+    return footprint;
+}
 
-/* Fills in the parts of `cut`. False, with an argument in `out_overlapping`, unless they write disjoint
- * bytes. */
-static bool try_cut(struct placing *placing, const struct yoke_cut *cut, unsigned dimension,
-                    struct yoke_placement *out_placement, uint32_t *out_overlapping) {
-    out_placement->part_count = cut->part_count;
-    for (unsigned i = 0; i < cut->part_count; i++) {
-        struct yoke_box box = placing->whole->box;
-        box.first[dimension] = cut->parts[i].first;
-        box.count[dimension] = cut->parts[i].count;
-        const struct yoke_footprint *footprint = yoke_footprint_of(placing->launch, placing->shape, &box);
-        placing->lacked_memory |= !footprint;
-        if (!footprint)
-            return false;
-        out_placement->parts[i] = (struct yoke_part){&yoke_machine.members[cut->parts[i].member], footprint};
-        for (unsigned j = 0; j < i; j++)
-            for (unsigned use = 0; use < footprint->use_count; use++)
-                if (yoke_ranges_common_size(&footprint->uses[use].written,
-                                            &out_placement->parts[j].footprint->uses[use].written)) {
-                    *out_overlapping = footprint->uses[use].argument;
-                    return false;
-                }
+static uint64_t narrowing_uses(const struct yoke_footprint *whole, const struct yoke_footprint *half) {
+    uint64_t uses = 0;
+    for (unsigned i = 0; i < yoke_min(whole->use_count, 64); i++) {
+        struct yoke_range all = yoke_use_hull(&whole->uses[i]);
+        struct yoke_range some = yoke_use_hull(&half->uses[i]);
+        uses |= (uint64_t)(some.end - some.begin < (all.end - all.begin) / 4 * 3) << i;
     }
-    return true;
+    return uses;
 }
 
-static size_t fragments_of(const struct yoke_footprint *footprint) {
-    size_t count = 0;
-    for (unsigned i = 0; i < footprint->use_count; i++)
-        count += footprint->uses[i].written.count;
-    return count;
-}
-
-/* Halves the range in each dimension, and prefers the one whose halves write the fewest separate ranges. */
-static void examine(struct placing *placing) {
-    struct yoke_shape *shape = placing->shape;
-    size_t best = SIZE_MAX;
+/* Halves the range in each dimension. The best is one whose halves write disjoint bytes, in few separate
+ * ranges. */
+static void examine(struct yoke_placement *placement) {
+    struct yoke_shape *shape = placement->shape;
+    uint64_t least = UINT64_MAX;
     for (unsigned dimension = 3; !shape->is_examined && dimension--;) {
-        uint64_t groups = placing->whole->box.count[dimension];
-        struct yoke_cut halves = {2, {{0, 0, groups / 2}, {0, groups / 2, groups - groups / 2}}};
-        struct yoke_placement trial;
-        if (groups < 2 || !try_cut(placing, &halves, dimension, &trial, &shape->overlapping))
+        uint64_t groups = placement->whole->box.count[dimension];
+        const struct yoke_footprint *low = groups < 2 ? NULL : slab_of(placement, dimension, 0, groups / 2);
+        const struct yoke_footprint *high =
+            low ? slab_of(placement, dimension, groups / 2, groups - groups / 2) : NULL;
+        if (!high)
             continue;
-        shape->cuttable |= 1U << dimension;
-        size_t badness =
-            fragments_of(trial.parts[0].footprint) + (groups < ENOUGH_SLABS ? SIZE_MAX / 2 / groups : 0);
-        if (badness < best) {
-            best = badness;
+        uint64_t badness = groups < ENOUGH_SLABS ? UINT32_MAX / groups : 0;
+        bool overlaps = false;
+        for (unsigned i = 0; i < low->use_count; i++) {
+            badness += low->uses[i].written.count;
+            overlaps |= yoke_ranges_common_size(&low->uses[i].written, &high->uses[i].written) > 0;
+        }
+        shape->cuttable |= (unsigned)!overlaps << dimension;
+        badness += (uint64_t)overlaps << 48;
+        if (badness < least) {
+            least = badness;
             shape->best_cut = dimension;
+            shape->narrowing = narrowing_uses(placement->whole, low);
         }
     }
-    shape->is_examined = true;
+    shape->is_examined = !placement->lacked_memory;
 }
 
-static const char *overlap_reason(const struct placing *placing, uint32_t argument,
-                                  struct yoke_placement *placement) {
-    const struct yoke_kernel_facts *facts = placing->launch->facts;
-    const char *name = yoke_facts_text(facts, yoke_facts_argument(facts, argument)->name);
-    snprintf(placement->reason, sizeof placement->reason,
-             "its writes to argument %u%s%.40s%s are not provably disjoint", argument, name[0] ? " (" : "",
-             name, name[0] ? ")" : "");
-    return placement->reason;
-}
-
-/* What rules out a split whatever the footprints are, or NULL. */
-static const char *obstacle(const struct placing *placing) {
-    uint32_t traits = placing->launch->facts->traits;
-    if (yoke_is_one_member(placing->launch->members))
-        return "the device has one member";
+/* What keeps a launch in one piece, or NULL. */
+static const char *obstacle(const struct yoke_placement *placement) {
+    uint32_t traits = placement->launch->facts->traits;
     if (traits & YOKE_TRAIT_PRINTS)
         return "it calls printf";
+    if (traits & YOKE_TRAIT_INLINE_PTX)
+        return "it has inline PTX";
+    if (traits & YOKE_TRAIT_SPINS)
+        return "a loop waits on global memory";
+    if (traits & YOKE_TRAIT_LOCK_STEP)
+        return "it relies on lock-step through volatile local memory";
+    return yoke_product(placement->whole->box.count) == 1 ? "it has one work-group" : NULL;
+}
+
+/* What keeps a launch in one memory, or NULL. */
+static const char *tie(const struct yoke_launch *launch) {
+    uint32_t traits = launch->facts->traits;
     if (traits & YOKE_TRAIT_USES_VARIABLES)
         return "it uses program-scope variables";
-    if (placing->launch->reached_count)
+    if (launch->reached_count)
         return "it follows pointers in shared virtual memory";
     if (traits & YOKE_TRAIT_WRITES_IMAGES)
         return "it writes an image";
     if (traits & YOKE_TRAIT_GLOBAL_ATOMICS)
-        return "it uses atomics on global memory";
-    if (traits & YOKE_TRAIT_GLOBAL_VOLATILE)
-        return "it accesses volatile global memory";
-    if (traits & YOKE_TRAIT_LOCK_STEP)
-        return "it relies on lock-step through volatile local memory";
-    if (yoke_is_one_member(placing->members))
-        return "only one member has room for its buffers";
-    return yoke_product(placing->whole->box.count) == 1 ? "it has one work-group" : NULL;
+        return "it uses atomics on global memory whose order or results matter";
+    return traits & YOKE_TRAIT_GLOBAL_VOLATILE ? "it accesses volatile global memory" : NULL;
 }
 
-/* Whether the launch can be split; if not, the placement says why. */
-static bool may_split(struct placing *placing, struct yoke_placement *placement) {
-    placement->why_whole = obstacle(placing);
+yoke_members yoke_sharers(struct yoke_placement *placement) {
+    const struct yoke_launch *launch = placement->launch;
+    placement->why_whole =
+        yoke_is_one_member(launch->members) ? "the device has one member" : obstacle(placement);
     if (placement->why_whole)
+        return 0;
+    yoke_members sharers = placement->members & (tie(launch) ? yoke_machine.on_host : ~0U);
+    if (yoke_is_one_member(sharers))
+        placement->why_whole = tie(launch) ? tie(launch) : "only one member has room for its buffers";
+    return sharers;
+}
+
+bool yoke_can_slice(struct yoke_placement *placement) {
+    if (obstacle(placement) || tie(placement->launch))
         return false;
-    examine(placing);
-    if (!placing->shape->cuttable)
-        placement->why_whole = overlap_reason(placing, placing->shape->overlapping, placement);
-    return placing->shape->cuttable;
+    examine(placement);
+    return placement->shape->cuttable;
 }
 
-static void keep_whole(const struct placing *placing, unsigned member, struct yoke_placement *placement) {
+uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member) {
+    return placement->streamers >> member->index & 1 ? placement->shape->narrowing : 0;
+}
+
+void yoke_keep_whole(struct yoke_placement *placement, unsigned member) {
     placement->part_count = 1;
-    placement->parts[0] = (struct yoke_part){&yoke_machine.members[member], placing->whole};
+    placement->parts[0] = (struct yoke_part){&yoke_machine.members[member], placement->whole};
 }
 
-/* The halves being disjoint does not make every cut so. */
-static bool split(struct placing *placing, const struct yoke_cut *cut, unsigned dimension,
-                  struct yoke_placement *placement) {
-    uint32_t overlapping = 0;
-    bool is_disjoint = try_cut(placing, cut, dimension, placement, &overlapping);
-    if (!is_disjoint)
-        placement->why_whole = overlap_reason(placing, overlapping, placement);
-    else if (cut->part_count == 1)
-        placement->why_whole = "the shares give every work-group to one member";
-    return is_disjoint;
+static bool split(struct yoke_placement *placement, const struct yoke_cut *cut, unsigned dimension) {
+    placement->dimension = dimension;
+    placement->part_count = cut->part_count;
+    for (unsigned i = 0; i < cut->part_count; i++) {
+        placement->parts[i] =
+            (struct yoke_part){&yoke_machine.members[cut->parts[i].member],
+                               slab_of(placement, dimension, cut->parts[i].first, cut->parts[i].count)};
+        if (!placement->parts[i].footprint)
+            return false;
+    }
+    placement->why_whole = cut->part_count == 1 ? "the shares give every work-group to one member" : NULL;
+    for (unsigned use = 0; use < placement->whole->use_count; use++)
+        if (!placement->whole->uses[use].write_width && yoke_overlap_size(placement, use)) {
+            placement->why_whole = "it writes one buffer through two arguments, in different ways";
+            return false;
+        }
+    return true;
 }
 
-static bool split_by_shares(struct placing *placing, const struct yoke_shares *shares,
-                            struct yoke_placement *placement) {
-    unsigned dimension = placing->shape->best_cut;
-    struct yoke_cut cut = yoke_cut_by_shares(placing->whole->box.count[dimension], shares);
-    return split(placing, &cut, dimension, placement);
+bool yoke_split_by_shares(struct yoke_placement *placement, const struct yoke_shares *shares) {
+    examine(placement);
+    unsigned dimension = placement->shape->best_cut;
+    struct yoke_cut cut = yoke_cut_by_shares(placement->whole->box.count[dimension], shares);
+    return split(placement, &cut, dimension);
 }
 
-static void place_at_random(struct placing *placing, struct yoke_placement *placement) {
+static void place_at_random(struct yoke_placement *placement) {
     static uint64_t draws;
     uint64_t random = yoke_machine.settings->seed * UINT32_MAX + yoke_random(&draws);
-    if (may_split(placing, placement)) {
-        unsigned dimension = yoke_pick_at_random(placing->shape->cuttable, &random);
-        struct yoke_cut cut =
-            yoke_cut_at_random(placing->whole->box.count[dimension], placing->members, &random);
-        if (split(placing, &cut, dimension, placement))
+    yoke_members sharers = yoke_sharers(placement);
+    if (!placement->why_whole) {
+        examine(placement);
+        uint32_t dimensions = 0;
+        for (unsigned d = 0; d < 3; d++)
+            dimensions |= (uint32_t)(placement->whole->box.count[d] > 1) << d;
+        unsigned dimension = sharers & placement->streamers ? placement->shape->best_cut
+                                                            : yoke_pick_at_random(dimensions, &random);
+        struct yoke_cut cut = yoke_cut_at_random(placement->whole->box.count[dimension], sharers, &random);
+        if (split(placement, &cut, dimension))
             return;
     }
-    keep_whole(placing, yoke_pick_at_random(placing->members, &random), placement);
+    yoke_keep_whole(placement, yoke_pick_at_random(placement->members, &random));
 }
 
-static void place_by_shares(struct placing *placing, struct yoke_placement *placement) {
+static void place_by_shares(struct yoke_placement *placement) {
+    const uint64_t *given = yoke_machine.settings->shares;
+    unsigned largest = yoke_first_member(placement->members)->index;
+    YOKE_FOR_MEMBERS (member, placement->members)
+        largest = given[member->index] > given[largest] ? member->index : largest;
+    yoke_members sharers = yoke_sharers(placement);
     struct yoke_shares shares = {0};
-    unsigned largest = yoke_first_member(placing->members)->index;
-    YOKE_FOR_MEMBERS (member, placing->members) {
-        shares.of[member->index] = (uint32_t)yoke_machine.settings->shares[member->index];
-        largest = shares.of[member->index] > shares.of[largest] ? member->index : largest;
-    }
+    YOKE_FOR_MEMBERS (member, sharers)
+        shares.of[member->index] = (uint32_t)given[member->index];
     shares.of[largest] += !shares.of[largest];
-    if (!may_split(placing, placement) || !split_by_shares(placing, &shares, placement))
-        keep_whole(placing, largest, placement);
+    if (!(sharers >> largest & 1) && !placement->why_whole)
+        placement->why_whole = tie(placement->launch);
+    if (placement->why_whole || !yoke_split_by_shares(placement, &shares))
+        yoke_keep_whole(placement, largest);
 }
 
-static struct yoke_option cost_of_split(const struct placing *placing,
-                                        const struct yoke_placement *placement) {
-    struct yoke_option total = {0};
-    double host_ns = 0;
-    for (unsigned i = 0; i < placement->part_count; i++) {
-        struct yoke_cost cost =
-            yoke_cost_of(placing->launch, placement->parts[i].member, placement->parts[i].footprint, true);
-        host_ns += cost.host_ns;
-        total.run_ns = cost.run_ns > total.run_ns ? cost.run_ns : total.run_ns;
-        total.move_ns += cost.move_ns;
-    }
-    total.run_ns = (total.run_ns + host_ns) * SPLIT_HANDICAP + SPLIT_LATENCY_NS;
-    return total;
-}
-
-/* The ways to run a launch that the adaptive policy weighs: each member alone, then some splits. */
-struct choices {
-    unsigned count, whole_count;
-    struct yoke_option options[YOKE_MAX_MEMBERS + MOST_SPLITS];
-    unsigned members[YOKE_MAX_MEMBERS];
-    struct yoke_cost alone[YOKE_MAX_MEMBERS]; /* By member. */
-    struct yoke_shares splits[MOST_SPLITS];
-};
-
-static void offer_split(struct placing *placing, const struct yoke_shares *shares, struct choices *choices) {
-    yoke_members sharers = 0;
-    for (unsigned i = 0; i < yoke_machine.member_count; i++)
-        sharers |= shares->of[i] ? 1U << i : 0;
-    struct yoke_placement trial;
-    if (yoke_is_one_member(sharers) || sharers & ~placing->members ||
-        !split_by_shares(placing, shares, &trial) || trial.part_count < 2)
-        return;
-    struct yoke_history *history = placing->launch->history;
-    struct yoke_option option = cost_of_split(placing, &trial);
-    /* What a split still has to move when it is repeated, such as halos, any split will have to. */
-    if (shares == &history->last_split)
-        history->split_upkeep_ns = option.move_ns;
-    option.run_ns += history->split_upkeep_ns;
-    option.move_ns -= option.move_ns < history->split_upkeep_ns ? option.move_ns : history->split_upkeep_ns;
-    choices->splits[choices->count - choices->whole_count] = *shares;
-    choices->options[choices->count++] = option;
-}
-
-static void offer_splits(struct placing *placing, struct choices *choices) {
-    double running[YOKE_MAX_MEMBERS] = {0};
-    double moving_too[YOKE_MAX_MEMBERS] = {0};
-    YOKE_FOR_MEMBERS (member, placing->members) {
-        running[member->index] = choices->alone[member->index].run_ns;
-        moving_too[member->index] = running[member->index] + choices->alone[member->index].move_ns;
-    }
-    struct yoke_shares balanced[] = {yoke_balance(running), yoke_balance(moving_too)};
-    offer_split(placing, &placing->launch->history->last_split, choices);
-    for (size_t i = 0; i < YOKE_COUNT(balanced); i++)
-        offer_split(placing, &balanced[i], choices);
-}
-
-static void place_by_cost(struct placing *placing, struct yoke_placement *placement) {
-    struct yoke_history *history = placing->launch->history;
-    struct choices choices;
-    choices.count = 0;
-    bool is_long = true;
-    YOKE_FOR_MEMBERS (member, placing->members) {
-        struct yoke_cost alone = yoke_cost_of(placing->launch, member, placing->whole, false);
-        is_long &= alone.run_ns + alone.move_ns >= SHORTEST_SPLIT_NS;
-        choices.alone[member->index] = alone;
-        choices.members[choices.count] = member->index;
-        choices.options[choices.count++] = (struct yoke_option){alone.run_ns + alone.host_ns, alone.move_ns};
-    }
-    choices.whole_count = choices.count;
-    bool may_share = yoke_machine.settings->policy == YOKE_POLICY_ADAPTIVE;
-    placement->why_whole = obstacle(placing);
-    if (may_share && is_long && may_split(placing, placement))
-        offer_splits(placing, &choices);
-
-    unsigned chosen = yoke_choose(choices.options, choices.count, &history->regret);
-    if (chosen >= choices.whole_count) {
-        history->last_split = choices.splits[chosen - choices.whole_count];
-        split_by_shares(placing, &history->last_split, placement);
-        return;
-    }
-    history->last_split = (struct yoke_shares){0};
-    keep_whole(placing, choices.members[chosen], placement);
-    if (!placement->why_whole)
-        placement->why_whole = may_share ? "one member is expected to be faster" : "the policy is single";
-}
-
-/* Only a GPU runs a whole warp in step under any group shape. */
+/* Only a GPU runs a whole warp in step under any group shape, and many groups side by side. */
 static yoke_members suitable(const struct yoke_launch *launch, yoke_members members) {
-    yoke_members gpus = 0;
-    YOKE_FOR_MEMBERS (member, members)
-        gpus |= member->device->caps.type == CL_DEVICE_TYPE_GPU ? 1U << member->index : 0;
-    return gpus && launch->facts->traits & YOKE_TRAIT_LOCK_STEP ? gpus : members;
+    uint32_t traits = launch->facts->traits;
+    bool prefers_gpu = traits & (YOKE_TRAIT_LOCK_STEP | YOKE_TRAIT_SPINS) && members & yoke_machine.gpus;
+    return prefers_gpu || traits & YOKE_TRAIT_INLINE_PTX ? members & yoke_machine.gpus : members;
 }
 
-cl_int yoke_place(const struct yoke_launch *launch, yoke_members members,
-                  struct yoke_placement *out_placement) {
-    struct placing placing = {
-        .launch = launch, .members = suitable(launch, members), .shape = yoke_shape_of(launch)};
+/* A member that cannot hold the buffers has to stream them, or is passed over. */
+static void check_room(struct yoke_placement *placement) {
+    uint64_t size = 0;
+    YOKE_FOR_USES (use, placement->whole)
+        size += yoke_block_size(yoke_store_of(placement->launch, use)->size);
+    YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.on_host)
+        placement->streamers |= (yoke_members)(size > member->node->capacity) << member->index;
+    YOKE_FOR_MEMBERS (member, placement->members & placement->streamers)
+        if (!member->node->device || !yoke_can_slice(placement) || !yoke_stream_slab_size(placement, member))
+            placement->members &= ~(1U << member->index);
+}
+
+static bool measure_shape(struct yoke_placement *placement) {
+    const struct yoke_launch *launch = placement->launch;
+    struct yoke_shape *shape = placement->shape;
+    if (shape->operations > 0 || !yoke_machine_has_choices())
+        return true;
+    shape->operations = yoke_footprint_operations(launch->facts, launch->block, &placement->whole->box);
+    uint64_t bytes = 0;
+    YOKE_FOR_USES (use, placement->whole)
+        bytes += yoke_ranges_size(&use->needed) + yoke_ranges_size(&use->written);
+    /* What cannot be bounded is a whole buffer, of which each operation touches a word at most. */
+    shape->bytes = (double)bytes / (double)yoke_product(launch->block->global_size);
+    shape->bytes = shape->bytes < 8 * shape->operations ? shape->bytes : 8 * shape->operations;
+    return shape->operations > 0;
+}
+
+cl_int yoke_place(struct yoke_placement *placement) {
+    struct yoke_launch *launch = placement->launch;
     struct yoke_box box = {0};
     memcpy(box.count, launch->block->group_count, sizeof box.count);
-    placing.whole = placing.shape ? yoke_footprint_of(launch, placing.shape, &box) : NULL;
-    if (!placing.whole)
+    placement->shape = yoke_shape_of(launch);
+    placement->whole = placement->shape ? yoke_footprint_of(launch, placement->shape, &box) : NULL;
+    if (!placement->whole || !measure_shape(placement))
         return CL_OUT_OF_HOST_MEMORY;
+    launch->operations = placement->shape->operations;
+    launch->bytes = placement->shape->bytes;
+    placement->part_count = 0;
+    placement->is_dynamic = placement->lacked_memory = false;
+    check_room(placement);
+    yoke_members fitting = placement->members;
+    placement->members = suitable(launch, fitting);
 
     enum yoke_policy policy = yoke_machine.settings->policy;
-    if (yoke_is_one_member(placing.members)) {
-        out_placement->why_whole = obstacle(&placing);
-        keep_whole(&placing, yoke_first_member(placing.members)->index, out_placement);
+    if (yoke_is_one_member(placement->members)) {
+        yoke_sharers(placement);
+        if (placement->members)
+            yoke_keep_whole(placement, yoke_first_member(placement->members)->index);
     } else if (policy == YOKE_POLICY_RANDOM) {
-        place_at_random(&placing, out_placement);
+        place_at_random(placement);
     } else if (policy == YOKE_POLICY_SPLIT) {
-        place_by_shares(&placing, out_placement);
+        place_by_shares(placement);
     } else {
-        place_by_cost(&placing, out_placement);
+        yoke_place_by_cost(placement);
     }
-    return placing.lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+    placement->members = fitting;
+    return placement->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }

@@ -1,20 +1,40 @@
-/* Decides who runs which part of a launch: what may be split, and what the policy makes of that. */
+/* Decides who runs which part of a launch: what may be split, and what the policy makes of that.
+ * Under the graph's lock. */
 #pragma once
 
 #include "scheduler/history.h"
 
-enum { YOKE_REASON_SIZE = 128 };
-
 struct yoke_placement {
+    struct yoke_launch *launch;
+    yoke_members members;   /* Those that have not been found to lack room. */
+    yoke_members streamers; /* Those that can hold only a slab's bytes at a time. */
+    struct yoke_shape *shape;
+    const struct yoke_footprint *whole;
+
+    unsigned dimension; /* Of the cut. */
     unsigned part_count;
     struct yoke_part {
         const struct yoke_member *member;
         const struct yoke_footprint *footprint;
     } parts[YOKE_MAX_MEMBERS];
-    const char *why_whole; /* Static, or `reason`; NULL if there are several parts. */
-    char reason[YOKE_REASON_SIZE];
+    bool is_dynamic;       /* The parts only name the members, which take slabs as they become idle. */
+    const char *why_whole; /* Static; NULL if there are several parts. */
+    bool lacked_memory;
 };
 
-/* Under the graph's lock. `members` is not empty. */
-cl_int yoke_place(const struct yoke_launch *launch, yoke_members members,
-                  struct yoke_placement *out_placement);
+/* Fills in all that follows `streamers`, to which it may add. If no member is left, there are no parts. */
+cl_int yoke_place(struct yoke_placement *placement);
+
+/* For policies. */
+
+/* The members that may share the launch. If they are fewer than two, `why_whole` says why. */
+yoke_members yoke_sharers(struct yoke_placement *placement);
+/* Whether one member may run it as slabs, one after another, each of which touches its own bytes. */
+bool yoke_can_slice(struct yoke_placement *placement);
+/* False, with `why_whole`, if the parts' writes could not be put together. */
+bool yoke_split_by_shares(struct yoke_placement *placement, const struct yoke_shares *shares);
+void yoke_keep_whole(struct yoke_placement *placement, unsigned member);
+/* The uses, as bits, that pass through windows on the member. */
+uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member);
+
+void yoke_place_by_cost(struct yoke_placement *placement);

@@ -1,11 +1,17 @@
 #include "scheduler/policy.h"
 
+#include <math.h>
+
 #include "core/base/arithmetic.h"
 
 /* Shares are in these steps, so that noise in the costs does not make a new cut, with new footprints. */
-enum { SHARE_STEPS = 64, SMALLEST_SHARE = 2, MOST_RANDOM_PARTS = 4 };
+enum { SHARE_STEPS = 1024, SMALLEST_SHARE = 16, MOST_RANDOM_PARTS = 4 };
 /* An option must run this much faster to be worth moving to: less is within the noise of measuring. */
-#define WORTHWHILE 0.95
+#define WORTHWHILE 0.97
+/* The share of the shorter of two overlapping things that the start and end of a pipeline still expose. */
+#define EXPOSED 0.125
+/* Of its fair share of what is left, a member takes one part in this many. */
+enum { DEAL_DIVISOR = 2, GUESSED_DEAL_DIVISOR = 32 };
 
 struct yoke_cut yoke_cut_by_shares(uint64_t groups, const struct yoke_shares *shares) {
     __extension__ unsigned __int128 total = 0;
@@ -55,22 +61,64 @@ struct yoke_shares yoke_balance(const double alone_ns[YOKE_MAX_MEMBERS]) {
     return shares;
 }
 
+struct yoke_shares yoke_rebalance(const struct yoke_shares *shares, const double part_ns[YOKE_MAX_MEMBERS]) {
+    double alone_ns[YOKE_MAX_MEMBERS];
+    for (unsigned member = 0; member < YOKE_MAX_MEMBERS; member++)
+        alone_ns[member] = shares->of[member] ? part_ns[member] / shares->of[member] : 0;
+    return yoke_balance(alone_ns);
+}
+
+double yoke_span_of(const struct yoke_demand *parts, unsigned count) {
+    struct yoke_demand all = {0}; /* Links side by side, the cores in turn. */
+    for (const struct yoke_demand *part = parts; part < parts + count; part++) {
+        all.in_core_ns += part->in_core_ns;
+        all.out_core_ns += part->out_core_ns;
+        all.overlaps |= part->overlaps;
+        all.in_ns = fmax(all.in_ns, part->in_ns);
+        all.out_ns = fmax(all.out_ns, part->out_ns);
+        all.run_ns = fmax(all.run_ns, part->run_ns);
+    }
+    if (!all.overlaps)
+        return fmax(all.in_ns, all.in_core_ns) + all.run_ns + fmax(all.out_ns, all.out_core_ns);
+    double span = all.in_core_ns + all.out_core_ns;
+    for (const struct yoke_demand *part = parts; part < parts + count; part++) {
+        double others = part->is_on_host ? all.in_core_ns + all.out_core_ns : part->in_ns + part->out_ns;
+        span = fmax(span,
+                    fmax(part->run_ns, others) + (part->overlaps ? EXPOSED : 1) * fmin(part->run_ns, others));
+    }
+    return span;
+}
+
 unsigned yoke_choose(const struct yoke_option *options, unsigned count, double *regret) {
     unsigned soonest = 0;
     unsigned fastest = 0;
     for (unsigned i = 1; i < count; i++) {
-        if (options[i].run_ns + options[i].move_ns < options[soonest].run_ns + options[soonest].move_ns)
-            soonest = i;
-        if (options[i].run_ns < options[fastest].run_ns)
-            fastest = i;
+        soonest = options[i].now_ns < options[soonest].now_ns ? i : soonest;
+        fastest = options[i].steady_ns < options[fastest].steady_ns ? i : fastest;
     }
-    if (options[fastest].run_ns > WORTHWHILE * options[soonest].run_ns) {
+    if (options[fastest].steady_ns > WORTHWHILE * options[soonest].steady_ns) {
         *regret = 0;
         return soonest;
     }
-    *regret += options[soonest].run_ns + options[soonest].move_ns - options[fastest].run_ns;
-    if (*regret < options[fastest].move_ns)
+    *regret += options[soonest].steady_ns - options[fastest].steady_ns;
+    if (*regret < options[fastest].now_ns - options[soonest].now_ns)
         return soonest;
     *regret = 0;
     return fastest;
+}
+
+uint64_t yoke_deal(const struct yoke_table *table, unsigned member, bool is_guessed, uint64_t fewest) {
+    double others = 0; /* Slabs in a nanosecond. */
+    bool is_fastest = true;
+    for (unsigned other = 0; other < YOKE_MAX_MEMBERS; other++)
+        if (other != member && table->slab_ns[other] > 0) {
+            others += 1 / table->slab_ns[other];
+            is_fastest &= table->slab_ns[member] <= table->slab_ns[other];
+        }
+    double left = (double)table->slabs_left;
+    if (!is_fastest && (double)fewest * table->slab_ns[member] > left / others)
+        return 0;
+    double fair = left / (1 + others * table->slab_ns[member]);
+    return yoke_min(yoke_max((uint64_t)(fair / (is_guessed ? GUESSED_DEAL_DIVISOR : DEAL_DIVISOR)), fewest),
+                    table->slabs_left);
 }

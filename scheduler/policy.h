@@ -28,12 +28,38 @@ unsigned yoke_pick_at_random(uint32_t set, uint64_t *random);
  * "cannot". */
 struct yoke_shares yoke_balance(const double alone_ns[YOKE_MAX_MEMBERS]);
 
-/* One way to run a launch. */
-struct yoke_option {
-    double run_ns;  /* Paid at every launch. */
-    double move_ns; /* Paid once, to bring the data. */
+/* Shares that even out parts which took `part_ns` each under `shares`. */
+struct yoke_shares yoke_rebalance(const struct yoke_shares *shares, const double part_ns[YOKE_MAX_MEMBERS]);
+
+/* What one part of a launch asks of its member, its link and the host's cores. */
+struct yoke_demand {
+    double run_ns;
+    double in_ns, out_ns;           /* On the link. */
+    double in_core_ns, out_core_ns; /* On all the host's cores, which copy. */
+    bool is_on_host;                /* It runs on those cores too. */
+    bool overlaps;                  /* Its link is at work while it runs, not before and after. */
 };
 
-/* Takes the option that ends soonest, until what that has lost against the one that runs fastest would have
- * paid for moving there. `regret` carries that loss from launch to launch. Ties go to the earlier option. */
+/* When the last of the parts will have ended. */
+double yoke_span_of(const struct yoke_demand *parts, unsigned count);
+
+/* One way to run a launch. */
+struct yoke_option {
+    double now_ns;    /* This time, with the data where it is. */
+    double steady_ns; /* Each time, once the data has settled. */
+};
+
+/* Takes the option that ends soonest, until what that has lost against the one that is fastest in the long
+ * run would have paid for moving there. `regret` carries that loss from launch to launch. Ties go to the
+ * earlier option. */
 unsigned yoke_choose(const struct yoke_option *options, unsigned count, double *regret);
+
+/* A launch that is shared out as it goes. */
+struct yoke_table {
+    uint64_t slabs_left;
+    double slab_ns[YOKE_MAX_MEMBERS]; /* By member, moves included; 0 for one that takes no part. */
+};
+
+/* How many slabs an idle member should take; 0 if the others would end sooner without it. It takes fewer
+ * while its speed `is_guessed`, and at least `fewest`, which take as long as one would. */
+uint64_t yoke_deal(const struct yoke_table *table, unsigned member, bool is_guessed, uint64_t fewest);

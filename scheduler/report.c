@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
-#include "scheduler/placement.h"
+#include "scheduler/history.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -17,7 +17,7 @@ struct yoke_tally {
     const char *name;
     uint64_t launches, split_launches;
     uint64_t groups[YOKE_MAX_MEMBERS];
-    char why_not_split[YOKE_REASON_SIZE]; /* Of the last launch that was whole. */
+    const char *why_not_split; /* Of the last launch. */
     struct yoke_tally *next;
 };
 
@@ -47,19 +47,25 @@ static struct yoke_tally *tally_of(const char *name) {
     return fresh;
 }
 
-void yoke_report_launch(struct yoke_history *history, const struct yoke_placement *placement) {
+static struct yoke_tally *tally_for(struct yoke_history *history) {
     if (path_pattern[0] && !history->tally)
         history->tally = tally_of(yoke_facts_text(history->facts, history->facts->name));
-    struct yoke_tally *tally = history->tally;
+    return history->tally;
+}
+
+void yoke_report_launch(struct yoke_history *history, bool is_split, const char *why_whole) {
+    struct yoke_tally *tally = tally_for(history);
     if (!tally)
         return;
     tally->launches++;
-    tally->split_launches += placement->part_count > 1;
-    for (unsigned i = 0; i < placement->part_count; i++)
-        tally->groups[placement->parts[i].member->index] +=
-            yoke_product(placement->parts[i].footprint->box.count);
-    if (placement->why_whole)
-        snprintf(tally->why_not_split, sizeof tally->why_not_split, "%s", placement->why_whole);
+    tally->split_launches += is_split;
+    tally->why_not_split = why_whole;
+}
+
+void yoke_report_groups(struct yoke_history *history, const struct yoke_member *member, uint64_t groups) {
+    struct yoke_tally *tally = tally_for(history);
+    if (tally)
+        tally->groups[member->index] += groups;
 }
 
 void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *to, uint64_t bytes) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/cost.h"
 #include "scheduler/moves.h"
 
 /* One transfer while it is planned. */
@@ -33,13 +34,22 @@ static cl_int cover(struct planning *planning, const struct yoke_place *place,
     return out_ranges->failed ? CL_OUT_OF_HOST_MEMORY : yoke_store_tidy(place->store, &planning->mover.base);
 }
 
+static struct yoke_node *latest_home;
+
+void yoke_expect_new_stores_on(struct yoke_node *node) {
+    latest_home = node;
+}
+
 /* Where the store's next kernel is expected to run. */
 static struct yoke_node *expected_node(const struct yoke_transfer *transfer) {
     if (!transfer->members || transfer->to.store->stays_on_host)
         return yoke_host_node();
     if (yoke_is_one_member(transfer->members))
         return yoke_first_member(transfer->members)->node;
-    return transfer->to.store->habits.home ? transfer->to.store->habits.home : yoke_host_node();
+    const struct yoke_store *store = transfer->to.store;
+    if (store->habits.home)
+        return store->habits.home;
+    return latest_home && store->size >= YOKE_PIPELINE_PART ? latest_home : yoke_host_node();
 }
 
 static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address) {
@@ -75,6 +85,17 @@ static cl_int plan_read(struct planning *planning) {
                             base + at, yoke_min(until, end) - at);
         }
     }
+    unsigned sources = 0;
+    bool follows_kernel = false;
+    for (unsigned i = 0; i < yoke_node_count(); i++) {
+        sources += strips[i].size > 0;
+        uint64_t base = store->replicas[i].address;
+        if (i && strips[i].size && store->size >= YOKE_PIPELINE_PART)
+            follows_kernel |= yoke_graph_being_written(
+                                  yoke_node_at(i), (struct yoke_range){base, base + store->size}, true) > 0;
+    }
+    planning->mover.is_crowded = sources > 1;
+    planning->mover.is_vast = yoke_product(transfer->region) >= YOKE_VAST_SIZE;
     for (unsigned i = yoke_node_count(); i--;) {
         if (status == CL_SUCCESS && (strips[i].size || strips[i].failed))
             status = planning->mover.base.move(&planning->mover.base, yoke_host_node(), yoke_node_at(i),
@@ -82,7 +103,8 @@ static cl_int plan_read(struct planning *planning) {
         yoke_bytes_finish(&strips[i]);
     }
     store->habits.is_mapped = false;
-    store->habits.host_read += yoke_product(transfer->region);
+    yoke_rhythm_note(&store->habits.reading, yoke_product(transfer->region),
+                     follows_kernel || transfer->is_queued);
     return status;
 }
 
@@ -105,16 +127,60 @@ static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct 
                : status;
 }
 
+/* Each node gets the bytes that it needed last time, and the host those that none did. */
+static cl_int plan_spread_write(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_store *store = transfer->to.store;
+    struct yoke_ranges parts[YOKE_MAX_NODES];
+    memset(parts, 0, yoke_node_count() * sizeof *parts);
+    yoke_ranges_unite(&parts[0], &planning->written);
+    for (unsigned i = yoke_node_count(); i--;) {
+        struct yoke_ranges wanted = {0};
+        if (!i || store->replicas[i].address)
+            yoke_ranges_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
+        if (i)
+            yoke_ranges_subtract(&parts[0], &wanted);
+        yoke_ranges_unite(&parts[i], &wanted);
+        yoke_ranges_finish(&wanted);
+    }
+    planning->mover.is_crowded = true;
+    planning->mover.is_vast = transfer->region[0] >= YOKE_VAST_SIZE;
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = yoke_node_count(); status == CL_SUCCESS && i--;) {
+        uint64_t base = 0;
+        status = parts[i].count ? address_on(store, yoke_node_at(i), &base) : CL_SUCCESS;
+        if (status == CL_SUCCESS)
+            status = yoke_move_ranges(&planning->mover.base, yoke_node_at(i), base, yoke_host_node(),
+                                      transfer->from.offset - transfer->to.offset, &parts[i]);
+    }
+    /* All claim before any shares, as several may have got the same bytes. */
+    for (unsigned i = 0; status == CL_SUCCESS && i < 2 * yoke_node_count(); i++)
+        status = (i < yoke_node_count() ? yoke_store_claim : yoke_store_share)(
+            store, yoke_node_at(i % yoke_node_count()), &parts[i % yoke_node_count()]);
+    for (unsigned i = 0; i < yoke_node_count(); i++)
+        yoke_ranges_finish(&parts[i]);
+    return status;
+}
+
+static cl_int plan_write(struct planning *planning) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_store *store = transfer->to.store;
+    store->habits.is_mapped = false;
+    planning->mover.is_queued = transfer->is_queued;
+    yoke_rhythm_note(&store->habits.writing, yoke_product(transfer->region), transfer->is_queued);
+    if (store->habits.is_spread && row_count(transfer) == 1 && !yoke_is_one_member(transfer->members) &&
+        !store->stays_on_host)
+        return plan_spread_write(planning);
+    return plan_rows(planning, if_there_is_room(store, expected_node(transfer)), yoke_host_node());
+}
+
 static cl_int plan_copy(struct planning *planning) {
     struct yoke_store *to = planning->transfer->to.store;
     struct yoke_store *from = planning->transfer->from.store;
     if (!to)
         return from ? plan_read(planning) : plan_rows(planning, yoke_host_node(), yoke_host_node());
-    if (!from) {
-        to->habits.is_mapped = false;
-        to->habits.host_wrote += yoke_product(planning->transfer->region);
-        return plan_rows(planning, if_there_is_room(to, expected_node(planning->transfer)), yoke_host_node());
-    }
+    if (!from)
+        return plan_write(planning);
     struct yoke_node *node = yoke_is_one_member(planning->transfer->members)
                                  ? expected_node(planning->transfer)
                                  : yoke_store_holder(from, &planning->read);
@@ -148,7 +214,8 @@ static cl_int plan_map(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
     store->habits.is_mapped = true;
-    store->habits.host_read += transfer->keeps_content ? yoke_product(transfer->region) : 0;
+    if (transfer->keeps_content)
+        yoke_rhythm_note(&store->habits.reading, yoke_product(transfer->region), false);
     cl_int status = yoke_bring_to_host(planning->mover.task, store, &planning->written,
                                        transfer->keeps_content, transfer->writes);
     struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(planning->mover.task, NULL) : NULL;
@@ -177,7 +244,7 @@ static cl_int plan_kind(struct planning *planning) {
     case YOKE_TRANSFER_MIGRATE: return plan_migration(planning);
     case YOKE_TRANSFER_UNMAP: break;
     }
-    transfer->to.store->habits.host_wrote += yoke_product(transfer->region);
+    yoke_rhythm_note(&transfer->to.store->habits.writing, yoke_product(transfer->region), false);
     return yoke_store_claim(transfer->to.store, yoke_host_node(), &planning->written);
 }
 

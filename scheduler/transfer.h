@@ -27,6 +27,7 @@ struct yoke_transfer {
     uint64_t region[3]; /* Bytes, rows, slices. */
     bool keeps_content; /* Of a map or a migration. */
     bool writes;        /* Of a map. */
+    bool is_queued;     /* The call did not wait for it. */
     size_t pattern_size;
     unsigned char pattern[YOKE_MAX_PATTERN];
 };
@@ -37,3 +38,6 @@ cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_trans
 
 /* Whether a copy would write a byte that it reads. Needs no lock. */
 bool yoke_transfer_overlaps(const struct yoke_transfer *copy);
+
+/* Where a large store that no kernel has used yet is best written. */
+void yoke_expect_new_stores_on(struct yoke_node *node);

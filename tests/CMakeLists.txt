@@ -7,20 +7,28 @@ file(CREATE_LINK ${CMAKE_SOURCE_DIR}/bench/kernels ${CMAKE_CURRENT_BINARY_DIR}/k
 add_test(NAME all COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run.py)
 
 # These find yoke-compiler as the library does, from a folder next to lib/.
-add_executable(yoke-test-unit
-    unit/binary.c unit/footprint.c unit/main.c unit/policy.c unit/ranges.c unit/settings.c unit/strips.c)
-target_link_libraries(yoke-test-unit PRIVATE yoke_core PkgConfig::cmocka)
+add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/main.c unit/policy.c unit/ranges.c
+    unit/settings.c unit/soundness.c unit/strips.c)
+add_executable(yoke-test-simulated simulated.c unit/facts.c)
+foreach(program unit simulated)
+    target_link_libraries(yoke-test-${program} PRIVATE yoke_core PkgConfig::cmocka)
+endforeach()
 add_executable(yoke-test-compile compile.c)
 target_link_libraries(yoke-test-compile PRIVATE yoke_compiler_client)
-set_target_properties(yoke-test-unit yoke-test-compile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set_target_properties(yoke-test-unit yoke-test-simulated yoke-test-compile PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_library(test_fixture STATIC api/fixture.c)
 target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
 
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
-    api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c)
+    api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c)
 add_executable(scenarios scenarios.c)
 add_executable(maths maths.c)
+add_executable(cuda_workload cuda/workload.c)
+add_library(fake_cuda MODULE cuda/driver.c)
+target_link_libraries(fake_cuda PRIVATE yoke_base)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
 
 set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test kernels")
 set(YOKE_GENERATED_COUNT 40 CACHE STRING "How many test kernels to generate")
@@ -31,13 +39,13 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios maths generated)
+foreach(program api scenarios maths generated cuda_workload)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 
 # Compiling this file is the test.
 find_path(YOKE_CUDA_INCLUDE cuda.h PATHS /usr/local/cuda/include)
-add_library(cuda_declarations OBJECT cuda_declarations.c)
+add_library(cuda_declarations OBJECT cuda/declarations.c)
 if(YOKE_CUDA_INCLUDE)
     target_include_directories(cuda_declarations SYSTEM PRIVATE ${YOKE_CUDA_INCLUDE})
     target_compile_definitions(cuda_declarations PRIVATE YOKE_HAS_CUDA_H)

@@ -1,9 +1,11 @@
 /* yoke-test-compile FILE OPTIONS TARGET FOLDER: writes each kernel's code into FOLDER, under its number.
- * The target "portable" gives its bitcode. Notes and errors go to stdout. */
+ * The target "portable" gives its bitcode, and "hot " before a target its hot code.
+ * Notes and errors go to stdout. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/abi.h"
 #include "compiler/client.h"
 
 /* The next result of a job that must have succeeded. */
@@ -42,7 +44,17 @@ int main(int count, char **words) {
         struct yoke_slice code = take_result(&linked);
         struct yoke_reply generated = {0};
         if (strcmp(words[3], "portable") != 0) {
-            yoke_generate(words[3], 0, false, facts, code, &generated);
+            /* For hot code, the group is 64 work-items in x. */
+            static const struct yoke_known_word known[] = {
+                {offsetof(struct yoke_launch_record, local_size), 64}};
+            bool is_hot = strncmp(words[3], "hot ", 4) == 0;
+            yoke_generate(
+                &(struct yoke_generation){.target = words[3] + (is_hot ? 4 : 0),
+                                          .variant = is_hot ? YOKE_VARIANT_HOT | YOKE_VARIANT_APART : 0,
+                                          .facts = facts,
+                                          .bitcode = code,
+                                          .known = {(const char *)known, is_hot ? sizeof known : 0}},
+                &generated);
             code = take_result(&generated);
         }
         save(words[4], number, code);

@@ -77,6 +77,55 @@ static void atomic(void) {
         SOURCE(kernel void k(global int *a) { atomic_add(a + get_global_id(0), get_global_id(0)); }));
 }
 
+static void tickets(void) {
+    fill_with_ids(SOURCE(kernel void k(global int *a) {
+        a[get_global_id(0)] += atomic_add(a + get_global_id(0), get_global_id(0));
+    }));
+}
+
+/* More buffers than a small member holds, each used twice over. */
+static void many_buffers(void) {
+    enum { BUFFERS = 8 };
+    static int data[COUNT];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global int *a, int i) { a[get_global_id(0)] += i; }), NULL);
+    cl_mem buffers[BUFFERS];
+    for (int i = 0; i < 2 * BUFFERS; i++) {
+        if (i < BUFFERS)
+            buffers[i] = buffer_of(sizeof data, data);
+        SET_ARGS(kernel, ARG(buffers[i % BUFFERS]), ARG(i));
+        launch(kernel, COUNT, 64);
+    }
+    for (int i = 0; i < BUFFERS; i++) {
+        take_content(buffers[i], sizeof data, data);
+        assert_true(data[0] == 2 * i + BUFFERS && data[COUNT - 1] == 2 * i + BUFFERS);
+    }
+}
+
+/* Queued chains, large enough to be pipelined, whose input changes each time. */
+static void chains(void) {
+    enum { WORDS = 6 << 20 };
+    static cl_uint in[WORDS];
+    static cl_uint out[WORDS];
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint * out, global const uint *in) {
+                         int i = get_global_id(0);
+                         out[i] = in[max(i - 1000, 0)] + in[min(i + 1000, (int)get_global_size(0) - 1)];
+                     }),
+                     NULL);
+    cl_mem buffers[] = {buffer_of(sizeof out, NULL), buffer_of(sizeof in, NULL)};
+    SET_ARGS(kernel, ARG(buffers[0]), ARG(buffers[1]));
+    for (cl_uint round = 0; round < 4; round++) {
+        for (cl_uint i = 0; i < WORDS; i++)
+            in[i] = i * (round + 3);
+        OK(clEnqueueWriteBuffer(queue, buffers[1], CL_FALSE, 0, sizeof in, in, NO_EVENTS));
+        launch(kernel, WORDS, 256);
+        OK(clEnqueueReadBuffer(queue, buffers[0], CL_TRUE, 0, sizeof out, out, NO_EVENTS));
+        for (size_t i = 0; i < WORDS; i++)
+            assert_true(out[i] == in[i < 1000 ? 0 : i - 1000] + in[yoke_min(i + 1000, WORDS - 1)]);
+    }
+}
+
 static void use_image(const char *source) {
     static cl_uint data[COUNT];
     for (int i = 0; i < COUNT; i++)
@@ -143,7 +192,8 @@ int main(int count, char **words) {
     } scenarios[] = {SCENARIO(one_step),      SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
                      SCENARIO(overwrite),     SCENARIO(scatter),       SCENARIO(atomic),
                      SCENARIO(endless_build), SCENARIO(forked),        SCENARIO(image_read),
-                     SCENARIO(image_write)};
+                     SCENARIO(image_write),   SCENARIO(tickets),       SCENARIO(many_buffers),
+                     SCENARIO(chains)};
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* Makes a failed check print itself. */
     open_device();
     for (size_t i = 0; count == 2 && i < YOKE_COUNT(scenarios); i++)

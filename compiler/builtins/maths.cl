@@ -1,6 +1,7 @@
 /* The float functions that kernels spend their time in, written for vectors and warps: short polynomials, no
  * tables and no branches on the usual ranges. They are built from fused multiply-adds alone, so every target
- * gives the same bits. The coefficients are minimax fits of the relative error. */
+ * that does not use its own approximations gives the same bits. The coefficients are minimax fits of the
+ * relative error. */
 
 /* Not libclc's fma: most kernels then never load libclc. */
 #define FMA __builtin_fmaf
@@ -91,7 +92,18 @@ static float within(float x, float limit) {
     return x > limit ? limit : x;
 }
 
+/* 2^(x * (high + low)) by the hardware's 2^x, which is within 2 ulp. Out of the range of normal results, the
+ * rest grows, and takes the product to a denormal or infinity. */
+static float hardware_exponential(float x, float high, float low) {
+    float shifted = __builtin_fminf(__builtin_fmaxf(FMA(x, high, ROUNDER), ROUNDER - 126), ROUNDER + 127);
+    float rest = FMA(x, high, ROUNDER - shifted);
+    return __yoke_approximate(YOKE_APPROXIMATE_EXP2, low != 0 ? FMA(x, low, rest) : rest) *
+           as_float((as_uint(shifted) << 23) + as_uint(1.0f));
+}
+
 BUILTIN float exp(float x) {
+    if (__yoke_approximates())
+        return hardware_exponential(x, 0x1.715476p+0f, 0x1.4ae0c0p-26f);
     x = within(x, 110);
     float shifted = FMA(x, M_LOG2E_F, ROUNDER);
     float n = shifted - ROUNDER;
@@ -99,6 +111,8 @@ BUILTIN float exp(float x) {
 }
 
 BUILTIN float exp2(float x) {
+    if (__yoke_approximates())
+        return hardware_exponential(x, 1, 0);
     x = within(x, 160);
     float shifted = x + ROUNDER;
     return scaled_exponential((x - (shifted - ROUNDER)) * M_LN2_F, shifted);
@@ -135,8 +149,8 @@ BUILTIN float log2(float x) {
 /* The hardware's roots are within OpenCL's bounds; the rest only within those of native_*. */
 APPROXIMATED(sqrt, SQRT, x, 1, __builtin_sqrtf(x))
 APPROXIMATED(rsqrt, RSQRT, x, 1, 1 / __builtin_sqrtf(x))
-APPROXIMATED(native_sqrt, SQRT, x, 1, sqrt(x))
-APPROXIMATED(native_rsqrt, RSQRT, x, 1, rsqrt(x))
+APPROXIMATED(native_sqrt, NORMAL_SQRT, x, 1, sqrt(x))
+APPROXIMATED(native_rsqrt, NORMAL_RSQRT, x, 1, rsqrt(x))
 APPROXIMATED(native_recip, RECIPROCAL, x, 1, 1 / x)
 APPROXIMATED(native_sin, SIN, x, 1, sin(x))
 APPROXIMATED(native_cos, COS, x, 1, cos(x))

@@ -8,7 +8,7 @@ namespace yoke {
 namespace {
 
 // Values of memory_order, memory_scope and cl_mem_fence_flags in Clang's header.
-enum : unsigned { orderRelaxed = 0, scopeWorkGroup = 1, localFenceOnly = 1 };
+enum : unsigned { orderRelaxed = 0, orderSequential = 5, scopeWorkGroup = 1, localFenceOnly = 1 };
 
 class AtomicBuilder {
 public:
@@ -33,11 +33,13 @@ public:
             builder.CreateStore(argument(1), argument(0));
             return finish(nullptr);
         }
-        Value *order = isExplicit ? argument(operandCount()) : builder.getInt32(~orderRelaxed);
+        Value *order = isExplicit ? argument(operandCount()) : builder.getInt32(orderSequential);
         Value *isOrdered = builder.CreateICmpNE(order, builder.getInt32(orderRelaxed));
-        fenceIf(isOrdered, scope());
+        Value *isSequential = builder.CreateICmpEQ(order, builder.getInt32(orderSequential));
+        fenceIf(builder.CreateXor(isOrdered, isSequential), scope(), AtomicOrdering::AcquireRelease);
+        fenceIf(isSequential, scope());
         Value *result = relaxedC11();
-        fenceIf(isOrdered, scope());
+        fenceIf(isOrdered, scope(), AtomicOrdering::AcquireRelease);
         finish(result);
     }
 
@@ -101,8 +103,9 @@ private:
         builder.SetInsertPoint(after);
     }
 
-    void fenceIf(Value *condition, SyncScope::ID reach) {
-        when(condition, [&] { builder.CreateFence(AtomicOrdering::SequentiallyConsistent, reach); });
+    void fenceIf(Value *condition, SyncScope::ID reach,
+                 AtomicOrdering order = AtomicOrdering::SequentiallyConsistent) {
+        when(condition, [&] { builder.CreateFence(order, reach); });
     }
 
     Value *asInteger(Value *value) {

@@ -1,5 +1,7 @@
 #include "compiler/llvm/entry.h"
 
+#include <llvm/Analysis/ConstantFolding.h>
+
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -54,19 +56,62 @@ void absorbKernel(IRBuilder<> &builder, Function &kernel, ArrayRef<Value *> argu
     kernel.eraseFromParent();
 }
 
-std::optional<uint64_t> narrowBound(unsigned query, unsigned variant, const yoke_kernel_facts &facts) {
+static std::optional<uint32_t> knownWord(uint64_t offset, const Generation &job) {
+    const auto *word =
+        partition_point(job.known, [&](const yoke_known_word &known) { return known.offset < offset; });
+    return word != job.known.end() && word->offset == offset ? std::optional(word->value) : std::nullopt;
+}
+
+// Not floats: with a constant, the optimiser would compute exactly what other launches approximate.
+void foldKnownWords(Function &function, Value *block, const Generation &job) {
+    const DataLayout &layout = function.getDataLayout();
+    for (auto *load : all<LoadInst>(function)) {
+        int64_t offset = 0;
+        if (GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, layout) != block ||
+            load->getType()->isFPOrFPVectorTy())
+            continue;
+        uint64_t end = offset + layout.getTypeStoreSize(load->getType());
+        uint64_t next = alignDown(offset, 4);
+        SmallVector<uint32_t> words;
+        for (std::optional<uint32_t> word; next < end && (word = knownWord(next, job)); next += 4)
+            words.push_back(*word);
+        if (next < end)
+            continue;
+        if (Constant *value = ConstantFoldLoadFromConst(ConstantDataArray::get(function.getContext(), words),
+                                                        load->getType(), APInt(64, offset % 4), layout))
+            replace(load, value);
+    }
+}
+
+std::optional<uint32_t> knownAnswer(unsigned query, const Generation &job) {
+    if (query - query % 3 == YOKE_QUERY_ENQUEUED_SIZE && job.facts.required_size[0])
+        return job.facts.required_size[query % 3];
+    return knownWord(yoke_record_offset(query), job);
+}
+
+std::optional<uint64_t> narrowBound(unsigned query, const Generation &job) {
     unsigned dimension = query % 3;
+    auto known = [&](unsigned other, uint64_t otherwise) {
+        std::optional<uint32_t> answer = knownAnswer(other + dimension, job);
+        return answer ? *answer : otherwise;
+    };
     switch (query - dimension) {
-    case YOKE_QUERY_LOCAL_ID:
-        return facts.required_size[dimension] ? facts.required_size[dimension]
-                                              : uint32_t{YOKE_MAX_GROUP_SIZE};
+    case YOKE_QUERY_LOCAL_ID: return known(YOKE_QUERY_ENQUEUED_SIZE, YOKE_MAX_GROUP_SIZE);
     case YOKE_QUERY_ENQUEUED_SIZE:
     case YOKE_QUERY_LOCAL_SIZE: return YOKE_MAX_GROUP_SIZE + 1;
     case YOKE_QUERY_WORK_DIM: return 4;
     case YOKE_QUERY_VARIABLES:
     case YOKE_QUERY_PRINT_BUFFER: return std::nullopt;
-    default: return variant & YOKE_VARIANT_WIDE ? std::nullopt : std::optional(YOKE_NARROW_LIMIT);
+    default: break;
     }
+    if (job.variant & YOKE_VARIANT_WIDE)
+        return std::nullopt;
+    if (query - dimension == YOKE_QUERY_GLOBAL_ID)
+        return std::min(known(YOKE_QUERY_GLOBAL_OFFSET, YOKE_NARROW_LIMIT) +
+                            known(YOKE_QUERY_GLOBAL_SIZE, YOKE_NARROW_LIMIT),
+                        YOKE_NARROW_LIMIT);
+    return query - dimension == YOKE_QUERY_GROUP_ID ? known(YOKE_QUERY_GROUP_COUNT, YOKE_NARROW_LIMIT)
+                                                    : YOKE_NARROW_LIMIT;
 }
 
 } // namespace yoke

@@ -19,6 +19,7 @@ public:
 
     Node of(Value *value);
     Node unknown(unsigned bits);
+    Node iterationOf(const Loop &loop);
     // Adds comparisons that all hold when `condition` has the value `outcome`. True if the converse holds
     // too.
     bool implied(Value *condition, bool outcome, SmallVectorImpl<Node> &comparisons);
@@ -40,7 +41,7 @@ private:
     Node offsetOf(GEPOperator *address);
     std::optional<Node> stepOf(Value *value, PHINode *phi, const Loop &loop);
     std::optional<Node> stepOf(PHINode *phi, const Loop &loop);
-    Node iterationOf(const Loop &loop);
+
     std::optional<Node> iterationBoundedBy(ICmpInst *test, bool outcome, const Loop &loop);
 
     const LoopInfo &loops;

@@ -6,8 +6,6 @@
 namespace yoke {
 namespace {
 
-// A loop whose count is unknown is guessed to run this often.
-constexpr double guessedIterations = 16;
 // PTX tools and profilers have limits on a symbol's length; kernels' names have none.
 constexpr size_t longestSymbol = 200;
 
@@ -87,6 +85,7 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
                                      .Default(0);
     facts.name = writer.text(metadataText(source, "kernel_arg_name", index).str());
     facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
+    facts.is_real = source.getArg(index)->getType()->isFPOrFPVectorTy();
     const auto *opaque = dyn_cast<TargetExtType>(source.getArg(index)->getType());
     if (opaque)
         facts.kind = StringSwitch<uint32_t>(opaque->getName())
@@ -131,13 +130,6 @@ void foldRequiredSize(Function &kernel, const yoke_kernel_facts &facts) {
 }
 
 void measure(Function &kernel, yoke_kernel_facts &facts) {
-    DominatorTree dominators(kernel);
-    LoopInfo loops(dominators);
-    double operations = 1;
-    for (BasicBlock &block : kernel)
-        operations += static_cast<double>(block.size()) *
-                      std::pow(guessedIterations, std::min(loops.getLoopDepth(&block), 4U));
-    facts.operations = static_cast<uint64_t>(operations);
     for (AllocaInst *variable : all<AllocaInst>(kernel))
         facts.private_size += kernel.getDataLayout().getTypeAllocSize(variable->getAllocatedType());
     facts.local_size = layOutLocals(*kernel.getParent()).size;
@@ -145,8 +137,8 @@ void measure(Function &kernel, yoke_kernel_facts &facts) {
 
 Error checkSupported(Function &kernel) {
     for (CallBase *call : all<CallBase>(kernel))
-        if (!call->getCalledFunction())
-            return failure("inline assembly, and calls that do not match their function, are not supported");
+        if (!call->getCalledFunction() && !call->isInlineAsm())
+            return failure("a call does not match its function");
     return Error::success();
 }
 
@@ -155,7 +147,7 @@ Error checkSupported(Function &kernel) {
 LocalLayout layOutLocals(Module &module) {
     LocalLayout layout;
     for (GlobalVariable &variable : module.globals()) {
-        if (variable.getAddressSpace() != localSpace)
+        if (variable.getAddressSpace() != localSpace || variable.isDeclaration())
             continue;
         layout.size = alignTo(layout.size, module.getDataLayout().getPreferredAlign(&variable));
         layout.variables.emplace_back(&variable, layout.size);
@@ -194,6 +186,10 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     Footprint footprint = findFootprint(kernel, arguments);
     for (const yoke_access &access : footprint.accesses)
         arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
+    for (auto [argument, writes] : zip(arguments, footprint.writes)) {
+        argument.merge = writes.merge;
+        argument.write_width = writes.width;
+    }
     facts.traits |= footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS) |
                     (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
 
@@ -207,6 +203,7 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     put(arguments, facts.arguments, facts.argument_count);
     put(footprint.nodes, facts.nodes, facts.node_count);
     put(footprint.guards, facts.guards, facts.guard_count);
+    put(footprint.loops, facts.loops, facts.loop_count);
     put(footprint.accesses, facts.accesses, facts.access_count);
     put(texts, facts.formats, facts.format_count);
     return writer.finish(facts);

@@ -12,6 +12,36 @@ namespace {
 constexpr size_t mostAccesses = 2048;
 constexpr unsigned deepestGuard = 24;
 
+// Nothing for an atomic operation whose order among work-items matters.
+std::optional<yoke_merge> mergeOf(const Instruction &access) {
+    if (!access.isAtomic())
+        return YOKE_MERGE_CHANGES;
+    const auto *update = dyn_cast<AtomicRMWInst>(&access);
+    if (!update || !update->use_empty())
+        return std::nullopt;
+    switch (update->getOperation()) {
+    case AtomicRMWInst::Add:
+    case AtomicRMWInst::Sub: return YOKE_MERGE_ADD;
+    case AtomicRMWInst::Xor: return YOKE_MERGE_XOR;
+    case AtomicRMWInst::And: return YOKE_MERGE_AND;
+    case AtomicRMWInst::Or: return YOKE_MERGE_OR;
+    case AtomicRMWInst::Min: return YOKE_MERGE_MINIMUM;
+    case AtomicRMWInst::Max: return YOKE_MERGE_MAXIMUM;
+    case AtomicRMWInst::UMin: return YOKE_MERGE_UNSIGNED_MINIMUM;
+    case AtomicRMWInst::UMax: return YOKE_MERGE_UNSIGNED_MAXIMUM;
+    default: return std::nullopt;
+    }
+}
+
+uint32_t widthOf(const Instruction &write, uint64_t size) {
+    Align alignment(8); // An atomic is aligned to its size.
+    if (const auto *bulk = dyn_cast<MemIntrinsic>(&write))
+        alignment = bulk->getDestAlign().valueOrOne();
+    else if (isa<StoreInst>(write))
+        alignment = getLoadStoreAlignment(&write);
+    return commonAlignment(std::min(alignment, Align(8)), size).value();
+}
+
 class FootprintFinder {
 public:
     FootprintFinder(Function &kernel, ArrayRef<yoke_argument_facts> arguments)
@@ -20,20 +50,44 @@ public:
 
     Footprint find() {
         result.guards.push_back({});
+        result.writes.resize(arguments.size());
         for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&kernel))
             for (Instruction &instruction : *block)
                 visit(instruction);
+        if (spinsOnMemory(kernel, false))
+            result.traits |= YOKE_TRAIT_SPINS;
+        // What assembly does with an address cannot be told.
+        if (result.traits & YOKE_TRAIT_INLINE_PTX && result.traits & YOKE_TRAIT_SEES_ADDRESSES)
+            for (uint32_t buffer : memoryArguments())
+                anywhere[buffer] |= YOKE_USE_READ | YOKE_USE_WRITE;
         for (auto [argument, use] : enumerate(anywhere))
             if (use)
                 result.accesses.push_back(
                     {static_cast<uint32_t>(argument), expressions.unknown(64), 1, 0, use});
         llvm::sort(result.accesses,
                    [](const yoke_access &a, const yoke_access &b) { return a.guard < b.guard; });
+        countOperations();
         result.nodes = std::move(expressions.nodes);
         return std::move(result);
     }
 
 private:
+    void countOperations() {
+        DenseMap<const Loop *, uint32_t> numbers = {{nullptr, 0}};
+        result.loops.push_back({});
+        for (const Loop *loop : loops.getLoopsInPreorder()) {
+            numbers[loop] = result.loops.size();
+            result.loops.push_back({expressions.iterationOf(*loop), numbers[loop->getParentLoop()], 0});
+        }
+        for (Instruction &instruction : instructions(kernel)) {
+            auto *vector = dyn_cast<FixedVectorType>(instruction.getType());
+            if (isa<BinaryOperator, CmpInst, SelectInst, CallInst>(instruction) ||
+                instruction.mayReadOrWriteMemory())
+                result.loops[numbers[loops.getLoopFor(instruction.getParent())]].operations +=
+                    vector ? vector->getNumElements() : 1;
+        }
+    }
+
     // What is known wherever a block runs.
     struct Context {
         uint32_t guard = 0;
@@ -95,6 +149,11 @@ private:
         const DataLayout &layout = kernel.getDataLayout();
         if (queryOf(&instruction) == YOKE_QUERY_VARIABLES)
             result.traits |= YOKE_TRAIT_USES_VARIABLES;
+        if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isInlineAsm()) {
+            result.traits |= YOKE_TRAIT_INLINE_PTX;
+            if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
+                result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
+        }
         if (exposesAddress(instruction))
             result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {
@@ -133,6 +192,24 @@ private:
         return true;
     }
 
+    SmallVector<uint32_t> memoryArguments() const {
+        SmallVector<uint32_t> indices;
+        for (auto [index, argument] : enumerate(arguments))
+            if (is_contained<uint32_t>({YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_IMAGE, YOKE_ARGUMENT_PIPE},
+                                       argument.kind))
+                indices.push_back(index);
+        return indices;
+    }
+
+    void noteMerge(Instruction &access, uint64_t size, uint32_t use, Footprint::Writes &writes) {
+        std::optional<yoke_merge> merge = mergeOf(access);
+        uint32_t width = use & YOKE_USE_WRITE ? widthOf(access, size) : writes.width;
+        if (!merge || (writes.isTouched &&
+                       (*merge != writes.merge || (*merge != YOKE_MERGE_CHANGES && width != writes.width))))
+            result.traits |= YOKE_TRAIT_GLOBAL_ATOMICS;
+        writes = {merge.value_or(YOKE_MERGE_CHANGES), std::min(writes.width, width), true};
+    }
+
     void note(Instruction &instruction, Value *pointer, uint64_t size, uint32_t use) {
         if (pointer->getType()->getPointerAddressSpace() == localSpace) {
             if (instruction.isVolatile() && isa<StoreInst>(instruction))
@@ -143,17 +220,13 @@ private:
         bool isTraced = buffersOf(pointer, buffers);
         if (!isTraced) {
             result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
-            buffers.clear();
-            for (auto [index, argument] : enumerate(arguments))
-                if (is_contained<uint32_t>({YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_IMAGE, YOKE_ARGUMENT_PIPE},
-                                           argument.kind))
-                    buffers.push_back(index);
+            buffers = memoryArguments();
         }
         if (buffers.empty())
             return;
-        if (instruction.isAtomic())
-            result.traits |= YOKE_TRAIT_GLOBAL_ATOMICS;
-        else if (instruction.isVolatile())
+        for (uint32_t buffer : buffers)
+            noteMerge(instruction, size, use, result.writes[buffer]);
+        if (instruction.isVolatile())
             result.traits |= YOKE_TRAIT_GLOBAL_VOLATILE;
 
         bool isImage = isTraced && arguments[buffers[0]].kind == YOKE_ARGUMENT_IMAGE;

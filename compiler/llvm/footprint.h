@@ -10,7 +10,14 @@ struct Footprint {
     std::vector<yoke_expression> nodes;
     std::vector<yoke_guard> guards;
     std::vector<yoke_access> accesses;
+    std::vector<yoke_loop> loops;
     uint32_t traits = 0;
+    struct Writes {
+        yoke_merge merge = YOKE_MERGE_CHANGES;
+        uint32_t width = 8;
+        bool isTouched = false;
+    };
+    std::vector<Writes> writes; // By argument.
 };
 
 // Needs: portable IR. Changes nothing.

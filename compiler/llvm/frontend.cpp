@@ -1,5 +1,7 @@
 #include "compiler/llvm/frontend.h"
 
+#include <clang/Basic/Builtins.h>
+#include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
@@ -7,6 +9,7 @@
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/options.h"
 
 extern "C" const char yoke_opencl_header[];
 
@@ -49,6 +52,49 @@ private:
     ConsultedFiles &consulted;
 };
 
+// spir64, but that the operands of inline assembly may name PTX's kinds of register.
+class TargetWithPtx : public clang::TargetInfo {
+public:
+    explicit TargetWithPtx(clang::TargetInfo &spir) : TargetInfo(spir), spir(&spir) {}
+
+    bool validateAsmConstraint(const char *&name, ConstraintInfo &info) const override {
+        info.setAllowsRegister();
+        return StringRef("chlfdq").contains(*name);
+    }
+
+    void getTargetDefines(const clang::LangOptions &language, clang::MacroBuilder &macros) const override {
+        spir->getTargetDefines(language, macros);
+    }
+    SmallVector<clang::Builtin::InfosShard> getTargetBuiltins() const override {
+        return spir->getTargetBuiltins();
+    }
+    BuiltinVaListKind getBuiltinVaListKind() const override { return spir->getBuiltinVaListKind(); }
+    CallingConvCheckResult checkCallingConvention(clang::CallingConv convention) const override {
+        return spir->checkCallingConvention(convention);
+    }
+    clang::CallingConv getDefaultCallingConv() const override { return spir->getDefaultCallingConv(); }
+    bool useFP16ConversionIntrinsics() const override { return spir->useFP16ConversionIntrinsics(); }
+    bool hasBitIntType() const override { return spir->hasBitIntType(); }
+    bool hasInt128Type() const override { return spir->hasInt128Type(); }
+    std::string_view getClobbers() const override { return ""; }
+    ArrayRef<const char *> getGCCRegNames() const override { return {}; }
+    ArrayRef<GCCRegAlias> getGCCRegAliases() const override { return {}; }
+
+private:
+    IntrusiveRefCntPtr<clang::TargetInfo> spir;
+};
+
+class Compilation : public clang::EmitLLVMOnlyAction {
+public:
+    using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+protected:
+    bool BeginInvocation(clang::CompilerInstance &compiler) override {
+        compiler.setTarget(new TargetWithPtx(compiler.getTarget()));
+        return true;
+    }
+};
+
 std::vector<const char *> clangArguments(const Source &source) {
 #define ENABLE(name) ",+" #name
     std::vector<const char *> arguments = {
@@ -61,11 +107,14 @@ std::vector<const char *> clangArguments(const Source &source) {
         // No pass may see the IR before it is pinned. Real kernels pun types freely.
         "-O2", "-disable-llvm-passes", "-fno-strict-float-cast-overflow", "-relaxed-aliasing", "-fno-builtin",
         "-ffp-contract=on", "-discard-value-names", "-ferror-limit", "50",
+        // Clang refuses a function called main, and knows only the longer spelling of asm.
+        "-Dmain(...)=__renamed_main(__VA_ARGS__)", "-Dasm=__asm__",
         // These were warnings when most kernels were written.
         "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"};
 #undef ENABLE
     for (const std::string &argument : source.arguments)
-        arguments.push_back(argument.c_str());
+        if (!StringRef(argument).starts_with(registerLimitOption))
+            arguments.push_back(argument.c_str());
     // Last, as with other runtimes: the current folder.
     arguments.insert(arguments.end(), {"-I", "."});
     return arguments;
@@ -104,14 +153,21 @@ std::optional<std::string> compile(const Source &source, raw_ostream &log, Consu
     compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
     compiler.setVerboseOutputStream(log);
     LLVMContext context;
-    clang::EmitLLVMOnlyAction action(&context);
+    Compilation action(&context);
     if (!compiler.ExecuteAction(action))
         return std::nullopt;
     std::unique_ptr<Module> object = action.takeModule();
-    if (is_contained(source.arguments, "-cl-fp32-correctly-rounded-divide-sqrt"))
-        for (Function &function : *object)
-            if (!function.isDeclaration())
+    if (Function *main = object->getFunction("__renamed_main"))
+        main->setName("main");
+    for (StringRef argument : source.arguments)
+        for (Function &function : *object) {
+            if (function.isDeclaration())
+                continue;
+            if (argument == "-cl-fp32-correctly-rounded-divide-sqrt")
                 function.addFnAttr(roundsCorrectlyName);
+            else if (argument.starts_with(registerLimitOption))
+                function.addFnAttr(registerLimitName, argument.substr(registerLimitOption.size()));
+        }
     return writeBitcode(*object);
 }
 

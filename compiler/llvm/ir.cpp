@@ -53,6 +53,28 @@ Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate) {
     return builder.CreateSelect(isPrivate, builder.getInt32(YOKE_SPACE_PRIVATE), otherwise);
 }
 
+bool spinsOnMemory(Function &function, bool inLocalToo) {
+    DominatorTree dominators(function);
+    LoopInfo loops(dominators);
+    SetVector<Instruction *> dependent;
+    for (Instruction &access : instructions(function)) {
+        if (!loops.getLoopFor(access.getParent()) || !isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(access))
+            continue;
+        unsigned space = access.getOperand(0)->getType()->getPointerAddressSpace();
+        if (access.isAtomic() ? inLocalToo || space != localSpace
+                              : access.isVolatile() && space == globalSpace)
+            dependent.insert(&access);
+    }
+    for (size_t i = 0; i < dependent.size(); i++) {
+        const Loop *loop = loops.getLoopFor(dependent[i]->getParent());
+        if (loop && dependent[i]->isTerminator() && loop->isLoopExiting(dependent[i]->getParent()))
+            return true;
+        for (User *user : dependent[i]->users())
+            dependent.insert(cast<Instruction>(user));
+    }
+    return false;
+}
+
 Function &kernelOf(Module &module) {
     return *find_if(module, [](const Function &function) { return !function.isDeclaration(); });
 }
@@ -79,7 +101,7 @@ void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
     builder.SetInsertPoint(after);
 }
 
-void runPasses(Module &module, StringRef pipeline, TargetMachine *machine) {
+template <typename Unit> static void runOn(Unit &unit, StringRef pipeline, TargetMachine *machine) {
     LoopAnalysisManager loops;
     FunctionAnalysisManager functions;
     CGSCCAnalysisManager components;
@@ -90,10 +112,21 @@ void runPasses(Module &module, StringRef pipeline, TargetMachine *machine) {
     builder.registerFunctionAnalyses(functions);
     builder.registerLoopAnalyses(loops);
     builder.crossRegisterProxies(loops, functions, components, modules);
-    ModulePassManager passes;
+    PassManager<Unit> passes;
     if (Error error = builder.parsePassPipeline(passes, pipeline))
         reportFatalInternalError(std::move(error));
-    passes.run(module, modules);
+    if constexpr (std::is_same_v<Unit, Module>)
+        passes.run(unit, modules);
+    else
+        passes.run(unit, functions);
+}
+
+void runPasses(Module &module, StringRef pipeline, TargetMachine *machine) {
+    runOn(module, pipeline, machine);
+}
+
+void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
+    runOn(function, pipeline, machine);
 }
 
 Error verify(const Module &module, StringRef stage) {

@@ -18,6 +18,8 @@ constexpr StringLiteral approximatesName = "__yoke_approximates";
 constexpr StringLiteral approximateName = "__yoke_approximate";
 // A function attribute of objects built with -cl-fp32-correctly-rounded-divide-sqrt.
 constexpr StringLiteral roundsCorrectlyName = "yoke-rounds-correctly";
+// One of objects built with -cl-nv-maxrregcount.
+constexpr StringLiteral registerLimitName = "yoke-register-limit";
 
 bool calls(const Value *value, StringRef name);
 
@@ -33,6 +35,10 @@ Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate);
 
 enum class LaneOperation { meet, active, ballot, shuffle };
 std::optional<LaneOperation> laneOperationOf(const Value *value);
+
+// Whether a loop goes on or ends by a value that other work-items may change meanwhile: one in global memory
+// or, if `inLocalToo`, in local memory.
+bool spinsOnMemory(Function &function, bool inLocalToo);
 
 Function &kernelOf(Module &module);
 
@@ -54,6 +60,7 @@ void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
 
 // `pipeline` is in the syntax of opt's -passes.
 void runPasses(Module &module, StringRef pipeline, TargetMachine *machine = nullptr);
+void runPasses(Function &function, StringRef pipeline, TargetMachine *machine);
 Error verify(const Module &module, StringRef stage);
 
 Expected<std::unique_ptr<Module>> readBitcode(StringRef bitcode, LLVMContext &context);

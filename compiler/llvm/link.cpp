@@ -156,6 +156,8 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     if (any_of(*source.getParent(),
                [](const Function &function) { return function.hasFnAttribute(roundsCorrectlyName); }))
         forbidApproximations(kernel);
+    if (source.hasFnAttribute(registerLimitName))
+        kernel.addFnAttr(source.getFnAttribute(registerLimitName));
     if (Error error = variables.redirect(kernel, userPrefix))
         return error;
     Expected<std::vector<std::string>> formats = lowerPrintf(kernel);

@@ -11,7 +11,8 @@ struct Generation {
     StringRef processor, features; // As LLVM names them.
     unsigned variant;              // yoke_variant bits.
     bool exactMaths;
-    raw_ostream &notes; // How the kernel was compiled, for YOKE_LOG=info.
+    ArrayRef<yoke_known_word> known; // By ascending offset.
+    raw_ostream &notes;              // How the kernel was compiled, for YOKE_LOG=info.
 };
 
 // A shared object that exports a yoke_cpu_kernel.

@@ -136,6 +136,7 @@ void answerGenerate(Request &request, Reply &reply) {
     auto variant = static_cast<unsigned>(request.number());
     bool exactMaths = request.number();
     std::unique_ptr<MemoryBuffer> facts = MemoryBuffer::getMemBufferCopy(request.field()); // To align them.
+    std::unique_ptr<MemoryBuffer> known = MemoryBuffer::getMemBufferCopy(request.field());
     LLVMContext context;
     collectDiagnostics(context, reply);
     Expected<std::unique_ptr<Module>> module = readBitcode(request.field(), context);
@@ -144,9 +145,14 @@ void answerGenerate(Request &request, Reply &reply) {
     if (architecture != "x86-64" && architecture != "ptx")
         return reply.fail(failure("there is no code generator for '" + architecture + "'"));
     auto [processor, features] = details.split(':');
-    Generation job = {**module,       *reinterpret_cast<const yoke_kernel_facts *>(facts->getBufferStart()),
-                      processor,      features,
-                      variant,        exactMaths,
+    Generation job = {**module,
+                      *reinterpret_cast<const yoke_kernel_facts *>(facts->getBufferStart()),
+                      processor,
+                      features,
+                      variant,
+                      exactMaths,
+                      {reinterpret_cast<const yoke_known_word *>(known->getBufferStart()),
+                       known->getBufferSize() / sizeof(yoke_known_word)},
                       reply.logStream};
     Expected<std::string> code = architecture == "ptx" ? generatePtx(job) : generateCpu(job);
     return code ? reply.results.push_back(std::move(*code)) : reply.fail(code.takeError());

@@ -24,6 +24,7 @@ constexpr Option known[] = {
     {"-cl-no-signed-zeroes", false, true, true},
     {"-cl-no-signed-zeros", true, true, true},
     {"-cl-no-subgroup-ifp", false, true, true},
+    {"-cl-nv-verbose", false, true, false},
     {"-cl-opt-disable", false, true, false},
     {"-cl-single-precision-constant", true, true, false},
     {"-cl-std=CL1.0", true, true, false},
@@ -58,6 +59,18 @@ Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use
                 return failure("the option " + word + " needs a value");
             arguments.push_back(word.take_front(2).str());
             arguments.push_back(word.size() == 2 ? words[++i] : word.drop_front(2).str());
+            continue;
+        }
+        // NVIDIA's options with a number take it after an equals sign or as the next word.
+        auto [name, value] = word.split('=');
+        if (use == OptionUse::compile &&
+            (name == registerLimitOption.drop_back() || name == "-cl-nv-opt-level")) {
+            unsigned number = 0;
+            if ((name == word && i + 1 < words.size() ? StringRef(words[++i]) : value)
+                    .getAsInteger(10, number))
+                return failure("the option " + name + " needs a number");
+            if (number && name == registerLimitOption.drop_back())
+                arguments.push_back(registerLimitOption.str() + utostr(number));
             continue;
         }
         const Option *option =

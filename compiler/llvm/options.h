@@ -7,7 +7,9 @@ namespace yoke {
 
 enum class OptionUse { compile, link };
 
-// The arguments for `clang -cc1`. The error names the option that is wrong.
+constexpr StringLiteral registerLimitOption = "-cl-nv-maxrregcount=";
+
+// The arguments for `clang -cc1`, and the option above. The error names the option that is wrong.
 Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use);
 
 } // namespace yoke

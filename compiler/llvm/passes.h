@@ -11,6 +11,11 @@ bool defineAtomic(Function &declaration);
 bool defineHelper(Function &declaration);
 void pinArithmetic(Function &function);
 void forbidApproximations(Function &kernel);
+// For code of YOKE_VARIANT_APART.
+void separateArguments(Function &kernel, const yoke_kernel_facts &facts);
+// Puts empty metadata of `kind` on the accesses to memory that the whole launch uses in just the one way.
+void markOneWayAccesses(Function &kernel, const yoke_kernel_facts &facts, bool areApart, yoke_use use,
+                        unsigned kind);
 // Returns the texts that the printed records refer to by number.
 Expected<std::vector<std::string>> lowerPrintf(Function &kernel);
 

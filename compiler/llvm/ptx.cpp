@@ -1,9 +1,11 @@
 // Portable IR to PTX: one entry whose only parameter is the block.
 #include <llvm/IR/IntrinsicsNVPTX.h>
+
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 
 #include "compiler/llvm/entry.h"
+#include "compiler/llvm/facts.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
@@ -45,14 +47,19 @@ private:
         constexpr Intrinsic::ID blocks[] = {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
                                             Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
                                             Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
-        Type *type = builder.getIntNTy(narrowBound(query, job.variant, job.facts) ? 32 : 64);
+        Type *type = builder.getIntNTy(narrowBound(query, job) ? 32 : 64);
         unsigned dimension = query % 3;
         auto part = [&](unsigned other) { return builder.CreateZExt(compute(other + dimension), type); };
         auto add = [&](Value *a, Value *b) {
             return builder.CreateAdd(a, b, "", true, type->isIntegerTy(32));
         };
         switch (query - dimension) {
-        case YOKE_QUERY_LOCAL_ID: return builder.CreateIntrinsic(threads[dimension], {});
+        case YOKE_QUERY_LOCAL_ID: {
+            uint64_t bound = narrowBound(query, job).value_or(YOKE_MAX_GROUP_SIZE);
+            CallInst *id = builder.CreateIntrinsic(threads[dimension], {});
+            id->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, bound)));
+            return id;
+        }
         case YOKE_QUERY_GROUP_ID:
             return add(loadFromBlock(builder, block,
                                      offsetof(yoke_launch_record, first_group) + 8UL * dimension, type),
@@ -79,6 +86,21 @@ void keepNullsNull(Function &kernel) {
                 operand = Constant::getNullValue(operand->getType());
 }
 
+// Registers are shared out by the size of the group, so the driver has to know the largest that may come.
+void limitResources(Function &entry, const Generation &job) {
+    std::vector<std::string> sizes;
+    for (unsigned dimension = 0; dimension < 3; dimension++)
+        if (std::optional<uint32_t> size = knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job))
+            sizes.push_back(utostr(*size));
+    if (job.facts.required_size[0] || (sizes.size() == 3 && job.variant & YOKE_VARIANT_BIG_GROUP))
+        entry.addFnAttr(job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? "nvvm.maxntid" : "nvvm.reqntid",
+                        join(sizes, ","));
+    else if (job.variant & YOKE_VARIANT_BIG_GROUP)
+        entry.addFnAttr("nvvm.maxntid", utostr(YOKE_MAX_GROUP_SIZE));
+    if (entry.hasFnAttribute(registerLimitName) && !(job.variant & YOKE_VARIANT_BIG_GROUP))
+        entry.addFnAttr("nvvm.maxnreg", entry.getFnAttribute(registerLimitName).getValueAsString());
+}
+
 Function &createEntry(const Generation &job) {
     LLVMContext &context = job.module.getContext();
     Function &kernel = kernelOf(job.module);
@@ -96,26 +118,47 @@ Function &createEntry(const Generation &job) {
                                      GlobalValue::NotThreadLocal, localSpace);
     local->setAlignment(Align(YOKE_LOCAL_ALIGNMENT));
     builder.SetInsertPoint(BasicBlock::Create(context, "", entry));
-    absorbKernel(builder, kernel, loadArguments(builder, entry->getArg(0), local, kernel, job.facts));
-
-    const uint32_t *required = job.facts.required_size;
-    if (required[0])
-        entry->addFnAttr(job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? "nvvm.maxntid" : "nvvm.reqntid",
-                         utostr(required[0]) + "," + utostr(required[1]) + "," + utostr(required[2]));
-    else if (job.variant & YOKE_VARIANT_BIG_GROUP)
-        entry->addFnAttr("nvvm.maxntid", utostr(YOKE_MAX_GROUP_SIZE));
+    Value *localArguments = local;
+    if (job.facts.local_size > YOKE_PTX_STATIC_LOCAL_SIZE) {
+        LocalLayout locals = layOutLocals(job.module);
+        auto at = [&](uint64_t offset) {
+            return ConstantExpr::getInBoundsGetElementPtr(builder.getInt8Ty(), local,
+                                                          builder.getInt64(offset));
+        };
+        for (auto [variable, offset] : locals.variables) {
+            variable->replaceAllUsesWith(at(offset));
+            variable->eraseFromParent();
+        }
+        localArguments = at(alignTo(locals.size, YOKE_LOCAL_ALIGNMENT));
+    }
+    absorbKernel(builder, kernel,
+                 loadArguments(builder, entry->getArg(0), localArguments, kernel, job.facts));
+    limitResources(*entry, job);
     return *entry;
 }
 
+// In the order of yoke_approximation.
+constexpr Intrinsic::ID approximations[] = {
+    Intrinsic::nvvm_sqrt_approx_f,    Intrinsic::nvvm_rsqrt_approx_f,     Intrinsic::nvvm_rcp_approx_ftz_f,
+    Intrinsic::nvvm_sin_approx_f,     Intrinsic::nvvm_cos_approx_f,       Intrinsic::nvvm_ex2_approx_ftz,
+    Intrinsic::nvvm_lg2_approx_ftz_f, Intrinsic::nvvm_rsqrt_approx_ftz_f, Intrinsic::nvvm_sqrt_approx_ftz_f};
+
 Value *approximate(CallInst *call) {
-    // In the order of yoke_approximation.
-    constexpr Intrinsic::ID instructions[] = {
-        Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rcp_approx_ftz_f,
-        Intrinsic::nvvm_sin_approx_f,  Intrinsic::nvvm_cos_approx_f,   Intrinsic::nvvm_ex2_approx,
-        Intrinsic::nvvm_lg2_approx_f};
     return IRBuilder<>(call).CreateIntrinsic(
-        call->getType(), instructions[cast<ConstantInt>(call->getArgOperand(0))->getZExtValue()],
+        call->getType(), approximations[cast<ConstantInt>(call->getArgOperand(0))->getZExtValue()],
         {call->getArgOperand(1)});
+}
+
+// Relaxed maths lets a division be a product with the hardware's reciprocal.
+void useRelaxedDivision(Function &entry) {
+    for (auto *division : all<BinaryOperator>(entry)) {
+        if (division->getOpcode() != Instruction::FDiv || !division->getType()->isFloatTy() ||
+            !division->hasAllowReciprocal())
+            continue;
+        IRBuilder<> builder(division);
+        replace(division, builder.CreateIntrinsic(Intrinsic::nvvm_div_approx_f,
+                                                  {division->getOperand(0), division->getOperand(1)}));
+    }
 }
 
 Value *onWarp(CallInst *call, LaneOperation operation) {
@@ -133,15 +176,59 @@ Value *onWarp(CallInst *call, LaneOperation operation) {
                                     builder.getInt32(YOKE_SUB_GROUP_SIZE - 1)});
 }
 
+// Within 1.5 ulp. Null unless the divisor is a constant with a normal reciprocal.
+Value *divideByLiteral(IRBuilder<> &builder, Value *dividend, Value *divisor) {
+    auto *literal = dyn_cast<ConstantFP>(divisor);
+    if (!literal || !std::isnormal(1 / literal->getValue().convertToFloat()))
+        return nullptr;
+    if (isa<Constant>(dividend))
+        return builder.CreateFDiv(dividend, divisor);
+    return builder.CreateFMul(dividend,
+                              ConstantFP::get(divisor->getType(), 1 / literal->getValue().convertToFloat()));
+}
+
 // Clang marks the float divisions for which OpenCL allows 2.5 ulp; div.full is within 2.
+// Before optimising, so that the same divisions are approximated whatever else is known.
 void useFastDivision(Function &entry) {
     for (auto *division : all<BinaryOperator>(entry)) {
-        if (division->getOpcode() != Instruction::FDiv || !division->getType()->isFloatTy() ||
-            cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F)
+        if (division->getOpcode() != Instruction::FDiv ||
+            !division->getType()->getScalarType()->isFloatTy() ||
+            cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F || division->hasAllowReciprocal())
             continue;
         IRBuilder<> builder(division);
-        replace(division, builder.CreateIntrinsic(Intrinsic::nvvm_div_full,
-                                                  {division->getOperand(0), division->getOperand(1)}));
+        auto *vector = dyn_cast<FixedVectorType>(division->getType());
+        Value *result = PoisonValue::get(division->getType());
+        for (unsigned i = 0; i < (vector ? vector->getNumElements() : 1); i++) {
+            auto operand = [&](unsigned index) {
+                return vector ? builder.CreateExtractElement(division->getOperand(index), i)
+                              : division->getOperand(index);
+            };
+            Value *dividend = operand(0);
+            Value *divisor = operand(1);
+            Value *quotient = divideByLiteral(builder, dividend, divisor);
+            if (!quotient)
+                quotient = builder.CreateIntrinsic(Intrinsic::nvvm_div_full, {dividend, divisor});
+            result = vector ? builder.CreateInsertElement(result, quotient, i) : quotient;
+        }
+        replace(division, result);
+    }
+}
+
+// The driver computes an approximation of a constant exactly. Hot code has constants where other code has
+// none, and must give the same bits: so they are hidden behind a zero from the block.
+void hideConstants(Function &entry) {
+    for (auto *call : all<IntrinsicInst>(entry)) {
+        if (call->getIntrinsicID() != Intrinsic::nvvm_div_full &&
+            !is_contained(approximations, call->getIntrinsicID()))
+            continue;
+        Use &operand = call->getArgOperandUse(call->arg_size() - 1);
+        if (!isa<Constant>(operand))
+            continue;
+        IRBuilder<> builder(call);
+        Value *zero = loadFromBlock(builder, entry.getArg(0), yoke_record_offset(YOKE_QUERY_WORK_DIM) + 4,
+                                    builder.getInt32Ty());
+        operand = builder.CreateBitCast(
+            builder.CreateOr(builder.CreateBitCast(operand, zero->getType()), zero), operand->getType());
     }
 }
 
@@ -152,6 +239,11 @@ Expected<std::string> generatePtx(const Generation &job) {
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
+    bool areApart = job.variant & YOKE_VARIANT_APART;
+    if (areApart)
+        separateArguments(kernelOf(job.module), job.facts);
+    markOneWayAccesses(kernelOf(job.module), job.facts, areApart, YOKE_USE_READ,
+                       LLVMContext::MD_invariant_load);
     Function &entry = createEntry(job);
     keepNullsNull(entry);
     if (job.exactMaths)
@@ -185,8 +277,12 @@ Expected<std::string> generatePtx(const Generation &job) {
     for (auto [instruction, answer] : answers)
         replace(instruction, answer);
 
-    runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
+    foldKnownWords(entry, entry.getArg(0), job);
     useFastDivision(entry);
+    runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
+    if (!job.exactMaths)
+        useRelaxedDivision(entry);
+    hideConstants(entry);
     return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
 }
 

@@ -1,5 +1,6 @@
 #include "core/base/strips.h"
 
+#include <emmintrin.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
@@ -27,31 +28,68 @@ void yoke_strips_add(struct yoke_bytes *strips, uint64_t to, uint64_t from, uint
         yoke_bytes_append(strips, &strip, sizeof strip);
 }
 
-void yoke_strip_copy(const struct yoke_strip *strip) {
-    /* A program may read a CL_MEM_USE_HOST_PTR buffer into its own host pointer. */
-    for (uint64_t row = 0; row < strip->rows; row++)
-        memmove(yoke_pointer(strip->to + row * strip->to_pitch),
-                yoke_pointer(strip->from + row * strip->from_pitch), strip->width);
-}
-
-void yoke_chunks_init(struct yoke_chunks *chunks, const struct yoke_strip *strips, size_t count,
-                      uint64_t chunk_size) {
-    *chunks = (struct yoke_chunks){.strip = strips, .end = strips + count, .chunk_size = chunk_size};
-}
-
-bool yoke_chunks_take(struct yoke_chunks *chunks, struct yoke_strip *out_chunk) {
-    pthread_mutex_lock(&chunks->lock);
-    const struct yoke_strip *strip = chunks->strip;
-    if (strip != chunks->end) {
-        *out_chunk = *strip;
-        out_chunk->to += chunks->row * strip->to_pitch + chunks->column;
-        out_chunk->from += chunks->row * strip->from_pitch + chunks->column;
-        out_chunk->width = yoke_min(strip->width - chunks->column, chunks->chunk_size);
-        out_chunk->rows = yoke_max(yoke_min(chunks->chunk_size / strip->width, strip->rows - chunks->row), 1);
-        chunks->column = (chunks->column + out_chunk->width) % strip->width;
-        chunks->row = (chunks->row + (chunks->column ? 0 : out_chunk->rows)) % strip->rows;
-        chunks->strip += !chunks->column && !chunks->row;
+struct yoke_range yoke_strips_hull(const struct yoke_strip *strips, size_t count, bool of_written) {
+    struct yoke_range hull = {UINT64_MAX, 0};
+    for (const struct yoke_strip *strip = strips; strip < strips + count; strip++) {
+        uint64_t start = of_written ? strip->to : strip->from;
+        uint64_t pitch = of_written ? strip->to_pitch : strip->from_pitch;
+        hull.begin = yoke_min(hull.begin, start);
+        hull.end = yoke_max(hull.end, start + (strip->rows - 1) * pitch + strip->width);
     }
-    pthread_mutex_unlock(&chunks->lock);
-    return strip != chunks->end;
+    return hull;
+}
+
+static void stream(char *to, const char *from, uint64_t size) {
+    enum { LINE = 64 };
+    uint64_t at = yoke_min(-(uintptr_t)to % LINE, size);
+    memcpy(to, from, at);
+    for (; at + LINE <= size; at += LINE)
+#pragma GCC unroll 4
+        for (uint64_t part = at; part < at + LINE; part += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + part), _mm_loadu_si128((const __m128i *)(from + part)));
+    memcpy(to + at, from + at, size - at);
+}
+
+void yoke_strip_copy(const struct yoke_strip *strip, bool streams) {
+    enum { NARROWEST_STREAMED = 1024 };
+    for (uint64_t row = 0; row < strip->rows; row++) {
+        uint64_t to = strip->to + row * strip->to_pitch;
+        uint64_t from = strip->from + row * strip->from_pitch;
+        /* A program may read a CL_MEM_USE_HOST_PTR buffer into its own host pointer. */
+        if (streams && strip->width >= NARROWEST_STREAMED &&
+            yoke_max(to, from) - yoke_min(to, from) >= strip->width)
+            stream(yoke_pointer(to), yoke_pointer(from), strip->width);
+        else
+            memmove(yoke_pointer(to), yoke_pointer(from), strip->width);
+    }
+    if (streams)
+        _mm_sfence();
+}
+
+void yoke_parcels_add(struct yoke_parcel **queue, struct yoke_parcel *parcel) {
+    while (*queue && (*queue)->turn <= parcel->turn)
+        queue = &(*queue)->next;
+    parcel->next = *queue;
+    *queue = parcel;
+}
+
+struct yoke_strip yoke_parcels_take(struct yoke_parcel **queue) {
+    struct yoke_parcel *parcel = *queue;
+    const struct yoke_strip *strip = parcel->strip;
+    struct yoke_strip chunk = *strip;
+    chunk.to += parcel->row * strip->to_pitch + parcel->column;
+    chunk.from += parcel->row * strip->from_pitch + parcel->column;
+    chunk.width = yoke_min(strip->width - parcel->column, parcel->chunk_size);
+    chunk.rows = yoke_max(yoke_min(parcel->chunk_size / strip->width, strip->rows - parcel->row), 1);
+    parcel->column = (parcel->column + chunk.width) % strip->width;
+    parcel->row = (parcel->row + (parcel->column ? 0 : chunk.rows)) % strip->rows;
+    parcel->strip += !parcel->column && !parcel->row;
+    parcel->moving++;
+    if (parcel->strip == parcel->end)
+        *queue = parcel->next;
+    return chunk;
+}
+
+bool yoke_parcel_arrive(struct yoke_parcel *parcel) {
+    return --parcel->moving == 0 && parcel->strip == parcel->end;
 }

@@ -1,9 +1,8 @@
 /* Copies as rectangles of bytes: building lists of them, and cutting them up for several threads. */
 #pragma once
 
-#include <pthread.h>
-
 #include "core/base/bytes.h"
+#include "core/base/ranges.h"
 
 /* `rows` runs of `width` bytes. With more than one row, both pitches are at least the width. */
 struct yoke_strip {
@@ -15,16 +14,27 @@ struct yoke_strip {
 /* Adds a run to an array of strips, as part of the last strip if it continues that. */
 void yoke_strips_add(struct yoke_bytes *strips, uint64_t to, uint64_t from, uint64_t size);
 
-/* Both ends are host memory. */
-void yoke_strip_copy(const struct yoke_strip *strip);
+/* The smallest range that holds all that some strips write, or all that they read. */
+struct yoke_range yoke_strips_hull(const struct yoke_strip *strips, size_t count, bool of_written);
 
-struct yoke_chunks {
-    pthread_mutex_t lock;
-    const struct yoke_strip *strip, *end; /* Borrowed. */
-    uint64_t row, column, chunk_size;
+/* Both ends are host memory. One that `streams` is part of far more than the caches hold, and bypasses them.
+ */
+void yoke_strip_copy(const struct yoke_strip *strip, bool streams);
+
+/* Strips that several threads move, a chunk at a time. One lock of the caller's guards a queue and its
+ * parcels. */
+struct yoke_parcel {
+    const struct yoke_strip *strip, *end; /* Borrowed. Those that are left. */
+    uint64_t chunk_size;                  /* At most. */
+    uint64_t turn;                        /* The lowest goes first, and of equals the earliest. */
+    uint64_t row, column;
+    unsigned moving; /* Chunks. */
+    struct yoke_parcel *next;
 };
 
-void yoke_chunks_init(struct yoke_chunks *chunks, const struct yoke_strip *strips, size_t count,
-                      uint64_t chunk_size);
-/* The next part of at most chunk_size bytes. False when none is left. Any thread may call. */
-bool yoke_chunks_take(struct yoke_chunks *chunks, struct yoke_strip *out_chunk);
+/* The parcel has at least one strip, and zeros from `row` on. */
+void yoke_parcels_add(struct yoke_parcel **queue, struct yoke_parcel *parcel);
+/* Takes the next chunk of the queue's first parcel, which leaves the queue with its last. */
+struct yoke_strip yoke_parcels_take(struct yoke_parcel **queue);
+/* Notes that a chunk has been moved. True if that was the last. */
+bool yoke_parcel_arrive(struct yoke_parcel *parcel);

@@ -1,6 +1,7 @@
 /* The CPU module's parts: where threads go, how kernels are loaded, and the team that runs them. */
 #pragma once
 
+#include "core/base/gang.h"
 #include "devices/device.h"
 
 extern const struct yoke_services *cpu_services;
@@ -24,10 +25,29 @@ struct cpu_topology {
 bool cpu_topology_read(struct cpu_topology *out_topology);
 void cpu_bind_thread(unsigned processor);
 
+/* Finds a kernel's fastest form by timing all of them, now and then, on neighbouring groups of real launches.
+ * Zero is the state before any trial. */
+struct cpu_contest {
+    _Atomic unsigned leader;
+    _Atomic int64_t debt_ns; /* What trials have cost, less what running has earned them. */
+    atomic_flag is_in_trial;
+    unsigned trials;               /* Guarded by is_in_trial. */
+    double scores[YOKE_MAX_FORMS]; /* Likewise. Times over the leader's. */
+};
+
+/* Runs the next groups in a form, and returns how long that took. */
+typedef uint64_t cpu_heat(void *context, unsigned form);
+
+/* False if no trial is due. Otherwise cpu_contest_run must follow, with these forms as bits. */
+bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, unsigned *out_forms);
+void cpu_contest_run(struct cpu_contest *contest, unsigned forms, cpu_heat *heat, void *context);
+void cpu_contest_earn(struct cpu_contest *contest, uint64_t busy_ns);
+
 struct cpu_kernel {
     void *library;
     int file; /* Kept open for debuggers, or -1. */
     const struct yoke_cpu_kernel *code;
+    struct cpu_contest contest;
     _Atomic double ns_per_item; /* On one thread, as last measured; 0 before that. */
 };
 

@@ -5,20 +5,18 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "core/base/clock.h"
+
 #include "devices/cpu/cpu.h"
 
 const struct yoke_services *cpu_services;
 
 /* About a core's second-level cache: more would not be fast memory. */
 enum { LOCAL_MEMORY_SIZE = 256 << 10 };
-/* Below this, the caller has copied or filled sooner than another thread would have heard of it. */
-enum { SMALLEST_HANDED_OVER = 256 << 10 };
 
 struct cpu_device {
     struct yoke_device base;
     struct cpu_team team;
-    struct yoke_worker copier, filler;
+
     unsigned first;  /* Its compute units are the topology's processors from here on, wrapping around. */
     cpu_set_t units; /* Of a part: which of the whole device's it has. */
     struct cpu_device *next_part; /* Guarded by parts_lock. */
@@ -84,32 +82,16 @@ static void describe(struct yoke_caps *caps, const struct options *options) {
         .cache_line_size = topology.cache_line_size,
         .affinity_domains = topology.affinity_domains,
         .shares_host_memory = !options->is_private,
-        .operations_per_ns = threads * set->vector_size,
-        .bytes_per_ns = threads < 10 ? 8 * threads : 80,
+        .operations_per_ns = threads * set->vector_size * 0.75,
+        .bytes_per_ns = threads < 10 ? 10 * threads : 100,
         .link_bytes_per_ns = 8,
-        .latency_ns = 2000,
+        .latency_ns = 1000,
+        .least_ns = 50,
+        .filling_items = 1,
     };
     memcpy(caps->name, topology.model, sizeof caps->name);
     memcpy(caps->vendor, topology.vendor, sizeof caps->vendor);
     snprintf(caps->target, sizeof caps->target, "%s", set->target);
-}
-
-static void run_copy(struct yoke_worker *worker, struct yoke_job *job) {
-    (void)worker;
-    struct yoke_copy *copy = YOKE_OWNER(job, struct yoke_copy, work.job);
-    copy->work.started = yoke_now_ns();
-    cpu_services->copy(copy);
-    copy->work.ended = yoke_now_ns();
-    copy->work.done(&copy->work, CL_SUCCESS);
-}
-
-static void run_fill(struct yoke_worker *worker, struct yoke_job *job) {
-    (void)worker;
-    struct yoke_fill *fill = YOKE_OWNER(job, struct yoke_fill, work.job);
-    fill->work.started = yoke_now_ns();
-    cpu_services->fill(fill);
-    fill->work.ended = yoke_now_ns();
-    fill->work.done(&fill->work, CL_SUCCESS);
 }
 
 extern const struct yoke_module yoke_module;
@@ -187,8 +169,6 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
     }
     placed += (unsigned)options.threads;
     describe(&device->base.caps, &options);
-    device->copier = (struct yoke_worker){.name = "yoke-cpu-copy", .run = run_copy};
-    device->filler = (struct yoke_worker){.name = "yoke-cpu-fill", .run = run_fill};
     out_devices[0] = &device->base;
     return 1;
 }
@@ -208,18 +188,20 @@ static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
     return cpu_team_launch(&((struct cpu_device *)device)->team, piece);
 }
 
-static cl_int post(struct yoke_worker *worker, struct yoke_work *work, uint64_t size) {
-    if (size < SMALLEST_HANDED_OVER || !yoke_worker_post(worker, &work->job))
-        worker->run(worker, &work->job);
-    return CL_SUCCESS;
-}
-
 static cl_int copy(struct yoke_device *device, struct yoke_copy *work) {
-    return post(&((struct cpu_device *)device)->copier, &work->work, work->size);
+    (void)device;
+    return cpu_services->copy(work);
 }
 
 static cl_int fill(struct yoke_device *device, struct yoke_fill *work) {
-    return post(&((struct cpu_device *)device)->filler, &work->work, work->size);
+    (void)device;
+    return cpu_services->fill(work);
+}
+
+static bool reaches(struct yoke_device *device, struct yoke_device *other) {
+    (void)device;
+    (void)other;
+    return true;
 }
 
 __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
@@ -228,6 +210,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .open = open_devices,
     .allocate = allocate,
     .release = release,
+    .reaches = reaches,
     .confine = confine,
     .domain_of = domain_of,
     .load = cpu_kernel_load,

@@ -14,6 +14,10 @@
 enum { TINY_NS = 20000 };
 /* Each thread takes its share in about this many bites: fewer cost less, more even out irregular work. */
 enum { BITES_PER_SHARE = 32, LONGEST_BITE = 1 << 19 };
+/* A form is timed over about this long: enough to reach its stride, and little beside a launch. */
+enum { HEAT_NS = 150000, SHORTEST_HEAT_NS = 5000 };
+/* A smaller team would lose more by sparing a core than the devices that it feeds would gain. */
+enum { SMALLEST_SPARING_TEAM = 4 };
 /* Round to nearest, exceptions masked, denormals kept. */
 enum { DEFAULT_FLOAT_MODE = 0x1f80 };
 /* Real kernels read a little past their local arrays. */
@@ -22,36 +26,83 @@ enum { LOCAL_PADDING = 4096 };
 struct run {
     const struct yoke_piece *piece;
     const struct yoke_cpu_kernel *code;
+    struct cpu_contest *contest;
     struct cpu_seat *seats;
     unsigned seat_count;
     uint64_t bite, local_size;
+    bool has_trials;
     _Atomic uint64_t busy_ns;
 };
 
-static void run_groups(const struct run *run, const struct cpu_seat *seat, uint64_t begin, uint64_t end) {
+static void run_groups(const struct run *run, const struct cpu_seat *seat, unsigned form, uint64_t begin,
+                       uint64_t end) {
     const uint64_t *count = run->piece->group_count;
     const uint64_t *first = run->piece->block->first_group;
     while (begin < end) {
         uint64_t x = begin % count[0];
         uint64_t row = begin / count[0];
         uint64_t length = yoke_min(end - begin, count[0] - x);
-        run->code->run(run->piece->block, seat->memory, seat->memory + run->local_size, first[0] + x,
-                       first[0] + x + length, first[1] + row % count[1], first[2] + row / count[1]);
+        run->code->forms[form].run(run->piece->block, seat->memory, seat->memory + run->local_size,
+                                   first[0] + x, first[0] + x + length, first[1] + row % count[1],
+                                   first[2] + row / count[1]);
         begin += length;
     }
+}
+
+struct trial {
+    const struct run *run;
+    const struct cpu_seat *seat;
+    uint64_t next, end, length; /* Groups. */
+    bool is_whole;              /* Every form gets as many. */
+};
+
+static uint64_t run_heat(void *context, unsigned form) {
+    struct trial *trial = context;
+    uint64_t started = yoke_now_ns();
+    run_groups(trial->run, trial->seat, trial->is_whole ? form : trial->run->contest->leader, trial->next,
+               yoke_min(trial->next + trial->length, trial->end));
+    trial->next += trial->length;
+    return trial->is_whole ? yoke_now_ns() - started : 0;
+}
+
+/* `bite_ns` is how long the thread's last bite took. */
+static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bite_ns) {
+    /* Half of the share is left for others to take, in case a form is very slow. */
+    uint64_t left = seat->end - yoke_min(atomic_load_explicit(&seat->next, memory_order_relaxed), seat->end);
+    uint64_t length = yoke_min(
+        yoke_min(run->bite * HEAT_NS / (bite_ns + 1) + 1, left / 2 / run->code->form_count), LONGEST_BITE);
+    unsigned forms = 0;
+    if (length * bite_ns < SHORTEST_HEAT_NS * run->bite ||
+        !cpu_contest_begin(run->contest, (unsigned)run->code->form_count, &forms))
+        return;
+    uint64_t total = length * (unsigned)__builtin_popcount(forms);
+    struct trial trial = {
+        run,       seat,   atomic_fetch_add_explicit(&seat->next, total, memory_order_relaxed),
+        seat->end, length, false};
+    trial.is_whole = trial.next + total <= trial.end;
+    cpu_contest_run(run->contest, forms, run_heat, &trial);
 }
 
 /* A thread starts on the same share at every launch, so it finds its data in its own cache. */
 static void take_part(void *context, unsigned number) {
     struct run *run = context;
+    if (number >= run->seat_count)
+        return;
+    struct cpu_seat *own = &run->seats[number];
     uint64_t started = yoke_now_ns();
+    uint64_t latest = started;
     unsigned mode = _mm_getcsr();
     _mm_setcsr(DEFAULT_FLOAT_MODE);
     for (unsigned i = 0; i < run->seat_count; i++) {
         struct cpu_seat *share = &run->seats[(number + i) % run->seat_count];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
             uint64_t begin = atomic_fetch_add_explicit(&share->next, run->bite, memory_order_relaxed);
-            run_groups(run, &run->seats[number], begin, yoke_min(begin + run->bite, share->end));
+            run_groups(run, own, run->contest->leader, begin, yoke_min(begin + run->bite, share->end));
+            if (share != own || !run->has_trials)
+                continue;
+            uint64_t bite_ns = yoke_now_ns() - latest;
+            hold_trial(run, own, bite_ns);
+            latest = yoke_now_ns();
         }
     }
     _mm_setcsr(mode);
@@ -70,14 +121,21 @@ static bool provide_memory(struct cpu_seat *seat, uint64_t size) {
 
 static cl_int prepare(struct run *run) {
     const uint64_t *items = run->piece->block->local_size;
-    uint64_t frames =
-        run->code->suspends ? yoke_divide_up(items[0], run->code->lanes) * items[1] * items[2] : 1;
+    uint64_t frames_size = 0;
+    for (const struct yoke_cpu_form *form = run->code->forms; form < run->code->forms + run->code->form_count;
+         form++) {
+        uint64_t frames =
+            run->code->suspends ? yoke_divide_up(items[0], form->lanes) * items[1] * items[2] : 1;
+        frames_size = yoke_max(frames_size, frames * form->frame_size);
+    }
     run->local_size = yoke_round_up(run->code->local_size + run->piece->local_size, YOKE_LOCAL_ALIGNMENT);
-    uint64_t size = run->local_size + frames * run->code->frame_size + LOCAL_PADDING;
+    uint64_t size = run->local_size + frames_size + LOCAL_PADDING;
 
     uint64_t groups = yoke_product(run->piece->group_count);
     uint64_t share = yoke_divide_up(groups, run->seat_count);
-    run->bite = yoke_min(run->seat_count == 1 ? share : yoke_divide_up(share, BITES_PER_SHARE), LONGEST_BITE);
+    run->bite =
+        yoke_min(run->seat_count == 1 && !run->has_trials ? share : yoke_divide_up(share, BITES_PER_SHARE),
+                 LONGEST_BITE);
     for (unsigned i = 0; i < run->seat_count; i++) {
         atomic_store_explicit(&run->seats[i].next, i * share, memory_order_relaxed);
         run->seats[i].end = yoke_min((i + 1) * share, groups);
@@ -93,10 +151,20 @@ static double items_of(const struct yoke_piece *piece) {
     return (double)yoke_product(piece->group_count) * (double)yoke_product(piece->block->local_size);
 }
 
+static bool is_tiny(const struct yoke_piece *piece) {
+    double ns_per_item = ((struct cpu_kernel *)piece->kernel)->ns_per_item;
+    return ns_per_item > 0 && ns_per_item * items_of(piece) < TINY_NS;
+}
+
 static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cpu_seat *seats,
                       unsigned count) {
     struct cpu_kernel *kernel = piece->kernel;
-    struct run run = {.piece = piece, .code = kernel->code, .seats = seats, .seat_count = count};
+    struct run run = {.piece = piece,
+                      .code = kernel->code,
+                      .contest = &kernel->contest,
+                      .has_trials = kernel->code->form_count > 1 && !is_tiny(piece),
+                      .seats = seats,
+                      .seat_count = count};
     cl_int status = prepare(&run);
     piece->work.started = yoke_now_ns();
     if (status == CL_SUCCESS && count > 1)
@@ -105,20 +173,17 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
         take_part(&run, 0);
     piece->work.ended = yoke_now_ns();
     atomic_store_explicit(&kernel->ns_per_item, (double)run.busy_ns / items_of(piece), memory_order_relaxed);
+    cpu_contest_earn(&kernel->contest, run.busy_ns);
     team->unfinished--;
     piece->work.done(&piece->work, status);
-}
-
-static bool is_tiny(const struct yoke_piece *piece) {
-    double ns_per_item = ((struct cpu_kernel *)piece->kernel)->ns_per_item;
-    return ns_per_item > 0 && ns_per_item * items_of(piece) < TINY_NS;
 }
 
 static void lead(struct yoke_worker *leader, struct yoke_job *job) {
     struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
     struct yoke_piece *piece = YOKE_OWNER(job, struct yoke_piece, work.job);
     bool is_alone = is_tiny(piece) || yoke_product(piece->group_count) == 1;
-    run_piece(team, piece, team->seats, is_alone ? 1 : team->size);
+    unsigned size = team->size - (piece->spares_core && team->size >= SMALLEST_SPARING_TEAM);
+    run_piece(team, piece, team->seats, is_alone ? 1 : size);
 }
 
 /* OpenMP may give fewer threads than were asked for; the others then take the empty seats' shares. */

@@ -1,4 +1,5 @@
-/* Kernels and fills. The caller puts them on the compute stream itself; a watcher thread sees them end. */
+/* Kernels, fills and copies between devices. The caller puts them on the compute stream itself; a watcher
+ * thread sees them end. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,10 +11,15 @@
  * short work is seen at once, and long work neither burns a core nor is seen much too late. */
 enum { POLL_NS = 5000000, NAP_DIVISOR = 128, LONGEST_NAP_NS = 1000000 };
 
+/* An event between two kernels holds up the second by microseconds, so up to this many brief ones share one.
+ */
+enum { MOST_UNMARKED = 12 };
+
 static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
 struct cuda_kernel {
     void *module, *function;
+    uint64_t own_local_size; /* What its variables take of the launch's local memory. */
 };
 
 static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol,
@@ -31,7 +37,7 @@ static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const c
                                          kernel->function);
     if (result == NV_SUCCESS)
         result = cuda.function_attribute(&shared, NV_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
-    /* Alignment may take a launch that uses all the local memory it was promised a little past 48 KiB. */
+    /* Without this a launch may have no more than 48 KiB. */
     if (result == NV_SUCCESS && gpu->most_shared_memory > shared)
         result =
             cuda.function_set_attribute(kernel->function, NV_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -58,6 +64,8 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
         free(kernel);
         return cuda_status(gpu, result, "loading a kernel");
     }
+    if (facts->local_size > YOKE_PTX_STATIC_LOCAL_SIZE)
+        kernel->own_local_size = yoke_round_up(facts->local_size, YOKE_LOCAL_ALIGNMENT);
     *out_kernel = kernel;
     *out_max_group_size = (uint64_t)max_threads;
     return CL_SUCCESS;
@@ -84,14 +92,54 @@ static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket
     return result;
 }
 
-static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
-    struct cuda_gpu *gpu = YOKE_OWNER(watcher, struct cuda_gpu, watcher);
-    struct yoke_work *work = YOKE_OWNER(job, struct yoke_work, job);
+/* Gives `work` a bracket whose events exist. */
+static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    if (!gpu->spare_brackets)
+        gpu->spare_brackets = calloc(1, sizeof *gpu->spare_brackets);
+    struct cuda_bracket *bracket = gpu->spare_brackets;
+    if (!bracket)
+        return NV_ERROR_OUT_OF_MEMORY;
+    int result = bracket->passed ? NV_SUCCESS : cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
+    if (result == NV_SUCCESS && !work->may_skip_times && !bracket->before)
+        result = cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
+    if (result == NV_SUCCESS && !work->may_skip_times && !bracket->after)
+        result = cuda.event_create(&bracket->after, NV_EVENT_DEFAULT);
+    if (result == NV_SUCCESS) {
+        gpu->spare_brackets = bracket->next;
+        work->scratch[0] = bracket;
+    }
+    return result;
+}
+
+static void return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     struct cuda_bracket *bracket = work->scratch[0];
+    if (!bracket)
+        return;
+    bracket->next = gpu->spare_brackets;
+    gpu->spare_brackets = bracket;
+    work->scratch[0] = NULL;
+}
+
+/* Puts an event after `work`, which is the last on the stream. */
+static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    int result = work->scratch[0] ? NV_SUCCESS : take_bracket_locked(gpu, work);
+    const struct cuda_bracket *bracket = work->scratch[0];
+    if (result == NV_SUCCESS)
+        result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
+    if (result != NV_SUCCESS) {
+        return_bracket_locked(gpu, work);
+        return result;
+    }
+    gpu->unmarked = NULL;
+    gpu->unmarked_count = 0;
+    return result;
+}
+
+static int await_bracket(struct cuda_gpu *gpu, const struct yoke_work *work, float *out_ms) {
     uint64_t since = yoke_now_ns();
-    float ms = 0;
     int result = NV_SUCCESS;
-    while ((result = poll_bracket(gpu, bracket, !work->may_skip_times, &ms)) == NV_ERROR_NOT_READY) {
+    while ((result = poll_bracket(gpu, work->scratch[0], !work->may_skip_times, out_ms)) ==
+           NV_ERROR_NOT_READY) {
         uint64_t waited = yoke_now_ns() - since;
         if (waited > POLL_NS)
             nanosleep(&(struct timespec){.tv_nsec = (long)yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS)},
@@ -99,65 +147,94 @@ static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
         else
             sched_yield();
     }
-    /* The GPU gives the duration. On the host's clock, the work began when it was queued or its predecessor
-     * ended. */
-    work->started = yoke_max(work->started, gpu->last_ended);
-    work->ended = gpu->last_ended =
-        yoke_min(work->may_skip_times ? UINT64_MAX : work->started + (uint64_t)(ms * 1e6), yoke_now_ns());
+    return result;
+}
 
+/* Makes sure of an event at or after `work`. False if it is a later one. */
+static bool has_own_event(struct cuda_gpu *gpu, struct yoke_work *work, int *out_result) {
     pthread_mutex_lock(&gpu->stream_lock);
-    bracket->next = gpu->spare_brackets;
-    gpu->spare_brackets = bracket;
+    if (gpu->unmarked == work && (*out_result = cuda_enter(gpu)) == NV_SUCCESS) {
+        *out_result = mark_locked(gpu, work);
+        if (*out_result != NV_SUCCESS)
+            cuda.stream_wait(gpu->stream);
+        cuda_leave();
+    }
+    bool has = work->scratch[0] || gpu->unmarked == work;
+    gpu->unmarked = gpu->unmarked == work ? NULL : gpu->unmarked;
     pthread_mutex_unlock(&gpu->stream_lock);
-    work->done(work, cuda_status(gpu, result, "running a kernel"));
+    return has;
+}
+
+static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
+    struct cuda_gpu *gpu = YOKE_OWNER(watcher, struct cuda_gpu, watcher);
+    struct yoke_work *last = YOKE_OWNER(job, struct yoke_work, job);
+    job->next = NULL;
+    *(gpu->first_unseen ? &gpu->last_unseen->next : &gpu->first_unseen) = job;
+    gpu->last_unseen = job;
+    int result = NV_SUCCESS;
+    if (!has_own_event(gpu, last, &result))
+        return;
+    float ms = 0;
+    if (result == NV_SUCCESS)
+        result = await_bracket(gpu, last, &ms);
+    pthread_mutex_lock(&gpu->stream_lock);
+    return_bracket_locked(gpu, last);
+    pthread_mutex_unlock(&gpu->stream_lock);
+
+    cl_int status = cuda_status(gpu, result, "running a kernel");
+    uint64_t now = yoke_now_ns();
+    while ((job = gpu->first_unseen)) {
+        gpu->first_unseen = job->next;
+        struct yoke_work *work = YOKE_OWNER(job, struct yoke_work, job);
+        /* The GPU gives the duration. On the host's clock, the work began when it was queued or its
+         * predecessor ended. */
+        work->started = yoke_max(work->started, gpu->last_ended);
+        work->ended = work->may_skip_times ? now : work->started + (uint64_t)(ms * 1e6);
+        work->started -= work->ended > now && work->ended - now < work->started ? work->ended - now : 0;
+        work->ended = gpu->last_ended = yoke_min(work->ended, now);
+        gpu->unfinished--;
+        work->done(work, status);
+    }
 }
 
 void cuda_compute_init(struct cuda_gpu *gpu) {
     gpu->watcher = (struct yoke_worker){.name = "yoke-cuda", .run = watch};
-}
-
-/* Leaves at least one spare bracket, whose events exist. */
-static int provide_bracket_locked(struct cuda_gpu *gpu) {
-    if (!gpu->spare_brackets)
-        gpu->spare_brackets = calloc(1, sizeof *gpu->spare_brackets);
-    struct cuda_bracket *bracket = gpu->spare_brackets;
-    if (!bracket)
-        return NV_ERROR_OUT_OF_MEMORY;
-    int result = bracket->before ? NV_SUCCESS : cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
-    if (result == NV_SUCCESS && !bracket->passed)
-        result = cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
-    return result != NV_SUCCESS || bracket->after ? result
-                                                  : cuda.event_create(&bracket->after, NV_EVENT_DEFAULT);
+    gpu->stream_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
 typedef int stream_writer(void *stream, struct yoke_work *work);
 
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, stream_writer *write) {
-    int result = provide_bracket_locked(gpu);
-    if (result != NV_SUCCESS)
-        return result;
-    struct cuda_bracket *bracket = gpu->spare_brackets;
-    work->scratch[0] = bracket;
+    bool may_share = work->is_brief && work->may_skip_times;
+    int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
+    work->scratch[0] = NULL;
     work->started = yoke_now_ns();
-    if (!work->may_skip_times)
-        result = cuda.event_record(bracket->before, gpu->stream);
+    if (result == NV_SUCCESS && !work->may_skip_times)
+        result = take_bracket_locked(gpu, work);
+    if (result == NV_SUCCESS && !work->may_skip_times)
+        result = cuda.event_record(((struct cuda_bracket *)work->scratch[0])->before, gpu->stream);
     if (result == NV_SUCCESS)
         result = write(gpu->stream, work);
-    if (result == NV_SUCCESS)
-        result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
-    if (result == NV_SUCCESS && !yoke_worker_post(&gpu->watcher, &work->job))
-        result = NV_ERROR_OUT_OF_MEMORY;
-    if (result == NV_SUCCESS)
-        gpu->spare_brackets = bracket->next;
-    else
+    if (result == NV_SUCCESS && may_share && gpu->unfinished && gpu->unmarked_count < MOST_UNMARKED) {
+        gpu->unmarked = work;
+        gpu->unmarked_count++;
+    } else if (result == NV_SUCCESS) {
+        result = mark_locked(gpu, work);
+    }
+    if (result != NV_SUCCESS) {
+        return_bracket_locked(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
+        return result;
+    }
+    gpu->unfinished++;
+    yoke_worker_post(&gpu->watcher, &work->job);
     return result;
 }
 
 static cl_int submit(struct yoke_device *device, struct yoke_work *work, stream_writer *write,
                      const char *doing) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    int result = cuda_enter(gpu);
+    int result = yoke_worker_start(&gpu->watcher) ? cuda_enter(gpu) : NV_ERROR_OUT_OF_MEMORY;
     if (result == NV_SUCCESS) {
         pthread_mutex_lock(&gpu->stream_lock);
         result = submit_locked(gpu, work, write);
@@ -170,11 +247,12 @@ static cl_int submit(struct yoke_device *device, struct yoke_work *work, stream_
 /* A piece past the limits of a grid is several launches; the record hides the seams. */
 static int launch_grids(void *stream, struct yoke_piece *piece, unsigned dimension, unsigned grid[3]) {
     struct yoke_launch_record *record = piece->block;
+    const struct cuda_kernel *kernel = piece->kernel;
     if (dimension == 3)
-        return cuda.launch(((struct cuda_kernel *)piece->kernel)->function, grid[0], grid[1], grid[2],
-                           (unsigned)record->local_size[0], (unsigned)record->local_size[1],
-                           (unsigned)record->local_size[2], (unsigned)piece->local_size, stream,
-                           (void *[]){record}, NULL);
+        return cuda.launch(kernel->function, grid[0], grid[1], grid[2], (unsigned)record->local_size[0],
+                           (unsigned)record->local_size[1], (unsigned)record->local_size[2],
+                           (unsigned)(kernel->own_local_size + piece->local_size), stream, (void *[]){record},
+                           NULL);
     uint64_t first = record->first_group[dimension];
     int result = NV_SUCCESS;
     for (uint64_t done = 0; result == NV_SUCCESS && done < piece->group_count[dimension];
@@ -214,8 +292,8 @@ static int fill_row(void *stream, const struct yoke_fill *fill, uint64_t address
 static int write_fill(void *stream, struct yoke_work *work) {
     const struct yoke_fill *fill = (struct yoke_fill *)work;
     int result = NV_SUCCESS;
-    for (const struct yoke_strip *strip = fill->strips;
-         result == NV_SUCCESS && strip < fill->strips + fill->strip_count; strip++) {
+    for (const struct yoke_strip *strip = fill->area.strips;
+         result == NV_SUCCESS && strip < fill->area.strips + fill->area.strip_count; strip++) {
         result = fill_row(stream, fill, strip->to, strip->width);
         for (uint64_t done = 1; result == NV_SUCCESS && done < strip->rows; done *= 2)
             result = cuda_queue_strip(stream, YOKE_WITHIN,
@@ -227,5 +305,17 @@ static int write_fill(void *stream, struct yoke_work *work) {
 }
 
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill) {
-    return submit(device, &fill->work, write_fill, "filling a buffer");
+    return submit(device, &fill->area.work, write_fill, "filling a buffer");
+}
+
+static int write_copy(void *stream, struct yoke_work *work) {
+    const struct yoke_copy *copy = (struct yoke_copy *)work;
+    int result = NV_SUCCESS;
+    for (size_t i = 0; result == NV_SUCCESS && i < copy->strip_count; i++)
+        result = cuda_queue_strip(stream, YOKE_WITHIN, &copy->strips[i]);
+    return result;
+}
+
+cl_int cuda_copy_within(struct yoke_device *device, struct yoke_copy *copy) {
+    return submit(device, &copy->work, write_copy, "copying");
 }

@@ -1,5 +1,5 @@
 /* The part of CUDA's driver API that the module uses, declared here so that building needs no toolkit.
- * tests/cuda_declarations.c holds these numbers against cuda.h where that is installed. */
+ * tests/cuda/declarations.c holds these numbers against cuda.h where that is installed. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,16 @@
     X(CUDA_, ERROR_DEINITIALIZED, 4)                                                                         \
     X(CUDA_, ERROR_NOT_READY, 600)                                                                           \
     X(CUDA_, ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                                      \
+    X(CUDA_, ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                                                         \
+    X(CU_, DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12)                                                     \
+    X(CU_, DEVICE_ATTRIBUTE_GPU_OVERLAP, 15)                                                                 \
+    X(CU_, DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)                                                         \
+    X(CU_, DEVICE_ATTRIBUTE_INTEGRATED, 18)                                                                  \
+    X(CU_, DEVICE_ATTRIBUTE_PCI_BUS_ID, 33)                                                                  \
+    X(CU_, DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 34)                                                               \
+    X(CU_, DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, 40)                                                          \
+    X(CU_, DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 50)                                                               \
+    X(CU_, MEMHOSTALLOC_PORTABLE, 1)                                                                         \
     X(CU_, MEMHOSTREGISTER_PORTABLE, 1)                                                                      \
     X(CU_, MEMHOSTREGISTER_DEVICEMAP, 2)                                                                     \
     X(CU_, DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)                                     \
@@ -38,7 +48,7 @@
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
     X(CU_, MEMORYTYPE_HOST, 1)                                                                               \
-    X(CU_, MEMORYTYPE_DEVICE, 2)
+    X(CU_, MEMORYTYPE_UNIFIED, 4)
 
 #define CUDA_DECLARE_CONSTANT(prefix, name, value) NV_##name = (value),
 enum { CUDA_CONSTANTS(CUDA_DECLARE_CONSTANT) };
@@ -68,6 +78,8 @@ struct cuda_copy_2d {
     X(device_memory, cuDeviceTotalMem_v2, (size_t *, int))                                                   \
     X(device_attribute, cuDeviceGetAttribute, (int *, int, int))                                             \
     X(context_retain, cuDevicePrimaryCtxRetain, (void **, int))                                              \
+    X(can_access_peer, cuDeviceCanAccessPeer, (int *, int, int))                                             \
+    X(enable_peer_access, cuCtxEnablePeerAccess, (void *, unsigned))                                         \
     X(context_push, cuCtxPushCurrent_v2, (void *))                                                           \
     X(context_pop, cuCtxPopCurrent_v2, (void **))                                                            \
     X(stream_create, cuStreamCreate, (void **, unsigned))                                                    \
@@ -75,7 +87,6 @@ struct cuda_copy_2d {
     X(event_create, cuEventCreate, (void **, unsigned))                                                      \
     X(event_record, cuEventRecord, (void *, void *))                                                         \
     X(event_query, cuEventQuery, (void *))                                                                   \
-    X(event_wait, cuEventSynchronize, (void *))                                                              \
     X(event_interval, cuEventElapsedTime, (float *, void *, void *))                                         \
     X(allocate, cuMemAlloc_v2, (uint64_t *, size_t))                                                         \
     X(release, cuMemFree_v2, (uint64_t))                                                                     \
@@ -84,7 +95,7 @@ struct cuda_copy_2d {
     X(unpin, cuMemHostUnregister, (void *))                                                                  \
     X(upload, cuMemcpyHtoDAsync_v2, (uint64_t, const void *, size_t, void *))                                \
     X(download, cuMemcpyDtoHAsync_v2, (void *, uint64_t, size_t, void *))                                    \
-    X(copy_within, cuMemcpyDtoDAsync_v2, (uint64_t, uint64_t, size_t, void *))                               \
+    X(copy_within, cuMemcpyAsync, (uint64_t, uint64_t, size_t, void *))                                      \
     X(copy_2d, cuMemcpy2DAsync_v2, (const struct cuda_copy_2d *, void *))                                    \
     X(set_8, cuMemsetD8Async, (uint64_t, unsigned char, size_t, void *))                                     \
     X(set_16, cuMemsetD16Async, (uint64_t, unsigned short, size_t, void *))                                  \

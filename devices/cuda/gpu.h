@@ -1,4 +1,5 @@
-/* The CUDA module's parts. A GPU has one stream for kernels and fills, and a lane for each kind of copy. */
+/* The CUDA module's parts. A GPU has one stream for kernels, fills and copies between devices, and others for
+ * copies to and from the host. */
 #pragma once
 
 #include "devices/cuda/driver.h"
@@ -6,18 +7,40 @@
 
 extern const struct yoke_services *cuda_services;
 
-/* One copying thread's stream and pinned memory: it fills one slot while the other is on the link. */
-struct cuda_stage {
-    void *stream;
-    char *slots;
-    void *moved[2]; /* Events. */
+/* A slot is large enough for the link's full speed, and a fleet of them small enough to stay in cache between
+ * the two copies of each chunk. A second stream hides the gaps between the first one's copies. */
+enum { CUDA_SLOT_SIZE = 1 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
+
+/* Carries one chunk of a copy over the link: through pinned memory of its own, unless the host's end is
+ * pinned. */
+struct cuda_slot {
+    char *memory; /* With `crossed`, an event: made at first use. */
+    void *crossed;
+    struct yoke_copy *copy;
+    struct yoke_strip chunk;
+    bool is_staged;
+    struct cuda_slot *next;
 };
 
-struct cuda_lane {
-    struct yoke_worker worker;
-    struct cuda_gpu *gpu;
-    void *stream;
-    struct cuda_stage stages[YOKE_CREW_SEATS]; /* Made at first use. */
+/* One direction of the link. All but the streams is guarded by the ferry's lock. */
+struct cuda_way {
+    void *streams[CUDA_STREAMS_EACH_WAY];
+    struct yoke_parcel *waiting;
+    struct cuda_slot slots[CUDA_FLEET];
+    struct cuda_slot *idle;                           /* The last used first. */
+    struct cuda_slot *first_crossing, *last_crossing; /* In the order they were queued. */
+    unsigned departures;
+    uint64_t load; /* Bytes in the slots that are not idle. */
+};
+
+/* Moves large copies between the host and a GPU, on the crew's threads. */
+struct cuda_ferry {
+    struct yoke_errand errand;
+    pthread_mutex_t lock;
+    _Atomic unsigned copies, staged_copies; /* Unfinished. */
+    _Atomic bool is_polled;                 /* A thread is asking the driver what has crossed. */
+
+    struct cuda_way ways[2]; /* By yoke_direction. */
 };
 
 /* The events around one piece of work on the compute stream. */
@@ -30,6 +53,7 @@ struct cuda_gpu {
     struct yoke_device base;
     int handle;
     int most_shared_memory;
+    _Atomic uint64_t peers_tried, peers_reached; /* By handle, as bits. */
 
     pthread_mutex_t start_lock;
     _Atomic bool has_started;
@@ -40,10 +64,17 @@ struct cuda_gpu {
     pthread_mutex_t stream_lock; /* Keeps work and its bracket together, and in the watcher's order. */
     void *stream;
     struct cuda_bracket *spare_brackets; /* Guarded by stream_lock. */
+    struct yoke_work *unmarked;          /* Likewise. The last work, if no event follows it. */
+    unsigned unmarked_count;             /* Likewise. */
+    _Atomic unsigned unfinished;
     struct yoke_worker watcher;
-    uint64_t last_ended; /* The watcher's. */
+    struct yoke_job *first_unseen, *last_unseen; /* The watcher's: work that ends before the next event. */
+    uint64_t last_ended;                         /* The watcher's. */
 
-    struct cuda_lane lanes[3]; /* By yoke_direction. */
+    void *small_stream;
+    pthread_mutex_t bounce_lock;
+    char *bounce; /* Guarded by bounce_lock. Pinned; made at first use. */
+    struct cuda_ferry ferry;
 };
 
 /* Makes the GPU's context current until cuda_leave, which is due only after success. Whatever context the
@@ -60,6 +91,22 @@ void cuda_unload(struct yoke_device *device, void *kernel);
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);
 
-void cuda_transfer_init(struct cuda_gpu *gpu);
+cl_int cuda_copy_within(struct yoke_device *device, struct yoke_copy *copy);
+
+cl_int cuda_allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address);
+void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size);
+bool cuda_reaches(struct yoke_device *device, struct yoke_device *other);
+cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size);
+void cuda_forget_host_memory(struct yoke_device *device, uint64_t address);
+/* Whether the host's end of a copy lies within one range that has been reached. */
+bool cuda_is_pinned(const struct yoke_copy *copy);
+
 int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip);
+/* The two hops of a strip that passes through `memory`: into it, and out of it. */
+struct yoke_strip cuda_hop_into(const char *memory, struct yoke_strip strip);
+struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip);
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy);
+
+void cuda_ferry_init(struct cuda_gpu *gpu);
+/* The crew has been hired. */
+void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_staged);

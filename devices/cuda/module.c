@@ -1,4 +1,4 @@
-/* The `cuda` module: finding GPUs, their contexts, and their memory. */
+/* The `cuda` module: finding GPUs, and their contexts. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,8 +37,10 @@ static int create_context(struct cuda_gpu *gpu) {
     if (result != NV_SUCCESS)
         return result;
     result = cuda.stream_create(&gpu->stream, NV_STREAM_NON_BLOCKING);
-    for (size_t i = 0; result == NV_SUCCESS && i < YOKE_COUNT(gpu->lanes); i++)
-        result = cuda.stream_create(&gpu->lanes[i].stream, NV_STREAM_NON_BLOCKING);
+    if (result == NV_SUCCESS)
+        result = cuda.stream_create(&gpu->small_stream, NV_STREAM_NON_BLOCKING);
+    for (size_t i = 0; result == NV_SUCCESS && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
+        result = cuda.stream_create(&gpu->ferry.ways[i % 2].streams[i / 2], NV_STREAM_NON_BLOCKING);
     void *popped = NULL;
     cuda.context_pop(&popped);
     return result;
@@ -88,26 +90,6 @@ static void warm_up(struct yoke_device *device) {
         yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL);
 }
 
-static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
-    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    int result = cuda_enter(gpu);
-    if (result == NV_SUCCESS) {
-        result = cuda.allocate(out_address, size);
-        cuda_leave();
-    }
-    return result == NV_ERROR_OUT_OF_MEMORY ? CL_MEM_OBJECT_ALLOCATION_FAILURE
-                                            : cuda_status(gpu, result, "allocating");
-}
-
-static void release(struct yoke_device *device, uint64_t address, uint64_t size) {
-    (void)size;
-    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    if (cuda_enter(gpu) != NV_SUCCESS)
-        return;
-    cuda_status(gpu, cuda.release(address), "releasing memory");
-    cuda_leave();
-}
-
 /* Keeps the first failure in `result`. */
 static uint32_t attribute(const struct cuda_gpu *gpu, int which, int *result) {
     int value = 0;
@@ -116,28 +98,19 @@ static uint32_t attribute(const struct cuda_gpu *gpu, int which, int *result) {
     return (uint32_t)value;
 }
 
-static cl_int reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size) {
-    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    int result = NV_SUCCESS;
-    if (!attribute(gpu, NV_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, &result))
-        return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s cannot follow pointers into host memory",
-                                   device->caps.name);
-    result = cuda_enter(gpu);
-    if (result == NV_SUCCESS) {
-        result =
-            cuda.pin(yoke_pointer(address), size, NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP);
-        cuda_leave();
-    }
-    /* One registration serves every GPU. */
-    return cuda_status(gpu, result == NV_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? NV_SUCCESS : result,
-                       "mapping host memory");
-}
-
-static void forget_host_memory(struct yoke_device *device, uint64_t address) {
-    if (cuda_enter((struct cuda_gpu *)device) != NV_SUCCESS)
-        return;
-    cuda.unpin(yoke_pointer(address)); /* It fails if another GPU has done so. */
-    cuda_leave();
+static struct yoke_nvidia_caps describe_maker(const struct cuda_gpu *gpu, int *result) {
+    return (struct yoke_nvidia_caps){
+        .major = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, result),
+        .minor = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, result),
+        .registers = attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, result),
+        .warp_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_WARP_SIZE, result),
+        .has_time_limit = attribute(gpu, NV_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, result),
+        .overlaps = attribute(gpu, NV_DEVICE_ATTRIBUTE_GPU_OVERLAP, result),
+        .is_integrated = attribute(gpu, NV_DEVICE_ATTRIBUTE_INTEGRATED, result),
+        .copy_engines = attribute(gpu, NV_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, result),
+        .pci_bus = attribute(gpu, NV_DEVICE_ATTRIBUTE_PCI_BUS_ID, result),
+        .pci_slot = attribute(gpu, NV_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, result),
+        .pci_domain = attribute(gpu, NV_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, result)};
 }
 
 static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
@@ -147,8 +120,8 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
                                .vendor_id = 0x10de,
                                .vector_size = 4,
                                .cache_line_size = 128,
-                               .link_bytes_per_ns = 20,
-                               .latency_ns = 12000};
+                               .latency_ns = 12000,
+                               .least_ns = 5000};
     size_t memory = 0;
     int result = cuda.device_get(&gpu->handle, index);
     if (result == NV_SUCCESS)
@@ -158,18 +131,22 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
     caps->memory_size = yoke_min(memory, limit);
     caps->compute_units = attribute(gpu, NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &result);
     caps->clock_mhz = attribute(gpu, NV_DEVICE_ATTRIBUTE_CLOCK_RATE, &result) / 1000;
-    caps->group_multiple = attribute(gpu, NV_DEVICE_ATTRIBUTE_WARP_SIZE, &result);
+    caps->nvidia = describe_maker(gpu, &result);
+    caps->group_multiple = caps->nvidia.warp_size;
     for (int dimension = 0; dimension < 3; dimension++)
         caps->max_item_sizes[dimension] =
             attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dimension, &result);
-    caps->local_memory_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &result);
     gpu->most_shared_memory =
         (int)attribute(gpu, NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &result);
+    /* Less what aligning a kernel's own variables and its arguments may waste. */
+    caps->local_memory_size =
+        yoke_max((uint64_t)gpu->most_shared_memory, YOKE_PTX_STATIC_LOCAL_SIZE + 1024) - 1024;
     caps->cache_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &result);
-    uint32_t major = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &result);
-    uint32_t minor = attribute(gpu, NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &result);
-    snprintf(caps->target, sizeof caps->target, "ptx:sm_%u%u:", major, minor);
+    snprintf(caps->target, sizeof caps->target, "ptx:sm_%u%u:", caps->nvidia.major, caps->nvidia.minor);
 
+    /* The PCIe generation that cards of each age have, until a copy has been measured. */
+    caps->link_bytes_per_ns = caps->nvidia.major >= 9 ? 40 : caps->nvidia.major == 8 ? 22 : 11;
+    caps->filling_items = 512UL * caps->compute_units;
     /* 128 lanes to a multiprocessor, and two transfers to a memory clock. */
     caps->operations_per_ns = 128.0 * caps->compute_units * caps->clock_mhz / 1e3;
     double memory_khz = attribute(gpu, NV_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &result);
@@ -191,7 +168,7 @@ static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complain
     }
     gpu->base.module = &yoke_module;
     cuda_compute_init(gpu);
-    cuda_transfer_init(gpu);
+    cuda_ferry_init(gpu);
     return &gpu->base;
 }
 
@@ -201,10 +178,12 @@ static int count_gpus(void) {
         return count;
     count = 0;
     const char *trouble = cuda_driver_open();
+    int result = trouble ? NV_SUCCESS : cuda.device_count(&count);
+    if (result != NV_SUCCESS)
+        trouble = cuda_describe(result);
     if (trouble)
         cuda_services->log(YOKE_LOG_INFO, "no NVIDIA GPU: %s", trouble);
-    else if (cuda.device_count(&count) != NV_SUCCESS || atexit(wait_for_threads) ||
-             pthread_atfork(NULL, NULL, forget_threads))
+    if (trouble || atexit(wait_for_threads) || pthread_atfork(NULL, NULL, forget_threads))
         count = 0;
     return count;
 }
@@ -242,10 +221,11 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .name = "cuda",
     .open = open_devices,
     .warm_up = warm_up,
-    .allocate = allocate,
-    .release = release,
-    .reach_host_memory = reach_host_memory,
-    .forget_host_memory = forget_host_memory,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .reaches = cuda_reaches,
+    .reach_host_memory = cuda_reach_host_memory,
+    .forget_host_memory = cuda_forget_host_memory,
     .load = cuda_load,
     .unload = cuda_unload,
     .launch = cuda_launch,

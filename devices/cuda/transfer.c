@@ -1,22 +1,14 @@
-/* Copies. The driver stages pageable memory on one thread, at a seventh of the link's speed; so a large copy
- * is cut into chunks that the crew's threads move through pinned memory of their own. */
-#include <string.h>
-
+/* Copies: which way each goes, and the small ones, which the caller makes itself. */
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
-#include "core/base/strips.h"
 #include "devices/cuda/gpu.h"
 
-/* Large enough for the link's full speed, small enough to stay in cache between the two copies. */
-enum { SLOT_SIZE = 1 << 20 };
-/* Below this, the driver's own staging is faster than waking the crew. */
-enum { SMALLEST_STAGED = 2 << 20 };
-/* Below this, the caller is done sooner than another thread would have heard of it. */
-enum { SMALLEST_HANDED_OVER = 512 << 10 };
+/* Below these, the caller is done sooner than the crew would have heard of it. */
+enum { SMALLEST_STAGED = 384 << 10, SMALLEST_HANDED_OVER = 2 << 20 };
 
 static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch) {
     if (is_device)
-        return (struct cuda_plane){.memory_type = NV_MEMORYTYPE_DEVICE, .device = address, .pitch = pitch};
+        return (struct cuda_plane){.memory_type = NV_MEMORYTYPE_UNIFIED, .device = address, .pitch = pitch};
     return (struct cuda_plane){
         .memory_type = NV_MEMORYTYPE_HOST, .host = yoke_pointer(address), .pitch = pitch};
 }
@@ -43,111 +35,65 @@ int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct y
     return result;
 }
 
-struct staging {
-    struct cuda_lane *lane;
-    enum yoke_direction direction;
-    struct yoke_chunks chunks;
-    _Atomic int result;
-};
-
-static int provide_stage(struct cuda_stage *stage) {
-    int result = stage->stream ? NV_SUCCESS : cuda.stream_create(&stage->stream, NV_STREAM_NON_BLOCKING);
-    for (int slot = 0; result == NV_SUCCESS && slot < 2; slot++)
-        if (!stage->moved[slot])
-            result = cuda.event_create(&stage->moved[slot], NV_EVENT_DISABLE_TIMING);
-    if (result == NV_SUCCESS && !stage->slots)
-        result = cuda.allocate_pinned((void **)&stage->slots, 2UL * SLOT_SIZE, 0);
-    return result;
+struct yoke_strip cuda_hop_into(const char *memory, struct yoke_strip strip) {
+    strip.to = (uintptr_t)memory;
+    strip.to_pitch = strip.width;
+    return strip;
 }
 
-/* A chunk's two hops: between its source and the slot, and between the slot and its destination. */
-static void route(const struct yoke_strip *chunk, const char *slot, struct yoke_strip *out_in,
-                  struct yoke_strip *out_out) {
-    *out_in = *out_out = *chunk;
-    out_in->to = out_out->from = (uintptr_t)slot;
-    out_in->to_pitch = out_out->from_pitch = chunk->width;
+struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip) {
+    strip.from = (uintptr_t)memory;
+    strip.from_pitch = strip.width;
+    return strip;
 }
 
-static int move_chunks(struct staging *staging, const struct cuda_stage *stage) {
-    struct yoke_strip arriving[2] = {0}; /* Downloads that are still to be copied out of each slot. */
+/* With `bounce`, downloads arrive there, one after another. */
+static int copy_and_wait(const struct cuda_gpu *gpu, const struct yoke_copy *copy, const char *bounce) {
     int result = NV_SUCCESS;
-    for (unsigned slot = 0, idle = 0; result == NV_SUCCESS && idle < 2; slot ^= 1) {
-        result = cuda.event_wait(stage->moved[slot]);
-        if (result != NV_SUCCESS)
-            break;
-        yoke_strip_copy(&arriving[slot]);
-        arriving[slot].rows = 0;
-        struct yoke_strip chunk;
-        if (!yoke_chunks_take(&staging->chunks, &chunk)) {
-            idle++;
-            continue;
-        }
-        struct yoke_strip in;
-        struct yoke_strip out;
-        route(&chunk, stage->slots + (size_t)slot * SLOT_SIZE, &in, &out);
-        if (staging->direction == YOKE_UPLOAD)
-            yoke_strip_copy(&in);
-        else
-            arriving[slot] = out;
-        result = cuda_queue_strip(stage->stream, staging->direction,
-                                  staging->direction == YOKE_UPLOAD ? &out : &in);
-        if (result == NV_SUCCESS)
-            result = cuda.event_record(stage->moved[slot], stage->stream);
+    for (const struct yoke_strip *strip = copy->strips;
+         result == NV_SUCCESS && strip < copy->strips + copy->strip_count; strip++) {
+        struct yoke_strip hop = bounce ? cuda_hop_into(bounce, *strip) : *strip;
+        result = cuda_queue_strip(gpu->small_stream, copy->direction, &hop);
+        bounce = bounce ? bounce + strip->width * strip->rows : NULL;
     }
-    return result;
-}
-
-static void take_part(void *context, unsigned seat) {
-    struct staging *staging = context;
-    int result = cuda_enter(staging->lane->gpu);
-    if (result == NV_SUCCESS) {
-        result = provide_stage(&staging->lane->stages[seat]);
-        if (result == NV_SUCCESS)
-            result = move_chunks(staging, &staging->lane->stages[seat]);
-        cuda_leave();
-    }
-    if (result != NV_SUCCESS)
-        staging->result = result;
-}
-
-static int copy_staged(struct cuda_lane *lane, const struct yoke_copy *copy) {
-    struct staging staging = {.lane = lane, .direction = copy->direction};
-    yoke_chunks_init(&staging.chunks, copy->strips, copy->strip_count, SLOT_SIZE);
-    cuda_services->in_parallel(take_part, &staging);
-    return staging.result;
-}
-
-static int copy_directly(struct cuda_lane *lane, const struct yoke_copy *copy) {
-    int result = cuda_enter(lane->gpu);
-    if (result != NV_SUCCESS)
-        return result;
-    for (size_t i = 0; result == NV_SUCCESS && i < copy->strip_count; i++)
-        result = cuda_queue_strip(lane->stream, copy->direction, &copy->strips[i]);
-    int finished = cuda.stream_wait(lane->stream);
-    cuda_leave();
+    int finished = cuda.stream_wait(gpu->small_stream);
     return result != NV_SUCCESS ? result : finished;
 }
 
-static void run_copy(struct cuda_lane *lane, struct yoke_copy *copy) {
-    copy->work.started = yoke_now_ns();
-    bool is_staged = copy->direction != YOKE_WITHIN && copy->size >= SMALLEST_STAGED;
-    int result = is_staged ? copy_staged(lane, copy) : copy_directly(lane, copy);
-    copy->work.ended = yoke_now_ns();
-    copy->work.done(&copy->work, cuda_status(lane->gpu, result, "copying"));
-}
-
-static void run_job(struct yoke_worker *worker, struct yoke_job *job) {
-    run_copy(YOKE_OWNER(worker, struct cuda_lane, worker), YOKE_OWNER(job, struct yoke_copy, work.job));
-}
-
-void cuda_transfer_init(struct cuda_gpu *gpu) {
-    for (size_t i = 0; i < YOKE_COUNT(gpu->lanes); i++)
-        gpu->lanes[i] = (struct cuda_lane){.worker = {.name = "yoke-cuda-copy", .run = run_job}, .gpu = gpu};
+/* The driver's own way down to pageable memory takes half as long again. */
+static int download_small(struct cuda_gpu *gpu, const struct yoke_copy *copy) {
+    pthread_mutex_lock(&gpu->bounce_lock);
+    if (!gpu->bounce &&
+        cuda.allocate_pinned((void **)&gpu->bounce, SMALLEST_STAGED, NV_MEMHOSTALLOC_PORTABLE) != NV_SUCCESS)
+        gpu->bounce = NULL;
+    int result = copy_and_wait(gpu, copy, gpu->bounce);
+    const char *next = gpu->bounce;
+    for (size_t i = 0; next && result == NV_SUCCESS && i < copy->strip_count; i++) {
+        struct yoke_strip hop = cuda_hop_out_of(next, copy->strips[i]);
+        yoke_strip_copy(&hop, false);
+        next += hop.width * hop.rows;
+    }
+    pthread_mutex_unlock(&gpu->bounce_lock);
+    return result;
 }
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
-    struct cuda_lane *lane = &((struct cuda_gpu *)device)->lanes[copy->direction];
-    if (copy->size < SMALLEST_HANDED_OVER || !yoke_worker_post(&lane->worker, &copy->work.job))
-        run_copy(lane, copy);
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (copy->direction == YOKE_WITHIN)
+        return cuda_copy_within(device, copy);
+    bool is_pinned = cuda_is_pinned(copy);
+    if (copy->size >= (is_pinned ? SMALLEST_HANDED_OVER : SMALLEST_STAGED) && cuda_services->hire()) {
+        cuda_ferry_take(gpu, copy, !is_pinned);
+        return CL_SUCCESS;
+    }
+    copy->work.started = yoke_now_ns();
+    int result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        bool bounces = copy->direction == YOKE_DOWNLOAD && !is_pinned && copy->size <= SMALLEST_STAGED;
+        result = bounces ? download_small(gpu, copy) : copy_and_wait(gpu, copy, NULL);
+        cuda_leave();
+    }
+    copy->work.ended = yoke_now_ns();
+    copy->work.done(&copy->work, cuda_status(gpu, result, "copying"));
     return CL_SUCCESS;
 }

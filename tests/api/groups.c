@@ -138,7 +138,23 @@ TEST(a_warp_runs_in_lock_step) {
     assert_true(data[0] == 2016 && data[64] == 2016 + 4096);
 }
 
-SUITE(groups, CASE(a_work_item_that_has_returned_counts_as_arrived),
+/* Compile time that grew much faster than the kernel would make this take hours. */
+TEST(hundreds_of_barriers_under_branches_build) {
+    enum { BARRIERS = 400 };
+    static cl_uint data[64];
+    run_over("#define A x = x * 2 + s[63 - l]; barrier(1); if (a[0] < 9) { s[l] = x; barrier(1); }\n"
+             "#define B A A A A A A A A A A\n#define C B B B B B B B B B B\n"
+             "kernel void k(global uint *a) { local uint s[64]; uint l = get_local_id(0), x = 1;\n"
+             "s[l] = x; barrier(1); C C a[l] = x; }",
+             NULL, 64, 64, sizeof data, data);
+    cl_uint expected = 1;
+    for (int i = 0; i < BARRIERS / 2; i++)
+        expected *= 3;
+    assert_int_equal(data[63], expected);
+}
+
+SUITE(groups, CASE(hundreds_of_barriers_under_branches_build),
+      CASE(a_work_item_that_has_returned_counts_as_arrived),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),
       CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),

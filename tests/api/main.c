@@ -7,6 +7,7 @@ int main(int count, char **words) {
     open_device();
     return RUN_SUITE(objects) + RUN_SUITE(buffers) + RUN_SUITE(events) + RUN_SUITE(programs) +
                RUN_SUITE(kernels) + RUN_SUITE(groups) + RUN_SUITE(numbers) + RUN_SUITE(images) +
-               RUN_SUITE(sharing) + RUN_SUITE(devices) + RUN_SUITE(sequences) >
+               RUN_SUITE(sharing) + RUN_SUITE(devices) + RUN_SUITE(sequences) + RUN_SUITE(hot) +
+               RUN_SUITE(merging) + RUN_SUITE(nvidia) >
            0;
 }

@@ -156,7 +156,8 @@ TEST(objects_link_through_a_library) {
 TEST(any_legal_name_works) {
     static char long_name[1001];
     memset(long_name, 'x', sizeof long_name - 1);
-    const char *names[] = {"exit", "memcpy", "entry", "yoke_kernel", "step_", "caf\xc3\xa9", long_name};
+    const char *names[] = {"main",        "exit",  "memcpy",      "entry",
+                           "yoke_kernel", "step_", "caf\xc3\xa9", long_name};
     for (size_t i = 0; i < YOKE_COUNT(names); i++) {
         char source[2048];
         snprintf(source, sizeof source,

@@ -1,18 +1,32 @@
-/* Seeded random commands on views of a few buffers, queued without waiting, against a model on the host. */
+/* Seeded random commands on views of a few buffers, queued without waiting on two queues, some behind user
+ * events, against a model on the host. */
 #include "tests/api/fixture.h"
 
 enum { WORDS = 4096, BUFFERS = 3, STEPS = 400, ALIGNMENT = 32 };
 
-static const char source[] =
-    SOURCE(kernel void k(global uint *out, global const uint *in, uint count, uint stride, uint odd_only) {
+static const char source[] = SOURCE(
+    kernel void k(global uint *out, global const uint *in, uint count, uint stride, uint odd_only) {
         uint i = get_global_id(0);
         if (i < count && (!odd_only || in[i] & 1))
             out[i * stride] = 3 * in[i] + (i ? in[i - 1] : 0) + in[min(i + 1, count - 1)];
+    } kernel void tally(global uint *out, global const uint *in, uint count) {
+        if (get_global_id(0) < count)
+            atomic_add(out + in[get_global_id(0)] % count, get_global_id(0));
+    } kernel void mark(global uint *out, global const uint *in, uint count) {
+        if (get_global_id(0) < count)
+            out[in[get_global_id(0)] % count] = in[get_global_id(0)] % count * 7;
+    } kernel void in_place(global uint *out, global const uint *in, uint count) {
+        if (get_global_id(0) < count)
+            out[get_global_id(0)] += in[get_global_id(0)] >> 1;
     });
+
+enum { TALLY, MARK, IN_PLACE, OTHER_KERNELS };
 
 struct world {
     uint64_t seed;
-    cl_kernel kernel;
+    cl_kernel kernel, others[OTHER_KERNELS];
+    cl_command_queue other_queue;
+    cl_event gate; /* Holds up the queues, unless it is NULL. */
     cl_mem buffers[BUFFERS];
     cl_uint model[BUFFERS][WORDS];
     cl_uint staged[STEPS][WORDS]; /* By step: what it writes from, or reads into. */
@@ -65,7 +79,48 @@ static void run_kernel(struct world *world) {
                 3 * from[i] + (i ? from[i - 1] : 0) + from[yoke_min(i + 1, count - 1)];
 }
 
+static void run_other_kernel(struct world *world, struct span in) {
+    uint64_t which = random_below(&world->seed, OTHER_KERNELS);
+    struct span out = which == IN_PLACE ? in : span_apart_from(world, in, in.count);
+    cl_uint count = (cl_uint)in.count;
+    cl_mem views[] = {view_of(world, out), view_of(world, in)};
+    SET_ARGS(world->others[which], ARG(views[0]), ARG(views[1]), ARG(count));
+    launch(world->others[which], yoke_round_up(count, 8), 8);
+    OK(clReleaseMemObject(views[0]));
+    OK(clReleaseMemObject(views[1]));
+    cl_uint *to = modelled(world, out);
+    for (cl_uint i = 0; i < count; i++) {
+        cl_uint word = modelled(world, in)[i];
+        if (which == IN_PLACE)
+            to[i] += word >> 1;
+        else
+            to[word % count] = which == TALLY ? to[word % count] + i : word % count * 7;
+    }
+}
+
+static void open_gate(struct world *world) {
+    if (!world->gate)
+        return;
+    OK(clSetUserEventStatus(world->gate, CL_COMPLETE));
+    OK(clReleaseEvent(world->gate));
+    world->gate = NULL;
+}
+
+/* What follows goes to the other queue, behind all that went before and perhaps a user event. */
+static void change_queue(struct world *world, bool is_gated) {
+    cl_event events[2];
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &events[0]));
+    open_gate(world);
+    events[1] = world->gate = is_gated ? CREATE(clCreateUserEvent, context) : NULL;
+    cl_command_queue left = queue;
+    queue = world->other_queue;
+    world->other_queue = left;
+    OK(clEnqueueBarrierWithWaitList(queue, 1 + is_gated, events, NULL));
+    OK(clReleaseEvent(events[0]));
+}
+
 static void edit_mapped(struct world *world, struct span span) {
+    open_gate(world);
     const cl_map_flags choices[] = {CL_MAP_READ, CL_MAP_READ | CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
     cl_map_flags flags = choices[random_below(&world->seed, 3)];
     cl_mem buffer = world->buffers[span.buffer];
@@ -84,7 +139,7 @@ static void take_step(struct world *world, size_t step) {
     size_t offset = 4 * span.first;
     size_t size = 4 * span.count;
     cl_uint word = (cl_uint)yoke_random(&world->seed);
-    switch (random_below(&world->seed, 12)) {
+    switch (random_below(&world->seed, 16)) {
     case 0:
         for (size_t i = 0; i < span.count; i++)
             world->expected[step][i] = world->staged[step][i] = modelled(world, span)[i] =
@@ -112,6 +167,10 @@ static void take_step(struct world *world, size_t step) {
     case 6:
         OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, word & CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS));
         break;
+    case 7: change_queue(world, word & 1); break;
+    case 8:
+    case 9:
+    case 10: run_other_kernel(world, span); break;
     default: run_kernel(world);
     }
 }
@@ -122,10 +181,16 @@ TEST(random_commands_match_a_model) {
         memset(&world, 0, sizeof world);
         world.seed = seed;
         world.kernel = build_kernel(source, NULL);
+        world.other_queue = CREATE(clCreateCommandQueueWithProperties, context, device, NULL);
+        for (size_t i = 0; i < OTHER_KERNELS; i++)
+            world.others[i] =
+                CREATE(clCreateKernel, ASK(cl_program, clGetKernelInfo, world.kernel, CL_KERNEL_PROGRAM),
+                       ((const char *[]){"tally", "mark", "in_place"})[i]);
         for (size_t i = 0; i < BUFFERS; i++)
             world.buffers[i] = buffer_of(sizeof world.model[i], world.model[i]);
         for (size_t step = 0; step < STEPS; step++)
             take_step(&world, step);
+        open_gate(&world);
         for (size_t i = 0; i < BUFFERS; i++) {
             cl_uint words[WORDS];
             take_content(world.buffers[i], sizeof words, words);
@@ -133,6 +198,9 @@ TEST(random_commands_match_a_model) {
         }
         assert_int_equal(memcmp(world.staged, world.expected, sizeof world.staged), 0);
         OK(clReleaseKernel(world.kernel));
+        OK(clReleaseCommandQueue(world.other_queue));
+        for (size_t i = 0; i < OTHER_KERNELS; i++)
+            OK(clReleaseKernel(world.others[i]));
     }
 }
 

@@ -1,4 +1,4 @@
-// NOTE: vectorised, 16 work-items at a time
+// NOTE: vectorised, 32 work-items at a time
 // X86-LABEL: <k_divergent_loop>:
 // X86: vfmadd{{.*}}zmm
 // X86: {{kortest|ktest}}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 PREFIX = Path(os.environ["TEST_PREFIX"])
+SOURCE = Path(__file__).resolve().parents[2]
 YOKE = PREFIX / "bin/yoke"
 PROGRAMS = PREFIX / "tests/bin"
 TWO_MEMORIES = "cpu:threads=1,cpu:threads=1:memory=private"

@@ -1,5 +1,7 @@
 """The same programs on every kind of device: the API tests, the generated kernels and the benchmarks."""
 
+import re
+
 import harness
 from harness import PREFIX, PROGRAMS, TWO_MEMORIES
 
@@ -18,6 +20,14 @@ class ExactMaths(harness.Case):
         self.assertGreater(len(cpu), 200)
         self.assertEqual([ours for ours, theirs in zip(cpu, gpu, strict=True) if ours != theirs], [])
 
+    def test_they_do_so_by_default_where_no_error_is_allowed(self) -> None:
+        self.need_gpu()
+        cpu, gpu = (self.under_yoke(PROGRAMS / "maths", expose=kind).splitlines() for kind in ("cpu", "gpu"))
+        differing = [ours for ours, theirs in zip(cpu, gpu, strict=True) if ours != theirs]
+        self.assertTrue(differing, "the GPU uses no approximation")
+        exact = r"ceil|copysign|fabs|fdim|floor|fm|fract|frexp|logb|ldexp|mad|mag|modf|nextafter|rem|rint|round|trunc"
+        self.assertEqual([line for line in differing if re.search(f"{exact}|^double (sqrt|x / y)", line)], [])
+
 
 class Cpu(harness.Case):
     def settings(self) -> dict[str, str]:
@@ -31,7 +41,16 @@ class Cpu(harness.Case):
         self.under_yoke(PROGRAMS / "generated", **self.settings())
 
     def test_workloads(self) -> None:
-        options = ["--size", "tiny", "--modes", "resident,blocking,queued", "--repeats", "1", "--warmups", "0"]
+        options = [
+            "--size",
+            "tiny",
+            "--modes",
+            "resident,blocking,queued,mapped,application",
+            "--repeats",
+            "1",
+            "--warmups",
+            "0",
+        ]
         self.under_yoke(PREFIX / "bin/yoke-bench", *options, **self.settings())
 
 
@@ -51,6 +70,14 @@ class RandomSplits(Cpu):
 class RandomSplitsOverThreeMemories(Cpu):
     def settings(self) -> dict[str, str]:
         return {"devices": f"{TWO_MEMORIES},cpu:threads=2:memory=private", "policy": "random:2"}
+
+
+class SmallMemories(harness.Case):
+    def test_random_commands_survive_eviction_and_streaming(self) -> None:
+        small = "cpu:threads=1:memory=private:limit"
+        for seed, devices in enumerate((f"{small}=40k", f"cpu,{small}=36k,{small}=30k,{small}=1m")):
+            with self.subTest(devices):
+                self.under_yoke(PROGRAMS / "api", "random_commands*", devices=devices, policy=f"random:{seed}")
 
 
 class Adaptive(Cpu):

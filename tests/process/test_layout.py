@@ -2,9 +2,9 @@
 
 import re
 import unittest
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness import SOURCE
+
 LEAVES = ("core/base/", "compiler/abi.h")
 MAY_INCLUDE = {
     "core/base/": ("core/base/",),
@@ -31,12 +31,12 @@ MAY_INCLUDE = {
 }
 
 
-@unittest.skipUnless((ROOT / "CMakeLists.txt").exists(), "there is no source tree")
+@unittest.skipUnless((SOURCE / "CMakeLists.txt").exists(), "there is no source tree")
 class Layout(unittest.TestCase):
     def test_folders_include_only_what_is_below_them(self) -> None:
         checked = 0
-        for path in sorted(ROOT.glob("[a-z]*/**/*.[ch]*")):
-            name = path.relative_to(ROOT).as_posix()
+        for path in sorted(SOURCE.glob("[a-z]*/**/*.[ch]*")):
+            name = path.relative_to(SOURCE).as_posix()
             if name.startswith(("build", "tests/")) or path.suffix not in (".c", ".h", ".cpp", ".cl"):
                 continue
             allowed = next(rule for prefix, rule in MAY_INCLUDE.items() if name.startswith(prefix))

@@ -1,9 +1,10 @@
 """What the report says of where launches ran and what moved."""
 
+import itertools
 from typing import Any
 
 import harness
-from harness import TWO_MEMORIES
+from harness import PREFIX, TWO_MEMORIES
 
 SIDE = 512
 ROW = 4 * SIDE
@@ -46,14 +47,48 @@ class Splitting(harness.Case):
     def test_a_kernel_that_only_reads_images_is_split(self) -> None:
         self.assertEqual(self.report_of("image_read", **HALVES)["kernels"][0]["split_launches"], 1)
 
+    def test_unknown_writes_and_commuting_atomics_are_split(self) -> None:
+        for name in ("scatter", "atomic"):
+            with self.subTest(name):
+                self.assertEqual(self.report_of(name, **HALVES)["kernels"][0]["split_launches"], 1)
+
+    def test_members_in_one_memory_share_any_atomics(self) -> None:
+        report = self.report_of("tickets", devices="cpu:threads=1,cpu:threads=1", policy="split:50,50")
+        self.assertEqual((report["kernels"][0]["split_launches"], report["transfers"]), (1, []))
+
+    def test_writes_go_where_the_last_split_needed_them(self) -> None:
+        half = 12 << 20
+        traffic = moved(self.report_of("chains", **HALVES))
+        self.assertEqual(traffic, {("host", "cpu1"): 4 * (half + 4000), ("cpu1", "host"): 4 * half})
+
+    def test_a_full_member_evicts(self) -> None:
+        report = self.report_of("many_buffers", devices=f"{TWO_MEMORIES}:limit=3500k", policy="split:0,1")
+        self.assertEqual(report["kernels"][0]["groups"], {"cpu1": 16 * 4096})
+        self.assertEqual(moved(report), {("host", "cpu1"): 16 * SIDE * ROW, ("cpu1", "host"): 16 * SIDE * ROW})
+
+    def test_a_launch_that_does_not_fit_is_streamed(self) -> None:
+        whole = self.scenario("stencil_checksum", devices="cpu")
+        for policy, groups in (("split:0,1", {"cpu1": 102400}), ("split:1,3", {"cpu0": 25600, "cpu1": 76800})):
+            with self.subTest(policy):
+                settings = {"devices": f"{TWO_MEMORIES}:limit=1m", "policy": policy, "report": "report.json"}
+                self.assertEqual(self.scenario("stencil_checksum", **settings), whole)
+                self.assertEqual(self.last_report()["kernels"][0]["groups"], groups)
+
+    def test_most_of_the_benchmark_kernels_can_be_split(self) -> None:
+        options = ["--size", "tiny", "--repeats", "1", "--warmups", "0"]
+        self.under_yoke(
+            PREFIX / "bin/yoke-bench", *options, devices=TWO_MEMORIES, policy="random:1", report="report.json"
+        )
+        whole = [kernel["name"] for kernel in self.last_report()["kernels"] if not kernel["split_launches"]]
+        self.assertEqual(whole, ["blur"])
+
     def test_the_report_says_why_a_launch_stayed_whole(self) -> None:
         for name, settings, reason in (
-            ("scatter", HALVES, "its writes to argument 0 (target) are not provably disjoint"),
             ("image_write", HALVES, "it writes an image"),
-            ("atomic", HALVES, "it uses atomics on global memory"),
+            ("tickets", HALVES, "it uses atomics on global memory whose order or results matter"),
             ("overwrite", HALVES | {"policy": "single"}, "the policy is single"),
             (
-                "overwrite",
+                "scatter",
                 HALVES | {"devices": f"{TWO_MEMORIES}:limit=64k"},
                 "only one member has room for its buffers",
             ),
@@ -61,3 +96,13 @@ class Splitting(harness.Case):
             with self.subTest(reason):
                 kernel = self.report_of(name, **settings)["kernels"][0]
                 self.assertEqual((kernel["split_launches"], kernel["why_not_split"]), (0, reason))
+
+
+class Simulated(harness.Case):
+    def test_plans_are_within_a_tenth_of_the_best(self) -> None:
+        for gpus, link, kind in itertools.product(
+            "1248", ("6", "50"), ("resident", "stencil", "mapped", "slowing", "unknown")
+        ):
+            with self.subTest(gpus=gpus, link=link, kind=kind):
+                ratio = float(self.succeed(PREFIX / "bin/yoke-test-simulated", gpus, link, kind))
+                self.assertTrue(0.999 <= ratio <= 1.1, ratio)

@@ -1,8 +1,7 @@
 /* From source to byte ranges: the compiler's expressions and the runtime's evaluation together. */
 #include "scheduler/footprint.h"
 
-#include "compiler/client.h"
-#include "tests/testing.h"
+#include "tests/unit/facts.h"
 
 enum { ELEMENTS = 10000 };
 
@@ -12,25 +11,6 @@ static void assert_elements(const struct yoke_ranges *set, const char *expected)
         yoke_bytes_print(&text, "%s%lu-%lu", i ? " " : "", set->items[i].begin / 4, set->items[i].end / 4);
     assert_string_equal(yoke_slice_of(&text).data, expected);
     yoke_bytes_finish(&text);
-}
-
-static void find_facts(const char *body, struct yoke_bytes *out_facts) {
-    struct yoke_bytes source = {0};
-    yoke_bytes_print(&source,
-                     "kernel void k(global int *a, global const int *b, int n) {\n"
-                     "int x = get_global_id(0), y = get_global_id(1); %s }",
-                     body);
-    struct yoke_reply compiled;
-    struct yoke_reply linked;
-    struct yoke_slice field;
-    yoke_compile("-w", yoke_slice_of(&source), NULL, 0, &compiled);
-    assert_true(yoke_take_field(&compiled.results, &field));
-    yoke_link(YOKE_JOB_LINK, "", &field, 1, &linked);
-    assert_true(yoke_take_field(&linked.results, &field) && yoke_take_field(&linked.results, &field));
-    yoke_bytes_append(out_facts, field.data, field.size);
-    yoke_reply_finish(&compiled);
-    yoke_reply_finish(&linked);
-    yoke_bytes_finish(&source);
 }
 
 /* The range is 400 x 4 in groups of 10 x 1, and the box is x in [100, 200), y in [1, 3). Ranges are in ints.
@@ -93,6 +73,36 @@ TEST(loops_are_counted) {
           "400-800");
 }
 
+TEST(columns_and_divided_ids_are_followed) {
+    check("if (x < 103) a[x * n + y] = 1;", 80, "8001-8003 8081-8083 8161-8163",
+          "8001-8003 8081-8083 8161-8163", "");
+    check("a[x / n] = b[x % n];", 50, "2-4", "", "0-50");
+    check("int row = x / n, column = x % n; a[row * n + column] = b[row];", 50, "100-200", "", "2-4");
+    check("a[(x >> 2) * 4 + (x & 3)] = 1;", 0, "100-200", "", "");
+}
+
+static void check_writes(const char *body, enum yoke_merge merge, unsigned width, bool ties) {
+    struct yoke_bytes storage = {0};
+    find_facts(body, &storage);
+    const struct yoke_kernel_facts *facts = (const struct yoke_kernel_facts *)storage.data;
+    assert_int_equal((facts->traits & YOKE_TRAIT_GLOBAL_ATOMICS) != 0, ties);
+    assert_true(ties || (yoke_facts_argument(facts, 0)->merge == merge &&
+                         yoke_facts_argument(facts, 0)->write_width == width));
+    yoke_bytes_finish(&storage);
+}
+
+TEST(only_one_commuting_atomic_can_be_merged) {
+    check_writes("a[b[x]] = 1;", YOKE_MERGE_CHANGES, 4, false);
+    check_writes("a[b[x]] = 1; ((global short *)a)[x] = 2;", YOKE_MERGE_CHANGES, 2, false);
+    check_writes("atomic_inc(a + b[x]); atomic_sub(a, 3);", YOKE_MERGE_ADD, 4, false);
+    check_writes("atom_max((global ulong *)a, (ulong)x);", YOKE_MERGE_UNSIGNED_MAXIMUM, 8, false);
+    check_writes("a[atomic_inc(a)] = 1;", 0, 0, true);
+    check_writes("atomic_inc(a); a[1] = 1;", 0, 0, true);
+    check_writes("atomic_inc(a); atomic_min(a + 1, x);", 0, 0, true);
+    check_writes("atomic_inc(a); atom_inc((global long *)a + 1);", 0, 0, true);
+    check_writes("atomic_xchg(a, x);", 0, 0, true);
+}
+
 TEST(what_cannot_be_bounded_is_the_whole_buffer) {
     check("a[b[x]] = 1;", 0, "0-10000", "", "100-200");
     check("a[x * n] = 1;", 1 << 24, "0-10000", "", "");
@@ -101,6 +111,7 @@ TEST(what_cannot_be_bounded_is_the_whole_buffer) {
     check("for (uchar i = x; i != n; i += 2) a[i] = 1;", 4, "0-256", "", "");
 }
 
-SUITE(footprint, CASE(affine_addresses_are_exact), CASE(guards_narrow),
+SUITE(footprint, CASE(columns_and_divided_ids_are_followed), CASE(only_one_commuting_atomic_can_be_merged),
+      CASE(affine_addresses_are_exact), CASE(guards_narrow),
       CASE(a_write_that_may_not_happen_overwrites_nothing), CASE(loops_are_counted),
       CASE(what_cannot_be_bounded_is_the_whole_buffer))

@@ -32,7 +32,7 @@ TEST(balance_follows_speed_and_drops_the_negligible) {
 }
 
 TEST(data_moves_once_staying_has_cost_as_much) {
-    const struct yoke_option options[] = {{.run_ns = 110}, {.run_ns = 10, .move_ns = 1000}};
+    const struct yoke_option options[] = {{110, 110}, {.now_ns = 1110, .steady_ns = 10}};
     double regret = 0;
     for (int launch = 0; launch < 9; launch++)
         assert_int_equal(yoke_choose(options, 2, &regret), 0);
@@ -40,11 +40,32 @@ TEST(data_moves_once_staying_has_cost_as_much) {
 }
 
 TEST(a_gain_within_the_noise_moves_nothing) {
-    const struct yoke_option options[] = {{.run_ns = 100}, {.run_ns = 98, .move_ns = 10}};
+    const struct yoke_option options[] = {{100, 100}, {.now_ns = 108, .steady_ns = 98}};
     double regret = 0;
     for (int launch = 0; launch < 1000; launch++)
         assert_int_equal(yoke_choose(options, 2, &regret), 0);
 }
 
-SUITE(policy, CASE(cuts_cover_every_group_once), CASE(balance_follows_speed_and_drops_the_negligible),
-      CASE(data_moves_once_staying_has_cost_as_much), CASE(a_gain_within_the_noise_moves_nothing))
+TEST(a_slow_member_takes_less_and_nothing_at_the_end) {
+    struct yoke_table table = {1000, {10, 90}};
+    assert_int_equal(yoke_deal(&table, 0, false, 1), 450);
+    assert_int_equal(yoke_deal(&table, 1, false, 1), 50);
+    assert_true(yoke_deal(&table, 1, true, 1) < 10);
+    table.slabs_left = 8;
+    assert_int_equal(yoke_deal(&table, 1, false, 1), 0);
+    assert_int_equal(yoke_deal(&table, 0, false, 100), 8);
+}
+
+TEST(links_work_side_by_side_and_the_cores_in_turn) {
+    struct yoke_demand parts[] = {{.run_ns = 10, .in_ns = 100, .in_core_ns = 70},
+                                  {.run_ns = 30, .in_core_ns = 80, .is_on_host = true}};
+    assert_int_equal(yoke_span_of(parts, 1), 110);
+    assert_int_equal(yoke_span_of(parts, 2), 180);
+    parts[0].overlaps = true;
+    assert_in_range(yoke_span_of(parts, 1), 100, 102);
+}
+
+SUITE(policy, CASE(a_slow_member_takes_less_and_nothing_at_the_end),
+      CASE(links_work_side_by_side_and_the_cores_in_turn), CASE(cuts_cover_every_group_once),
+      CASE(balance_follows_speed_and_drops_the_negligible), CASE(data_moves_once_staying_has_cost_as_much),
+      CASE(a_gain_within_the_noise_moves_nothing))

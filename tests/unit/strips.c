@@ -28,15 +28,52 @@ TEST(chunks_copy_every_run_and_nothing_else) {
             at += size;
             source += size;
         }
-        struct yoke_chunks chunks;
-        uint64_t limit = 1 + random_below(&seed, 100);
-        yoke_chunks_init(&chunks, (struct yoke_strip *)strips.data, strips.size / sizeof(struct yoke_strip),
-                         limit);
-        for (struct yoke_strip chunk; yoke_chunks_take(&chunks, &chunk); yoke_strip_copy(&chunk))
-            assert_in_range(chunk.width * chunk.rows, 1, limit);
+        struct yoke_parcel parcel = {(struct yoke_strip *)strips.data,
+                                     (struct yoke_strip *)(strips.data + strips.size),
+                                     .chunk_size = 1 + random_below(&seed, 100)};
+        struct yoke_parcel *queue = NULL;
+        for (yoke_parcels_add(&queue, &parcel); queue;) {
+            struct yoke_strip chunk = yoke_parcels_take(&queue);
+            assert_in_range(chunk.width * chunk.rows, 1, parcel.chunk_size);
+            yoke_strip_copy(&chunk, false);
+            assert_int_equal(yoke_parcel_arrive(&parcel), !queue);
+        }
         assert_memory_equal(to, expected, sizeof to);
         yoke_bytes_finish(&strips);
     }
 }
 
-SUITE(strips, CASE(regular_rows_become_one_strip), CASE(chunks_copy_every_run_and_nothing_else))
+TEST(streaming_copies_take_any_alignment) {
+    static char from[8192];
+    uint64_t seed = 3;
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (char)(1 + random_below(&seed, 100));
+    for (int round = 0; round < 500; round++) {
+        char to[sizeof from] = {0};
+        char expected[sizeof from] = {0};
+        uint64_t at = random_below(&seed, 200);
+        uint64_t source = random_below(&seed, 200);
+        uint64_t size = 1000 + random_below(&seed, 5000);
+        yoke_strip_copy(&(struct yoke_strip){(uintptr_t)to + at, (uintptr_t)from + source, size, .rows = 1},
+                        true);
+        memcpy(expected + at, from + source, size);
+        assert_memory_equal(to, expected, sizeof to);
+    }
+}
+
+TEST(the_lowest_turn_goes_first) {
+    const struct yoke_strip strip = {.width = 1, .rows = 1};
+    const uint64_t turns[] = {5, 2, 5, 3};
+    const size_t order[] = {1, 3, 0, 2};
+    struct yoke_parcel parcels[YOKE_COUNT(turns)];
+    struct yoke_parcel *queue = NULL;
+    for (size_t i = 0; i < YOKE_COUNT(turns); i++) {
+        parcels[i] = (struct yoke_parcel){&strip, &strip + 1, .chunk_size = 1, .turn = turns[i]};
+        yoke_parcels_add(&queue, &parcels[i]);
+    }
+    for (size_t i = 0; i < YOKE_COUNT(turns); i++, yoke_parcels_take(&queue))
+        assert_ptr_equal(queue, &parcels[order[i]]);
+}
+
+SUITE(strips, CASE(regular_rows_become_one_strip), CASE(chunks_copy_every_run_and_nothing_else),
+      CASE(streaming_copies_take_any_alignment), CASE(the_lowest_turn_goes_first))

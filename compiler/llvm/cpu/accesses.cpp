@@ -11,6 +11,13 @@ constexpr int64_t longestRecord = 16;
 // And of each record, at least one element in this many must be wanted.
 constexpr int64_t sparsest = 4;
 
+constexpr uint64_t lineSize = 64;
+// How many of its own moves an access fetches ahead: enough for memory's latency, and few enough that lines a
+// power of two apart still fit one set of the cache. Between two moves across a barrier lies a whole group's
+// work.
+constexpr uint64_t movesAhead = 8;
+constexpr uint64_t groupMovesAhead = 2;
+
 static int64_t sizeOf(const Instruction *access) {
     return static_cast<int64_t>(access->getDataLayout().getTypeStoreSize(getLoadStoreType(access)));
 }
@@ -37,7 +44,8 @@ bool Accesses::tryJoining(Group &group, Instruction &access, Value *base, int64_
 
 // Loads move up to their group's first and stores down to its last, so nothing that conflicts may lie
 // between.
-Accesses::Accesses(Lanes &lanes, BasicBlock &block) : lanes(lanes), builder(lanes.builder) {
+Accesses::Accesses(Lanes &lanes, BasicBlock &block, bool isInLoop)
+    : lanes(lanes), builder(lanes.builder), isInLoop(isInLoop) {
     size_t firstOpen = 0;
     for (Instruction &instruction : block) {
         if (!isPlain(instruction)) {
@@ -63,17 +71,13 @@ Accesses::Accesses(Lanes &lanes, BasicBlock &block) : lanes(lanes), builder(lane
     }
 }
 
-bool Accesses::isDense(const Group &group) const {
-    const Instruction *access = group.members[0].first;
-    Shape shape = lanes.shapes.of(group.base);
-    int64_t size = sizeOf(access);
-    Type *type = getLoadStoreType(access);
-    if (shape.kind == Shape::varying || !isPowerOf2_64(size) || shape.stride % size ||
-        access->getDataLayout().getTypeSizeInBits(type) != 8UL * size)
+bool isDense(const Instruction &access, Shape address, size_t count) {
+    int64_t size = sizeOf(&access);
+    if (address.kind == Shape::varying || !isPowerOf2_64(size) || address.stride % size ||
+        access.getDataLayout().getTypeSizeInBits(getLoadStoreType(&access)) != 8UL * size)
         return false;
-    int64_t record = shape.stride / size;
-    return record >= -1 && record <= longestRecord &&
-           record <= sparsest * static_cast<int64_t>(group.members.size());
+    int64_t record = address.stride / size;
+    return record >= -1 && record <= longestRecord && record <= sparsest * static_cast<int64_t>(count);
 }
 
 // Lane 0's address, such that the others follow it by the stride. Null if that would need a test.
@@ -94,6 +98,51 @@ Value *Accesses::trustedFirstAddress(Value *pointer) {
     Value *distance = builder.CreatePtrDiff(builder.getInt8Ty(), lanes.first(pointer), root);
     return builder.CreatePtrAdd(
         root, builder.CreateSExt(builder.CreateTrunc(distance, builder.getInt32Ty()), builder.getInt64Ty()));
+}
+
+// The processor's own prefetchers do not follow moves of a page or more, as in a grid-stride loop or down a
+// column of tiles. The first move is from garbage, which a prefetch does not mind.
+void Accesses::prefetch(const Instruction &access, Value *address, uint64_t size) {
+    if (!lanes.form.prefetches || getLoadStoreAddressSpace(&access) != globalSpace)
+        return;
+    Value *memory = lanes.memoryOf(&access);
+    Value *here = builder.CreateFreeze(builder.CreatePtrToInt(address, builder.getInt64Ty()));
+    Value *move = builder.CreateSub(here, builder.CreateFreeze(builder.CreateLoad(here->getType(), memory)));
+    builder.CreateStore(here, memory);
+    uint64_t moves = lanes.layout.suspends && !isInLoop ? groupMovesAhead : movesAhead;
+    Value *ahead = builder.CreateIntToPtr(
+        builder.CreateAdd(here, builder.CreateMul(move, builder.getInt64(moves))), builder.getPtrTy());
+    for (uint64_t offset = 0; offset < size + lineSize - 1; offset += lineSize)
+        builder.CreateIntrinsic(builder.getVoidTy(), Intrinsic::prefetch,
+                                {builder.CreatePtrAdd(ahead, builder.getInt64(std::min(offset, size - 1))),
+                                 builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+}
+
+void Accesses::store(const Instruction &leader, Value *value, Value *address, Align alignment, Value *mask) {
+    auto *known = dyn_cast<Constant>(mask);
+    uint64_t size = leader.getDataLayout().getTypeStoreSize(value->getType());
+    if (!lanes.form.streams || !leader.getMetadata(writeOnlyName) || !known || !known->isAllOnesValue() ||
+        size % lineSize) {
+        prefetch(leader, address, size);
+        builder.CreateMaskedStore(value, address, alignment, mask);
+        return;
+    }
+    BasicBlock *aligned = lanes.newBlock();
+    BasicBlock *unaligned = lanes.newBlock();
+    BasicBlock *after = lanes.newBlock();
+    builder.CreateCondBr(builder.CreateIsNull(builder.CreateAnd(
+                             builder.CreatePtrToInt(address, builder.getInt64Ty()), lineSize - 1)),
+                         aligned, unaligned);
+    builder.SetInsertPoint(aligned);
+    // Volatile, or the optimiser would make one ordinary store of the two.
+    builder.CreateAlignedStore(value, address, Align(lineSize), /*isVolatile=*/true)
+        ->setMetadata(LLVMContext::MD_nontemporal,
+                      MDNode::get(builder.getContext(), ConstantAsMetadata::get(builder.getInt32(1))));
+    builder.CreateBr(after);
+    builder.SetInsertPoint(unaligned);
+    builder.CreateAlignedStore(value, address, alignment);
+    builder.CreateBr(after);
+    builder.SetInsertPoint(after);
 }
 
 // `base` is lane 0's. Returns what each member loaded.
@@ -131,12 +180,13 @@ SmallVector<Value *> Accesses::emitStrided(const Group &group, Value *base) {
 
     SmallVector<Value *> values;
     if (isa<StoreInst>(leader)) {
-        for (auto [store, offset] : group.members)
-            values.push_back(lanes.vector(store->getOperand(0)));
+        for (auto [member, offset] : group.members)
+            values.push_back(lanes.vector(member->getOperand(0)));
         Value *joined = values.size() == 1 ? values[0] : concatenateVectors(builder, values);
-        builder.CreateMaskedStore(builder.CreateShuffleVector(joined, sourceAt), address, alignment, mask);
+        store(*leader, builder.CreateShuffleVector(joined, sourceAt), address, alignment, mask);
         return {};
     }
+    prefetch(*leader, address, whole->getNumElements() * size);
     Value *loaded = builder.CreateMaskedLoad(whole, address, alignment, mask, Constant::getNullValue(whole));
     for (auto &member : group.members) {
         SmallVector<int> places(map_range(seq(count), [&](int lane) { return place(member.second, lane); }));
@@ -175,6 +225,7 @@ SmallVector<Value *> Accesses::emitTested(const Group &group) {
                          strided, MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
     builder.SetInsertPoint(strided);
     SmallVector<Value *> fast = emitStrided(group, base);
+    strided = builder.GetInsertBlock();
     builder.CreateBr(after);
     builder.SetInsertPoint(scattered);
     SmallVector<Value *> slow = emitScattered(group);
@@ -206,7 +257,7 @@ bool Accesses::emit(Instruction &instruction) {
         builder.CreateAlignedStore(
             builder.CreateExtractElement(lanes.vector(instruction.getOperand(0)), last),
             lanes.first(instruction.getOperand(1)), getLoadStoreAlignment(&instruction));
-    } else if (!isDense(group)) {
+    } else if (!isDense(instruction, lanes.shapes.of(group.base), group.members.size())) {
         values = emitScattered(group);
     } else if (Value *base = trustedFirstAddress(group.base)) {
         values = emitStrided(group, base);

@@ -1,4 +1,7 @@
-// Builds the loops over groups and vectors around a finished step, and the yoke_cpu_kernel that exports them.
+// Builds the loops over groups and vectors around each form's step, and the yoke_cpu_kernel that exports
+// them.
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/ir.h"
@@ -6,13 +9,14 @@
 namespace yoke {
 namespace {
 
-// The parameters of yoke_cpu_kernel's `run`.
+// The parameters of yoke_cpu_form's `run`.
 enum RunParameter : unsigned { runBlock, runLocal, runFrames, runFirstX, runEndX, runY, runZ };
 
 class Driver {
 public:
-    Driver(Function &run, Function &step, const StepLayout &layout)
-        : run(run), step(step), layout(layout), builder(BasicBlock::Create(run.getContext(), "", &run)),
+    Driver(Function &run, const Form &form, const StepLayout &layout)
+        : run(run), step(*form.step), form(form), layout(layout),
+          builder(BasicBlock::Create(run.getContext(), "", &run)),
           idType(step.getArg(stepGlobalId)->getType()) {}
 
     void emit() {
@@ -31,11 +35,14 @@ public:
             createLoop(builder, first, end, builder.getInt64(1),
                        [&](Value *group) { emitGroup(group, sizes[0]); });
         }
+        // Stores past the caches are not ordered with the release that ends the piece.
+        if (form.streams)
+            builder.CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
         builder.CreateRetVoid();
     }
 
-    uint64_t savedOffset() const { return alignTo(layout.privateSize, YOKE_LOCAL_ALIGNMENT); }
-    uint64_t frameSize() const { return alignTo(savedOffset() + layout.savedSize, YOKE_LOCAL_ALIGNMENT); }
+    uint64_t savedOffset() const { return alignTo(form.privateSize, YOKE_LOCAL_ALIGNMENT); }
+    uint64_t frameSize() const { return alignTo(savedOffset() + form.savedSize, YOKE_LOCAL_ALIGNMENT); }
 
 private:
     Value *answer(unsigned query, Type *type) {
@@ -68,18 +75,18 @@ private:
             });
         };
         Value *rowWidth =
-            builder.CreateAnd(builder.CreateAdd(width, builder.getInt32(layout.lanes - 1)), -layout.lanes);
+            builder.CreateAnd(builder.CreateAdd(width, builder.getInt32(form.lanes - 1)), -form.lanes);
         along(2, sizes[2], 1, [&](Value *z) {
             along(1, sizes[1], 1, [&](Value *y) {
                 Value *rowStart =
                     builder.CreateMul(builder.CreateAdd(builder.CreateMul(z, sizes[1]), y), rowWidth);
-                along(0, width, layout.lanes, [&](Value *x) {
+                along(0, width, form.lanes, [&](Value *x) {
                     Value *frame = run.getArg(runFrames);
                     if (layout.suspends)
                         frame = builder.CreateInBoundsPtrAdd(
                             frame, builder.CreateMul(builder.CreateZExt(builder.CreateAdd(rowStart, x),
                                                                         builder.getInt64Ty()),
-                                                     builder.getInt64(frameSize() / layout.lanes)));
+                                                     builder.getInt64(frameSize() / form.lanes)));
                     arguments[stepPrivate] = frame;
                     arguments[stepSaved] =
                         builder.CreateInBoundsPtrAdd(frame, builder.getInt64(savedOffset()));
@@ -131,35 +138,45 @@ private:
 
     Function &run;
     Function &step;
+    const Form &form;
     const StepLayout &layout;
     IRBuilder<> builder;
     Type *idType;
     std::array<Value *, 3> sizes = {};
 };
 
-} // namespace
-
-void createDriver(Function &step, const StepLayout &layout, const yoke_kernel_facts &facts) {
-    Module &module = *step.getParent();
-    IRBuilder<> types(module.getContext());
+// Returns its yoke_cpu_form.
+Constant *createDriver(const Form &form, const StepLayout &layout, const Generation &job) {
+    IRBuilder<> types(job.module.getContext());
     Type *pointer = types.getPtrTy();
     Type *number = types.getInt64Ty();
     auto *run = Function::Create(
         FunctionType::get(types.getVoidTy(), {pointer, pointer, pointer, number, number, number, number},
                           false),
-        GlobalValue::InternalLinkage, yoke_facts_text(&facts, facts.symbol), module);
-    run->addFnAttrs(AttrBuilder(module.getContext(), step.getAttributes().getFnAttrs()));
+        GlobalValue::InternalLinkage, yoke_facts_text(&job.facts, job.facts.symbol), job.module);
+    run->addFnAttrs(AttrBuilder(types.getContext(), form.step->getAttributes().getFnAttrs()));
     for (unsigned parameter : {runBlock, runLocal, runFrames})
         run->addParamAttr(parameter, Attribute::NoAlias);
-    step.setLinkage(GlobalValue::InternalLinkage);
-    step.addFnAttr(Attribute::AlwaysInline);
+    form.step->setLinkage(GlobalValue::InternalLinkage);
+    form.step->addFnAttr(Attribute::AlwaysInline);
 
-    Driver driver(*run, step, layout);
+    Driver driver(*run, form, layout);
     driver.emit();
-    Constant *description =
-        ConstantStruct::getAnon({run, types.getInt64(layout.lanes), types.getInt64(driver.frameSize()),
-                                 types.getInt64(layout.suspends), types.getInt64(layout.localSize)});
-    auto *exported = cast<GlobalVariable>(module.getOrInsertGlobal("yoke_kernel", description->getType()));
+    foldKnownWords(*run, run->getArg(runBlock), job);
+    return ConstantStruct::getAnon({run, types.getInt64(form.lanes), types.getInt64(driver.frameSize())});
+}
+
+} // namespace
+
+void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job) {
+    IRBuilder<> types(job.module.getContext());
+    SmallVector<Constant *> fields = {types.getInt64(layout.suspends), types.getInt64(layout.localSize),
+                                      types.getInt64(forms.size())};
+    for (const Form &form : forms)
+        fields.push_back(createDriver(form, layout, job));
+    Constant *description = ConstantStruct::getAnon(fields);
+    auto *exported =
+        cast<GlobalVariable>(job.module.getOrInsertGlobal("yoke_kernel", description->getType()));
     exported->setInitializer(description);
     exported->setConstant(true);
 }

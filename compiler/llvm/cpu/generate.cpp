@@ -1,7 +1,6 @@
-// Portable IR to x86-64: the order of the CPU's passes, and the choice of how many work-items run at once.
+// Portable IR to x86-64: the order of the CPU's passes.
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
@@ -22,13 +21,18 @@ constexpr StringLiteral optimiseItem =
     "adce,"
     "simplifycfg)";
 constexpr StringLiteral tidyVector =
-    "function(early-cse,sccp,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+    "early-cse,sccp,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,adce";
 constexpr StringLiteral optimiseGroup =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 Function &createStep(const Generation &job, const LocalLayout &locals) {
     Function &kernel = kernelOf(job.module);
+    bool areApart = job.variant & YOKE_VARIANT_APART;
+    if (areApart)
+        separateArguments(kernel, job.facts);
+    markOneWayAccesses(kernel, job.facts, areApart, YOKE_USE_WRITE,
+                       kernel.getContext().getMDKindID(writeOnlyName));
     IRBuilder<> builder(job.module.getContext());
     SmallVector<Type *> types(stepParameterCount, builder.getInt32Ty());
     types[stepBlock] = types[stepPrivate] = types[stepSaved] = builder.getPtrTy();
@@ -83,7 +87,7 @@ void answerQueries(Function &step, const Generation &job) {
         if (!query)
             continue;
         IRBuilder<> builder(&*step.getEntryBlock().begin());
-        std::optional<uint64_t> bound = narrowBound(*query, job.variant, job.facts);
+        std::optional<uint64_t> bound = narrowBound(*query, job);
         Value *answer = nullptr;
         if (*query < YOKE_QUERY_GLOBAL_SIZE) {
             Argument *id = step.getArg(idParameters[*query / 3] + *query % 3);
@@ -119,144 +123,103 @@ void forgetGlobalAlignment(Function &step) {
             setLoadStoreAlignment(&access, Align(1));
 }
 
-// A group runs on one thread, so nothing within it needs the processor's help; the device is the system.
-void lowerScopes(Function &step) {
-    SyncScope::ID group = step.getContext().getOrInsertSyncScopeID("block");
-    for (Instruction *instruction : all(step)) {
-        if (!instruction->isAtomic())
-            continue;
-        if (getAtomicSyncScopeID(instruction) != group)
-            setAtomicSyncScopeID(instruction, SyncScope::System);
-        else if (auto *update = dyn_cast<AtomicRMWInst>(instruction))
-            lowerAtomicRMWInst(update);
-        else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(instruction))
-            lowerAtomicCmpXchgInst(exchange);
-        else
-            setAtomicSyncScopeID(instruction, SyncScope::SingleThread);
-    }
-}
-
-// A lane that has taken a lock would wait at the loop's exit for the lanes that wait for the lock.
-bool spinsOnMemory(Function &step) {
-    DominatorTree dominators(step);
-    LoopInfo loops(dominators);
-    SetVector<Instruction *> dependent;
-    for (Instruction &instruction : instructions(step))
-        if (loops.getLoopFor(instruction.getParent()) &&
-            (instruction.isAtomic() || (isa<LoadInst>(instruction) && instruction.isVolatile() &&
-                                        getLoadStoreAddressSpace(&instruction) == globalSpace)))
-            dependent.insert(&instruction);
-    for (size_t i = 0; i < dependent.size(); i++) {
-        const Loop *loop = loops.getLoopFor(dependent[i]->getParent());
-        if (loop && dependent[i]->isTerminator() && loop->isLoopExiting(dependent[i]->getParent()))
-            return true;
-        for (User *user : dependent[i]->users())
-            dependent.insert(cast<Instruction>(user));
-    }
-    return false;
-}
-
-// Whether the kernel's own vectors already fill the machine's, so that more lanes would only spill.
-bool fillsRegisters(Function &step, unsigned registerBits) {
-    uint64_t wide = 0;
-    uint64_t total = 0;
-    for (Instruction &instruction : instructions(step)) {
-        if (!isa<BinaryOperator, IntrinsicInst>(instruction))
-            continue;
-        uint64_t bits = instruction.getType()->getPrimitiveSizeInBits();
-        total += bits;
-        wide += bits >= registerBits ? bits : 0;
-    }
-    return 4 * wide > 3 * total;
-}
-
-// The error says why one work-item at a time is right, or better.
-Expected<unsigned> chooseLanes(Function &step, const Generation &job, const StepLayout &layout,
-                               unsigned registerBits) {
-    if (layout.hasSubGroups)
-        return YOKE_SUB_GROUP_SIZE;
-    if (spinsOnMemory(step))
-        return failure("a loop waits on an atomic or volatile value");
-    if (job.facts.traits & YOKE_TRAIT_LOCK_STEP)
-        return YOKE_SUB_GROUP_SIZE; // It was written for NVIDIA's warps.
-    if (fillsRegisters(step, registerBits))
-        return failure("its own vectors fill the registers");
-    unsigned lanes = registerBits / 32;
-    if (job.facts.required_size[0] && !layout.ignoresGroups)
-        lanes = std::min<unsigned>(lanes, PowerOf2Ceil(job.facts.required_size[0]));
-    if (lanes < 4)
-        return failure("its groups are too narrow");
-    return lanes;
-}
-
-// Replaces `step` by one that runs several work-items, unless it returns why not.
-Error tryVectorising(Function *&step, const Generation &job, TargetMachine &machine, StepLayout &layout) {
+unsigned registerBitsOf(const TargetMachine &machine) {
     const MCSubtargetInfo &processor = *machine.getMCSubtargetInfo();
-    unsigned registerBits = processor.checkFeatures("+avx512f") ? 512
-                            : processor.checkFeatures("+avx2")  ? 256
-                                                                : 128;
-    Expected<unsigned> lanes = chooseLanes(*step, job, layout, registerBits);
-    if (!lanes)
-        return lanes.takeError();
+    if (processor.checkFeatures("+avx512f"))
+        return 512;
+    return processor.checkFeatures("+avx2") ? 256 : 128;
+}
+
+Function *copyOf(Function &function) {
     ValueToValueMapTy clones;
-    Function *vector = CloneFunction(step, clones);
-    step->removeFromParent(); // Out of the way of passes over the module.
-    scalarise(*vector, machine);
-    uint64_t privateSize = placePrivateArrays(*vector, *lanes);
-    answerSpaces(*vector, privateSize);
-    Error refusal = vectorise(*vector, *lanes, !(job.variant & YOKE_VARIANT_WIDE));
-    job.module.getFunctionList().push_back(step);
-    if (refusal) {
-        vector->eraseFromParent();
+    return CloneFunction(&function, clones);
+}
+
+// Gives the form a finished step, unless it returns why it cannot have several lanes.
+Error makeStep(Form &form, Function &source, const StepLayout &layout, const Generation &job,
+               TargetMachine &machine) {
+    form.step = copyOf(source);
+    form.privateSize = placePrivateArrays(*form.step, form.lanes);
+    answerSpaces(*form.step, form.privateSize);
+    if (Error refusal = form.lanes > 1 ? vectorise(form, layout, job) : Error::success()) {
+        form.step->eraseFromParent();
         return refusal;
     }
-    step->eraseFromParent();
-    step = vector;
-    layout.lanes = *lanes;
-    layout.privateSize = privateSize;
+    lowerScopes(*form.step);
+    if (Error error = verify(job.module, "vectorising"))
+        reportFatalInternalError(std::move(error));
+    runPasses(*form.step, tidyVector, &machine);
+    if (layout.suspends)
+        form.savedSize = suspendAtBarriers(*form.step);
     return Error::success();
+}
+
+void describe(const Form &form, raw_ostream &notes) {
+    if (form.lanes == 1)
+        notes << "scalar";
+    else
+        notes << "vectorised, " << form.lanes << " work-items at a time";
+    notes << (form.prefetches ? ", prefetching" : "") << (form.streams ? ", with streaming stores" : "");
+    if (!form.reason.empty())
+        notes << ", because " << form.reason;
+}
+
+// Consumes `step`.
+Expected<SmallVector<Form>> makeForms(Function &step, const StepLayout &layout, const Generation &job,
+                                      TargetMachine &machine) {
+    Function *scalarised = copyOf(step);
+    scalarise(*scalarised, machine);
+    SmallVector<Form> forms = chooseForms(step, *scalarised, job, layout, registerBitsOf(machine));
+    for (Form &form : forms) {
+        Error refusal = makeStep(form, form.lanes > 1 ? *scalarised : step, layout, job, machine);
+        if (!refusal)
+            continue;
+        if (layout.hasSubGroups)
+            return failure("its sub-groups cannot be run, because " + toString(std::move(refusal)));
+        for (Form *made = forms.begin(); made != &form; made++)
+            made->step->eraseFromParent();
+        forms = {{1, toString(std::move(refusal))}};
+        cantFail(makeStep(forms[0], step, layout, job, machine));
+        break;
+    }
+    scalarised->eraseFromParent();
+    step.eraseFromParent();
+    return forms;
 }
 
 } // namespace
 
 Expected<std::string> generateCpu(const Generation &job) {
+    if (job.facts.traits & YOKE_TRAIT_INLINE_PTX)
+        return failure("it has inline PTX, which only an NVIDIA GPU can run");
     LocalLayout locals = layOutLocals(job.module);
     std::unique_ptr<TargetMachine> machine = createMachine(job, "x86_64-unknown-linux-gnu", job.processor);
-    Function *step = &createStep(job, locals);
-    step->addFnAttr("prefer-vector-width", "512");
+    Function &step = createStep(job, locals);
+    step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
     layout.hasSubGroups =
-        any_of(all(*step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
+        any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
     if (layout.hasSubGroups)
-        unfoldLinearIds(*step);
-    answerQueries(*step, job);
-    forbidApproximations(*step);
-    expandBulkMemory(*step);
+        unfoldLinearIds(step);
+    answerQueries(step, job);
+    foldKnownWords(step, step.getArg(stepBlock), job);
+    forbidApproximations(step);
+    expandBulkMemory(step);
     runPasses(job.module, optimiseItem, machine.get());
-    placeLocals(*step, locals);
-    forgetGlobalAlignment(*step);
+    placeLocals(step, locals);
+    forgetGlobalAlignment(step);
+    dropImpliedFences(step);
 
     layout.localSize = alignTo(locals.size, YOKE_LOCAL_ALIGNMENT);
-    layout.suspends = any_of(all(*step), isBarrier);
+    layout.suspends = any_of(all(step), isBarrier);
     layout.ignoresGroups = !layout.suspends && !layout.hasSubGroups &&
                            all_of(std::array<unsigned, 3>{stepLocal, stepLocalId, stepGroupId},
-                                  [&](unsigned index) { return step->getArg(index)->use_empty(); });
-    if (Error refusal = tryVectorising(step, job, *machine, layout)) {
-        if (layout.hasSubGroups)
-            return failure("its sub-groups cannot be run, because " + toString(std::move(refusal)));
-        job.notes << "scalar, because " << toString(std::move(refusal));
-        layout.privateSize = placePrivateArrays(*step, 1);
-        answerSpaces(*step, layout.privateSize);
-    } else {
-        job.notes << "vectorised, " << layout.lanes << " work-items at a time";
-    }
-    lowerScopes(*step);
-    if (Error error = verify(job.module, "vectorising"))
-        return error;
-    runPasses(job.module, tidyVector, machine.get());
-    if (layout.suspends)
-        layout.savedSize = suspendAtBarriers(*step);
-    createDriver(*step, layout, job.facts);
+                                  [&](unsigned index) { return step.getArg(index)->use_empty(); });
+    Expected<SmallVector<Form>> forms = makeForms(step, layout, job, *machine);
+    if (!forms)
+        return forms.takeError();
+    interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
+    createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());
 
     Expected<std::string> object = emitCode(job.module, *machine, CodeGenFileType::ObjectFile);

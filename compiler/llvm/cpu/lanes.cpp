@@ -4,8 +4,9 @@
 
 namespace yoke {
 
-Lanes::Lanes(unsigned count, const Shapes &shapes, BasicBlock *entry)
-    : count(count), shapes(shapes), builder(entry), entry(entry) {}
+Lanes::Lanes(Form &form, const StepLayout &layout, bool isHot, const Shapes &shapes, BasicBlock *entry)
+    : form(form), layout(layout), isHot(isHot), count(form.lanes), shapes(shapes), builder(entry),
+      entry(entry) {}
 
 Type *Lanes::widen(Type *type) const {
     return toVectorizedTy(type, ElementCount::getFixed(count));
@@ -69,6 +70,13 @@ Value *Lanes::vector(Value *value) {
         return builder.CreatePtrAdd(scalar, laneNumbers(builder.getInt64Ty(), shape.stride));
     Value *splat = builder.CreateVectorSplat(count, scalar);
     return shape.stride ? builder.CreateAdd(splat, laneNumbers(value->getType(), shape.stride)) : splat;
+}
+
+Value *Lanes::memoryOf(const Instruction *owner) {
+    auto [place, isNew] = memories.try_emplace(owner, alignTo(form.privateSize, sizeof(uint64_t)));
+    if (isNew)
+        form.privateSize = place->second + sizeof(uint64_t);
+    return builder.CreatePtrAdd(entry->getParent()->getArg(stepPrivate), builder.getInt64(place->second));
 }
 
 BasicBlock *Lanes::newBlock(const Twine &name) {

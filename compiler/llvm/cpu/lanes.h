@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/llvm/cpu/shapes.h"
+#include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -15,7 +16,7 @@ struct Forms {
 class Lanes {
 public:
     // Values that outlive their block go through variables in `entry`, to be promoted to registers later.
-    Lanes(unsigned count, const Shapes &shapes, BasicBlock *entry);
+    Lanes(Form &form, const StepLayout &layout, bool isHot, const Shapes &shapes, BasicBlock *entry);
 
     Type *widen(Type *type) const;
     Forms createVariables(const Value *value);
@@ -38,6 +39,12 @@ public:
     Value *load(Value *variable);
     BasicBlock *newBlock(const Twine &name = "");
 
+    // A word of the vector's frame that belongs to `owner` and outlives the step.
+    Value *memoryOf(const Instruction *owner);
+
+    Form &form;
+    const StepLayout &layout;
+    const bool isHot;
     const unsigned count;
     const Shapes &shapes;
     IRBuilder<> builder;
@@ -48,19 +55,26 @@ private:
 
     BasicBlock *entry;
     DenseMap<const Value *, Forms> kept, current;
+    DenseMap<const Instruction *, uint64_t> memories; // Offsets in the frame.
 };
 
 // Emits an instruction that is not a phi, a terminator or a plain access.
 void widenInstruction(Lanes &lanes, Instruction &instruction);
 // Gives at least the forms that the call's shape asks for.
 Forms widenLaneOperation(Lanes &lanes, CallInst &call, LaneOperation operation);
+// Makes one update of the lanes' updates to one address. False if they have to be made one by one.
+bool combineUpdates(Lanes &lanes, AtomicRMWInst &update);
 // Runs an instruction once for each active lane, in order.
 void replicate(Lanes &lanes, Instruction &instruction);
+
+// Whether `count` accesses like this one, to neighbouring fields at an address of this shape, are best made
+// as one contiguous access.
+bool isDense(const Instruction &access, Shape address, size_t count);
 
 // Emits the loads and stores of one block, as few and as contiguous as their shapes allow.
 class Accesses {
 public:
-    Accesses(Lanes &lanes, BasicBlock &block);
+    Accesses(Lanes &lanes, BasicBlock &block, bool isInLoop);
     // False if `instruction` is not a plain access that varies.
     bool emit(Instruction &instruction);
 
@@ -73,14 +87,17 @@ private:
 
     bool isPlain(const Instruction &instruction) const;
     bool tryJoining(Group &group, Instruction &access, Value *base, int64_t offset) const;
-    bool isDense(const Group &group) const;
+
     Value *trustedFirstAddress(Value *pointer);
+    void prefetch(const Instruction &access, Value *address, uint64_t size);
+    void store(const Instruction &leader, Value *value, Value *address, Align alignment, Value *mask);
     SmallVector<Value *> emitStrided(const Group &group, Value *base);
     SmallVector<Value *> emitScattered(const Group &group);
     SmallVector<Value *> emitTested(const Group &group);
 
     Lanes &lanes;
     IRBuilder<> &builder;
+    bool isInLoop;
     std::vector<Group> groups;
     DenseMap<const Instruction *, size_t> groupOf;
 };

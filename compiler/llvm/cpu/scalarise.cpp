@@ -109,10 +109,10 @@ void scalarise(Function &step, TargetMachine &machine) {
         expand(conversion);
     for (auto *call : all<IntrinsicInst>(step))
         expand(call);
-    runPasses(*step.getParent(),
-              "function(scalarizer<load-store>,early-cse,adce,simplifycfg,lower-switch,fix-irreducible,loop-"
-              "simplify,lcssa)",
-              &machine);
+    runPasses(
+        step,
+        "scalarizer<load-store>,early-cse,adce,simplifycfg,lower-switch,fix-irreducible,loop-simplify,lcssa",
+        &machine);
 }
 
 } // namespace yoke

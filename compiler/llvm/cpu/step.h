@@ -2,7 +2,7 @@
 // barrier or end. The CPU's passes turn a step for one work-item into that, and then build loops around it.
 #pragma once
 
-#include "compiler/llvm/llvm.h"
+#include "compiler/llvm/machine.h"
 
 namespace yoke {
 
@@ -21,23 +21,41 @@ enum StepParameter : unsigned {
     stepParameterCount = stepGlobalId + 3,
 };
 
+// What holds for all forms of a kernel.
 struct StepLayout {
-    unsigned lanes = 1;
-    uint64_t privateSize = 0, savedSize = 0, localSize = 0;
+    uint64_t localSize = 0;
     bool hasSubGroups = false; // Then a vector is consecutive work-items of the group, across its rows.
     bool suspends = false;     // It has barriers.
     bool ignoresGroups = true; // It cannot tell one group from its neighbour in x.
 };
 
+// One way to run a kernel, which becomes a yoke_cpu_form.
+struct Form {
+    unsigned lanes = 1;
+    std::string reason = {}; // Why it is scalar, if that is the best guess.
+    bool prefetches = false; // Each contiguous access fetches ahead, by the distance that it last moved.
+    bool streams = false;    // Whole lines of write-only buffers are stored past the caches.
+    Function *step = nullptr;
+    uint64_t privateSize = 0, savedSize = 0;
+};
+
+// The kind of metadata on stores to memory that the launch does not read.
+constexpr StringLiteral writeOnlyName = "yoke.write.only";
+
 // Each of these is a file that states its contract.
 void expandBulkMemory(Function &step);
 void scalarise(Function &step, TargetMachine &machine);
+// The best guess first. `scalarised` is a copy of `step` that has been through scalarise.
+SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
+                              const StepLayout &layout, unsigned registerBits);
 uint64_t placePrivateArrays(Function &step, unsigned lanes);
 void answerSpaces(Function &step, uint64_t privateSize);
-// The error says why the step has to stay scalar; it is then unchanged.
-Error vectorise(Function &step, unsigned lanes, bool isNarrow);
+// The error says why the form's step has to stay scalar.
+Error vectorise(Form &form, const StepLayout &layout, const Generation &job);
+void dropImpliedFences(Function &step);
+void lowerScopes(Function &step);
 uint64_t suspendAtBarriers(Function &step);
-void createDriver(Function &step, const StepLayout &layout, const yoke_kernel_facts &facts);
+void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job);
 Expected<std::string> linkSharedObject(StringRef object);
 
 // What a step that has been through suspendAtBarriers leaves at the start of its saved values.

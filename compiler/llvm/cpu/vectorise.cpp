@@ -26,9 +26,10 @@ struct Copy {
 
 class Vectoriser {
 public:
-    Vectoriser(Function &step, const Order &order, const Shapes &shapes, unsigned count)
-        : step(step), order(order), shapes(shapes),
-          lanes(count, shapes, BasicBlock::Create(step.getContext(), "entry", &step, &step.getEntryBlock())),
+    Vectoriser(Form &form, const StepLayout &layout, bool isHot, const Order &order, const Shapes &shapes)
+        : step(*form.step), order(order), shapes(shapes),
+          lanes(form, layout, isHot, shapes,
+                BasicBlock::Create(step.getContext(), "entry", &step, &step.getEntryBlock())),
           builder(lanes.builder), maskType(lanes.widen(builder.getInt1Ty())) {}
 
     void run() {
@@ -193,7 +194,7 @@ private:
         if (order.loops.isLoopHeader(&block))
             for (Forms variables : variablesOf[order.loops.getLoopFor(&block)])
                 forget(variables);
-        Accesses accesses(lanes, block);
+        Accesses accesses(lanes, block, order.loops.getLoopFor(&block));
         for (Instruction &instruction : drop_end(block)) {
             if (isa<PHINode>(instruction)) {
                 auto [first, vector] = arriving[&instruction];
@@ -255,14 +256,15 @@ Error checkTypes(Function &step, const Shapes &shapes) {
 
 } // namespace
 
-Error vectorise(Function &step, unsigned lanes, bool isNarrow) {
+Error vectorise(Form &form, const StepLayout &layout, const Generation &job) {
+    Function &step = *form.step;
     DominatorTree dominators(step);
     LoopInfo loops(dominators);
     Order order(dominators, loops);
-    Shapes shapes(step, order, lanes, isNarrow);
+    Shapes shapes(step, order, form.lanes, !(job.variant & YOKE_VARIANT_WIDE));
     if (Error refusal = checkTypes(step, shapes))
         return refusal;
-    Vectoriser(step, order, shapes, lanes).run();
+    Vectoriser(form, layout, job.variant & YOKE_VARIANT_HOT, order, shapes).run();
 
     EliminateUnreachableBlocks(step); // The scalar body, and tests that nothing jumps to.
     dominators.recalculate(step);

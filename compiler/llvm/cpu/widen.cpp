@@ -102,7 +102,25 @@ void replicate(Lanes &lanes, Instruction &instruction) {
     IRBuilder<> &builder = lanes.builder;
     SmallVector<Value *> operands(
         map_range(instruction.operands(), [&](Value *operand) { return lanes.narrowest(operand); }));
+    auto runLane = [&](Value *lane) {
+        return copyOf(lanes, instruction, [&](Use &operand) {
+            Value *value = operands[operand.getOperandNo()];
+            return value->getType() == operand->getType() ? value : builder.CreateExtractElement(value, lane);
+        });
+    };
     Value *active = lanes.asBits(lanes.mask);
+    // Straight code for a full vector is several times faster than the loop, and as many times longer.
+    BasicBlock *after = lanes.newBlock();
+    if (lanes.isHot && instruction.use_empty()) {
+        BasicBlock *full = lanes.newBlock("every.lane");
+        BasicBlock *partial = lanes.newBlock();
+        builder.CreateCondBr(builder.CreateIsNull(builder.CreateNot(active)), full, partial);
+        builder.SetInsertPoint(full);
+        for (unsigned lane = 0; lane < lanes.count; lane++)
+            runLane(builder.getInt32(lane));
+        builder.CreateBr(after);
+        builder.SetInsertPoint(partial);
+    }
     BasicBlock *before = builder.GetInsertBlock();
     BasicBlock *loop = lanes.newBlock("each.lane");
     builder.CreateBr(loop);
@@ -112,10 +130,7 @@ void replicate(Lanes &lanes, Instruction &instruction) {
     PHINode *results =
         instruction.use_empty() ? nullptr : builder.CreatePHI(lanes.widen(instruction.getType()), 2);
     Value *lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue());
-    Value *result = copyOf(lanes, instruction, [&](Use &operand) {
-        Value *value = operands[operand.getOperandNo()];
-        return value->getType() == operand->getType() ? value : builder.CreateExtractElement(value, lane);
-    });
+    Value *result = runLane(lane);
     Value *rest = builder.CreateAnd(left, builder.CreateSub(left, ConstantInt::get(left->getType(), 1)));
     left->addIncoming(active, before);
     left->addIncoming(rest, loop);
@@ -124,7 +139,6 @@ void replicate(Lanes &lanes, Instruction &instruction) {
         results->addIncoming(Constant::getNullValue(results->getType()), before);
         results->addIncoming(result, loop);
     }
-    BasicBlock *after = lanes.newBlock();
     builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, after);
     builder.SetInsertPoint(after);
     if (results)
@@ -134,6 +148,8 @@ void replicate(Lanes &lanes, Instruction &instruction) {
 void widenInstruction(Lanes &lanes, Instruction &instruction) {
     if (std::optional<LaneOperation> operation = laneOperationOf(&instruction))
         return lanes.define(&instruction, widenLaneOperation(lanes, cast<CallInst>(instruction), *operation));
+    if (auto *update = dyn_cast<AtomicRMWInst>(&instruction); update && combineUpdates(lanes, *update))
+        return;
     Shape shape = lanes.shapes.of(&instruction);
     Forms forms;
     if (shape.hasFirstLane())

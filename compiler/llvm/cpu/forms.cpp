@@ -1,0 +1,171 @@
+// Chooses how many work-items a kernel runs at once, and how it meets memory. A guess from the code has to do
+// at first; hot code gets every form that might win, and the CPU module times them against each other.
+#include "compiler/llvm/cpu/lanes.h"
+#include "compiler/llvm/entry.h"
+
+namespace yoke {
+namespace {
+
+// A loop is taken to run this often.
+constexpr double iterations = 8;
+// A gather costs about as much as this many arithmetic instructions, and more with half its lanes idle.
+constexpr double gatherCost = 8;
+// Turning a contiguous run of a kernel's own vectors into lanes costs about this much for each element.
+constexpr double shuffleCost = 8;
+// Several vectors in flight hide the latency of arithmetic, while their values fit about this many registers.
+constexpr unsigned spareRegisters = 16;
+// A mask register's bits.
+constexpr unsigned mostLanes = 64;
+// Code that is longer than this has few forms, as each takes long to compile.
+constexpr unsigned longestVaried = 3000;
+// Stores that bypass the cache are a loss unless the buffer is far larger than it.
+constexpr uint64_t fewestStreamedItems = 1 << 22;
+
+// Instructions that vary across work-items, each weighted by the loops around it.
+struct Survey {
+    double arithmetic = 0, accesses = 0, scattered = 0;
+    double scatteredApart = 0;  // In loops that work-items leave at different times.
+    double inLoops = 0;         // Of the arithmetic.
+    unsigned carriedBits = 0;   // The most that one loop carries for a work-item.
+    bool touchesGlobal = false; // Contiguously.
+    bool strides = false;       // A loop moves all lanes along together, as a grid-stride loop does.
+    bool writesOnly = false;    // To some buffer.
+};
+
+void surveyLoop(const Loop &loop, const Shapes &shapes, Survey &survey) {
+    unsigned bits = 0;
+    for (const PHINode &phi : loop.getHeader()->phis()) {
+        Shape shape = shapes.of(&phi);
+        bits +=
+            shape.needsVector() ? phi.getDataLayout().getTypeSizeInBits(phi.getType()).getFixedValue() : 0;
+        survey.strides |= shape.hasFirstLane() && shape.stride;
+    }
+    survey.carriedBits = std::max(survey.carriedBits, bits);
+}
+
+bool isLeftApart(const Loop *loop, const Shapes &shapes) {
+    SmallVector<BasicBlock *> exiting;
+    if (loop)
+        loop->getExitingBlocks(exiting);
+    return any_of(exiting, [&](const BasicBlock *block) { return shapes.isDivergent(block); });
+}
+
+Survey surveyStep(Function &step, unsigned lanes, bool isNarrow) {
+    DominatorTree dominators(step);
+    LoopInfo loops(dominators);
+    Order order(dominators, loops);
+    Shapes shapes(step, order, lanes, isNarrow);
+    Survey survey;
+    for (const Loop *loop : loops.getLoopsInPreorder())
+        surveyLoop(*loop, shapes, survey);
+    for (BasicBlock &block : step) {
+        double weight = std::pow(iterations, loops.getLoopDepth(&block));
+        bool isApart = isLeftApart(loops.getLoopFor(&block), shapes);
+        for (Instruction &instruction : block) {
+            if (shapes.of(&instruction).isUniform() || isa<PHINode, GetElementPtrInst>(instruction))
+                continue;
+            const Value *pointer = getLoadStorePointerOperand(&instruction);
+            if (!pointer && !instruction.isAtomic()) {
+                survey.arithmetic += shapes.of(&instruction).needsVector() ? weight : 0;
+                survey.inLoops += shapes.of(&instruction).needsVector() && weight > 1 ? weight : 0;
+                continue;
+            }
+            survey.accesses += weight;
+            if (pointer && (isa<AllocaInst>(getUnderlyingObject(pointer)) ||
+                            isDense(instruction, shapes.of(pointer), lanes))) {
+                survey.touchesGlobal |= pointer->getType()->getPointerAddressSpace() == globalSpace;
+                survey.writesOnly |= instruction.getMetadata(writeOnlyName) != nullptr;
+                continue;
+            }
+            survey.scattered += weight;
+            survey.scatteredApart += isApart && pointer ? weight : 0;
+        }
+    }
+    return survey;
+}
+
+// Whether the kernel's own vectors already fill the machine's.
+bool fillsRegisters(Function &step, unsigned registerBits) {
+    uint64_t wide = 0;
+    uint64_t total = 0;
+    for (Instruction &instruction : instructions(step)) {
+        if (!isa<BinaryOperator, IntrinsicInst>(instruction))
+            continue;
+        uint64_t bits = instruction.getType()->getPrimitiveSizeInBits();
+        total += bits;
+        wide += bits >= registerBits ? bits : 0;
+    }
+    return 4 * wide > 3 * total;
+}
+
+bool hasOwnVectors(Function &step) {
+    return any_of(instructions(step),
+                  [](Instruction &instruction) { return instruction.getType()->isVectorTy(); });
+}
+
+// A row of work-items that vectors can be cut from, rounded up to a power of two; 0 if it is not known.
+unsigned rowWidth(const Generation &job, const StepLayout &layout) {
+    std::optional<uint32_t> width =
+        knownAnswer(layout.ignoresGroups ? YOKE_QUERY_GLOBAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE, job);
+    if (!width || (layout.ignoresGroups && job.variant & YOKE_VARIANT_WIDE))
+        return layout.ignoresGroups ? mostLanes : 0;
+    return PowerOf2Ceil(std::min(*width, mostLanes));
+}
+
+uint64_t knownItems(const Generation &job) {
+    uint64_t items = 1;
+    for (unsigned dimension = 0; dimension < 3; dimension++)
+        items *= knownAnswer(YOKE_QUERY_GLOBAL_SIZE + dimension, job).value_or(1);
+    return items;
+}
+
+} // namespace
+
+SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
+                              const StepLayout &layout, unsigned registerBits) {
+    if (layout.hasSubGroups)
+        return {{YOKE_SUB_GROUP_SIZE}};
+    // A lane that has taken a lock would wait at the loop's exit for the lanes that wait for the lock.
+    if (spinsOnMemory(step, true))
+        return {{1, "a loop waits on an atomic or volatile value"}};
+    if (job.facts.traits & YOKE_TRAIT_LOCK_STEP)
+        return {{YOKE_SUB_GROUP_SIZE}}; // It was written for NVIDIA's warps.
+    unsigned row = rowWidth(job, layout);
+    unsigned lanes = std::min(registerBits / 32, row ? row : mostLanes);
+    if (lanes < 4)
+        return {{1, "its groups are too narrow"}};
+
+    Survey survey = surveyStep(scalarised, lanes, !(job.variant & YOKE_VARIANT_WIDE));
+    bool isHot = job.variant & YOKE_VARIANT_HOT;
+    unsigned widest = lanes;
+    while (2 * widest <= row && widest < (isHot ? 4 : 2) * lanes &&
+           2 * widest * survey.carriedBits <= spareRegisters * registerBits)
+        widest *= 2;
+    bool computes = survey.inLoops > shuffleCost * survey.accesses;
+
+    Form best = {computes ? widest : lanes};
+    best.prefetches = survey.touchesGlobal && survey.strides;
+    if (fillsRegisters(step, registerBits) && !computes)
+        best = {1, "its own vectors fill the registers"};
+    else if (survey.scatteredApart * gatherCost > survey.arithmetic + survey.accesses &&
+             survey.scattered > survey.accesses / 2)
+        best = {1, "its work-items gather in loops of different lengths"};
+    SmallVector<Form> forms = {best};
+    auto offer = [&](bool isPromising, unsigned count, bool prefetches, bool streams = false) {
+        bool isNew = none_of(forms, [&](const Form &form) {
+            return form.lanes == count && form.prefetches == prefetches && form.streams == streams;
+        });
+        if (isHot && isPromising && isNew &&
+            forms.size() < (scalarised.getInstructionCount() > longestVaried ? 2 : YOKE_MAX_FORMS))
+            forms.push_back({count, "", prefetches, streams});
+    };
+    offer(survey.scattered > 0 || hasOwnVectors(step), 1, false);
+    offer(true, lanes, false);
+    offer(survey.carriedBits || survey.strides || layout.suspends, widest, best.prefetches);
+    offer(survey.touchesGlobal && !computes, lanes, true);
+    offer(survey.writesOnly && !computes && knownItems(job) >= fewestStreamedItems, lanes, false, true);
+    offer(computes && widest > 2 * lanes, widest / 2, false);
+    return forms;
+}
+
+} // namespace yoke

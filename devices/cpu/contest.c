@@ -1,0 +1,71 @@
+/* Trials are paid for by running time, so they fall on a kernel's launches in proportion to their length. */
+#include "devices/cpu/cpu.h"
+
+/* Trials may cost this much at first, and then one part in this many of the running time. */
+enum { FIRST_ALLOWANCE_NS = 6000000, RUNNING_PER_TRIAL = 64 };
+/* A form's time is believed up to this many times the leader's, or down to its inverse: the rest may be
+ * another process. One that scores near it is rarely tried again. */
+#define WIDEST_RATIO 3.0
+#define HOPELESS 2.0
+enum { TRIALS_TO_JUDGE = 3, REPRIEVE_PERIOD = 8, REMEMBERED_TRIALS = 24 };
+/* The lead changes for this much gain. */
+#define WORTH_CHANGING 0.97
+
+bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, unsigned *out_forms) {
+    if (form_count == 1 || contest->debt_ns > FIRST_ALLOWANCE_NS ||
+        atomic_flag_test_and_set(&contest->is_in_trial))
+        return false;
+    *out_forms = 0;
+    for (unsigned form = 0; form < form_count; form++)
+        if (contest->trials < TRIALS_TO_JUDGE || contest->trials % REPRIEVE_PERIOD == 0 ||
+            contest->scores[form] < HOPELESS)
+            *out_forms |= 1U << form;
+    return true;
+}
+
+static void score(struct cpu_contest *contest, unsigned forms, const uint64_t *times) {
+    unsigned leader = contest->leader;
+    unsigned best = leader;
+    contest->trials++;
+    double weight = 1.0 / (contest->trials < REMEMBERED_TRIALS ? contest->trials : REMEMBERED_TRIALS);
+    contest->scores[leader] = 1;
+    for (unsigned form = 0; form < YOKE_MAX_FORMS; form++) {
+        if (!(forms >> form & 1))
+            continue;
+        double ratio = (double)(times[form] + 1) / (double)(times[leader] + 1);
+        ratio = ratio > WIDEST_RATIO ? WIDEST_RATIO : ratio < 1 / WIDEST_RATIO ? 1 / WIDEST_RATIO : ratio;
+        contest->scores[form] += weight * (ratio - contest->scores[form]);
+        best = contest->scores[form] < contest->scores[best] ? form : best;
+    }
+    double gain = contest->scores[best];
+    if (contest->trials < TRIALS_TO_JUDGE || gain > WORTH_CHANGING)
+        return;
+    for (unsigned form = 0; form < YOKE_MAX_FORMS; form++)
+        contest->scores[form] /= gain;
+    contest->leader = best;
+    cpu_services->log(YOKE_LOG_DEBUG, "form %u takes %.2f of the time of form %u", best, gain, leader);
+}
+
+void cpu_contest_run(struct cpu_contest *contest, unsigned forms, cpu_heat *heat, void *context) {
+    uint64_t times[YOKE_MAX_FORMS] = {0};
+    /* Each in turn goes first, as a form inherits what the one before it has prefetched. */
+    for (unsigned i = 0; i < YOKE_MAX_FORMS; i++) {
+        unsigned form = (contest->trials + (contest->trials % 2 ? i : YOKE_MAX_FORMS - i)) % YOKE_MAX_FORMS;
+        if (forms >> form & 1)
+            times[form] = heat(context, form);
+    }
+    uint64_t usual = times[contest->leader];
+    uint64_t cost = usual;
+    for (unsigned form = 0; form < YOKE_MAX_FORMS; form++)
+        cost += times[form] > usual ? times[form] - usual : 0;
+    if (usual) {
+        contest->debt_ns += (int64_t)cost;
+        score(contest, forms, times);
+    }
+    atomic_flag_clear(&contest->is_in_trial);
+}
+
+void cpu_contest_earn(struct cpu_contest *contest, uint64_t busy_ns) {
+    if (atomic_load_explicit(&contest->debt_ns, memory_order_relaxed) > 0)
+        contest->debt_ns -= (int64_t)(busy_ns / RUNNING_PER_TRIAL);
+}

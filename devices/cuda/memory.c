@@ -1,0 +1,139 @@
+/* A GPU's own memory, and what else it can reach: other GPUs', and pinned pages of the host's. */
+#include <search.h>
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "devices/cuda/gpu.h"
+
+cl_int cuda_allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    int result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        result = cuda.allocate(out_address, size);
+        cuda_leave();
+    }
+    return result == NV_ERROR_OUT_OF_MEMORY ? CL_MEM_OBJECT_ALLOCATION_FAILURE
+                                            : cuda_status(gpu, result, "allocating");
+}
+
+void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size) {
+    (void)size;
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (cuda_enter(gpu) != NV_SUCCESS)
+        return;
+    cuda_status(gpu, cuda.release(address), "releasing memory");
+    cuda_leave();
+}
+
+/* The other has bytes to copy, so its context exists. */
+static bool enable_peer(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
+    int can = 0;
+    if (cuda.can_access_peer(&can, gpu->handle, other->handle) != NV_SUCCESS || !can ||
+        cuda_enter(gpu) != NV_SUCCESS)
+        return false;
+    int result = cuda.enable_peer_access(other->context, 0);
+    cuda_leave();
+    return result == NV_SUCCESS || result == NV_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+}
+
+bool cuda_reaches(struct yoke_device *device, struct yoke_device *other) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    const struct cuda_gpu *peer = (struct cuda_gpu *)other;
+    if (gpu->handle == peer->handle || peer->handle >= 64)
+        return gpu->handle == peer->handle;
+    uint64_t bit = UINT64_C(1) << peer->handle;
+    if (!(atomic_fetch_or(&gpu->peers_tried, bit) & bit) && enable_peer(gpu, peer))
+        gpu->peers_reached |= bit;
+    return gpu->peers_reached & bit;
+}
+
+/* One registration serves every GPU. */
+struct pin {
+    uint64_t begin, end;
+    unsigned holds;
+    bool is_ours; /* Otherwise the program's own CUDA code had made it. */
+};
+
+static pthread_mutex_t pins_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *pins; /* A search tree. */
+
+/* Pins do not overlap, so a range that meets one is equal to it. */
+static int compare(const void *a, const void *b) {
+    const struct pin *one = a;
+    const struct pin *other = b;
+    return (one->begin >= other->end) - (other->begin >= one->end);
+}
+
+static struct pin *find_locked(uint64_t address) {
+    struct pin **found =
+        (struct pin **)tfind(&(struct pin){.begin = address, .end = address + 1}, &pins, compare);
+    return found ? *found : NULL;
+}
+
+static int pin_locked(uint64_t address, uint64_t size) {
+    struct pin *pin = find_locked(address);
+    if (pin) {
+        pin->holds++;
+        return NV_SUCCESS;
+    }
+    pin = malloc(sizeof *pin);
+    if (!pin)
+        return NV_ERROR_OUT_OF_MEMORY;
+    int result =
+        cuda.pin(yoke_pointer(address), size, NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP);
+    *pin = (struct pin){address, address + size, 1, result == NV_SUCCESS};
+    bool is_pinned = pin->is_ours || result == NV_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    if (is_pinned && tsearch(pin, &pins, compare))
+        return NV_SUCCESS;
+    if (pin->is_ours)
+        cuda.unpin(yoke_pointer(address));
+    free(pin);
+    return is_pinned ? NV_ERROR_OUT_OF_MEMORY : result;
+}
+
+cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    int can = 0;
+    int result =
+        cuda.device_attribute(&can, NV_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, gpu->handle);
+    if (result == NV_SUCCESS && can)
+        result = cuda_enter(gpu);
+    if (result == NV_SUCCESS && can) {
+        pthread_mutex_lock(&pins_lock);
+        result = pin_locked(address, size);
+        pthread_mutex_unlock(&pins_lock);
+        cuda_leave();
+    }
+    if (result == NV_SUCCESS && can)
+        return CL_SUCCESS;
+    /* Often only copies would have been faster. Whoever needs more says that it has failed. */
+    cuda_services->log(YOKE_LOG_WARN, "%s: pinning host memory: %s", device->caps.name,
+                       result == NV_SUCCESS ? "the GPU cannot use the host's addresses"
+                                            : cuda_describe(result));
+    return CL_OUT_OF_RESOURCES;
+}
+
+void cuda_forget_host_memory(struct yoke_device *device, uint64_t address) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    pthread_mutex_lock(&pins_lock);
+    struct pin *pin = find_locked(address);
+    if (--pin->holds == 0) {
+        if (pin->is_ours && cuda_enter(gpu) == NV_SUCCESS) {
+            cuda_status(gpu, cuda.unpin(yoke_pointer(address)), "unpinning host memory");
+            cuda_leave();
+        }
+        tdelete(pin, &pins, compare);
+        free(pin);
+    }
+    pthread_mutex_unlock(&pins_lock);
+}
+
+bool cuda_is_pinned(const struct yoke_copy *copy) {
+    struct yoke_range hull =
+        yoke_strips_hull(copy->strips, copy->strip_count, copy->direction == YOKE_DOWNLOAD);
+    pthread_mutex_lock(&pins_lock);
+    const struct pin *pin = find_locked(hull.begin);
+    bool is_pinned = pin && hull.end <= pin->end;
+    pthread_mutex_unlock(&pins_lock);
+    return is_pinned;
+}

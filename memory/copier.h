@@ -1,0 +1,25 @@
+/* Copies, fills and merges of host memory: small ones on the caller's thread, and large ones on the crew's.
+ * Each takes work as a module's hook does, and always succeeds. */
+#pragma once
+
+#include "devices/device.h"
+
+/* From this size on, a transfer would only push other data out of the caches. */
+enum { YOKE_VAST_SIZE = 32 << 20 };
+
+/* Applies to the `to` of its strips what makes their `from` differ from its twin. */
+struct yoke_merging {
+    struct yoke_copy area;
+    uint64_t twin_distance; /* From each `from` to the bytes that it started as. */
+    enum yoke_merge merge;
+    unsigned width; /* Rows are whole units of this size, but for a tail that nothing has written. */
+};
+
+/* Before any device is opened. */
+void yoke_copier_init(void);
+
+cl_int yoke_copier_copy(struct yoke_copy *copy);
+cl_int yoke_copier_fill(struct yoke_fill *fill);
+cl_int yoke_copier_merge(struct yoke_merging *merging);
+/* Returns when the strips have been copied. */
+void yoke_copier_copy_now(const struct yoke_strip *strips, size_t count, uint64_t size);

@@ -1,0 +1,245 @@
+/* The `adaptive` and `single` policies: puts a price on each way to run a launch, and takes policy.h's
+ * choice. */
+#include <math.h>
+
+#include "core/base/arithmetic.h"
+#include "scheduler/cost.h"
+#include "scheduler/merge.h"
+#include "scheduler/placement.h"
+
+/* A launch shorter than this is not worth the search for a split, nor weighing anew every time. */
+#define SHORTEST_SPLIT_NS 100000.0
+enum { REPEATS = 15 };
+/* A split ends with its slowest part and waits for another thread: it has to win by a margin. */
+#define SPLIT_HANDICAP 1.04
+#define SPLIT_LATENCY_NS 20000.0
+/* It is an option if it takes this much of the best single member's time, in the long run or just this once.
+ */
+#define LASTING_GAIN 0.95
+#define PASSING_GAIN 0.75
+/* Parts that differ by less than this are not cut anew. */
+#define BALANCED 0.97
+/* Moves that a choice once needed may have been a passing thing, and are forgotten at this rate. */
+#define FORGETTING 0.97F
+/* Dealing slabs as members become idle costs some idle time for each, and moves more data. */
+#define SHORTEST_DEALT_NS 2000000.0
+#define MOST_DEALT_MOVES 0.25
+enum { SURPRISES_TO_DEAL = 6, MOST_SPLITS = 4, SPLIT = YOKE_MAX_MEMBERS };
+
+/* Each member alone, then some splits. */
+struct choices {
+    unsigned count, whole_count;
+    struct yoke_option options[YOKE_MAX_MEMBERS + MOST_SPLITS];
+    struct yoke_option best_whole; /* Of each figure. */
+    unsigned members[YOKE_MAX_MEMBERS];
+    double now_alone[YOKE_MAX_MEMBERS], steady_alone[YOKE_MAX_MEMBERS]; /* By member. */
+    struct yoke_shares splits[MOST_SPLITS];
+};
+
+/* The last split of any kernel: the kernels of one time step do best with one cut. */
+static struct yoke_shares latest_split;
+
+/* What a choice still has to move when it is repeated, such as halos or another kernel's results, is part of
+ * its steady cost. */
+static double upkeep_of(struct yoke_history *history, unsigned choice, bool is_repeat,
+                        double unexplained_ns) {
+    if (is_repeat)
+        history->upkeep_ns[choice] = (float)unexplained_ns;
+    return history->upkeep_ns[choice];
+}
+
+static void offer_whole(struct yoke_placement *placement, const struct yoke_member *member,
+                        struct choices *choices) {
+    struct yoke_history *history = placement->launch->history;
+    struct yoke_cost cost =
+        yoke_cost_of(placement->launch, member, placement->whole, yoke_windowed_uses(placement, member));
+    struct yoke_option option = {yoke_span_of(&cost.now, 1), yoke_span_of(&cost.steady, 1)};
+    choices->now_alone[member->index] = option.now_ns;
+    choices->steady_alone[member->index] = option.steady_ns;
+    /* First launches also pay for page faults and cold caches; without some hope they would be the last. */
+    unsigned samples = yoke_cost_samples(placement->launch, member);
+    option.steady_ns -= samples == 1 || samples == 2 ? cost.steady.run_ns / 2 / samples : 0;
+    history->upkeep_ns[member->index] *= FORGETTING;
+    option.steady_ns +=
+        upkeep_of(history, member->index, history->last_choice == member->index, cost.unexplained_ns);
+    choices->best_whole.now_ns = fmin(choices->best_whole.now_ns, option.now_ns);
+    choices->best_whole.steady_ns =
+        fmin(choices->best_whole.steady_ns,
+             choices->steady_alone[member->index] + history->upkeep_ns[member->index]);
+    choices->members[choices->count] = member->index;
+    choices->options[choices->count++] = option;
+}
+
+/* The bytes go down, are merged, and will have to go up again. */
+static double merging_ns(const struct yoke_placement *placement) {
+    uint64_t bytes = 0;
+    for (unsigned use = 0; use < placement->whole->use_count; use++)
+        bytes += yoke_overlap_size(placement, use);
+    double ns = 0;
+    for (unsigned i = 0; bytes && i < placement->part_count; i++)
+        ns += 2 * yoke_link_ns(placement->parts[i].member->node, bytes, false) +
+              2 * yoke_link_ns(yoke_host_node(), bytes, false);
+    return ns;
+}
+
+/* False if it is no split, or cannot be made. `out_part_ns` is by member. */
+static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
+                        const struct yoke_shares *shares, struct choices *choices, double *out_part_ns) {
+    yoke_members takers = 0;
+    for (unsigned i = 0; i < yoke_machine.member_count; i++)
+        takers |= shares->of[i] ? 1U << i : 0;
+    if (yoke_is_one_member(takers) || takers & ~sharers || !yoke_split_by_shares(placement, shares) ||
+        placement->part_count < 2)
+        return false;
+    struct yoke_demand now[YOKE_MAX_MEMBERS];
+    struct yoke_demand steady[YOKE_MAX_MEMBERS];
+    double unexplained_ns = 0;
+    for (unsigned i = 0; i < placement->part_count; i++) {
+        const struct yoke_member *member = placement->parts[i].member;
+        struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->parts[i].footprint,
+                                             yoke_windowed_uses(placement, member));
+        now[i] = cost.now;
+        steady[i] = cost.steady;
+        unexplained_ns = fmax(unexplained_ns, cost.unexplained_ns);
+        out_part_ns[member->index] = yoke_span_of(&cost.steady, 1);
+    }
+    struct yoke_history *history = placement->launch->history;
+    double extra_ns = SPLIT_LATENCY_NS + merging_ns(placement);
+    struct yoke_option option = {
+        yoke_span_of(now, placement->part_count) * SPLIT_HANDICAP + extra_ns,
+        yoke_span_of(steady, placement->part_count) * SPLIT_HANDICAP + extra_ns +
+            upkeep_of(history, SPLIT, shares == &history->last_split, unexplained_ns)};
+    if (option.steady_ns < LASTING_GAIN * choices->best_whole.steady_ns ||
+        option.now_ns < PASSING_GAIN * choices->best_whole.now_ns) {
+        choices->splits[choices->count - choices->whole_count] = *shares;
+        choices->options[choices->count++] = option;
+    }
+    return true;
+}
+
+/* Whether even a perfect split, with no overheads, could be an option. */
+static bool could_gain(const double *alone_ns, double best_ns) {
+    double speed = 0;
+    for (unsigned i = 0; i < yoke_machine.member_count; i++)
+        speed += alone_ns[i] > 0 ? 1 / alone_ns[i] : 0;
+    return SPLIT_HANDICAP / speed + SPLIT_LATENCY_NS < best_ns;
+}
+
+static bool is_balanced(const double *part_ns) {
+    double shortest = INFINITY;
+    double longest = 0;
+    for (unsigned i = 0; i < yoke_machine.member_count; i++) {
+        shortest = part_ns[i] > 0 ? fmin(shortest, part_ns[i]) : shortest;
+        longest = fmax(longest, part_ns[i]);
+    }
+    return shortest > BALANCED * longest;
+}
+
+static void offer_splits(struct yoke_placement *placement, yoke_members sharers, struct choices *choices) {
+    struct yoke_history *history = placement->launch->history;
+    YOKE_FOR_MEMBERS (member, ~sharers)
+        choices->now_alone[member->index] = choices->steady_alone[member->index] = 0;
+    bool is_lasting = could_gain(choices->steady_alone, LASTING_GAIN * choices->best_whole.steady_ns);
+    double part_ns[YOKE_MAX_MEMBERS] = {0};
+    double unused[YOKE_MAX_MEMBERS];
+    history->upkeep_ns[SPLIT] *= FORGETTING;
+    if (could_gain(choices->now_alone, PASSING_GAIN * choices->best_whole.now_ns) &&
+        history->last_choice != SPLIT) {
+        struct yoke_shares shares = yoke_balance(choices->now_alone);
+        offer_split(placement, sharers, &shares, choices, unused);
+    }
+    if (!is_lasting)
+        return;
+    const struct yoke_shares *known = history->last_choice == SPLIT ? &history->last_split : &latest_split;
+    bool is_known = offer_split(placement, sharers, known, choices, part_ns);
+    struct yoke_shares shares = yoke_balance(choices->steady_alone);
+    bool has_newcomer = false;
+    YOKE_FOR_MEMBERS (member, sharers)
+        has_newcomer |= shares.of[member->index] && !known->of[member->index];
+    if (is_known && !has_newcomer && is_balanced(part_ns))
+        return;
+    if (is_known) {
+        struct yoke_shares evened = yoke_rebalance(known, part_ns);
+        offer_split(placement, sharers, &evened, choices, unused);
+    }
+    offer_split(placement, sharers, &shares, choices, unused);
+}
+
+/* If its speed on some member is only a guess, or has proved hard to foresee and its bytes are cheap to move.
+ */
+static bool should_deal(struct yoke_placement *placement, double now_ns, double alone_ns) {
+    const struct yoke_launch *launch = placement->launch;
+    bool is_unknown = false;
+    double moving_ns = 0;
+    for (unsigned i = 0; i < placement->part_count; i++) {
+        const struct yoke_member *member = placement->parts[i].member;
+        is_unknown |= !yoke_cost_samples(launch, member);
+        double bytes = launch->bytes * (double)yoke_product(launch->block->global_size);
+        moving_ns =
+            fmax(moving_ns, member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, false) : 0);
+    }
+    bool is_irregular =
+        launch->history->surprises >= SURPRISES_TO_DEAL && moving_ns < MOST_DEALT_MOVES * now_ns;
+    return ((is_unknown && alone_ns >= SHORTEST_DEALT_NS) || (is_irregular && now_ns >= SHORTEST_DEALT_NS)) &&
+           yoke_can_slice(placement);
+}
+
+static bool repeat_last_choice(struct yoke_placement *placement) {
+    struct yoke_history *history = placement->launch->history;
+    if (!history->repeats_left || history->last_shape != placement->shape ||
+        !(placement->members >> history->last_choice & 1))
+        return false;
+    const struct yoke_node *node = yoke_machine.members[history->last_choice].node;
+    YOKE_FOR_USES (use, placement->whole)
+        if (yoke_store_missing(yoke_store_of(placement->launch, use), node, &use->needed))
+            return false;
+    history->repeats_left--;
+    placement->why_whole = history->last_reason;
+    yoke_keep_whole(placement, history->last_choice);
+    return true;
+}
+
+void yoke_place_by_cost(struct yoke_placement *placement) {
+    if (repeat_last_choice(placement))
+        return;
+    struct yoke_history *history = placement->launch->history;
+    struct choices choices = {.best_whole = {INFINITY, INFINITY}};
+    YOKE_FOR_MEMBERS (member, placement->members)
+        offer_whole(placement, member, &choices);
+    choices.whole_count = choices.count;
+    bool may_share = yoke_machine.settings->policy == YOKE_POLICY_ADAPTIVE;
+    bool is_long = choices.best_whole.now_ns >= SHORTEST_SPLIT_NS;
+    yoke_members sharers = yoke_sharers(placement);
+    const char *why_whole = placement->why_whole;
+    if (may_share && is_long && !why_whole)
+        offer_splits(placement, sharers, &choices);
+
+    unsigned chosen = yoke_choose(choices.options, choices.count, &history->regret);
+    for (unsigned i = 0; is_long && i < choices.count; i++)
+        yoke_log(YOKE_LOG_DEBUG, "%.200s on %s: %.0f us now, %.0f us in the long run%s",
+                 yoke_facts_text(history->facts, history->facts->name),
+                 i < choices.whole_count ? yoke_machine.members[choices.members[i]].name : "several",
+                 choices.options[i].now_ns / 1e3, choices.options[i].steady_ns / 1e3,
+                 i == chosen ? "; chosen" : "");
+    history->last_shape = placement->shape;
+    history->repeats_left = 0;
+    if (chosen >= choices.whole_count) {
+        history->last_choice = SPLIT;
+        latest_split = history->last_split = choices.splits[chosen - choices.whole_count];
+        yoke_split_by_shares(placement, &history->last_split);
+        placement->is_dynamic =
+            should_deal(placement, choices.options[chosen].now_ns, choices.best_whole.now_ns);
+        return;
+    }
+    bool is_settled = history->last_choice == choices.members[chosen] && history->regret == 0;
+    history->repeats_left =
+        is_settled && !is_long &&
+                yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice])
+            ? REPEATS
+            : 0;
+    history->last_choice = choices.members[chosen];
+    yoke_keep_whole(placement, history->last_choice);
+    if (!why_whole)
+        why_whole = may_share ? "one member is expected to be faster" : "the policy is single";
+    placement->why_whole = history->last_reason = why_whole;
+}

@@ -1,0 +1,104 @@
+#include "scheduler/deal.h"
+
+#include "core/base/arithmetic.h"
+#include "scheduler/cost.h"
+#include "scheduler/stream.h"
+
+/* A shorter piece would be mostly the pause before the next. */
+#define SHORTEST_DEALT_NS 100000.0
+
+static bool streams(const struct yoke_placement *placement, unsigned part) {
+    return placement->streamers >> placement->parts[part].member->index & 1;
+}
+
+bool yoke_needs_dealing(const struct yoke_placement *placement) {
+    for (unsigned i = 0; i < placement->part_count; i++)
+        if (streams(placement, i))
+            return true;
+    return placement->is_dynamic;
+}
+
+static void begin(struct yoke_dealing *dealing) {
+    struct yoke_placement *placement = &dealing->placement;
+    unsigned dimension = placement->shape->best_cut;
+    for (unsigned i = 0; i < placement->part_count; i++) {
+        const struct yoke_box *box =
+            placement->is_dynamic ? &placement->whole->box : &placement->parts[i].footprint->box;
+        dealing->left[i] =
+            (struct yoke_range){box->first[dimension], box->first[dimension] + box->count[dimension]};
+        dealing->slab_sizes[i] =
+            streams(placement, i) ? yoke_stream_slab_size(placement, placement->parts[i].member) : UINT64_MAX;
+    }
+    dealing->has_begun = true;
+}
+
+static uint64_t fair_count(const struct yoke_dealing *dealing, const struct yoke_member *member) {
+    const struct yoke_placement *placement = &dealing->placement;
+    const struct yoke_launch *launch = placement->launch;
+    uint64_t slabs = placement->whole->box.count[placement->shape->best_cut];
+    struct yoke_table table = {.slabs_left = dealing->left[0].end - dealing->left[0].begin};
+    for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
+         part++) {
+        struct yoke_cost cost =
+            yoke_cost_of(launch, part->member, placement->whole, yoke_windowed_uses(placement, part->member));
+        table.slab_ns[part->member->index] = yoke_span_of(&cost.now, 1) / (double)slabs;
+    }
+    const struct yoke_caps *caps = &member->device->caps;
+    uint64_t filling =
+        yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
+    uint64_t fewest = yoke_max(yoke_divide_up(filling, yoke_product(placement->whole->box.count) / slabs),
+                               (uint64_t)(SHORTEST_DEALT_NS / table.slab_ns[member->index]));
+    return yoke_deal(&table, member->index, !yoke_cost_samples(launch, member), fewest);
+}
+
+/* Neighbours in a dynamic launch take from opposite ends, so that two members each get one run of slabs. */
+static cl_int deal_slab(struct yoke_dealing *dealing, unsigned part, struct yoke_range *left,
+                        uint64_t count) {
+    struct yoke_placement *placement = &dealing->placement;
+    struct yoke_launch *launch = placement->launch;
+    struct yoke_piece_request request = {placement->parts[part].member, .has_siblings = true,
+                                         .is_shared = placement->part_count > 1, .is_dealt = true};
+    bool from_end = placement->is_dynamic && part % 2;
+    for (;; count /= 2) {
+        if (!count)
+            return yoke_fail(CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                             "%s: no room for the bytes of one row of work-groups", request.member->name);
+        request.footprint = yoke_footprint_of_slab(launch, placement->shape, placement->whole->box,
+                                                   placement->shape->best_cut,
+                                                   from_end ? left->end - count : left->begin, count);
+        if (!request.footprint)
+            return CL_OUT_OF_HOST_MEMORY;
+        if (!streams(placement, part) || yoke_stream_fits(placement, request.member, request.footprint))
+            break;
+    }
+    *left = from_end ? (struct yoke_range){left->begin, left->end - count}
+                     : (struct yoke_range){left->begin + count, left->end};
+    if (streams(placement, part))
+        return yoke_plan_streamed(placement, request);
+    struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
+    cl_int status = yoke_plan_inputs(launch, &request, &mover);
+    return status == CL_SUCCESS ? yoke_plan_piece(launch, &request) : status;
+}
+
+cl_int yoke_plan_dealt(struct yoke_dealing *dealing) {
+    const struct yoke_placement *placement = &dealing->placement;
+    const struct yoke_launch *launch = placement->launch;
+    if (!dealing->has_begun)
+        begin(dealing);
+    cl_int status = launch->task.status;
+    bool is_done = true;
+    for (unsigned i = 0; status == CL_SUCCESS && i < placement->part_count; i++) {
+        const struct yoke_member *member = placement->parts[i].member;
+        struct yoke_range *left = &dealing->left[placement->is_dynamic ? 0 : i];
+        while (status == CL_SUCCESS && left->begin < left->end &&
+               launch->running[member->index] < (streams(placement, i) ? YOKE_STREAM_DEPTH : 1)) {
+            uint64_t count = placement->is_dynamic ? fair_count(dealing, member) : left->end - left->begin;
+            if (!count)
+                break;
+            status = deal_slab(dealing, i, left, yoke_min(count, dealing->slab_sizes[i]));
+        }
+    }
+    for (unsigned i = 0; i < (placement->is_dynamic ? 1 : placement->part_count); i++)
+        is_done &= dealing->left[i].begin == dealing->left[i].end;
+    return status != CL_SUCCESS || is_done ? status : YOKE_PLAN_LATER;
+}

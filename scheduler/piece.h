@@ -1,0 +1,26 @@
+/* The steps that run a box of a launch's groups on one member. For use while the launch is planned. */
+#pragma once
+
+#include "scheduler/moves.h"
+#include "scheduler/placement.h"
+
+struct yoke_piece_request {
+    const struct yoke_member *member;
+    const struct yoke_footprint *footprint;
+    bool has_siblings; /* Other pieces of the launch may run meanwhile. */
+    bool is_shared;    /* On other members. */
+    bool is_dealt;     /* It counts among the launch's `running`. */
+    uint64_t windowed; /* The uses, as bits, for which it has a window in place of a replica. */
+    /* For those: the address that the store's byte 0 would have, if all of it were around the window. */
+    const uint64_t *windows;
+};
+
+static inline bool yoke_is_windowed(uint64_t windowed, unsigned use) {
+    return use < 64 && windowed >> use & 1;
+}
+
+/* Makes what it needs valid on its member. */
+cl_int yoke_plan_inputs(const struct yoke_launch *launch, const struct yoke_piece_request *request,
+                        struct yoke_task_mover *mover);
+/* What it writes in replicas becomes valid there alone. */
+cl_int yoke_plan_piece(struct yoke_launch *launch, const struct yoke_piece_request *request);

@@ -1,0 +1,132 @@
+#include "scheduler/pipeline.h"
+
+#include "core/base/arithmetic.h"
+#include "scheduler/cost.h"
+#include "scheduler/merge.h"
+#include "scheduler/piece.h"
+
+/* A slab has at least this many times the work-items that fill the device, so that little of it runs part
+ * full. */
+enum { FEWEST_FILLINGS = 8 };
+/* And its bytes take this long to cross, which dwarfs the cost of its steps. */
+#define SHORTEST_CROSSING_NS 150000.0
+
+struct slabs {
+    unsigned count;
+    bool is_vast;
+    const struct yoke_footprint *footprints[YOKE_MOST_PIPELINE_PARTS];
+};
+
+/* Whether the host will map what this launch writes before any other does. */
+static bool is_awaited_in_place(const struct yoke_launch *launch, const struct yoke_store *store) {
+    return store->habits.is_mapped && yoke_is_due(&store->habits.reading) && !launch->task.is_profiled;
+}
+
+static uint64_t bytes_in_transit(const struct yoke_launch *launch, const struct yoke_part *part) {
+    uint64_t bytes = 0;
+    YOKE_FOR_USES (use, part->footprint) {
+        const struct yoke_store *store = yoke_store_of(launch, use);
+        const struct yoke_habits *habits = &store->habits;
+        if (store->size < YOKE_PIPELINE_PART)
+            continue;
+        bytes += yoke_store_missing(store, part->member->node, &use->needed);
+        uint64_t base = store->replicas[part->member->node->index].address;
+        struct yoke_range hull = yoke_ranges_hull(&use->needed);
+        if (habits->writing.is_queued && !habits->writing.since)
+            bytes += yoke_graph_being_written(part->member->node,
+                                              (struct yoke_range){base + hull.begin, base + hull.end}, false);
+        if (yoke_is_due(&habits->reading) && (habits->is_mapped || habits->reading.is_queued))
+            bytes += yoke_min(habits->reading.bytes, yoke_ranges_size(&use->written));
+    }
+    return bytes;
+}
+
+/* Estimates need not shrink with the box, and the other parts were checked against this one's. */
+static bool writes_within(const struct yoke_footprint *slab, const struct yoke_footprint *part) {
+    for (unsigned i = 0; slab && i < part->use_count; i++)
+        if (yoke_ranges_common_size(&slab->uses[i].written, &part->uses[i].written) !=
+            yoke_ranges_size(&slab->uses[i].written))
+            return false;
+    return slab;
+}
+
+static void cut_into_slabs(struct yoke_placement *placement, const struct yoke_part *part,
+                           struct slabs *out_slabs) {
+    const struct yoke_launch *launch = placement->launch;
+    out_slabs->count = 1;
+    out_slabs->footprints[0] = part->footprint;
+    uint64_t bytes =
+        part->member->node->device && !launch->task.is_profiled ? bytes_in_transit(launch, part) : 0;
+    out_slabs->is_vast = bytes >= YOKE_VAST_SIZE;
+    if (bytes < 2UL * YOKE_PIPELINE_PART || !yoke_can_slice(placement))
+        return;
+    unsigned dimension = placement->shape->best_cut;
+    struct yoke_box box = part->footprint->box;
+    const struct yoke_caps *caps = &part->member->device->caps;
+    uint64_t fewest =
+        FEWEST_FILLINGS *
+        yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
+    uint64_t count =
+        yoke_min(yoke_min((uint64_t)(yoke_link_ns(part->member->node, bytes, true) / SHORTEST_CROSSING_NS),
+                          YOKE_MOST_PIPELINE_PARTS),
+                 yoke_min(yoke_product(box.count) / fewest, box.count[dimension]));
+    struct slabs slabs = {(unsigned)count, out_slabs->is_vast, {0}};
+    for (uint64_t i = 0, first = 0; count > 1 && i < count; i++) {
+        uint64_t length = (box.count[dimension] - first) / (count - i);
+        slabs.footprints[i] = yoke_footprint_of_slab(launch, placement->shape, box, dimension,
+                                                     box.first[dimension] + first, length);
+        if (!writes_within(slabs.footprints[i], part->footprint))
+            return;
+        first += length;
+    }
+    if (count > 1)
+        *out_slabs = slabs;
+}
+
+static cl_int fetch_awaited(const struct yoke_launch *launch, const struct yoke_footprint *footprint,
+                            struct yoke_task_mover *mover) {
+    cl_int status = CL_SUCCESS;
+    YOKE_FOR_USES (use, footprint) {
+        struct yoke_store *store = yoke_store_of(launch, use);
+        if (status == CL_SUCCESS && is_awaited_in_place(launch, store) &&
+            store->habits.reading.bytes >= store->size / 2)
+            status = yoke_store_gather(store, yoke_host_node(), &use->written, &mover->base);
+    }
+    return status;
+}
+
+static cl_int plan_slabs(const struct yoke_placement *placement, const struct yoke_part *part,
+                         const struct slabs *slabs, bool of_inputs) {
+    struct yoke_launch *launch = placement->launch;
+    struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
+    mover.is_pipelined = slabs->count > 1;
+    mover.is_vast = slabs->is_vast;
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < slabs->count; i++) {
+        struct yoke_piece_request request = {part->member, slabs->footprints[i],
+                                             .has_siblings = placement->part_count > 1 || slabs->count > 1,
+                                             .is_shared = placement->part_count > 1};
+        mover.position = (double)i / slabs->count;
+        status = of_inputs ? yoke_plan_inputs(launch, &request, &mover) : yoke_plan_piece(launch, &request);
+        if (status == CL_SUCCESS && !of_inputs && slabs->count > 1)
+            status = fetch_awaited(launch, request.footprint, &mover);
+    }
+    return status;
+}
+
+cl_int yoke_plan_parts(struct yoke_placement *placement) {
+    struct yoke_bytes twins = {0};
+    cl_int status = yoke_plan_twins(placement, &twins);
+    struct slabs slabs[YOKE_MAX_MEMBERS];
+    for (unsigned i = 0; i < placement->part_count; i++) {
+        if (twins.size)
+            slabs[i] = (struct slabs){1, false, {placement->parts[i].footprint}};
+        else
+            cut_into_slabs(placement, &placement->parts[i], &slabs[i]);
+    }
+    /* Every piece gets its inputs before any claims its outputs. */
+    for (unsigned i = 0; status == CL_SUCCESS && i < 2 * placement->part_count; i++)
+        status = plan_slabs(placement, &placement->parts[i % placement->part_count],
+                            &slabs[i % placement->part_count], i < placement->part_count);
+    return yoke_plan_merges(placement, &twins, status);
+}

@@ -1,0 +1,102 @@
+#include "scheduler/room.h"
+
+#include <stdlib.h>
+
+#include "scheduler/stream.h"
+
+/* Ticks once for each search for room. */
+static uint64_t now;
+static _Atomic unsigned evictions; /* Under way. */
+
+struct eviction {
+    struct yoke_task task;
+    struct yoke_store *store; /* Held. */
+    struct yoke_node *node;
+    uint64_t address; /* Of the block, once the store has let go of it. */
+};
+
+static cl_int plan_eviction(struct yoke_task *task) {
+    struct eviction *eviction = (struct eviction *)task;
+    struct yoke_store *store = eviction->store;
+    const struct yoke_replica *replica = &store->replicas[eviction->node->index];
+    cl_int status =
+        replica->valid.count ? yoke_bring_to_host(task, store, &replica->valid, true, false) : CL_SUCCESS;
+    if (status == CL_SUCCESS)
+        status = yoke_plan_fence(task, eviction->node,
+                                 (struct yoke_range){replica->address, replica->address + store->size}, NULL,
+                                 (struct yoke_slice){0});
+    if (status == CL_SUCCESS)
+        eviction->address = yoke_store_vacate(store, eviction->node);
+    return status;
+}
+
+static void conclude_eviction(struct yoke_task *task) {
+    struct eviction *eviction = (struct eviction *)task;
+    if (eviction->address)
+        yoke_node_release(eviction->node, eviction->address, eviction->store->size);
+    yoke_store_release(eviction->store);
+    free(eviction);
+    evictions--;
+    yoke_graph_retry();
+}
+
+static void evict(struct yoke_node *node, uint64_t size) {
+    for (uint64_t freed = 0; node->device && freed < size;) {
+        struct eviction *eviction = malloc(sizeof *eviction);
+        struct yoke_store *victim = eviction ? yoke_store_choose_victim(node, now) : NULL;
+        if (!victim) {
+            free(eviction);
+            return;
+        }
+        *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, 0};
+        freed += yoke_block_size(victim->size);
+        evictions++;
+        yoke_graph_plan_aside(&eviction->task);
+    }
+}
+
+static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
+    uint64_t address = 0;
+    /* Read first: an eviction may end at any time, and the room that it leaves must not be missed. */
+    bool was_evicting = evictions;
+    cl_int status = yoke_store_address(store, node, &address);
+    if (status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        return status;
+    if (!was_evicting)
+        evict(node, yoke_block_size(store->size));
+    return was_evicting || evictions ? YOKE_PLAN_LATER : status;
+}
+
+/* Marks each store that the member needs as in use, or allocates it. */
+static cl_int visit(const struct yoke_placement *placement, const struct yoke_member *member,
+                    bool allocates) {
+    const struct yoke_launch *launch = placement->launch;
+    uint64_t windowed = yoke_windowed_uses(placement, member);
+    struct yoke_store *arena =
+        placement->streamers >> member->index & 1 ? yoke_stream_arena(member->node) : NULL;
+    if (!arena && placement->streamers >> member->index & 1)
+        return CL_OUT_OF_HOST_MEMORY;
+    /* A launch that prints is never streamed. */
+    struct yoke_store *extra = arena ? arena : launch->printed;
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < placement->whole->use_count + (extra != NULL); i++) {
+        struct yoke_store *store =
+            i < placement->whole->use_count ? yoke_store_of(launch, &placement->whole->uses[i]) : extra;
+        struct yoke_node *node = yoke_is_windowed(windowed, i) ? yoke_host_node() : member->node;
+        store->replicas[node->index].used_at = now;
+        status = allocates ? allocate(store, node) : CL_SUCCESS;
+    }
+    for (size_t i = 0; allocates && status == CL_SUCCESS && i < launch->reached_count; i++)
+        status = yoke_store_reach(launch->reached[i], member->node);
+    return status;
+}
+
+cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {
+    now++;
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < 2 * placement->part_count; i++) {
+        *out_member = placement->parts[i % placement->part_count].member;
+        status = visit(placement, *out_member, i >= placement->part_count);
+    }
+    return status;
+}

@@ -1,0 +1,45 @@
+"""The CUDA module against the fake driver of tests/cuda."""
+
+import collections
+from pathlib import Path
+
+import harness
+from harness import PREFIX, PROGRAMS, YOKE
+
+
+class FakeGpu(harness.Case):
+    def command(self, *wishes: str) -> list[str | Path]:
+        return ["env", f"LD_LIBRARY_PATH={PREFIX}/tests/fake", *wishes, YOKE, "run", PROGRAMS / "cuda_workload"]
+
+    def test_any_call_may_fail(self) -> None:
+        *calls, outcome = self.succeed(*self.command("FAKE_LOG=1"), devices="cuda").splitlines()
+        self.assertEqual(outcome, "right")
+        counts = collections.Counter(calls)
+        self.assertGreater(len(counts), 25)
+        refusals = 0
+        for symbol, count in counts.items():
+            for which in sorted({1, count // 3 + 1, count * 2 // 3 + 1}):
+                with self.subTest(symbol=symbol, which=which):
+                    done = self.attempt(*self.command(f"FAKE_FAIL={symbol}:{which}"), devices="cuda", log="info")
+                    self.assertEqual(done.returncode, 0, done.stderr)
+                    self.assertIn(done.stdout, ("right\n", "refused\n"))
+                    if done.stdout == "refused\n":
+                        refusals += 1
+                        self.assertIn("a planned failure", done.stderr)
+        self.assertGreater(refusals, 25)
+
+    def test_gpus_copy_to_each_other_only_if_they_can(self) -> None:
+        for wishes, devices, direct in (
+            (["FAKE_GPUS=3"], "cuda", False),
+            (["FAKE_GPUS=3", "FAKE_PEERS=1"], "cpu,cuda", True),
+            ([], "cuda:index=0,cuda:index=0,cpu", True),
+        ):
+            with self.subTest(wishes):
+                said = self.succeed(*self.command(*wishes), devices=devices, policy="random:5", report="report.json")
+                links = [(link["from"], link["to"]) for link in self.last_report()["transfers"]]
+                self.assertEqual((said, any("host" not in link for link in links)), ("right\n", direct))
+
+    def test_a_gpu_that_cannot_start_is_passed_over(self) -> None:
+        command = self.command("FAKE_FAIL=cuDevicePrimaryCtxRetain:1")
+        self.assertEqual(self.succeed(*command, policy="split:0,1", report="report.json"), "right\n")
+        self.assertEqual(list(self.last_report()["kernels"][0]["groups"]), ["cpu0"])
