@@ -50,6 +50,7 @@ struct yoke_work {
     void (*done)(struct yoke_work *work, cl_int status);
     uint64_t started, ended; /* yoke_now_ns(). */
     bool may_skip_times; /* Nobody needs them exactly: the times of queueing and noticing the end will do. */
+    bool is_shared;      /* Other members have parts of its launch, and may be keeping the cores busy. */
     bool is_brief; /* It will take only microseconds, so the end of earlier work may be noticed with its own.
                     */
     struct yoke_job job; /* For the module. */
@@ -63,7 +64,7 @@ struct yoke_piece {
     struct yoke_launch_record *block; /* The piece's own; its addresses are the device's. */
     uint64_t group_count[3];
     uint64_t local_size;   /* Of the arguments. */
-    bool spares_core;      /* Other members are at work on the launch, and need a core to feed them. */
+    bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
 };
 
@@ -91,7 +92,8 @@ struct yoke_fill {
 
 enum yoke_progress {
     YOKE_IDLE,    /* There is nothing for this thread to do until the crew is roused. */
-    YOKE_WAITING, /* There soon will be. */
+    YOKE_DOZING,  /* There will be in some tens of microseconds. */
+    YOKE_WAITING, /* There will be at any moment. */
     YOKE_PROGRESSED,
 };
 
@@ -111,7 +113,7 @@ struct yoke_services {
     void (*release)(void *memory, uint64_t size);
     void (*enlist)(struct yoke_errand *errand); /* From `open`. */
     bool (*hire)(void);                         /* Starts the crew. False if no thread can be started. */
-    void (*rouse)(void);                        /* After `hire`: an errand has new work. */
+    void (*rouse)(unsigned hands); /* After `hire`: an errand has new work, for about so many threads. */
     /* For memory that the host can address. These take work as a module's hooks do. */
     cl_int (*copy)(struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_fill *fill);

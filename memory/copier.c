@@ -77,7 +77,7 @@ static cl_int take(struct yoke_copy *area, chunk_mover *move) {
     yoke_parcels_add(&queue, &area->parcel);
     has_work = true;
     pthread_mutex_unlock(&lock);
-    yoke_crew_rouse();
+    yoke_crew_rouse((unsigned)yoke_min(area->is_vast ? UINT16_MAX : size / SMALLEST_SHARED, UINT16_MAX));
     for (uint64_t left = size <= LARGEST_HELPED ? size / SMALLEST_CHUNK : 0;
          left && advance(NULL) == YOKE_PROGRESSED; left--)
         continue;

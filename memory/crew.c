@@ -7,11 +7,12 @@
 /* Memory bandwidth, and a PCIe link, are saturated by about this many cores. */
 enum { MOST_HANDS = 14 };
 /* Between looks at an errand that is waiting, so as to leave its lock to those who have work. */
-enum { PAUSES = 16 };
+enum { PAUSES = 16, NAP_NS = 20000 };
 
 static struct yoke_errand *errands;
 static struct yoke_signal roused;
 static unsigned hands;
+static _Atomic unsigned unwoken; /* Hands that are wanted, and that the first to wake is to call. */
 
 void yoke_crew_enlist(struct yoke_errand *errand) {
     errand->next = errands;
@@ -31,7 +32,12 @@ static enum yoke_progress attend(void) {
 static void *serve(void *unused) {
     for (;;) {
         uint32_t seen = roused.value;
+        unsigned others = unwoken ? atomic_exchange(&unwoken, 0) : 0;
+        if (others)
+            yoke_signal_advance_some(&roused, others);
         enum yoke_progress progress = attend();
+        if (progress == YOKE_DOZING)
+            yoke_nap(NAP_NS);
         if (progress == YOKE_IDLE)
             yoke_signal_wait(&roused, seen);
         for (int i = 0; progress == YOKE_WAITING && i < PAUSES; i++)
@@ -55,6 +61,9 @@ bool yoke_crew_hire(void) {
     return hands;
 }
 
-void yoke_crew_rouse(void) {
-    yoke_signal_advance(&roused);
+/* Waking a thread takes microseconds of the waker's time, and the caller has better things to do. */
+void yoke_crew_rouse(unsigned count) {
+    if (count > 1 && roused.sleepers)
+        unwoken = count - 1;
+    yoke_signal_advance_some(&roused, 1);
 }

@@ -6,4 +6,4 @@
 /* As in yoke_services. Errands that are enlisted later come first. */
 void yoke_crew_enlist(struct yoke_errand *errand);
 bool yoke_crew_hire(void);
-void yoke_crew_rouse(void);
+void yoke_crew_rouse(unsigned count);

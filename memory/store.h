@@ -28,6 +28,7 @@ struct yoke_rhythm {
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
 struct yoke_habits {
     struct yoke_node *home;     /* Where kernels last used it; NULL if none has. */
+    const void *user;           /* Stands for the kernel that did. */
     bool is_spread;             /* That launch was split: see each replica's `wanted`. */
     bool is_mapped;             /* The host last used it in place, not by copying. */
     struct yoke_rhythm writing; /* Among launches that use it. */

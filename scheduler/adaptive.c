@@ -21,6 +21,9 @@ enum { REPEATS = 15 };
 #define BALANCED 0.97
 /* Moves that a choice once needed may have been a passing thing, and are forgotten at this rate. */
 #define FORGETTING 0.97F
+#define DRAG_FORGETTING 0.99
+/* While a choice is repeated they are averaged over up to this many launches. */
+enum { LONGEST_MEMORY = 64 };
 /* Dealing slabs as members become idle costs some idle time for each, and moves more data. */
 #define SHORTEST_DEALT_NS 2000000.0
 #define MOST_DEALT_MOVES 0.25
@@ -34,6 +37,7 @@ struct choices {
     unsigned members[YOKE_MAX_MEMBERS];
     double now_alone[YOKE_MAX_MEMBERS], steady_alone[YOKE_MAX_MEMBERS]; /* By member. */
     struct yoke_shares splits[MOST_SPLITS];
+    double foreseen_ns[MOST_SPLITS]; /* For the launch's own steps. */
 };
 
 /* The last split of any kernel: the kernels of one time step do best with one cut. */
@@ -43,8 +47,13 @@ static struct yoke_shares latest_split;
  * its steady cost. */
 static double upkeep_of(struct yoke_history *history, unsigned choice, bool is_repeat,
                         double unexplained_ns) {
-    if (is_repeat)
-        history->upkeep_ns[choice] = (float)unexplained_ns;
+    if (is_repeat) {
+        history->stay += history->stay < LONGEST_MEMORY;
+        history->upkeep_ns[choice] +=
+            ((float)unexplained_ns - history->upkeep_ns[choice]) / (float)history->stay;
+    } else {
+        history->upkeep_ns[choice] *= FORGETTING;
+    }
     return history->upkeep_ns[choice];
 }
 
@@ -59,7 +68,7 @@ static void offer_whole(struct yoke_placement *placement, const struct yoke_memb
     /* First launches also pay for page faults and cold caches; without some hope they would be the last. */
     unsigned samples = yoke_cost_samples(placement->launch, member);
     option.steady_ns -= samples == 1 || samples == 2 ? cost.steady.run_ns / 2 / samples : 0;
-    history->upkeep_ns[member->index] *= FORGETTING;
+
     option.steady_ns +=
         upkeep_of(history, member->index, history->last_choice == member->index, cost.unexplained_ns);
     choices->best_whole.now_ns = fmin(choices->best_whole.now_ns, option.now_ns);
@@ -94,6 +103,11 @@ static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
     struct yoke_demand now[YOKE_MAX_MEMBERS];
     struct yoke_demand steady[YOKE_MAX_MEMBERS];
     double unexplained_ns = 0;
+    bool fetches = false; /* The launch itself will bring its results to the host. */
+    YOKE_FOR_USES (use, placement->whole) {
+        const struct yoke_habits *habits = &yoke_store_of(placement->launch, use)->habits;
+        fetches |= use->written.count && habits->is_mapped && yoke_is_due(&habits->reading);
+    }
     for (unsigned i = 0; i < placement->part_count; i++) {
         const struct yoke_member *member = placement->parts[i].member;
         struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->parts[i].footprint,
@@ -105,13 +119,19 @@ static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
     }
     struct yoke_history *history = placement->launch->history;
     double extra_ns = SPLIT_LATENCY_NS + merging_ns(placement);
-    struct yoke_option option = {
-        yoke_span_of(now, placement->part_count) * SPLIT_HANDICAP + extra_ns,
-        yoke_span_of(steady, placement->part_count) * SPLIT_HANDICAP + extra_ns +
-            upkeep_of(history, SPLIT, shares == &history->last_split, unexplained_ns)};
+    struct yoke_option option = {yoke_span_of(now, placement->part_count),
+                                 yoke_span_of(steady, placement->part_count)};
+    for (unsigned i = 0; i < placement->part_count && !fetches; i++)
+        now[i].out_ns = now[i].out_core_ns = 0;
+    double foreseen_ns = yoke_span_of(now, placement->part_count) * SPLIT_HANDICAP + extra_ns;
+    extra_ns += history->split_drag * fmin(foreseen_ns, option.steady_ns);
+    option.now_ns = option.now_ns * SPLIT_HANDICAP + extra_ns;
+    option.steady_ns = option.steady_ns * SPLIT_HANDICAP + extra_ns +
+                       upkeep_of(history, SPLIT, shares == &history->last_split, unexplained_ns);
     if (option.steady_ns < LASTING_GAIN * choices->best_whole.steady_ns ||
         option.now_ns < PASSING_GAIN * choices->best_whole.now_ns) {
         choices->splits[choices->count - choices->whole_count] = *shares;
+        choices->foreseen_ns[choices->count - choices->whole_count] = foreseen_ns;
         choices->options[choices->count++] = option;
     }
     return true;
@@ -142,7 +162,7 @@ static void offer_splits(struct yoke_placement *placement, yoke_members sharers,
     bool is_lasting = could_gain(choices->steady_alone, LASTING_GAIN * choices->best_whole.steady_ns);
     double part_ns[YOKE_MAX_MEMBERS] = {0};
     double unused[YOKE_MAX_MEMBERS];
-    history->upkeep_ns[SPLIT] *= FORGETTING;
+    history->split_drag *= history->last_choice == SPLIT ? 1 : DRAG_FORGETTING;
     if (could_gain(choices->now_alone, PASSING_GAIN * choices->best_whole.now_ns) &&
         history->last_choice != SPLIT) {
         struct yoke_shares shares = yoke_balance(choices->now_alone);
@@ -184,6 +204,14 @@ static bool should_deal(struct yoke_placement *placement, double now_ns, double 
            yoke_can_slice(placement);
 }
 
+/* Parts slow each other down in ways that no sum foresees: they share memory, caches and cores. */
+static void learn_drag(struct yoke_task *task) {
+    const struct yoke_launch *launch = (struct yoke_launch *)task;
+    double drag =
+        fmin(fmax((double)(task->last_ended - task->first_started) / launch->foreseen_ns - 1, 0), 1);
+    launch->history->split_drag += (drag - launch->history->split_drag) / 4;
+}
+
 static bool repeat_last_choice(struct yoke_placement *placement) {
     struct yoke_history *history = placement->launch->history;
     if (!history->repeats_left || history->last_shape != placement->shape ||
@@ -194,6 +222,7 @@ static bool repeat_last_choice(struct yoke_placement *placement) {
         if (yoke_store_missing(yoke_store_of(placement->launch, use), node, &use->needed))
             return false;
     history->repeats_left--;
+    upkeep_of(history, history->last_choice, true, 0);
     placement->why_whole = history->last_reason;
     yoke_keep_whole(placement, history->last_choice);
     return true;
@@ -224,11 +253,16 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     history->last_shape = placement->shape;
     history->repeats_left = 0;
     if (chosen >= choices.whole_count) {
+        history->stay = history->last_choice == SPLIT ? history->stay : 0;
         history->last_choice = SPLIT;
         latest_split = history->last_split = choices.splits[chosen - choices.whole_count];
         yoke_split_by_shares(placement, &history->last_split);
         placement->is_dynamic =
             should_deal(placement, choices.options[chosen].now_ns, choices.best_whole.now_ns);
+        if (history->stay && !placement->is_dynamic) {
+            placement->launch->foreseen_ns = choices.foreseen_ns[chosen - choices.whole_count];
+            placement->launch->task.learn = learn_drag;
+        }
         return;
     }
     bool is_settled = history->last_choice == choices.members[chosen] && history->regret == 0;
@@ -237,6 +271,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
                 yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice])
             ? REPEATS
             : 0;
+    history->stay = history->last_choice == choices.members[chosen] ? history->stay : 0;
     history->last_choice = choices.members[chosen];
     yoke_keep_whole(placement, history->last_choice);
     if (!why_whole)

@@ -13,9 +13,10 @@ enum { SHORTEST_MEASURED_COPY = 2 << 20, SAMPLE_SIZE = 16 << 20 };
 /* Noise (page faults, another process) only ever adds time, so a lower figure is believed sooner. */
 #define WEIGHT_OF_LOWER 0.75
 #define WEIGHT_OF_HIGHER 0.25
-/* What one core adds to the speed of a copy within the host, and what all of them reach. */
-#define GUESSED_CORE_BYTES_PER_NS 6.0
-#define GUESSED_HOST_BYTES_PER_NS 45.0
+/* What one core adds to the speed of a copy within the host, and what all of them reach: hopeful figures, so
+ * that the host gets tried. */
+#define GUESSED_CORE_BYTES_PER_NS 8.0
+#define GUESSED_HOST_BYTES_PER_NS 70.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */
 #define STAGING_SHARE 0.7
 /* Each class of size has this many bits more operations than the last. */
@@ -203,6 +204,16 @@ static void add_windowed_use(struct yoke_cost *cost, const struct yoke_store *st
     cost->steady.overlaps = true;
 }
 
+/* Results that another kernel last used on a device will probably be wanted there again. Those last used on
+ * the host are not held back in this way, or a group of kernels could never move to a GPU one by one. */
+static double straying_ns(const struct yoke_launch *launch, const struct yoke_store_use *use,
+                          const struct yoke_node *node) {
+    const struct yoke_habits *habits = &yoke_store_of(launch, use)->habits;
+    bool strays = habits->home && habits->home->device && habits->home != node &&
+                  habits->user != launch->history && !yoke_is_due(&habits->reading);
+    return strays ? yoke_link_ns(habits->home, yoke_ranges_size(&use->written), false) : 0;
+}
+
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
                               const struct yoke_footprint *footprint, uint64_t windowed) {
     struct yoke_cost cost = {0};
@@ -210,9 +221,12 @@ struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yok
     for (unsigned i = 0; i < footprint->use_count; i++, windowed >>= 1)
         (windowed & 1 ? add_windowed_use : add_use)(&cost, yoke_store_of(launch, &footprint->uses[i]),
                                                     &footprint->uses[i], member->node);
+    double stray_ns = 0;
+    YOKE_FOR_USES (use, footprint)
+        stray_ns += straying_ns(launch, use, member->node);
     cost.steady.run_ns = cost.now.run_ns =
-        yoke_run_ns(launch, member, (double)yoke_product(footprint->box.count)) + caps->latency_ns -
-        caps->least_ns;
+        stray_ns + yoke_run_ns(launch, member, (double)yoke_product(footprint->box.count)) +
+        caps->latency_ns - caps->least_ns;
     cost.steady.is_on_host = cost.now.is_on_host = caps->type == CL_DEVICE_TYPE_CPU;
     cost.now.out_ns = cost.steady.out_ns;
     cost.now.out_core_ns = cost.steady.out_core_ns;

@@ -86,6 +86,8 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
         task->status = status;
     if (--task->unfinished)
         return;
+    if (task->learn && task->status == CL_SUCCESS)
+        task->learn(task);
     if (!task->ended)
         task->started = task->ended = yoke_now_ns();
     planned_count--;
@@ -105,6 +107,11 @@ static void end_locked(struct yoke_step *step, cl_int status) {
         task->started = task->ended ? yoke_min(task->started, step->work.started) : step->work.started;
         task->ended = yoke_max(task->ended, step->work.ended);
     }
+    if (step->work.ended) {
+        task->first_started =
+            task->last_ended ? yoke_min(task->first_started, step->work.started) : step->work.started;
+        task->last_ended = yoke_max(task->last_ended, step->work.ended);
+    }
     if (step->learn)
         step->learn(step, status);
     is_postponed = false;
@@ -120,8 +127,8 @@ static void issue_locked(struct yoke_step *step) {
         return;
     }
     atomic_store_explicit(&is_gpu_bound,
-                          step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU && !step->is_shared &&
-                              !step->is_pipelined,
+                          step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
+                              !step->work.is_shared && !step->is_pipelined,
                           memory_order_relaxed);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();

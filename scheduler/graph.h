@@ -19,7 +19,10 @@ struct yoke_task {
     void (*done)(struct yoke_task *task);   /* Called with no lock held; the task is the caller's again. */
     cl_int status;                          /* The first failure. */
     uint64_t started, ended;                /* Over its timed steps. */
-    bool is_profiled;                       /* The times must be exact. */
+    uint64_t first_started, last_ended;     /* Over all its steps. */
+    void (*learn)(
+        struct yoke_task *task); /* If set, called with the lock held when its steps have succeeded. */
+    bool is_profiled;            /* The times must be exact. */
     unsigned unfinished;
     struct yoke_task *next;
 };
@@ -56,8 +59,8 @@ struct yoke_step {
     bool is_pipelined;      /* A copy that runs beside the launch that it serves. */
     bool is_piece;          /* Its device runs pieces in the order they are issued. */
     bool has_siblings;      /* It is one of several pieces. */
-    bool is_shared;         /* Other members have some of those. */
-    bool is_timed;          /* It is what the command is, not preparation for it. */
+
+    bool is_timed; /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
     unsigned blockers, holds;

@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "core/base/arithmetic.h"
 #include "scheduler/footprint.h"
 
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
-enum { MOST_SHAPES = 16, MOST_FOOTPRINTS = 96 };
+enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_RANGES = 1 << 19 };
 
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts) {
     size_t paces = (size_t)YOKE_SIZE_CLASSES * yoke_machine.member_count;
@@ -49,10 +51,18 @@ static void destroy_shapes(struct yoke_shape *shape) {
     }
 }
 
+static void forget_shapes(struct yoke_history *history) {
+    for (size_t i = 0; i < YOKE_SHAPE_BUCKETS; i++) {
+        destroy_shapes(history->shapes[i]);
+        history->shapes[i] = NULL;
+    }
+    history->ranges_held = 0;
+}
+
 void yoke_history_destroy(struct yoke_history *history) {
     if (!history)
         return;
-    destroy_shapes(history->shapes);
+    forget_shapes(history);
     yoke_bytes_finish(&history->key);
     free(history);
 }
@@ -71,8 +81,13 @@ static uint32_t first_alias(const struct yoke_launch *launch, uint32_t argument)
 static void write_key(const struct yoke_launch *launch, struct yoke_bytes *key) {
     *key = (struct yoke_bytes){.data = key->data, .capacity = key->capacity};
     char *block = yoke_bytes_extend(key, launch->facts->block_size);
-    for (uint32_t i = 0; block && i < launch->facts->block_size; i++)
-        block[i] = (char)(((const unsigned char *)launch->block)[i] & launch->history->relevant[i]);
+    for (uint32_t at = 0; block && at < launch->facts->block_size; at += sizeof(uint64_t)) {
+        uint64_t words[2];
+        memcpy(&words[0], (const char *)launch->block + at, sizeof *words);
+        memcpy(&words[1], launch->history->relevant + at, sizeof *words);
+        words[0] &= words[1];
+        memcpy(block + at, words, sizeof *words);
+    }
     for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
         const struct yoke_binding *binding = &launch->bindings[i];
         if (binding->store)
@@ -94,10 +109,14 @@ struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch) {
     write_key(launch, &history->key);
     if (history->key.failed)
         return NULL;
-    struct yoke_shape **link = &history->shapes;
+    if (history->ranges_held > MOST_RANGES)
+        forget_shapes(history);
+    struct yoke_shape **bucket =
+        &history->shapes[XXH3_64bits(history->key.data, history->key.size) % YOKE_SHAPE_BUCKETS];
+    struct yoke_shape **link = bucket;
     for (unsigned kept = 1;
          *link && !yoke_slice_equal(yoke_slice_of(&(*link)->key), yoke_slice_of(&history->key)); kept++) {
-        if (kept == MOST_SHAPES) {
+        if (kept == MOST_SHAPES_IN_BUCKET) {
             destroy_shapes(*link);
             *link = NULL;
         } else {
@@ -114,8 +133,8 @@ struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch) {
     } else {
         return NULL;
     }
-    shape->next = history->shapes;
-    return history->shapes = shape;
+    shape->next = *bucket;
+    return *bucket = shape;
 }
 
 static bool find_touched(const struct yoke_launch *launch, const struct yoke_box *box,
@@ -186,6 +205,8 @@ const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch,
         return NULL;
     }
     footprint->box = *box;
+    YOKE_FOR_USES (use, footprint)
+        launch->history->ranges_held += use->needed.capacity + use->written.capacity + 1;
     footprint->next = shape->footprints;
     return shape->footprints = footprint;
 }

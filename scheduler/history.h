@@ -42,13 +42,14 @@ struct yoke_pace {
     uint32_t samples;
 };
 
-enum { YOKE_SIZE_CLASSES = 12 };
+enum { YOKE_SIZE_CLASSES = 12, YOKE_SHAPE_BUCKETS = 64 };
 
 struct yoke_history {
     const struct yoke_kernel_facts *facts;
-    unsigned char *relevant;   /* By byte of the block: 0xff if footprints depend on it. */
-    struct yoke_shape *shapes; /* The most recent first. */
-    struct yoke_bytes key;     /* Scratch. */
+    unsigned char *relevant; /* By byte of the block: 0xff if footprints depend on it. */
+    struct yoke_shape *shapes[YOKE_SHAPE_BUCKETS]; /* By a hash of the key. The most recent first. */
+    uint64_t ranges_held;                          /* By the footprints made since all were last dropped. */
+    struct yoke_bytes key;                         /* Scratch. */
 
     struct yoke_pace *paces; /* By class of size, then member. */
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
@@ -61,7 +62,9 @@ struct yoke_history {
     /* The adaptive policy's. */
     double regret;
     struct yoke_shares last_split;
-    unsigned last_choice;                /* A member, or YOKE_MAX_MEMBERS for a split. */
+    unsigned last_choice; /* A member, or YOKE_MAX_MEMBERS for a split. */
+    unsigned stay;        /* Launches since it changed. */
+    double split_drag;    /* How much longer than foreseen split launches have taken, as a fraction. */
     const struct yoke_shape *last_shape; /* Only to compare. */
     const char *last_reason;
     unsigned repeats_left;                 /* Launches that may take the last choice without weighing it. */

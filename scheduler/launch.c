@@ -64,6 +64,7 @@ static cl_int prepare(const struct yoke_placement *placement) {
 /* The program's next write goes to where its bytes were needed this time. */
 static void expect_writes(const struct yoke_placement *placement, unsigned use, struct yoke_store *store) {
     const struct yoke_part *parts = placement->parts;
+    store->habits.user = placement->launch->history;
     store->habits.is_spread = placement->part_count > 1;
     bool stays =
         store->habits.is_spread || yoke_is_windowed(yoke_windowed_uses(placement, parts[0].member), use);

@@ -44,7 +44,8 @@ struct yoke_launch {
     struct yoke_dealing *dealing;      /* While it is being planned in several goes. */
     uint8_t running[YOKE_MAX_MEMBERS]; /* Pieces that have been dealt and have not ended. */
     yoke_members workers;              /* Those that have been given a piece. */
-    double operations, bytes;          /* Of a work-item, by estimate; 0 if there are no choices to make. */
+    double foreseen_ns;
+    double operations, bytes; /* Of a work-item, by estimate; 0 if there are no choices to make. */
 };
 
 cl_int yoke_launch_plan(struct yoke_task *task);

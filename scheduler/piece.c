@@ -34,7 +34,7 @@ static void learn(struct yoke_step *step, cl_int status) {
     if (step->work.may_skip_times || launch->operations == 0 || (!is_typical && history->is_measured))
         return;
     double ratio = yoke_cost_learn_piece(launch, member, (double)yoke_product(step->piece.group_count), ns);
-    if (step->is_shared)
+    if (step->work.is_shared)
         history->surprises = ratio > SURPRISING || ratio * SURPRISING < 1
                                  ? (unsigned)yoke_min(history->surprises + 2, 32)
                                  : history->surprises - (history->surprises > 0);
@@ -121,7 +121,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->subject = member;
     step->is_piece = step->is_timed = true;
     step->has_siblings = has_siblings;
-    step->is_shared = request->is_shared;
+    step->work.is_shared = request->is_shared;
     launch->history->running++;
     launch->running[member->index] += request->is_dealt;
     launch->workers |= 1U << member->index;

@@ -141,9 +141,13 @@ static float4 load_floats(IMAGE image, int3 at) {
         return __builtin_convertvector(as_half4(convert_ushort4(bits)), float4);
     if (is_packed(image))
         bits = bits.xxxx >> packed_shifts(image) & largest_fraction(image);
-    int4 value = is_signed_fraction(image) ? sign_extended(image, bits) : as_int4(bits);
     /* For each of these denominators, its rounded reciprocal still takes it to exactly 1. */
-    float4 fraction = convert_float4(value) * (1 / convert_float4(largest_fraction(image)));
+    float4 unit = 1 / convert_float4(largest_fraction(image));
+    /* The product with the bits' value, which stands in the low bits of 2^23: conversions are slow on a GPU.
+     */
+    if (!is_signed_fraction(image))
+        return __builtin_elementwise_fma(as_float4(bits | as_uint(0x1p23f)), unit, -0x1p23f * unit);
+    float4 fraction = convert_float4(sign_extended(image, bits)) * unit;
     return fraction < -1 ? -1 : fraction;
 }
 

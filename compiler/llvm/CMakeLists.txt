@@ -22,10 +22,11 @@ set_source_files_properties(embedded.S PROPERTIES
 
 add_executable(yoke-compiler
     aliases.cpp approximate.cpp atomics.cpp embedded.S entry.cpp facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp ir.cpp link.cpp
-    main.cpp machine.cpp options.cpp pin.cpp printf.cpp ptx.cpp expressions.cpp variables.cpp
+    main.cpp machine.cpp options.cpp pin.cpp printf.cpp  expressions.cpp variables.cpp
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
-    cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp)
+    cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
+    ptx/arithmetic.cpp ptx/generate.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
 target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}

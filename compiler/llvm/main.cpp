@@ -1,6 +1,7 @@
 // yoke-compiler: answers the requests of compiler/protocol.h until its socket closes.
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -159,6 +160,10 @@ void answerGenerate(Request &request, Reply &reply) {
 }
 
 void initialiseTargets() {
+    // Only PTX has its loops unrolled in part. Four at a time hides the latency of a long body, and leaves a
+    // short remainder where work-items loop only a few times.
+    const char *options[] = {"yoke-compiler", "-unroll-max-count=4", "-unroll-partial-threshold=300"};
+    cl::ParseCommandLineOptions(std::size(options), options);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

@@ -39,14 +39,27 @@ struct yoke_range yoke_strips_hull(const struct yoke_strip *strips, size_t count
     return hull;
 }
 
+enum { LINE = 64, PAGE = 4096, PAGES_AT_ONCE = 4, BLOCK = PAGE * PAGES_AT_ONCE };
+
+static inline void stream_line(char *to, const char *from) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < LINE; at += sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+}
+
+/* The processor prefetches within a page, so several pages at a time keep more reads in flight. */
 static void stream(char *to, const char *from, uint64_t size) {
-    enum { LINE = 64 };
     uint64_t at = yoke_min(-(uintptr_t)to % LINE, size);
     memcpy(to, from, at);
-    for (; at + LINE <= size; at += LINE)
+    for (; at + BLOCK <= size; at += BLOCK)
+        for (uint64_t line = at; line < at + PAGE; line += LINE)
 #pragma GCC unroll 4
-        for (uint64_t part = at; part < at + LINE; part += sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(to + part), _mm_loadu_si128((const __m128i *)(from + part)));
+            for (uint64_t place = line; place < line + BLOCK; place += PAGE) {
+                _mm_prefetch(yoke_pointer((uintptr_t)from + place + BLOCK), _MM_HINT_T1);
+                stream_line(to + place, from + place);
+            }
+    for (; at + LINE <= size; at += LINE)
+        stream_line(to + at, from + at);
     memcpy(to + at, from + at, size - at);
 }
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -69,17 +70,31 @@ uint32_t yoke_signal_watch(struct yoke_signal *signal, uint32_t seen, uint64_t e
     return value;
 }
 
-static void wake(struct yoke_signal *signal) {
+static void wake(struct yoke_signal *signal, unsigned count) {
     if (atomic_load(&signal->sleepers))
-        syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+        syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
 }
 
 void yoke_signal_set(struct yoke_signal *signal, uint32_t value) {
     atomic_store(&signal->value, value);
-    wake(signal);
+    wake(signal, INT_MAX);
+}
+
+void yoke_signal_advance_some(struct yoke_signal *signal, unsigned count) {
+    atomic_fetch_add(&signal->value, 1);
+    wake(signal, count);
 }
 
 void yoke_signal_advance(struct yoke_signal *signal) {
-    atomic_fetch_add(&signal->value, 1);
-    wake(signal);
+    yoke_signal_advance_some(signal, INT_MAX);
+}
+
+void yoke_nap(uint64_t ns) {
+    /* By default Linux may add 50 us. */
+    static _Thread_local bool is_punctual;
+    if (!is_punctual)
+        prctl(PR_SET_TIMERSLACK, 1000UL);
+    is_punctual = true;
+    nanosleep(&(struct timespec){.tv_sec = (time_t)(ns / 1000000000), .tv_nsec = (long)(ns % 1000000000)},
+              NULL);
 }

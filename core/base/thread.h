@@ -26,3 +26,9 @@ uint32_t yoke_signal_wait(struct yoke_signal *signal, uint32_t seen);
 uint32_t yoke_signal_watch(struct yoke_signal *signal, uint32_t seen, uint64_t extra_spin_ns);
 void yoke_signal_set(struct yoke_signal *signal, uint32_t value);
 void yoke_signal_advance(struct yoke_signal *signal);
+/* The same, but it wakes no more than `count` of those that sleep. */
+void yoke_signal_advance_some(struct yoke_signal *signal, unsigned count);
+
+/* For Yoke's own threads: sleeps for that long. On waking, a thread is put on an idle core if there is one.
+ */
+void yoke_nap(uint64_t ns);

@@ -23,7 +23,6 @@ struct cpu_topology {
 };
 
 bool cpu_topology_read(struct cpu_topology *out_topology);
-void cpu_bind_thread(unsigned processor);
 
 /* Finds a kernel's fastest form by timing all of them, now and then, on neighbouring groups of real launches.
  * Zero is the state before any trial. */
@@ -65,11 +64,15 @@ struct cpu_seat {
     uint64_t memory_size;
 };
 
+/* To the processors of these seats. */
+void cpu_bind_thread(const struct cpu_seat *seats, unsigned count);
+
 struct cpu_team {
     struct yoke_worker leader;
     struct yoke_gang gang;
     _Atomic unsigned unfinished; /* Pieces. */
     unsigned size;
+    bool is_roaming;  /* The leader's: it is bound to the whole team's processors. */
     bool is_confined; /* No work may run on the caller. */
     struct cpu_seat
         *seats; /* One more than `size`: the last is for a caller that runs a tiny piece itself. */

@@ -182,6 +182,13 @@ static void lead(struct yoke_worker *leader, struct yoke_job *job) {
     struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
     struct yoke_piece *piece = YOKE_OWNER(job, struct yoke_piece, work.job);
     bool is_alone = is_tiny(piece) || yoke_product(piece->group_count) == 1;
+    /* One long group is run wherever there is an idle core, as other processes' leaders may be bound to ours.
+     */
+    bool roams = is_alone && !is_tiny(piece) && !team->is_confined;
+    if (roams != team->is_roaming && (roams || !is_alone)) {
+        team->is_roaming = roams;
+        cpu_bind_thread(team->seats, roams ? team->size : 1);
+    }
     unsigned size = team->size - (piece->spares_core && team->size >= SMALLEST_SPARING_TEAM);
     run_piece(team, piece, team->seats, is_alone ? 1 : size);
 }
@@ -192,7 +199,7 @@ static void assemble(struct yoke_worker *leader) {
 #pragma omp parallel num_threads(team->size)
     {
         unsigned seat = (unsigned)omp_get_thread_num();
-        cpu_bind_thread(team->seats[seat].processor);
+        cpu_bind_thread(&team->seats[seat], 1);
         if (seat == 0)
             yoke_worker_serve(leader);
         yoke_gang_serve(&team->gang, seat);

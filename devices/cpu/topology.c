@@ -101,10 +101,11 @@ bool cpu_topology_read(struct cpu_topology *out_topology) {
     return out_topology->count > 0;
 }
 
-void cpu_bind_thread(unsigned processor) {
+void cpu_bind_thread(const struct cpu_seat *seats, unsigned count) {
     cpu_set_t mask;
     CPU_ZERO(&mask);
-    CPU_SET(processor, &mask);
+    for (unsigned i = 0; i < count; i++)
+        CPU_SET(seats[i].processor, &mask);
     if (sched_setaffinity(0, sizeof mask, &mask) != 0)
-        cpu_services->log(YOKE_LOG_WARN, "cannot bind a thread to processor %u: %m", processor);
+        cpu_services->log(YOKE_LOG_WARN, "cannot bind a thread to processor %u: %m", seats->processor);
 }

@@ -9,11 +9,15 @@
 
 /* The watcher polls without pause for this long, and then naps for 1/NAP_DIVISOR of the time gone by:
  * short work is seen at once, and long work neither burns a core nor is seen much too late. */
-enum { POLL_NS = 5000000, NAP_DIVISOR = 128, LONGEST_NAP_NS = 1000000 };
+enum { POLL_NS = 5000000, NAP_DIVISOR = 128, SHORTEST_NAP_NS = 15000, LONGEST_NAP_NS = 1000000 };
 
 /* An event between two kernels holds up the second by microseconds, so up to this many brief ones share one.
  */
 enum { MOST_UNMARKED = 12 };
+/* While launches keep coming, the watcher would only take the driver from them. So it waits this long for
+ * another before it puts an event after the last, and this long between polls. Both are less than a launch
+ * takes to end. */
+enum { GRACE_NS = 9000, BUSY_POLL_NS = 4000 };
 
 static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
@@ -135,23 +139,30 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     return result;
 }
 
+static void linger(uint64_t ns) {
+    for (uint64_t end = ns ? yoke_now_ns() + ns : 0; sched_yield() == 0 && ns && yoke_now_ns() < end;)
+        continue;
+}
+
 static int await_bracket(struct cuda_gpu *gpu, const struct yoke_work *work, float *out_ms) {
     uint64_t since = yoke_now_ns();
     int result = NV_SUCCESS;
     while ((result = poll_bracket(gpu, work->scratch[0], !work->may_skip_times, out_ms)) ==
            NV_ERROR_NOT_READY) {
         uint64_t waited = yoke_now_ns() - since;
-        if (waited > POLL_NS)
-            nanosleep(&(struct timespec){.tv_nsec = (long)yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS)},
-                      NULL);
+        if (waited > POLL_NS || work->is_shared)
+            yoke_nap(yoke_max(yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS), SHORTEST_NAP_NS));
         else
-            sched_yield();
+            linger(gpu->unfinished > MOST_UNMARKED + 1 || gpu->unmarked ? BUSY_POLL_NS : 0);
     }
     return result;
 }
 
 /* Makes sure of an event at or after `work`. False if it is a later one. */
 static bool has_own_event(struct cuda_gpu *gpu, struct yoke_work *work, int *out_result) {
+    while (gpu->unmarked == work && yoke_now_ns() < work->ended + GRACE_NS)
+        sched_yield();
+
     pthread_mutex_lock(&gpu->stream_lock);
     if (gpu->unmarked == work && (*out_result = cuda_enter(gpu)) == NV_SUCCESS) {
         *out_result = mark_locked(gpu, work);
@@ -227,6 +238,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, stream_wr
         return result;
     }
     gpu->unfinished++;
+    work->ended = yoke_now_ns(); /* For now, when it was queued. */
     yoke_worker_post(&gpu->watcher, &work->job);
     return result;
 }

@@ -6,12 +6,15 @@
 #include "devices/cuda/gpu.h"
 
 /* A copy that fills few slots is cut finer, so that its two hops still overlap. */
-enum { SMALLEST_CHUNK = 128 << 10, FEWEST_CHUNKS = 16 };
+enum { SMALLEST_CHUNK = 256 << 10, FEWEST_CHUNKS = 16, CALLERS_CHUNKS = 4 };
 /* Pinned memory needs no slot's memory. A few such chunks keep the link busy; more would hold up urgent
  * copies. */
-enum { PINNED_CHUNK = 8 << 20, MOST_LOAD = CUDA_FLEET * CUDA_SLOT_SIZE };
-/* Up to this, the crew takes so long to wake that the caller is worth having in it. */
-enum { LARGEST_HELPED = 4 << 20 };
+enum { PINNED_CHUNK = 8 << 20 };
+/* Bytes on their way in one direction, and bytes of a copy for each thread that is woken to make it. */
+enum { MOST_LOAD = CUDA_FLEET * CUDA_SLOT_SIZE, BYTES_PER_HAND = 512 << 10 };
+/* A pilot that has only pinned chunks to watch naps after this long, and so gets out of the way of kernels.
+ */
+enum { LONGEST_WATCH_NS = 60000 };
 
 static struct cuda_gpu *gpu_of(struct cuda_ferry *ferry) {
     return YOKE_OWNER(ferry, struct cuda_gpu, ferry);
@@ -24,15 +27,50 @@ static uint64_t size_of(const struct yoke_strip *chunk) {
 /* A copy keeps whether it is staged, and its first failure, in its scratch. */
 enum { IS_STAGED, RESULT };
 
-static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot, int result) {
+static void join(struct cuda_line *line, struct cuda_slot *slot) {
+    slot->next = NULL;
+    if (line->first)
+        line->last->next = slot;
+    else
+        line->first = slot;
+    line->last = slot;
+}
+
+static struct cuda_slot *leave(struct cuda_line *line) {
+    struct cuda_slot *slot = line->first;
+    line->first = slot ? slot->next : NULL;
+    return slot;
+}
+
+static void join_shared(struct cuda_ferry *ferry, struct cuda_line *line, struct cuda_slot *slot) {
+    pthread_mutex_lock(&ferry->lock);
+    join(line, slot);
+    pthread_mutex_unlock(&ferry->lock);
+}
+
+static struct cuda_slot *leave_shared(struct cuda_ferry *ferry, struct cuda_line *line) {
+    if (!line->first)
+        return NULL;
+    pthread_mutex_lock(&ferry->lock);
+    struct cuda_slot *slot = leave(line);
+    pthread_mutex_unlock(&ferry->lock);
+    return slot;
+}
+
+static void update_room_locked(struct cuda_way *way) {
+    way->has_room = way->waiting && way->idle && way->load < MOST_LOAD;
+}
+
+static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot) {
     struct yoke_copy *copy = slot->copy;
     struct cuda_way *way = &ferry->ways[copy->direction];
     pthread_mutex_lock(&ferry->lock);
+    if (!copy->work.scratch[RESULT])
+        copy->work.scratch[RESULT] = yoke_pointer((unsigned)slot->result);
     way->load -= size_of(&slot->chunk);
     slot->next = way->idle;
     way->idle = slot;
-    if (!copy->work.scratch[RESULT])
-        copy->work.scratch[RESULT] = yoke_pointer((unsigned)result);
+    update_room_locked(way);
     bool is_done = yoke_parcel_arrive(&copy->parcel);
     pthread_mutex_unlock(&ferry->lock);
     if (!is_done)
@@ -44,22 +82,61 @@ static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot, int result)
                     cuda_status(gpu_of(ferry), (int)(uintptr_t)copy->work.scratch[RESULT], "copying"));
 }
 
-/* Needs the GPU's context. */
+/* Without pinned memory the driver stages the chunk itself. */
+static bool provide_memory(struct cuda_ferry *ferry, struct cuda_slot *slot) {
+    if (!slot->memory && cuda_enter(gpu_of(ferry)) == NV_SUCCESS) {
+        if (cuda.allocate_pinned((void **)&slot->memory, CUDA_SLOT_SIZE, NV_MEMHOSTALLOC_PORTABLE) !=
+            NV_SUCCESS)
+            slot->memory = NULL;
+        cuda_leave();
+    }
+    return slot->memory;
+}
+
+/* Gives the next chunk a slot, if there is one and room for it, and makes it ready for the link. */
+static bool board(struct cuda_ferry *ferry, enum yoke_direction direction) {
+    struct cuda_way *way = &ferry->ways[direction];
+    if (!way->has_room)
+        return false;
+    pthread_mutex_lock(&ferry->lock);
+    struct cuda_slot *slot = way->has_room ? way->idle : NULL;
+    if (slot) {
+        way->idle = slot->next;
+        slot->copy = YOKE_OWNER(way->waiting, struct yoke_copy, parcel);
+        slot->chunk = yoke_parcels_take(&way->waiting);
+        way->load += size_of(&slot->chunk);
+        update_room_locked(way);
+        if (!slot->copy->work.started)
+            slot->copy->work.started = yoke_now_ns();
+    }
+    pthread_mutex_unlock(&ferry->lock);
+    if (!slot)
+        return false;
+    slot->is_staged = slot->copy->work.scratch[IS_STAGED] && provide_memory(ferry, slot);
+    if (slot->is_staged && direction == YOKE_UPLOAD) {
+        struct yoke_strip hop = cuda_hop_into(slot->memory, slot->chunk);
+        yoke_strip_copy(&hop, false);
+    }
+    join_shared(ferry, &way->ready, slot);
+    return true;
+}
+
+static bool unload(struct cuda_ferry *ferry) {
+    struct cuda_slot *slot = leave_shared(ferry, &ferry->landed);
+    if (!slot)
+        return false;
+    struct yoke_strip hop = cuda_hop_out_of(slot->memory, slot->chunk);
+    yoke_strip_copy(&hop, slot->copy->is_vast);
+    retire(ferry, slot);
+    return true;
+}
+
 static int send(struct cuda_slot *slot, void *stream) {
     enum yoke_direction direction = slot->copy->direction;
+    struct yoke_strip hop = slot->chunk;
+    if (slot->is_staged)
+        hop = (direction == YOKE_UPLOAD ? cuda_hop_out_of : cuda_hop_into)(slot->memory, hop);
     int result = slot->crossed ? NV_SUCCESS : cuda.event_create(&slot->crossed, NV_EVENT_DISABLE_TIMING);
-    /* Without pinned memory the driver stages the chunk itself. */
-    if (slot->is_staged && !slot->memory &&
-        cuda.allocate_pinned((void **)&slot->memory, CUDA_SLOT_SIZE, NV_MEMHOSTALLOC_PORTABLE) !=
-            NV_SUCCESS) {
-        slot->memory = NULL;
-        slot->is_staged = false;
-    }
-    struct yoke_strip hop = slot->is_staged ? cuda_hop_into(slot->memory, slot->chunk) : slot->chunk;
-    if (slot->is_staged && direction == YOKE_UPLOAD) {
-        yoke_strip_copy(&hop, false);
-        hop = cuda_hop_out_of(slot->memory, slot->chunk);
-    }
     if (result == NV_SUCCESS)
         result = cuda_queue_strip(stream, direction, &hop);
     if (result == NV_SUCCESS)
@@ -69,91 +146,56 @@ static int send(struct cuda_slot *slot, void *stream) {
     return result;
 }
 
-/* Puts the next chunk on the link, if there is one and room for it. */
-static bool depart(struct cuda_ferry *ferry, struct cuda_way *way) {
-    pthread_mutex_lock(&ferry->lock);
-    struct cuda_slot *slot = way->waiting && way->load < MOST_LOAD ? way->idle : NULL;
-    void *const *stream = &way->streams[way->departures % CUDA_STREAMS_EACH_WAY];
-    if (slot) {
-        way->idle = slot->next;
-        way->departures++;
-        slot->copy = YOKE_OWNER(way->waiting, struct yoke_copy, parcel);
-        slot->chunk = yoke_parcels_take(&way->waiting);
-        slot->is_staged = slot->copy->work.scratch[IS_STAGED];
-        slot->next = NULL;
-        way->load += size_of(&slot->chunk);
-        if (!slot->copy->work.started)
-            slot->copy->work.started = yoke_now_ns();
+/* `entry` is the result of cuda_enter. Slots that are done with go to `finished`. True if any has moved. */
+static bool steer(struct cuda_ferry *ferry, struct cuda_way *way, int entry, struct cuda_line *finished) {
+    bool has_moved = false;
+    for (struct cuda_slot *slot; (slot = way->crossing.first); has_moved = true) {
+        slot->result = entry == NV_SUCCESS ? cuda.event_query(slot->crossed) : entry;
+        if (slot->result == NV_ERROR_NOT_READY)
+            break;
+        leave(&way->crossing);
+        if (slot->result == NV_SUCCESS && slot->is_staged && slot->copy->direction == YOKE_DOWNLOAD)
+            join_shared(ferry, &ferry->landed, slot);
+        else
+            join(finished, slot);
     }
-    pthread_mutex_unlock(&ferry->lock);
-    if (!slot)
-        return false;
-    int result = cuda_enter(gpu_of(ferry));
-    if (result == NV_SUCCESS) {
-        result = send(slot, *stream);
-        cuda_leave();
+    for (struct cuda_slot *slot; (slot = leave_shared(ferry, &way->ready)); has_moved = true) {
+        slot->result =
+            entry == NV_SUCCESS ? send(slot, way->streams[way->departures++ % CUDA_STREAMS_EACH_WAY]) : entry;
+        join(slot->result == NV_SUCCESS ? &way->crossing : finished, slot);
     }
-    if (result != NV_SUCCESS) {
-        retire(ferry, slot, result);
-        return true;
-    }
-    pthread_mutex_lock(&ferry->lock);
-    *(way->first_crossing ? &way->last_crossing->next : &way->first_crossing) = slot;
-    way->last_crossing = slot;
-    pthread_mutex_unlock(&ferry->lock);
-    return true;
+    return has_moved;
 }
 
-/* Takes the first slot off the link if it has crossed, or failed to. Only the polling thread calls. */
-static struct cuda_slot *take_crossed(struct cuda_ferry *ferry, struct cuda_way *way, int *out_result) {
-    pthread_mutex_lock(&ferry->lock);
-    struct cuda_slot *slot = way->first_crossing;
-    pthread_mutex_unlock(&ferry->lock);
-    if (!slot)
-        return NULL;
-    *out_result = cuda_enter(gpu_of(ferry));
-    if (*out_result == NV_SUCCESS) {
-        *out_result = cuda.event_query(slot->crossed);
-        cuda_leave();
-    }
-    if (*out_result == NV_ERROR_NOT_READY)
-        return NULL;
-    pthread_mutex_lock(&ferry->lock);
-    way->first_crossing = slot->next;
-    pthread_mutex_unlock(&ferry->lock);
-    return slot;
-}
-
-/* One thread at a time asks, as the driver would only make the others wait for its lock. */
-static enum yoke_progress poll_link(struct cuda_ferry *ferry) {
-    if (ferry->is_polled || atomic_exchange(&ferry->is_polled, true))
+static enum yoke_progress pilot(struct cuda_ferry *ferry) {
+    if (ferry->has_pilot || atomic_exchange(&ferry->has_pilot, true))
         return ferry->staged_copies ? YOKE_WAITING : YOKE_IDLE;
-    struct cuda_slot *slots[2];
-    int results[2] = {NV_SUCCESS, NV_SUCCESS};
-    for (int direction = 0; direction < 2; direction++)
-        slots[direction] = take_crossed(ferry, &ferry->ways[direction], &results[direction]);
-    ferry->is_polled = false;
-    for (int direction = 0; direction < 2; direction++) {
-        struct cuda_slot *slot = slots[direction];
-        if (slot && direction == YOKE_DOWNLOAD && slot->is_staged && results[direction] == NV_SUCCESS) {
-            struct yoke_strip hop = cuda_hop_out_of(slot->memory, slot->chunk);
-            yoke_strip_copy(&hop, slot->copy->is_vast);
-        }
-        if (slot)
-            retire(ferry, slot, results[direction]);
-    }
-    return slots[0] || slots[1] ? YOKE_PROGRESSED : YOKE_WAITING;
+    struct cuda_line finished = {0};
+    int entry = cuda_enter(gpu_of(ferry));
+    bool has_moved = steer(ferry, &ferry->ways[YOKE_UPLOAD], entry, &finished);
+    has_moved |= steer(ferry, &ferry->ways[YOKE_DOWNLOAD], entry, &finished);
+    if (entry == NV_SUCCESS)
+        cuda_leave();
+    uint64_t now = yoke_now_ns();
+    ferry->last_moved = has_moved ? now : ferry->last_moved;
+    bool dozes = !ferry->staged_copies && now - ferry->last_moved > LONGEST_WATCH_NS;
+    ferry->has_pilot = false;
+    for (struct cuda_slot *slot; (slot = leave(&finished));)
+        retire(ferry, slot);
+    return has_moved ? YOKE_PROGRESSED : dozes ? YOKE_DOZING : YOKE_WAITING;
 }
 
 static enum yoke_progress advance(struct yoke_errand *errand) {
     struct cuda_ferry *ferry = (struct cuda_ferry *)errand;
     if (!ferry->copies)
         return YOKE_IDLE;
-    /* Sending for a download takes no time; and what has crossed is seen before a long copy into a slot. */
-    if (depart(ferry, &ferry->ways[YOKE_DOWNLOAD]))
-        return YOKE_PROGRESSED;
-    enum yoke_progress progress = poll_link(ferry);
-    return depart(ferry, &ferry->ways[YOKE_UPLOAD]) ? YOKE_PROGRESSED : progress;
+    /* Sending for a download takes no time; and the link is seen to before a long copy into or out of a slot.
+     */
+    bool has_boarded = board(ferry, YOKE_DOWNLOAD);
+    enum yoke_progress progress = pilot(ferry);
+    bool has_copied = unload(ferry);
+    has_copied |= board(ferry, YOKE_UPLOAD);
+    return has_boarded || has_copied ? YOKE_PROGRESSED : progress;
 }
 
 void cuda_ferry_init(struct cuda_gpu *gpu) {
@@ -180,14 +222,18 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     copy->work.started = 0;
     copy->work.scratch[IS_STAGED] = is_staged ? copy : NULL;
     copy->work.scratch[RESULT] = NULL;
-    bool helps = size <= LARGEST_HELPED && !copy->is_vast;
-    struct cuda_way *way = &ferry->ways[copy->direction];
+    uint64_t hands = !is_staged ? 1 : copy->is_vast ? CUDA_FLEET : size / BYTES_PER_HAND + 1;
+    enum yoke_direction direction = copy->direction; /* The copy may be over, and freed, once it is added. */
+    struct cuda_way *way = &ferry->ways[direction];
     ferry->staged_copies += is_staged;
     ferry->copies++;
     pthread_mutex_lock(&ferry->lock);
     yoke_parcels_add(&way->waiting, &copy->parcel);
+    update_room_locked(way);
     pthread_mutex_unlock(&ferry->lock);
-    cuda_services->rouse();
-    for (uint64_t left = helps ? size / chunk_size : 0; left && depart(ferry, way); left--)
-        continue;
+    cuda_services->rouse((unsigned)yoke_min(hands, CUDA_FLEET));
+    /* The crew takes a while to wake. */
+    for (int i = 0; is_staged && i < CALLERS_CHUNKS; i++)
+        if (board(ferry, direction))
+            pilot(ferry);
 }

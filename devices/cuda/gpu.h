@@ -9,7 +9,7 @@ extern const struct yoke_services *cuda_services;
 
 /* A slot is large enough for the link's full speed, and a fleet of them small enough to stay in cache between
  * the two copies of each chunk. A second stream hides the gaps between the first one's copies. */
-enum { CUDA_SLOT_SIZE = 1 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
+enum { CUDA_SLOT_SIZE = 2 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
 
 /* Carries one chunk of a copy over the link: through pinned memory of its own, unless the host's end is
  * pinned. */
@@ -19,27 +19,40 @@ struct cuda_slot {
     struct yoke_copy *copy;
     struct yoke_strip chunk;
     bool is_staged;
+
+    int result;
     struct cuda_slot *next;
 };
 
-/* One direction of the link. All but the streams is guarded by the ferry's lock. */
-struct cuda_way {
-    void *streams[CUDA_STREAMS_EACH_WAY];
-    struct yoke_parcel *waiting;
-    struct cuda_slot slots[CUDA_FLEET];
-    struct cuda_slot *idle;                           /* The last used first. */
-    struct cuda_slot *first_crossing, *last_crossing; /* In the order they were queued. */
-    unsigned departures;
-    uint64_t load; /* Bytes in the slots that are not idle. */
+struct cuda_line {
+    struct cuda_slot *_Atomic first;
+    struct cuda_slot *last;
 };
 
-/* Moves large copies between the host and a GPU, on the crew's threads. */
+/* One direction of the link. The ferry's lock guards changes; what is atomic may be glanced at without it. */
+struct cuda_way {
+    struct yoke_parcel *waiting;
+    _Atomic bool has_room;  /* And something is waiting. */
+    uint64_t load;          /* Bytes in the slots that are not idle. */
+    struct cuda_slot *idle; /* The last used first. */
+    struct cuda_line ready; /* To be put on the link. */
+    struct cuda_slot slots[CUDA_FLEET];
+
+    /* The pilot's. */
+    void *streams[CUDA_STREAMS_EACH_WAY];
+    struct cuda_line crossing;
+    unsigned departures;
+};
+
+/* Moves large copies between the host and a GPU, on the crew's threads. One of them at a time is the pilot,
+ * and makes all calls to the driver: several would only queue for its lock. */
 struct cuda_ferry {
     struct yoke_errand errand;
     pthread_mutex_t lock;
     _Atomic unsigned copies, staged_copies; /* Unfinished. */
-    _Atomic bool is_polled;                 /* A thread is asking the driver what has crossed. */
-
+    _Atomic bool has_pilot;
+    uint64_t last_moved;     /* The pilot's. */
+    struct cuda_line landed; /* Downloads that are still to be copied out of their slots. */
     struct cuda_way ways[2]; /* By yoke_direction. */
 };
 
@@ -64,7 +77,7 @@ struct cuda_gpu {
     pthread_mutex_t stream_lock; /* Keeps work and its bracket together, and in the watcher's order. */
     void *stream;
     struct cuda_bracket *spare_brackets; /* Guarded by stream_lock. */
-    struct yoke_work *unmarked;          /* Likewise. The last work, if no event follows it. */
+    struct yoke_work *_Atomic unmarked;  /* Likewise, for changes. The last work, if no event follows it. */
     unsigned unmarked_count;             /* Likewise. */
     _Atomic unsigned unfinished;
     struct yoke_worker watcher;

@@ -3,8 +3,9 @@
 #include "core/base/clock.h"
 #include "devices/cuda/gpu.h"
 
-/* Below these, the caller is done sooner than the crew would have heard of it. */
-enum { SMALLEST_STAGED = 384 << 10, SMALLEST_HANDED_OVER = 2 << 20 };
+/* Below the first, the caller is done sooner than the crew would have woken. For the parts of a vast transfer
+ * the crew is awake, and only those below the second are not worth handing over. */
+enum { SMALLEST_HANDED_OVER = 2 << 20, BOUNCE_SIZE = 384 << 10 };
 
 static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch) {
     if (is_device)
@@ -64,7 +65,7 @@ static int copy_and_wait(const struct cuda_gpu *gpu, const struct yoke_copy *cop
 static int download_small(struct cuda_gpu *gpu, const struct yoke_copy *copy) {
     pthread_mutex_lock(&gpu->bounce_lock);
     if (!gpu->bounce &&
-        cuda.allocate_pinned((void **)&gpu->bounce, SMALLEST_STAGED, NV_MEMHOSTALLOC_PORTABLE) != NV_SUCCESS)
+        cuda.allocate_pinned((void **)&gpu->bounce, BOUNCE_SIZE, NV_MEMHOSTALLOC_PORTABLE) != NV_SUCCESS)
         gpu->bounce = NULL;
     int result = copy_and_wait(gpu, copy, gpu->bounce);
     const char *next = gpu->bounce;
@@ -82,14 +83,15 @@ cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     if (copy->direction == YOKE_WITHIN)
         return cuda_copy_within(device, copy);
     bool is_pinned = cuda_is_pinned(copy);
-    if (copy->size >= (is_pinned ? SMALLEST_HANDED_OVER : SMALLEST_STAGED) && cuda_services->hire()) {
+    if (copy->size >= (copy->is_vast && !is_pinned ? BOUNCE_SIZE : SMALLEST_HANDED_OVER) &&
+        cuda_services->hire()) {
         cuda_ferry_take(gpu, copy, !is_pinned);
         return CL_SUCCESS;
     }
     copy->work.started = yoke_now_ns();
     int result = cuda_enter(gpu);
     if (result == NV_SUCCESS) {
-        bool bounces = copy->direction == YOKE_DOWNLOAD && !is_pinned && copy->size <= SMALLEST_STAGED;
+        bool bounces = copy->direction == YOKE_DOWNLOAD && !is_pinned && copy->size <= BOUNCE_SIZE;
         result = bounces ? download_small(gpu, copy) : copy_and_wait(gpu, copy, NULL);
         cuda_leave();
     }

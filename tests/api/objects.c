@@ -9,8 +9,8 @@ TEST(a_text_is_its_length_plus_one) {
     OK(clGetPlatformInfo(platform, CL_PLATFORM_NAME, 0, NULL, &size));
     assert_int_equal(size, sizeof "Yoke");
     assert_int_equal(clGetPlatformInfo(platform, CL_PLATFORM_NAME, size - 1, name, NULL), CL_INVALID_VALUE);
-    OK(clGetDeviceInfo(device, CL_DEVICE_VENDOR, sizeof name, name, NULL));
-    assert_string_equal(name, "Yoke");
+    OK(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION, sizeof name, name, &size));
+    assert_true(size == 1 && !name[0]);
 }
 
 TEST(every_device_query_has_an_answer) {

@@ -44,7 +44,7 @@ TEST(chunks_copy_every_run_and_nothing_else) {
 }
 
 TEST(streaming_copies_take_any_alignment) {
-    static char from[8192];
+    static char from[40000];
     uint64_t seed = 3;
     for (size_t i = 0; i < sizeof from; i++)
         from[i] = (char)(1 + random_below(&seed, 100));
@@ -53,7 +53,7 @@ TEST(streaming_copies_take_any_alignment) {
         char expected[sizeof from] = {0};
         uint64_t at = random_below(&seed, 200);
         uint64_t source = random_below(&seed, 200);
-        uint64_t size = 1000 + random_below(&seed, 5000);
+        uint64_t size = 1000 + random_below(&seed, 38000);
         yoke_strip_copy(&(struct yoke_strip){(uintptr_t)to + at, (uintptr_t)from + source, size, .rows = 1},
                         true);
         memcpy(expected + at, from + source, size);

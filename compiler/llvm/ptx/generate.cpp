@@ -9,6 +9,7 @@
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
+#include "compiler/llvm/ptx/arithmetic.h"
 
 namespace yoke {
 namespace {
@@ -92,7 +93,7 @@ void limitResources(Function &entry, const Generation &job) {
     for (unsigned dimension = 0; dimension < 3; dimension++)
         if (std::optional<uint32_t> size = knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job))
             sizes.push_back(utostr(*size));
-    if (job.facts.required_size[0] || (sizes.size() == 3 && job.variant & YOKE_VARIANT_BIG_GROUP))
+    if (sizes.size() == 3)
         entry.addFnAttr(job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? "nvvm.maxntid" : "nvvm.reqntid",
                         join(sizes, ","));
     else if (job.variant & YOKE_VARIANT_BIG_GROUP)
@@ -137,30 +138,6 @@ Function &createEntry(const Generation &job) {
     return *entry;
 }
 
-// In the order of yoke_approximation.
-constexpr Intrinsic::ID approximations[] = {
-    Intrinsic::nvvm_sqrt_approx_f,    Intrinsic::nvvm_rsqrt_approx_f,     Intrinsic::nvvm_rcp_approx_ftz_f,
-    Intrinsic::nvvm_sin_approx_f,     Intrinsic::nvvm_cos_approx_f,       Intrinsic::nvvm_ex2_approx_ftz,
-    Intrinsic::nvvm_lg2_approx_ftz_f, Intrinsic::nvvm_rsqrt_approx_ftz_f, Intrinsic::nvvm_sqrt_approx_ftz_f};
-
-Value *approximate(CallInst *call) {
-    return IRBuilder<>(call).CreateIntrinsic(
-        call->getType(), approximations[cast<ConstantInt>(call->getArgOperand(0))->getZExtValue()],
-        {call->getArgOperand(1)});
-}
-
-// Relaxed maths lets a division be a product with the hardware's reciprocal.
-void useRelaxedDivision(Function &entry) {
-    for (auto *division : all<BinaryOperator>(entry)) {
-        if (division->getOpcode() != Instruction::FDiv || !division->getType()->isFloatTy() ||
-            !division->hasAllowReciprocal())
-            continue;
-        IRBuilder<> builder(division);
-        replace(division, builder.CreateIntrinsic(Intrinsic::nvvm_div_approx_f,
-                                                  {division->getOperand(0), division->getOperand(1)}));
-    }
-}
-
 Value *onWarp(CallInst *call, LaneOperation operation) {
     IRBuilder<> builder(call);
     if (operation == LaneOperation::meet)
@@ -174,62 +151,6 @@ Value *onWarp(CallInst *call, LaneOperation operation) {
     return builder.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_idx_i32,
                                    {call->getArgOperand(0), call->getArgOperand(1), call->getArgOperand(2),
                                     builder.getInt32(YOKE_SUB_GROUP_SIZE - 1)});
-}
-
-// Within 1.5 ulp. Null unless the divisor is a constant with a normal reciprocal.
-Value *divideByLiteral(IRBuilder<> &builder, Value *dividend, Value *divisor) {
-    auto *literal = dyn_cast<ConstantFP>(divisor);
-    if (!literal || !std::isnormal(1 / literal->getValue().convertToFloat()))
-        return nullptr;
-    if (isa<Constant>(dividend))
-        return builder.CreateFDiv(dividend, divisor);
-    return builder.CreateFMul(dividend,
-                              ConstantFP::get(divisor->getType(), 1 / literal->getValue().convertToFloat()));
-}
-
-// Clang marks the float divisions for which OpenCL allows 2.5 ulp; div.full is within 2.
-// Before optimising, so that the same divisions are approximated whatever else is known.
-void useFastDivision(Function &entry) {
-    for (auto *division : all<BinaryOperator>(entry)) {
-        if (division->getOpcode() != Instruction::FDiv ||
-            !division->getType()->getScalarType()->isFloatTy() ||
-            cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F || division->hasAllowReciprocal())
-            continue;
-        IRBuilder<> builder(division);
-        auto *vector = dyn_cast<FixedVectorType>(division->getType());
-        Value *result = PoisonValue::get(division->getType());
-        for (unsigned i = 0; i < (vector ? vector->getNumElements() : 1); i++) {
-            auto operand = [&](unsigned index) {
-                return vector ? builder.CreateExtractElement(division->getOperand(index), i)
-                              : division->getOperand(index);
-            };
-            Value *dividend = operand(0);
-            Value *divisor = operand(1);
-            Value *quotient = divideByLiteral(builder, dividend, divisor);
-            if (!quotient)
-                quotient = builder.CreateIntrinsic(Intrinsic::nvvm_div_full, {dividend, divisor});
-            result = vector ? builder.CreateInsertElement(result, quotient, i) : quotient;
-        }
-        replace(division, result);
-    }
-}
-
-// The driver computes an approximation of a constant exactly. Hot code has constants where other code has
-// none, and must give the same bits: so they are hidden behind a zero from the block.
-void hideConstants(Function &entry) {
-    for (auto *call : all<IntrinsicInst>(entry)) {
-        if (call->getIntrinsicID() != Intrinsic::nvvm_div_full &&
-            !is_contained(approximations, call->getIntrinsicID()))
-            continue;
-        Use &operand = call->getArgOperandUse(call->arg_size() - 1);
-        if (!isa<Constant>(operand))
-            continue;
-        IRBuilder<> builder(call);
-        Value *zero = loadFromBlock(builder, entry.getArg(0), yoke_record_offset(YOKE_QUERY_WORK_DIM) + 4,
-                                    builder.getInt32Ty());
-        operand = builder.CreateBitCast(
-            builder.CreateOr(builder.CreateBitCast(operand, zero->getType()), zero), operand->getType());
-    }
 }
 
 } // namespace
@@ -283,6 +204,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     if (!job.exactMaths)
         useRelaxedDivision(entry);
     hideConstants(entry);
+    useSingleInstructions(entry);
     return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
 }
 

@@ -1,0 +1,17 @@
+// A GPU's own instructions for division, roots and conversions.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+// The value of a call to __yoke_approximate.
+Value *approximate(CallInst *call);
+// Before optimising.
+void useFastDivision(Function &entry);
+// After, in this order.
+void useRelaxedDivision(Function &entry);
+void hideConstants(Function &entry);
+void useSingleInstructions(Function &entry);
+
+} // namespace yoke
