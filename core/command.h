@@ -18,7 +18,8 @@ struct yoke_command {
         struct yoke_command *command); /* If set, called before the event completes, or if it is dropped. */
     void *subject;                     /* For `conclude`, and the task's hooks. */
     bool runs_alone;                   /* In an in-order queue, it overlaps no other command. */
-    bool follows_all, precedes_all;    /* Of the other commands, in an out-of-order queue. */
+
+    bool follows_all, precedes_all; /* Of the other commands, in an out-of-order queue. */
 
     /* The queue's. */
     TAILQ_ENTRY(yoke_command) link;

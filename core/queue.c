@@ -94,8 +94,11 @@ static void dependency_ended(struct yoke_waiter *waiter, cl_int status) {
 
 static void complete(struct yoke_queue *queue, struct yoke_command *command) {
     struct yoke_event *event = command->event;
-    event->times[YOKE_TIME_STARTED] = yoke_max(command->task.started, event->times[YOKE_TIME_SUBMITTED]);
+    event->times[YOKE_TIME_STARTED] =
+        yoke_max(yoke_max(command->task.started, event->times[YOKE_TIME_SUBMITTED]), queue->last_ended);
     event->times[YOKE_TIME_ENDED] = yoke_max(command->task.ended, event->times[YOKE_TIME_STARTED]);
+    if (event->is_profiled && is_in_order(queue))
+        queue->last_ended = event->times[YOKE_TIME_ENDED];
     yoke_command_conclude(command);
     if (command->task.status != CL_SUCCESS && !command->is_doomed) {
         queue->failure = command->task.status;
@@ -177,7 +180,10 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
     struct yoke_event *event = yoke_retain(command->event);
     event->is_profiled = queue->properties & CL_QUEUE_PROFILING_ENABLE;
     event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
-    command->runs_alone |= event->is_profiled;
+    /* A device goes straight from one piece to the next, where running alone adds a trip through the host. */
+    if (event->is_profiled && is_in_order(queue) && command->task.plan == yoke_launch_plan)
+        command->task.lane = queue;
+    command->runs_alone |= event->is_profiled && !command->task.lane;
     command->task.done = task_done;
     command->task.is_profiled = event->is_profiled;
     command->blockers = 1;

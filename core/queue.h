@@ -26,6 +26,7 @@ struct yoke_queue {
     struct yoke_command *ended;         /* Out of order only: those to complete next. */
     bool is_held;                       /* By a command that runs alone. */
     bool is_completing;                 /* A thread is completing commands, and will take any more. */
+    uint64_t last_ended;                /* That thread's. In order and profiled only. */
 };
 
 struct yoke_wait_list {

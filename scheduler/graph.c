@@ -262,6 +262,12 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
     spans.failed = false;
 }
 
+void yoke_step_keep_lane(struct yoke_step *step) {
+    uintptr_t lane = (uintptr_t)step->task->lane;
+    if (lane)
+        yoke_step_touches(step, NULL, (struct yoke_range){lane, lane + 1}, step->is_piece);
+}
+
 cl_int yoke_step_commit(struct yoke_step *step) {
     step->lacked_memory |= step->data.failed;
     unblock_locked(step);

@@ -23,6 +23,7 @@ struct yoke_task {
     void (*learn)(
         struct yoke_task *task); /* If set, called with the lock held when its steps have succeeded. */
     bool is_profiled;            /* The times must be exact. */
+    const void *lane; /* If set, its pieces run after the timed steps of earlier tasks in that lane. */
     unsigned unfinished;
     struct yoke_task *next;
 };
@@ -73,6 +74,8 @@ struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struc
 /* `addresses` are the node's own. */
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
                        bool writes);
+/* For a timed step. */
+void yoke_step_keep_lane(struct yoke_step *step);
 cl_int yoke_step_commit(struct yoke_step *step);
 
 /* A step that does nothing, but after all that touches `addresses` and before all that will: a piece of the

@@ -7,6 +7,9 @@
 #include "scheduler/report.h"
 
 enum { TURNS_PER_ROUND = 1 << 16 };
+/* Up to this many runs of bytes, such as a slab's two halos, are ordered one by one, and more by their hull.
+ */
+enum { MOST_RUNS_APART = 4 };
 
 static uint64_t rounds;
 
@@ -34,6 +37,24 @@ static void learn_link(struct yoke_step *step, cl_int status) {
                              step->work.ended);
 }
 
+static void touch_strips(struct yoke_step *step, const struct yoke_node *node, bool writes) {
+    const struct yoke_strip *strips = step->copy.strips;
+    const struct yoke_strip *end = strips + step->copy.strip_count;
+    uint64_t runs = 0;
+    for (const struct yoke_strip *strip = strips; strip < end && runs <= MOST_RUNS_APART; strip++)
+        runs += strip->rows;
+    if (runs > MOST_RUNS_APART) {
+        yoke_step_touches(step, node, yoke_strips_hull(strips, step->copy.strip_count, writes), writes);
+        return;
+    }
+    for (const struct yoke_strip *strip = strips; strip < end; strip++)
+        for (uint64_t row = 0; row < strip->rows; row++) {
+            uint64_t begin =
+                writes ? strip->to + row * strip->to_pitch : strip->from + row * strip->from_pitch;
+            yoke_step_touches(step, node, (struct yoke_range){begin, begin + strip->width}, writes);
+        }
+}
+
 /* A step that writes `strips`, which it consumes, on `node`. NULL if there is no memory. */
 static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
                                             cl_int (*issue)(struct yoke_step *), const struct yoke_node *node,
@@ -57,7 +78,9 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     step->work.is_brief = area->size < YOKE_PIPELINE_PART;
     step->is_timed = mover->is_timed;
     step->device = node->device;
-    yoke_step_touches(step, node, yoke_strips_hull(area->strips, area->strip_count, true), true);
+    touch_strips(step, node, true);
+    if (step->is_timed)
+        yoke_step_keep_lane(step);
     return step;
 }
 
@@ -67,7 +90,7 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     struct yoke_copy *copy = &step->copy;
-    yoke_step_touches(step, from, yoke_strips_hull(copy->strips, copy->strip_count, false), false);
+    touch_strips(step, from, false);
     const struct yoke_node *far = to->device ? to : from;
     step->device = far->device;
     step->subject = far;

@@ -101,6 +101,7 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
         if (status == CL_SUCCESS && !yoke_is_windowed(request->windowed, i))
             status = yoke_store_claim(store, node, &use->written);
     }
+    yoke_step_keep_lane(step);
     if (launch->printed)
         yoke_step_touches_store(step, launch->printed, node, (struct yoke_range){0, launch->printed->size},
                                 true);

@@ -9,7 +9,7 @@ enum { SHARE_STEPS = 1024, SMALLEST_SHARE = 16, MOST_RANDOM_PARTS = 4 };
 /* An option must run this much faster to be worth moving to: less is within the noise of measuring. */
 #define WORTHWHILE 0.97
 /* The share of the shorter of two overlapping things that the start and end of a pipeline still expose. */
-#define EXPOSED 0.125
+#define EXPOSED 0.0625
 /* Of its fair share of what is left, a member takes one part in this many. */
 enum { DEAL_DIVISOR = 2, GUESSED_DEAL_DIVISOR = 32 };
 

@@ -1,4 +1,5 @@
-/* Trials are paid for by running time, so they fall on a kernel's launches in proportion to their length. */
+/* Trials are paid for by running time. A kernel's long and short launches may favour different forms, and the
+ * long ones count for more. */
 #include "devices/cpu/cpu.h"
 
 /* Trials may cost this much at first, and then one part in this many of the running time. */
@@ -11,10 +12,25 @@ enum { TRIALS_TO_JUDGE = 3, REPRIEVE_PERIOD = 8, REMEMBERED_TRIALS = 24 };
 /* The lead changes for this much gain. */
 #define WORTH_CHANGING 0.97
 
-bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, unsigned *out_forms) {
-    if (form_count == 1 || contest->debt_ns > FIRST_ALLOWANCE_NS ||
-        atomic_flag_test_and_set(&contest->is_in_trial))
+/* A launch this many times shorter than those of recent trials gets only the running time that they leave;
+ * one as much longer starts the contest afresh. */
+enum { OUTWEIGHING = 4 };
+
+bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, uint64_t stake_ns,
+                       unsigned *out_forms) {
+    uint64_t usual = atomic_load_explicit(&contest->usual_stake_ns, memory_order_relaxed);
+    bool is_news = stake_ns > OUTWEIGHING * usual;
+
+    int64_t allowance = OUTWEIGHING * stake_ns < usual ? 0 : FIRST_ALLOWANCE_NS;
+    if ((!is_news && contest->debt_ns > allowance) || atomic_flag_test_and_set(&contest->is_in_trial))
         return false;
+    if (is_news) {
+        contest->trials = 0;
+        contest->stakes = 0;
+        contest->debt_ns -= contest->debt_ns / 2;
+    }
+    contest->usual_stake_ns =
+        is_news ? stake_ns : usual - usual / REMEMBERED_TRIALS + stake_ns / REMEMBERED_TRIALS;
     *out_forms = 0;
     for (unsigned form = 0; form < form_count; form++)
         if (contest->trials < TRIALS_TO_JUDGE || contest->trials % REPRIEVE_PERIOD == 0 ||
@@ -23,11 +39,12 @@ bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, unsigne
     return true;
 }
 
-static void score(struct cpu_contest *contest, unsigned forms, const uint64_t *times) {
+static void score(struct cpu_contest *contest, unsigned forms, const uint64_t *times, double stake) {
     unsigned leader = contest->leader;
     unsigned best = leader;
     contest->trials++;
-    double weight = 1.0 / (contest->trials < REMEMBERED_TRIALS ? contest->trials : REMEMBERED_TRIALS);
+    contest->stakes += stake - contest->stakes / REMEMBERED_TRIALS;
+    double weight = stake / contest->stakes;
     contest->scores[leader] = 1;
     for (unsigned form = 0; form < YOKE_MAX_FORMS; form++) {
         if (!(forms >> form & 1))
@@ -46,7 +63,8 @@ static void score(struct cpu_contest *contest, unsigned forms, const uint64_t *t
     cpu_services->log(YOKE_LOG_DEBUG, "form %u takes %.2f of the time of form %u", best, gain, leader);
 }
 
-void cpu_contest_run(struct cpu_contest *contest, unsigned forms, cpu_heat *heat, void *context) {
+void cpu_contest_run(struct cpu_contest *contest, unsigned forms, uint64_t stake_ns, cpu_heat *heat,
+                     void *context) {
     uint64_t times[YOKE_MAX_FORMS] = {0};
     /* Each in turn goes first, as a form inherits what the one before it has prefetched. */
     for (unsigned i = 0; i < YOKE_MAX_FORMS; i++) {
@@ -60,7 +78,7 @@ void cpu_contest_run(struct cpu_contest *contest, unsigned forms, cpu_heat *heat
         cost += times[form] > usual ? times[form] - usual : 0;
     if (usual) {
         contest->debt_ns += (int64_t)cost;
-        score(contest, forms, times);
+        score(contest, forms, times, (double)stake_ns + 1);
     }
     atomic_flag_clear(&contest->is_in_trial);
 }

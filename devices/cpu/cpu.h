@@ -11,10 +11,12 @@ enum { CPU_DOMAIN_KINDS = 5 };
 
 /* The processors that the process was granted, one of each core first. */
 struct cpu_topology {
-    unsigned count;
+    struct hwloc_topology *machine; /* Kept if there are several NUMA domains. */
+    unsigned count, numa_count;
     struct cpu_processor {
         unsigned number; /* The operating system's. */
         unsigned domains[CPU_DOMAIN_KINDS];
+        unsigned numa; /* Counting only the domains that have one of these. */
     } processors[CPU_SETSIZE];
     cl_device_affinity_domain affinity_domains; /* Those that the machine has. */
     char model[128], vendor[64];
@@ -22,24 +24,38 @@ struct cpu_topology {
     uint32_t clock_mhz;
 };
 
+struct cpu_processors {
+    unsigned count;
+    const struct cpu_processor **of;
+};
+
 bool cpu_topology_read(struct cpu_topology *out_topology);
+/* Asks for pages that are not yet touched to come from the memory nearest to a processor. */
+void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_processor *near, void *memory,
+                      uint64_t size);
 
 /* Finds a kernel's fastest form by timing all of them, now and then, on neighbouring groups of real launches.
  * Zero is the state before any trial. */
 struct cpu_contest {
     _Atomic unsigned leader;
     _Atomic int64_t debt_ns; /* What trials have cost, less what running has earned them. */
+    _Atomic uint64_t usual_stake_ns;
     atomic_flag is_in_trial;
     unsigned trials;               /* Guarded by is_in_trial. */
+    double stakes;                 /* Likewise. Of recent trials. */
     double scores[YOKE_MAX_FORMS]; /* Likewise. Times over the leader's. */
 };
 
 /* Runs the next groups in a form, and returns how long that took. */
 typedef uint64_t cpu_heat(void *context, unsigned form);
 
-/* False if no trial is due. Otherwise cpu_contest_run must follow, with these forms as bits. */
-bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, unsigned *out_forms);
-void cpu_contest_run(struct cpu_contest *contest, unsigned forms, cpu_heat *heat, void *context);
+/* False if no trial is due. Otherwise cpu_contest_run must follow, with these forms as bits. `stake_ns` is in
+ * proportion to the length of the launch. */
+bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, uint64_t stake_ns,
+                       unsigned *out_forms);
+
+void cpu_contest_run(struct cpu_contest *contest, unsigned forms, uint64_t stake_ns, cpu_heat *heat,
+                     void *context);
 void cpu_contest_earn(struct cpu_contest *contest, uint64_t busy_ns);
 
 struct cpu_kernel {

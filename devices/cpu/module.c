@@ -12,14 +12,16 @@ const struct yoke_services *cpu_services;
 
 /* About a core's second-level cache: more would not be fast memory. */
 enum { LOCAL_MEMORY_SIZE = 256 << 10 };
+/* Smaller blocks share their pages with others, and mostly live in the caches. */
+enum { SMALLEST_PLACED = 4 << 20 };
 
 struct cpu_device {
     struct yoke_device base;
     struct cpu_team team;
-
-    unsigned first;  /* Its compute units are the topology's processors from here on, wrapping around. */
-    cpu_set_t units; /* Of a part: which of the whole device's it has. */
-    struct cpu_device *next_part; /* Guarded by parts_lock. */
+    struct cpu_processors processors; /* The whole device's, by compute unit. */
+    bool is_local;                    /* They are those of one NUMA domain, and its memory belongs there. */
+    cpu_set_t units;                  /* Which of them it has: not all, if it is a part. */
+    struct cpu_device *next_part;     /* Guarded by parts_lock. */
 };
 
 static struct cpu_topology topology;
@@ -41,8 +43,12 @@ static size_t newest_instruction_set(void) {
     return __builtin_cpu_supports("x86-64-v4") ? 2 : 1;
 }
 
+#define ANY_DOMAIN UINT64_MAX
+#define EACH_DOMAIN (UINT64_MAX - 1)
+
 struct options {
-    uint64_t threads, limit;
+    uint64_t threads; /* 0 for one on each processor. */
+    uint64_t limit, domain;
     bool is_private;
     size_t instruction_set;
 };
@@ -53,6 +59,11 @@ static bool apply_option(struct options *options, const char *key, const char *v
                options->threads <= CPU_SETSIZE;
     if (strcmp(key, "limit") == 0)
         return yoke_parse_size(value, &options->limit) && options->limit;
+    if (strcmp(key, "numa") == 0) {
+        options->domain = EACH_DOMAIN;
+        return strcmp(value, "each") == 0 ||
+               (yoke_parse_number(value, &options->domain) && options->domain < topology.numa_count);
+    }
     if (strcmp(key, "memory") == 0) {
         options->is_private = strcmp(value, "private") == 0;
         return options->is_private || strcmp(value, "shared") == 0;
@@ -65,13 +76,13 @@ static bool apply_option(struct options *options, const char *key, const char *v
     return false;
 }
 
-static void describe(struct yoke_caps *caps, const struct options *options) {
+static void describe(struct yoke_caps *caps, const struct options *options, unsigned units) {
     const struct instruction_set *set = &instruction_sets[options->instruction_set];
-    double threads = (double)yoke_min(options->threads, topology.count);
+    double threads = (double)yoke_min(units, topology.count);
     *caps = (struct yoke_caps){
         .type = CL_DEVICE_TYPE_CPU,
         .vendor_id = __builtin_cpu_is("amd") ? 0x1022 : 0x8086,
-        .compute_units = (uint32_t)options->threads,
+        .compute_units = units,
         .clock_mhz = topology.clock_mhz,
         .group_multiple = set->vector_size / 4,
         .vector_size = set->vector_size,
@@ -96,23 +107,19 @@ static void describe(struct yoke_caps *caps, const struct options *options) {
 
 extern const struct yoke_module yoke_module;
 
-static const struct cpu_processor *processor_of(unsigned first, unsigned unit) {
-    return &topology.processors[(first + unit) % topology.count];
-}
-
-static struct cpu_device *create_device(unsigned first, const cpu_set_t *units, bool is_part) {
+static struct cpu_device *create_device(struct cpu_processors all, const cpu_set_t *units, bool is_part) {
     unsigned processors[CPU_SETSIZE];
     unsigned count = 0;
-    for (unsigned unit = 0; unit < CPU_SETSIZE; unit++)
+    for (unsigned unit = 0; unit < all.count; unit++)
         if (CPU_ISSET(unit, units))
-            processors[count++] = processor_of(first, unit)->number;
+            processors[count++] = all.of[unit]->number;
     struct cpu_device *device = calloc(1, sizeof *device);
     if (!device || !cpu_team_init(&device->team, processors, count, is_part)) {
         free(device);
         return NULL;
     }
     device->base.module = &yoke_module;
-    device->first = first;
+    device->processors = all;
     device->units = *units;
     return device;
 }
@@ -124,33 +131,66 @@ static struct yoke_device *confine(struct yoke_device *device, const cpu_set_t *
     while (*link && !CPU_EQUAL(&(*link)->units, units))
         link = &(*link)->next_part;
     if (!*link)
-        *link = create_device(((struct cpu_device *)device)->first, units, true);
+        *link = create_device(((struct cpu_device *)device)->processors, units, true);
     struct cpu_device *part = *link;
     pthread_mutex_unlock(&parts_lock);
     return part ? &part->base : NULL;
 }
 
 static uint64_t domain_of(struct yoke_device *device, unsigned unit, cl_device_affinity_domain domain) {
-    return processor_of(((struct cpu_device *)device)->first, unit)->domains[__builtin_ctzl(domain)];
+    return ((struct cpu_device *)device)->processors.of[unit]->domains[__builtin_ctzl(domain)];
+}
+
+/* Each member gets the processors that have the fewest threads so far. NULL if there is no memory. */
+static struct yoke_device *open_member(const struct options *options, uint64_t domain) {
+    static unsigned loads[CPU_SETSIZE];
+    unsigned candidates[CPU_SETSIZE];
+    unsigned count = 0;
+    for (unsigned i = 0; i < topology.count; i++)
+        if (domain == ANY_DOMAIN || topology.processors[i].numa == domain)
+            candidates[count++] = i;
+    struct cpu_processors processors = {.count = options->threads ? (unsigned)options->threads : count};
+    processors.of =
+        count ? (const struct cpu_processor **)calloc(processors.count, sizeof *processors.of) : NULL;
+    cpu_set_t units;
+    CPU_ZERO(&units);
+    for (unsigned unit = 0; processors.of && unit < processors.count; unit++) {
+        unsigned best = candidates[0];
+        for (unsigned i = 1; i < count; i++)
+            best = loads[candidates[i]] < loads[best] ? candidates[i] : best;
+        loads[best]++;
+        processors.of[unit] = &topology.processors[best];
+        CPU_SET(unit, &units);
+    }
+    struct cpu_device *device = processors.of ? create_device(processors, &units, false) : NULL;
+    if (!device) {
+        free((void *)processors.of);
+        return NULL;
+    }
+    device->is_local = domain != ANY_DOMAIN && topology.numa_count > 1;
+    describe(&device->base.caps, options, processors.count);
+    return &device->base;
 }
 
 static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
                         struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
-    static unsigned
-        placed; /* Threads of earlier members: each gets processors of its own while there are any. */
     cpu_services = services;
     if (!topology.count && !cpu_topology_read(&topology)) {
         snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "hwloc finds no processor that this process may use");
         return -1;
     }
-    struct options options = {topology.count, UINT64_MAX, false, newest_instruction_set()};
+    /* By default, half of the room is left for GPUs. */
+    struct options options = {.limit = UINT64_MAX,
+                              .domain = request || topology.numa_count > (unsigned)room / 2 ? ANY_DOMAIN
+                                                                                            : EACH_DOMAIN,
+                              .instruction_set = newest_instruction_set()};
     for (unsigned i = 0; request && i < request->option_count; i++)
         if (!apply_option(&options, request->options[i].key, request->options[i].value)) {
             snprintf(
                 out_complaint, YOKE_COMPLAINT_SIZE,
                 "%s=%s is not valid for cpu; the choices are: threads=N, memory=shared|private, limit=SIZE, "
-                "isa=sse|avx2|avx512 (if the processor has it)",
-                request->options[i].key, request->options[i].value);
+                "numa=each|0..%u, isa=sse|avx2|avx512 (if the processor has it)",
+                request->options[i].key, request->options[i].value, topology.numa_count - 1);
             return -1;
         }
 
@@ -158,24 +198,21 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
     if (options.instruction_set == 0 &&
         (!dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL) || !dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_GLOBAL)))
         services->log(YOKE_LOG_WARN, "%s", dlerror());
-    cpu_set_t units;
-    CPU_ZERO(&units);
-    for (unsigned unit = 0; unit < options.threads; unit++)
-        CPU_SET(unit, &units);
-    struct cpu_device *device = room ? create_device(placed, &units, false) : NULL;
-    if (!device) {
-        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "there is no room for another cpu");
-        return -1;
-    }
-    placed += (unsigned)options.threads;
-    describe(&device->base.caps, &options);
-    out_devices[0] = &device->base;
-    return 1;
+    int count = options.domain == EACH_DOMAIN ? (int)topology.numa_count : 1;
+    for (int i = 0; i < count; i++)
+        if (i == room || !(out_devices[i] = open_member(
+                               &options, options.domain == EACH_DOMAIN ? (uint64_t)i : options.domain))) {
+            snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "there is no room for another cpu");
+            return -1;
+        }
+    return count;
 }
 
 static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
-    (void)device;
+    const struct cpu_device *cpu = (struct cpu_device *)device;
     *out_address = (uintptr_t)cpu_services->allocate(size);
+    if (*out_address && cpu->is_local && size >= SMALLEST_PLACED)
+        cpu_place_memory(&topology, cpu->processors.of[0], yoke_pointer(*out_address), size);
     return *out_address ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 

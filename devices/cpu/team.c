@@ -65,7 +65,7 @@ static uint64_t run_heat(void *context, unsigned form) {
     return trial->is_whole ? yoke_now_ns() - started : 0;
 }
 
-/* `bite_ns` is how long the thread's last bite took. */
+/* `bite_ns` is how long the thread's last bites took. */
 static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bite_ns) {
     /* Half of the share is left for others to take, in case a form is very slow. */
     uint64_t left = seat->end - yoke_min(atomic_load_explicit(&seat->next, memory_order_relaxed), seat->end);
@@ -73,14 +73,14 @@ static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bi
         yoke_min(run->bite * HEAT_NS / (bite_ns + 1) + 1, left / 2 / run->code->form_count), LONGEST_BITE);
     unsigned forms = 0;
     if (length * bite_ns < SHORTEST_HEAT_NS * run->bite ||
-        !cpu_contest_begin(run->contest, (unsigned)run->code->form_count, &forms))
+        !cpu_contest_begin(run->contest, (unsigned)run->code->form_count, bite_ns, &forms))
         return;
     uint64_t total = length * (unsigned)__builtin_popcount(forms);
     struct trial trial = {
         run,       seat,   atomic_fetch_add_explicit(&seat->next, total, memory_order_relaxed),
         seat->end, length, false};
     trial.is_whole = trial.next + total <= trial.end;
-    cpu_contest_run(run->contest, forms, run_heat, &trial);
+    cpu_contest_run(run->contest, forms, bite_ns, run_heat, &trial);
 }
 
 /* A thread starts on the same share at every launch, so it finds its data in its own cache. */
@@ -91,6 +91,7 @@ static void take_part(void *context, unsigned number) {
     struct cpu_seat *own = &run->seats[number];
     uint64_t started = yoke_now_ns();
     uint64_t latest = started;
+    uint64_t earlier_bite_ns = 0;
     unsigned mode = _mm_getcsr();
     _mm_setcsr(DEFAULT_FLOAT_MODE);
     for (unsigned i = 0; i < run->seat_count; i++) {
@@ -101,7 +102,10 @@ static void take_part(void *context, unsigned number) {
             if (share != own || !run->has_trials)
                 continue;
             uint64_t bite_ns = yoke_now_ns() - latest;
-            hold_trial(run, own, bite_ns);
+            /* Either may have been interrupted. */
+            if (earlier_bite_ns)
+                hold_trial(run, own, yoke_min(bite_ns, earlier_bite_ns));
+            earlier_bite_ns = bite_ns;
             latest = yoke_now_ns();
         }
     }

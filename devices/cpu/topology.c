@@ -67,6 +67,16 @@ static void find_domains(hwloc_topology_t machine, struct cpu_topology *topology
         }
 }
 
+static void number_numa_domains(struct cpu_topology *topology) {
+    for (unsigned i = 0; i < topology->count; i++) {
+        struct cpu_processor *processor = &topology->processors[i];
+        const struct cpu_processor *first = topology->processors;
+        while (first->domains[0] != processor->domains[0])
+            first++;
+        processor->numa = first == processor ? topology->numa_count++ : first->numa;
+    }
+}
+
 static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
     hwloc_obj_t first = hwloc_get_pu_obj_by_os_index(machine, topology->processors[0].number);
     snprintf(topology->model, sizeof topology->model, "%s",
@@ -76,6 +86,7 @@ static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
     topology->clock_mhz = clock_mhz();
     topology->cache_line_size = 64;
     find_domains(machine, topology);
+    number_numa_domains(topology);
     for (hwloc_obj_t object = first; object; object = object->parent)
         if (hwloc_obj_type_is_dcache(object->type))
             topology->cache_size = object->attr->cache.size;
@@ -95,10 +106,21 @@ bool cpu_topology_read(struct cpu_topology *out_topology) {
             list_processors(machine, grant, out_topology);
         if (out_topology->count)
             describe(machine, out_topology);
-        hwloc_topology_destroy(machine);
+        if (out_topology->numa_count > 1)
+            out_topology->machine = machine;
+        else
+            hwloc_topology_destroy(machine);
     }
     hwloc_bitmap_free(grant);
     return out_topology->count > 0;
+}
+
+void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_processor *near, void *memory,
+                      uint64_t size) {
+    /* Not strictly: a full domain lends from the others. */
+    hwloc_const_cpuset_t place = hwloc_get_pu_obj_by_os_index(topology->machine, near->number)->cpuset;
+    if (hwloc_set_area_membind(topology->machine, memory, size, place, HWLOC_MEMBIND_BIND, 0) != 0)
+        cpu_services->log(YOKE_LOG_WARN, "cannot place memory near processor %u: %m", near->number);
 }
 
 void cpu_bind_thread(const struct cpu_seat *seats, unsigned count) {

@@ -96,32 +96,30 @@ static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket
     return result;
 }
 
-/* Gives `work` a bracket whose events exist. */
-static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
-    if (!gpu->spare_brackets)
-        gpu->spare_brackets = calloc(1, sizeof *gpu->spare_brackets);
-    struct cuda_bracket *bracket = gpu->spare_brackets;
+static void return_bracket(struct cuda_gpu *gpu, struct yoke_work *work) {
+    struct cuda_bracket *bracket = work->scratch[0];
     if (!bracket)
+        return;
+    work->scratch[0] = NULL;
+    bracket->next = gpu->spare_brackets;
+    while (!atomic_compare_exchange_weak(&gpu->spare_brackets, &bracket->next, bracket))
+        continue;
+}
+
+/* Gives `work` a bracket. After success its events exist. */
+static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    struct cuda_bracket *bracket = gpu->spare_brackets;
+    while (bracket && !atomic_compare_exchange_weak(&gpu->spare_brackets, &bracket, bracket->next))
+        continue;
+    if (!bracket && !(bracket = calloc(1, sizeof *bracket)))
         return NV_ERROR_OUT_OF_MEMORY;
+    work->scratch[0] = bracket;
     int result = bracket->passed ? NV_SUCCESS : cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
     if (result == NV_SUCCESS && !work->may_skip_times && !bracket->before)
         result = cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
     if (result == NV_SUCCESS && !work->may_skip_times && !bracket->after)
         result = cuda.event_create(&bracket->after, NV_EVENT_DEFAULT);
-    if (result == NV_SUCCESS) {
-        gpu->spare_brackets = bracket->next;
-        work->scratch[0] = bracket;
-    }
     return result;
-}
-
-static void return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
-    struct cuda_bracket *bracket = work->scratch[0];
-    if (!bracket)
-        return;
-    bracket->next = gpu->spare_brackets;
-    gpu->spare_brackets = bracket;
-    work->scratch[0] = NULL;
 }
 
 /* Puts an event after `work`, which is the last on the stream. */
@@ -131,7 +129,7 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     if (result == NV_SUCCESS)
         result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
     if (result != NV_SUCCESS) {
-        return_bracket_locked(gpu, work);
+        return_bracket(gpu, work);
         return result;
     }
     gpu->unmarked = NULL;
@@ -162,6 +160,9 @@ static int await_bracket(struct cuda_gpu *gpu, const struct yoke_work *work, flo
 static bool has_own_event(struct cuda_gpu *gpu, struct yoke_work *work, int *out_result) {
     while (gpu->unmarked == work && yoke_now_ns() < work->ended + GRACE_NS)
         sched_yield();
+    /* Settled for good. The lock is held for whole launches, and waking a waiter would double their cost. */
+    if (gpu->unmarked != work)
+        return work->scratch[0];
 
     pthread_mutex_lock(&gpu->stream_lock);
     if (gpu->unmarked == work && (*out_result = cuda_enter(gpu)) == NV_SUCCESS) {
@@ -188,9 +189,7 @@ static void watch(struct yoke_worker *watcher, struct yoke_job *job) {
     float ms = 0;
     if (result == NV_SUCCESS)
         result = await_bracket(gpu, last, &ms);
-    pthread_mutex_lock(&gpu->stream_lock);
-    return_bracket_locked(gpu, last);
-    pthread_mutex_unlock(&gpu->stream_lock);
+    return_bracket(gpu, last);
 
     cl_int status = cuda_status(gpu, result, "running a kernel");
     uint64_t now = yoke_now_ns();
@@ -233,7 +232,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, stream_wr
         result = mark_locked(gpu, work);
     }
     if (result != NV_SUCCESS) {
-        return_bracket_locked(gpu, work);
+        return_bracket(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
         return result;
     }

@@ -76,9 +76,10 @@ struct cuda_gpu {
 
     pthread_mutex_t stream_lock; /* Keeps work and its bracket together, and in the watcher's order. */
     void *stream;
-    struct cuda_bracket *spare_brackets; /* Guarded by stream_lock. */
-    struct yoke_work *_Atomic unmarked;  /* Likewise, for changes. The last work, if no event follows it. */
-    unsigned unmarked_count;             /* Likewise. */
+    struct cuda_bracket *_Atomic spare_brackets; /* Any thread adds; only the holder of stream_lock takes. */
+    struct yoke_work
+        *_Atomic unmarked;   /* Changed under stream_lock. The last work, if no event follows it. */
+    unsigned unmarked_count; /* Guarded by stream_lock. */
     _Atomic unsigned unfinished;
     struct yoke_worker watcher;
     struct yoke_job *first_unseen, *last_unseen; /* The watcher's: work that ends before the next event. */

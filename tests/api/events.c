@@ -128,6 +128,36 @@ TEST(profiling_times_are_ordered_on_one_clock) {
     OK(clReleaseCommandQueue(timed));
 }
 
+/* They share no buffer, and the first has an upload to wait for. */
+TEST(profiled_launches_run_in_order_and_each_takes_time) {
+    enum { COUNT = 1 << 18, KERNELS = 6 };
+    static int data[COUNT];
+    cl_command_queue timed = CREATE(clCreateCommandQueue, context, device, CL_QUEUE_PROFILING_ENABLE);
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global int *a) { a[get_global_id(0)]++; }), NULL);
+    cl_event gate = CREATE(clCreateUserEvent, context);
+    cl_event events[KERNELS];
+    for (int i = 0; i < KERNELS; i++) {
+        cl_mem buffer = buffer_of(sizeof data, i ? NULL : data);
+        SET_ARGS(kernel, ARG(buffer));
+        OK(clEnqueueNDRangeKernel(timed, kernel, 1, NULL, (size_t[]){COUNT >> i}, NULL, 1, &gate,
+                                  &events[i]));
+        OK(clReleaseMemObject(buffer));
+    }
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(timed));
+    cl_ulong previous_end = 0;
+    for (int i = 0; i < KERNELS; i++) {
+        cl_ulong start = ASK(cl_ulong, clGetEventProfilingInfo, events[i], CL_PROFILING_COMMAND_START);
+        assert_true(start >= previous_end);
+        previous_end = ASK(cl_ulong, clGetEventProfilingInfo, events[i], CL_PROFILING_COMMAND_END);
+        assert_true(previous_end > start);
+    }
+    release_events(events, KERNELS);
+    OK(clReleaseEvent(gate));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseCommandQueue(timed));
+}
+
 enum { THREADS = 6, LAUNCHES = 300, ITEMS = 512 };
 
 /* No assertions here: cmocka's belong to the main thread. */
@@ -163,4 +193,5 @@ TEST(threads_share_a_program) {
 
 SUITE(events, CASE(a_failed_user_event_fails_its_dependants_once_each),
       CASE(a_pending_user_event_holds_up_nothing_else), CASE(a_barrier_orders_an_out_of_order_queue),
-      CASE(profiling_times_are_ordered_on_one_clock), CASE(threads_share_a_program))
+      CASE(profiling_times_are_ordered_on_one_clock),
+      CASE(profiled_launches_run_in_order_and_each_takes_time), CASE(threads_share_a_program))

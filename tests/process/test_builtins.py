@@ -12,13 +12,10 @@ from harness import PREFIX
 
 CALLS_PER_KERNEL = 40
 DECLARATION = re.compile(r"\s*([\w ]+?\*?) *(\w+) *\((.*)\)\s*", re.DOTALL)
-SHAPES = "1d 1d_buffer 1d_array 2d 2d_array 3d".split()
+SHAPES = ["1d", "1d_buffer", "1d_array", "2d", "2d_array", "3d"]
 IMAGES = [f"{access} image{shape}_t" for access in ("read_only", "write_only", "read_write") for shape in SHAPES]
 LITERALS = {"memory_order": "memory_order_acq_rel", "memory_scope": "memory_scope_device", "event_t": "event"}
-PARAMETERS = ", ".join(
-    ["global char *global_", "local char *local_", "constant char *constant_", "sampler_t sampler"]
-    + [f"{image} {image.replace(' ', '_')}" for image in IMAGES]
-)
+POINTERS = ["global char *global_", "local char *local_", "constant char *constant_"]
 
 
 def argument(parameter: str, place: int) -> str:
@@ -68,10 +65,13 @@ class Builtins(harness.Case):
         version, number, statements = job
         folder = self.folder / f"{version}-{number}"
         folder.mkdir()
+        images = [image for image in IMAGES if version == "CL3.0" or "read_write" not in image]
+        parameters = ", ".join([*POINTERS, "sampler_t sampler", *(f"{i} {i.replace(' ', '_')}" for i in images)])
         source = folder / "source.cl"
         source.write_text(
             "#pragma OPENCL EXTENSION all : disable\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-            f"kernel void k({PARAMETERS}) {{\nevent_t event = 0; long16 own[4]; private char *private_ = (private char *)own;\n"
+            f"kernel void k({parameters}) {{\n"
+            "event_t event = 0; long16 own[4]; private char *private_ = (private char *)own;\n"
             + "\n".join(statements)
             + "}"
         )

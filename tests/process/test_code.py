@@ -42,6 +42,9 @@ class Code(harness.Case):
     def test_ptx(self) -> None:
         self.check("PTX", GPU, "cat")
 
+    def test_hot_ptx(self) -> None:
+        self.check("HOT", f"hot {GPU}", "cat")
+
     def test_ptx_assembles(self) -> None:
         assembler = self.need_tool("ptxas")
         for source in [*CASES, *sorted((PREFIX / "tests/kernels").glob("*.cl"))]:

@@ -41,5 +41,6 @@ class FakeGpu(harness.Case):
 
     def test_a_gpu_that_cannot_start_is_passed_over(self) -> None:
         command = self.command("FAKE_FAIL=cuDevicePrimaryCtxRetain:1")
-        self.assertEqual(self.succeed(*command, policy="split:0,1", report="report.json"), "right\n")
+        said = self.succeed(*command, devices="cpu,cuda", policy="split:0,1", report="report.json")
+        self.assertEqual(said, "right\n")
         self.assertEqual(list(self.last_report()["kernels"][0]["groups"]), ["cpu0"])

@@ -84,6 +84,11 @@ class Process(harness.Case):
             sorted(content for _, content in cold.values()),
         )
 
+    def test_hot_kernels_get_code_of_their_own(self) -> None:
+        done = self.attempt(YOKE, "run", PROGRAMS / "api", "*once_the_kernel_is_hot", devices="cpu", log="info")
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(done.stderr, "k on cpu0, once hot: .*vector")
+
     def test_a_cache_that_others_can_write_is_not_used(self) -> None:
         self.folder.chmod(0o777)
         done = self.attempt(YOKE, "run", PROGRAMS / "scenarios", "overwrite", cache=".")

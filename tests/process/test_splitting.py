@@ -1,10 +1,12 @@
 """What the report says of where launches ran and what moved."""
 
 import itertools
+import os
+import re
 from typing import Any
 
 import harness
-from harness import PREFIX, TWO_MEMORIES
+from harness import PREFIX, TWO_MEMORIES, YOKE
 
 SIDE = 512
 ROW = 4 * SIDE
@@ -96,6 +98,37 @@ class Splitting(harness.Case):
             with self.subTest(reason):
                 kernel = self.report_of(name, **settings)["kernels"][0]
                 self.assertEqual((kernel["split_launches"], kernel["why_not_split"]), (0, reason))
+
+
+class Numa(harness.Case):
+    """On synthetic topologies, in which each of the processors that the test may use is a domain."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        granted = os.sched_getaffinity(0)
+        if len(granted) < 2:
+            self.skipTest("there is one processor")
+        pair = ",".join(map(str, sorted(granted)[:2]))
+        topology = f"HWLOC_SYNTHETIC=package:{max(granted) + 2} [numa(memory=4GB)] core:1 pu:1"
+        self.prefix = ["env", topology, self.need_tool("taskset"), "-c", pair]
+
+    def members(self, **settings: str) -> list[str]:
+        return re.findall(r"(cpu\d+): ", self.succeed(*self.prefix, YOKE, "info", **settings))
+
+    def test_each_granted_domain_is_a_member_unless_told_otherwise(self) -> None:
+        self.assertEqual(self.members(), ["cpu0", "cpu1"])
+        self.assertEqual(self.members(devices="cpu:numa=each"), ["cpu0", "cpu1"])
+        self.assertEqual(self.members(devices="cpu"), ["cpu0"])
+        self.assertEqual(self.members(devices="cpu:numa=1"), ["cpu0"])
+        self.assertIn("numa=each|0..1", self.attempt(*self.prefix, YOKE, "info", devices="cpu:numa=2").stderr)
+
+    def test_domains_share_launches_in_one_memory_or_in_their_own(self) -> None:
+        for memory, places in (("shared", set()), ("private", {"host", "cpu0", "cpu1"})):
+            with self.subTest(memory):
+                settings = HALVES | {"devices": f"cpu:numa=each:memory={memory}", "report": "report.json"}
+                self.succeed(*self.prefix, YOKE, "run", harness.PROGRAMS / "scenarios", "chains", **settings)
+                self.assertEqual(self.last_report()["kernels"][0]["split_launches"], 4)
+                self.assertEqual({place for link in moved(self.last_report()) for place in link}, places)
 
 
 class Simulated(harness.Case):

@@ -14,6 +14,8 @@ constexpr double gatherCost = 8;
 constexpr double shuffleCost = 8;
 // Several vectors in flight hide the latency of arithmetic, while their values fit about this many registers.
 constexpr unsigned spareRegisters = 16;
+// Up to this many 32-bit values carried by a loop leave the arithmetic units waiting.
+constexpr unsigned fewChains = 4;
 // A mask register's bits.
 constexpr unsigned mostLanes = 64;
 // Code that is longer than this has few forms, as each takes long to compile.
@@ -137,6 +139,10 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
 
     Survey survey = surveyStep(scalarised, lanes, !(job.variant & YOKE_VARIANT_WIDE));
     bool isHot = job.variant & YOKE_VARIANT_HOT;
+    bool isLong = scalarised.getInstructionCount() > longestVaried;
+    // A few long chains of arithmetic take no longer for two vectors than for one, however narrow the group.
+    if (!row && !layout.suspends && survey.carriedBits <= fewChains * 32)
+        row = 2 * lanes;
     unsigned widest = lanes;
     while (2 * widest <= row && widest < (isHot ? 4 : 2) * lanes &&
            2 * widest * survey.carriedBits <= spareRegisters * registerBits)
@@ -145,7 +151,8 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
 
     Form best = {computes ? widest : lanes};
     best.prefetches = survey.touchesGlobal && survey.strides;
-    if (fillsRegisters(step, registerBits) && !computes)
+    bool repaysShuffles = computes || (survey.arithmetic > shuffleCost * survey.accesses && !isLong);
+    if (fillsRegisters(step, registerBits) && !repaysShuffles)
         best = {1, "its own vectors fill the registers"};
     else if (survey.scatteredApart * gatherCost > survey.arithmetic + survey.accesses &&
              survey.scattered > survey.accesses / 2)
@@ -155,8 +162,7 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
         bool isNew = none_of(forms, [&](const Form &form) {
             return form.lanes == count && form.prefetches == prefetches && form.streams == streams;
         });
-        if (isHot && isPromising && isNew &&
-            forms.size() < (scalarised.getInstructionCount() > longestVaried ? 2 : YOKE_MAX_FORMS))
+        if (isHot && isPromising && isNew && forms.size() < (isLong ? 2 : YOKE_MAX_FORMS))
             forms.push_back({count, "", prefetches, streams});
     };
     offer(survey.scattered > 0 || hasOwnVectors(step), 1, false);
