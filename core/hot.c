@@ -196,25 +196,36 @@ static void step_back(struct yoke_worker *worker) {
 }
 
 bool yoke_is_warm(const struct yoke_routine *routine, const struct yoke_member *member) {
+    if (yoke_machine.settings->specialise != YOKE_SPECIALISE_BACKGROUND)
+        return yoke_machine.settings->specialise == YOKE_SPECIALISE_ALWAYS;
     return routine->codes[member->index].hot || yoke_history_spent_ns(routine->history, member) >= WARM_NS;
+}
+
+static void *find(const struct yoke_hot *hot, unsigned variant, const struct yoke_launch_record *block) {
+    for (unsigned i = 0; hot && i < hot->count; i++)
+        if (suits(&hot->codes[i], variant, block))
+            return hot->codes[i].code.kernel;
+    return NULL;
 }
 
 void *yoke_hot_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                     const struct yoke_launch_record *block) {
     static struct yoke_worker maker = {.name = "yoke-hot", .run = yoke_routine_serve, .main = step_back};
-    struct yoke_hot *hot = routine->codes[member->index].hot;
-    for (unsigned i = 0; hot && i < hot->count; i++)
-        if (suits(&hot->codes[i], variant, block))
-            return hot->codes[i].code.kernel;
+    void *code = find(routine->codes[member->index].hot, variant, block);
+    bool waits = yoke_machine.settings->specialise == YOKE_SPECIALISE_ALWAYS;
     uint64_t spent = yoke_history_spent_ns(routine->history, member);
-    if (spent < WARM_NS)
-        return NULL;
+    if (code || (spent < WARM_NS && !waits))
+        return code;
     pthread_mutex_lock(&routine->lock);
-    hot = provide_locked(routine, member);
+    struct yoke_hot *hot = provide_locked(routine, member);
     if (hot)
         note_launch_locked(hot, variant, block);
-    if (hot && !hot->is_being_made && hot->launches > 1 && spent >= 2UL * WARM_NS)
-        hot->is_being_made = yoke_routine_post(routine, member, &maker, make);
+    bool is_due = hot && !hot->is_being_made && (waits || (hot->launches > 1 && spent >= 2UL * WARM_NS));
+    if (is_due)
+        hot->is_being_made = waits || yoke_routine_post(routine, member, &maker, make);
     pthread_mutex_unlock(&routine->lock);
-    return NULL;
+    if (!is_due || !waits)
+        return NULL;
+    make(routine, member);
+    return find(hot, variant, block);
 }

@@ -7,7 +7,7 @@
 
 /* Whether a launch on the member should ask for hot code. */
 bool yoke_is_warm(const struct yoke_routine *routine, const struct yoke_member *member);
-/* The code that suits a piece, or NULL. It never waits. */
+/* The code that suits a piece, or NULL. It waits for the compiler only under YOKE_SPECIALISE=always. */
 void *yoke_hot_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                     const struct yoke_launch_record *block);
 /* Loads what an earlier run made, if it is still in the cache. */

@@ -187,7 +187,8 @@ void yoke_routine_keep_costs(struct yoke_routine *routine) {
 
 static void prepare(struct yoke_routine *routine, const struct yoke_member *member) {
     provide(routine, member, 0, YOKE_LOG_INFO);
-    yoke_hot_recall(routine, member);
+    if (yoke_machine.settings->specialise != YOKE_SPECIALISE_OFF)
+        yoke_hot_recall(routine, member);
 }
 
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members) {

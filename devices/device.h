@@ -65,6 +65,7 @@ struct yoke_piece {
     uint64_t group_count[3];
     uint64_t local_size;   /* Of the arguments. */
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
+    bool mixes_forms;      /* For tests: a module with several ways to run the kernel should use them all. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
 };
 

@@ -130,6 +130,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;
     step->piece.kernel = NULL;
+    step->piece.mixes_forms = yoke_machine.settings->policy == YOKE_POLICY_RANDOM;
     step->piece.shares_with_host = launch->reached_count;
     step->piece.spares_core = request->is_shared && launch->members & yoke_machine.gpus;
     memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);

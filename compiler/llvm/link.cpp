@@ -106,11 +106,29 @@ static void declarePrimitives(Module &module) {
     }
 }
 
+// Code for GPUs makes an id volatile to save a register, which would hide it from footprints and the
+// vectoriser. Nothing can tell that of an integer that is set once and whose address goes nowhere.
+static void seeThroughVolatileConstants(Function &function) {
+    for (auto *variable : all<AllocaInst>(function)) {
+        auto sets = [&](const User *user) { return isa<StoreInst>(user) && user->getOperand(0) != variable; };
+        auto isPlain = [&](const User *user) { return sets(user) || isa<LoadInst, LifetimeIntrinsic>(user); };
+        if (!variable->getAllocatedType()->isIntegerTy() || !all_of(variable->users(), isPlain) ||
+            count_if(variable->users(), sets) != 1)
+            continue;
+        for (User *user : variable->users())
+            if (auto *load = dyn_cast<LoadInst>(user))
+                load->setVolatile(false);
+            else if (auto *store = dyn_cast<StoreInst>(user))
+                store->setVolatile(false);
+    }
+}
+
 static void inlineEverything(Function &kernel) {
     for (Function &function : *kernel.getParent()) {
         if (function.isDeclaration())
             continue;
         pinArithmetic(function);
+        seeThroughVolatileConstants(function);
         function.setConvergent();
         function.setDoesNotThrow();
         // Otherwise the optimiser would know `exit` or `sqrtf` by name, and call them for patterns it sees.

@@ -148,6 +148,7 @@ static const struct setting {
     {"YOKE_EXPOSE", "auto, all, cpu, gpu", .field = offsetof(struct yoke_settings, expose)},
     {"YOKE_DEVICE_TYPE", "auto, gpu, cpu", .field = offsetof(struct yoke_settings, auto_type)},
     {"YOKE_MATH", "fast, exact", .field = offsetof(struct yoke_settings, math)},
+    {"YOKE_SPECIALISE", "background, always, off", .field = offsetof(struct yoke_settings, specialise)},
     {"YOKE_DEVICES", "a comma-separated list of up to 32 module[:key=value]..., such as cpu:threads=4,cuda",
      .parse = parse_devices},
     {"YOKE_POLICY", "adaptive, single, split:SHARE,SHARE..., random:SEED", .parse = parse_policy},

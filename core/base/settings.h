@@ -25,6 +25,7 @@ enum yoke_expose { YOKE_EXPOSE_AUTO, YOKE_EXPOSE_ALL, YOKE_EXPOSE_CPU, YOKE_EXPO
 enum yoke_auto_type { YOKE_TYPE_OF_MEMBERS, YOKE_TYPE_GPU, YOKE_TYPE_CPU };
 enum yoke_policy { YOKE_POLICY_ADAPTIVE, YOKE_POLICY_SINGLE, YOKE_POLICY_SPLIT, YOKE_POLICY_RANDOM };
 enum yoke_math { YOKE_MATH_FAST, YOKE_MATH_EXACT };
+enum yoke_specialise { YOKE_SPECIALISE_BACKGROUND, YOKE_SPECIALISE_ALWAYS, YOKE_SPECIALISE_OFF };
 
 struct yoke_settings {
     struct yoke_device_request devices[YOKE_MAX_MEMBERS];
@@ -36,6 +37,7 @@ struct yoke_settings {
     unsigned share_count;
     uint64_t seed; /* Of `random`. */
     enum yoke_math math;
+    enum yoke_specialise specialise;
     enum yoke_log_level log;
     char cache[PATH_MAX];  /* Absolute; empty if off. */
     char report[PATH_MAX]; /* Absolute, with %p and %r still in it; empty if off. */

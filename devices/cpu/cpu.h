@@ -38,6 +38,7 @@ void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_proc
  * Zero is the state before any trial. */
 struct cpu_contest {
     _Atomic unsigned leader;
+    _Atomic unsigned turns;  /* Taken by pieces that mix the forms instead. */
     _Atomic int64_t debt_ns; /* What trials have cost, less what running has earned them. */
     _Atomic uint64_t usual_stake_ns;
     atomic_flag is_in_trial;

@@ -98,7 +98,9 @@ static void take_part(void *context, unsigned number) {
         struct cpu_seat *share = &run->seats[(number + i) % run->seat_count];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
             uint64_t begin = atomic_fetch_add_explicit(&share->next, run->bite, memory_order_relaxed);
-            run_groups(run, own, run->contest->leader, begin, yoke_min(begin + run->bite, share->end));
+            unsigned form = run->piece->mixes_forms ? run->contest->turns++ % run->code->form_count
+                                                    : run->contest->leader;
+            run_groups(run, own, form, begin, yoke_min(begin + run->bite, share->end));
             if (share != own || !run->has_trials)
                 continue;
             uint64_t bite_ns = yoke_now_ns() - latest;

@@ -36,3 +36,12 @@ kernel void hinted(global float *a) {
     if (__builtin_expect(a[get_global_id(0)] > 0, 0))
         a[get_global_id(0)] = 0;
 }
+
+// X86-LABEL: <k_volatile_id>:
+// X86-NOT: {{gather|scatter}}
+// X86: vaddps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void volatile_id(global float *a) {
+    volatile int i = get_global_id(0);
+    a[i] += 1;
+}

@@ -72,6 +72,13 @@ class RandomSplitsOverThreeMemories(Cpu):
         return {"devices": f"{TWO_MEMORIES},cpu:threads=2:memory=private", "policy": "random:2"}
 
 
+class Specialised(Cpu):
+    """Every launch gets hot code, and `random` runs its groups in all of that code's forms."""
+
+    def settings(self) -> dict[str, str]:
+        return {"devices": "cpu,cuda", "specialise": "always", "policy": "random:5"}
+
+
 class SmallMemories(harness.Case):
     def test_random_commands_survive_eviction_and_streaming(self) -> None:
         small = "cpu:threads=1:memory=private:limit"

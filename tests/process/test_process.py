@@ -89,6 +89,13 @@ class Process(harness.Case):
         self.assertEqual(done.returncode, 0)
         self.assertRegex(done.stderr, "k on cpu0, once hot: .*vector")
 
+    def test_specialising_can_be_forced_or_forbidden(self) -> None:
+        for choice, name in (("always", "overwrite"), ("off", "hundred_steps"), ("background", "overwrite")):
+            done = self.attempt(
+                YOKE, "run", PROGRAMS / "scenarios", name, devices="cpu", specialise=choice, log="info", cache="off"
+            )
+            self.assertEqual((done.returncode, "once hot" in done.stderr), (0, choice == "always"), choice)
+
     def test_a_cache_that_others_can_write_is_not_used(self) -> None:
         self.folder.chmod(0o777)
         done = self.attempt(YOKE, "run", PROGRAMS / "scenarios", "overwrite", cache=".")

@@ -16,7 +16,7 @@ constexpr uint64_t lineSize = 64;
 // power of two apart still fit one set of the cache. Between two moves across a barrier lies a whole group's
 // work.
 constexpr uint64_t movesAhead = 8;
-constexpr uint64_t groupMovesAhead = 2;
+constexpr uint64_t groupMovesAhead = 1;
 
 static int64_t sizeOf(const Instruction *access) {
     return static_cast<int64_t>(access->getDataLayout().getTypeStoreSize(getLoadStoreType(access)));
@@ -44,8 +44,8 @@ bool Accesses::tryJoining(Group &group, Instruction &access, Value *base, int64_
 
 // Loads move up to their group's first and stores down to its last, so nothing that conflicts may lie
 // between.
-Accesses::Accesses(Lanes &lanes, BasicBlock &block, bool isInLoop)
-    : lanes(lanes), builder(lanes.builder), isInLoop(isInLoop) {
+Accesses::Accesses(Lanes &lanes, BasicBlock &block, bool isInTightLoop)
+    : lanes(lanes), builder(lanes.builder), isInTightLoop(isInTightLoop) {
     size_t firstOpen = 0;
     for (Instruction &instruction : block) {
         if (!isPlain(instruction)) {
@@ -109,7 +109,7 @@ void Accesses::prefetch(const Instruction &access, Value *address, uint64_t size
     Value *here = builder.CreateFreeze(builder.CreatePtrToInt(address, builder.getInt64Ty()));
     Value *move = builder.CreateSub(here, builder.CreateFreeze(builder.CreateLoad(here->getType(), memory)));
     builder.CreateStore(here, memory);
-    uint64_t moves = lanes.layout.suspends && !isInLoop ? groupMovesAhead : movesAhead;
+    uint64_t moves = lanes.layout.suspends && !isInTightLoop ? groupMovesAhead : movesAhead;
     Value *ahead = builder.CreateIntToPtr(
         builder.CreateAdd(here, builder.CreateMul(move, builder.getInt64(moves))), builder.getPtrTy());
     for (uint64_t offset = 0; offset < size + lineSize - 1; offset += lineSize)

@@ -1,6 +1,8 @@
 // Makes the step return at each barrier, and resume there when it is called again. That is right under any
 // control flow: the driver simply calls every vector of a group in turn until all have finished.
 // Leaves: no barrier; where to resume in the first word of the saved values. Returns their size.
+#include <llvm/Analysis/CaptureTracking.h>
+
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/ir.h"
 
@@ -110,6 +112,9 @@ uint64_t suspendAtBarriers(Function &step) {
             use->set(restored[place]);
         }
     }
+    // An address that one call stores and the next loads does not derive from the next one's parameter.
+    if (PointerMayBeCaptured(step.getArg(stepPrivate), /*ReturnCaptures=*/true))
+        step.removeParamAttr(stepPrivate, Attribute::NoAlias);
     return size;
 }
 

@@ -74,7 +74,7 @@ bool isDense(const Instruction &access, Shape address, size_t count);
 // Emits the loads and stores of one block, as few and as contiguous as their shapes allow.
 class Accesses {
 public:
-    Accesses(Lanes &lanes, BasicBlock &block, bool isInLoop);
+    Accesses(Lanes &lanes, BasicBlock &block, bool isInTightLoop);
     // False if `instruction` is not a plain access that varies.
     bool emit(Instruction &instruction);
 
@@ -97,7 +97,7 @@ private:
 
     Lanes &lanes;
     IRBuilder<> &builder;
-    bool isInLoop;
+    bool isInTightLoop;
     std::vector<Group> groups;
     DenseMap<const Instruction *, size_t> groupOf;
 };

@@ -114,8 +114,10 @@ Shape Shapes::ofBinary(const BinaryOperator &binary) const {
     Shape right = of(binary.getOperand(1));
     const auto *constant = dyn_cast<ConstantInt>(binary.getOperand(1));
     std::optional<int64_t> number = constant ? constant->getValue().trySExtValue() : std::nullopt;
-    // A period shorter than this is crossed by too many vectors to be worth a test.
-    bool isLongPeriod = right.isUniform() && (!number || *number >= 2 * lanes - 1);
+    // A shorter period is crossed by too many vectors to be worth a test, unless it is exactly theirs: they
+    // mostly start at multiples of it.
+    int64_t ownPeriod = binary.getOpcode() == Instruction::And ? lanes - 1 : lanes;
+    bool isLongPeriod = right.isUniform() && (!number || *number >= 2 * lanes - 1 || *number == ownPeriod);
     switch (binary.getOpcode()) {
     case Instruction::Or:
         if (!cast<PossiblyDisjointInst>(binary).isDisjoint())

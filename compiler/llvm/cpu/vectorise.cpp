@@ -57,6 +57,9 @@ private:
             if (!block)
                 continue;
             for (Instruction &instruction : *block) {
+                for (const Loop *loop = isBarrier(&instruction) ? order.loops.getLoopFor(block) : nullptr;
+                     loop; loop = loop->getParentLoop())
+                    loopsWithBarriers.insert(loop);
                 if (isa<PHINode>(instruction))
                     arriving[&instruction] = lanes.createVariables(&instruction);
                 if (!isNeededElsewhere(instruction))
@@ -194,7 +197,8 @@ private:
         if (order.loops.isLoopHeader(&block))
             for (Forms variables : variablesOf[order.loops.getLoopFor(&block)])
                 forget(variables);
-        Accesses accesses(lanes, block, order.loops.getLoopFor(&block));
+        const Loop *loop = order.loops.getLoopFor(&block);
+        Accesses accesses(lanes, block, loop && !loopsWithBarriers.contains(loop));
         for (Instruction &instruction : drop_end(block)) {
             if (isa<PHINode>(instruction)) {
                 auto [first, vector] = arriving[&instruction];
@@ -231,6 +235,7 @@ private:
     IRBuilder<> &builder;
     Type *maskType;
     std::unique_ptr<Copy> general;
+    SmallPtrSet<const Loop *, 4> loopsWithBarriers;
     std::vector<Value *> masks;                    // By stop: the lanes that wait there.
     DenseMap<const Instruction *, Forms> arriving; // By phi: what those lanes brought.
     DenseMap<const Loop *, SmallVector<Forms>> variablesOf;
