@@ -100,9 +100,11 @@ struct cuda_copy_2d {
     X(set_8, cuMemsetD8Async, (uint64_t, unsigned char, size_t, void *))                                     \
     X(set_16, cuMemsetD16Async, (uint64_t, unsigned short, size_t, void *))                                  \
     X(set_32, cuMemsetD32Async, (uint64_t, unsigned, size_t, void *))                                        \
-    X(module_load, cuModuleLoadDataEx, (void **, const void *, unsigned, int *, void **))                    \
-    X(module_unload, cuModuleUnload, (void *))                                                               \
-    X(module_function, cuModuleGetFunction, (void **, void *, const char *))                                 \
+    X(library_load, cuLibraryLoadData,                                                                       \
+      (void **, const void *, int *, void **, unsigned, int *, void **, unsigned))                           \
+    X(library_unload, cuLibraryUnload, (void *))                                                             \
+    X(library_kernel, cuLibraryGetKernel, (void **, void *, const char *))                                   \
+    X(kernel_function, cuKernelGetFunction, (void **, void *))                                               \
     X(function_attribute, cuFuncGetAttribute, (int *, int, void *))                                          \
     X(function_set_attribute, cuFuncSetAttribute, (void *, int, int))                                        \
     X(launch, cuLaunchKernel,                                                                                \

@@ -56,6 +56,14 @@ struct cuda_ferry {
     struct cuda_way ways[2]; /* By yoke_direction. */
 };
 
+struct cuda_kernel {
+    void *library, *function;
+    uint64_t own_local_size; /* What its variables take of the launch's local memory. */
+    /* The driver may compile lazily, and then writes to these. */
+    void *option_values[2];
+    char log[1024];
+};
+
 /* The events around one piece of work on the compute stream. */
 struct cuda_bracket {
     void *before, *after, *passed; /* The last is used alone, and is cheaper, where times do not matter. */
@@ -74,16 +82,19 @@ struct cuda_gpu {
     void *context;
     _Atomic bool is_warming;
 
-    pthread_mutex_t stream_lock; /* Keeps work and its bracket together, and in the watcher's order. */
     void *stream;
-    struct cuda_bracket *_Atomic spare_brackets; /* Any thread adds; only the holder of stream_lock takes. */
-    struct yoke_work
-        *_Atomic unmarked;   /* Changed under stream_lock. The last work, if no event follows it. */
-    unsigned unmarked_count; /* Guarded by stream_lock. */
-    _Atomic unsigned unfinished;
+    pthread_mutex_t
+        stream_lock; /* Keeps work and its bracket together, and in order. It guards what follows. */
+    struct cuda_bracket *spare_brackets;
+    struct yoke_job *first_unfinished, *last_unfinished;
+    struct yoke_work *unmarked; /* The last work, if no event follows it. */
+    unsigned unmarked_count;
+    bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
+    struct yoke_job duty;
     struct yoke_worker watcher;
-    struct yoke_job *first_unseen, *last_unseen; /* The watcher's: work that ends before the next event. */
-    uint64_t last_ended;                         /* The watcher's. */
+    _Atomic uint64_t busy_until; /* Until then, more work is likely to be queued. */
+    atomic_flag is_being_reaped; /* By a thread that concludes work, in order. */
+    uint64_t last_ended;         /* That thread's. */
 
     void *small_stream;
     pthread_mutex_t bounce_lock;
@@ -98,10 +109,19 @@ void cuda_leave(void);
 /* Logs a failed result, as having happened while `doing`. */
 cl_int cuda_status(const struct cuda_gpu *gpu, int result, const char *doing);
 
-void cuda_compute_init(struct cuda_gpu *gpu);
+/* Called on the program's threads, it makes an exit from the main one wait for the driver's compiler. */
+void cuda_prepare_for_exit(void);
+
 cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
                  const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size);
 void cuda_unload(struct yoke_device *device, void *kernel);
+
+void cuda_stream_init(struct cuda_gpu *gpu);
+typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
+/* Takes work as a module's hook does. */
+cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
+                   const char *doing);
+
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);
 

@@ -86,6 +86,7 @@ static void *start_up(void *gpu) {
 
 static void warm_up(struct yoke_device *device) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    cuda_prepare_for_exit();
     if (!atomic_exchange(&gpu->is_warming, true))
         yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL);
 }
@@ -167,7 +168,7 @@ static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complain
         return NULL;
     }
     gpu->base.module = &yoke_module;
-    cuda_compute_init(gpu);
+    cuda_stream_init(gpu);
     cuda_ferry_init(gpu);
     return &gpu->base;
 }

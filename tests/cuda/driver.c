@@ -352,22 +352,32 @@ int cuMemsetD32Async(uint64_t address, unsigned value, size_t count, void *strea
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature. */
-int cuModuleLoadDataEx(void **out_module, const void *ptx, unsigned count, int *options, void **values) {
+int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **values, unsigned count,
+                      int *other_options, void **other_values, unsigned other_count) {
     IN_CONTEXT;
-    assert(count && options && values);
-    *out_module = strdup(ptx);
+    assert(count && options && values && !other_count && !other_options && !other_values);
+    *out_library = strdup(ptx);
     return NV_SUCCESS;
 }
-int cuModuleUnload(void *module) {
-    free(module);
+
+int cuLibraryUnload(void *library) {
+    free(library);
     IN_CONTEXT;
     return NV_SUCCESS;
 }
-int cuModuleGetFunction(void **out_function, void *module, const char *name) {
+
+int cuLibraryGetKernel(void **out_kernel, void *library, const char *name) {
     IN_CONTEXT;
-    *out_function = strstr(module, name);
-    return *out_function ? NV_SUCCESS : UNKNOWN_ERROR;
+    *out_kernel = strstr(library, name);
+    return *out_kernel ? NV_SUCCESS : UNKNOWN_ERROR;
 }
+
+int cuKernelGetFunction(void **out_function, void *kernel) {
+    IN_CONTEXT;
+    *out_function = kernel;
+    return NV_SUCCESS;
+}
+
 int cuFuncGetAttribute(int *out_value, int which, void *function) {
     IN_CONTEXT;
     assert(function);

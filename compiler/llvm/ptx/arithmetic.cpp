@@ -1,5 +1,6 @@
 #include "compiler/llvm/ptx/arithmetic.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/llvm/entry.h"
@@ -31,6 +32,20 @@ void useRelaxedDivision(Function &entry) {
     }
 }
 
+static Value *byElement(IRBuilder<> &builder, Value *left, Value *right,
+                        function_ref<Value *(Value *, Value *)> combine) {
+    auto *vector = dyn_cast<FixedVectorType>(left->getType());
+    if (!vector)
+        return combine(left, right);
+    Value *result = PoisonValue::get(vector);
+    for (unsigned i = 0; i < vector->getNumElements(); i++) {
+        Value *element = builder.CreateExtractElement(left, i);
+        result =
+            builder.CreateInsertElement(result, combine(element, builder.CreateExtractElement(right, i)), i);
+    }
+    return result;
+}
+
 // Within 1.5 ulp. Null unless the divisor is a constant with a normal reciprocal.
 static Value *divideByLiteral(IRBuilder<> &builder, Value *dividend, Value *divisor) {
     auto *literal = dyn_cast<ConstantFP>(divisor);
@@ -51,21 +66,37 @@ void useFastDivision(Function &entry) {
             cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F || division->hasAllowReciprocal())
             continue;
         IRBuilder<> builder(division);
-        auto *vector = dyn_cast<FixedVectorType>(division->getType());
-        Value *result = PoisonValue::get(division->getType());
-        for (unsigned i = 0; i < (vector ? vector->getNumElements() : 1); i++) {
-            auto operand = [&](unsigned index) {
-                return vector ? builder.CreateExtractElement(division->getOperand(index), i)
-                              : division->getOperand(index);
-            };
-            Value *dividend = operand(0);
-            Value *divisor = operand(1);
-            Value *quotient = divideByLiteral(builder, dividend, divisor);
-            if (!quotient)
-                quotient = builder.CreateIntrinsic(Intrinsic::nvvm_div_full, {dividend, divisor});
-            result = vector ? builder.CreateInsertElement(result, quotient, i) : quotient;
-        }
-        replace(division, result);
+        replace(division, byElement(builder, division->getOperand(0), division->getOperand(1),
+                                    [&](Value *dividend, Value *divisor) {
+                                        Value *quotient = divideByLiteral(builder, dividend, divisor);
+                                        return quotient ? quotient
+                                                        : builder.CreateIntrinsic(Intrinsic::nvvm_div_full,
+                                                                                  {dividend, divisor});
+                                    }));
+    }
+}
+
+// The optimiser would factor a * b + a, and then regroup chains of those so that they need more instructions.
+void keepMultiplyAdds(Function &entry) {
+    using namespace PatternMatch;
+    for (auto *sum : all<BinaryOperator>(entry)) {
+        Value *a = nullptr;
+        Value *b = nullptr;
+        if (!sum->getType()->isIntOrIntVectorTy(32) ||
+            !match(sum, m_c_Add(m_Value(a), m_OneUse(m_c_Mul(m_Deferred(a), m_Value(b))))) ||
+            isa<Constant>(a) || isa<Constant>(b))
+            continue;
+        IRBuilder<> builder(sum);
+        Type *word = builder.getInt32Ty();
+        auto *instruction = InlineAsm::get(FunctionType::get(word, {word, word}, false),
+                                           "mad.lo.s32 $0, $1, $2, $1;", "=r,r,r", false);
+        replace(sum, byElement(builder, a, b, [&](Value *left, Value *right) {
+                    CallInst *call = builder.CreateCall(instruction, {left, right});
+                    call->setDoesNotAccessMemory();
+                    call->setDoesNotThrow();
+                    call->addFnAttr(Attribute::WillReturn);
+                    return call;
+                }));
     }
 }
 

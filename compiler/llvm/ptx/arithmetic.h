@@ -11,6 +11,7 @@ Value *approximate(CallInst *call);
 void useFastDivision(Function &entry);
 // After, in this order.
 void useRelaxedDivision(Function &entry);
+void keepMultiplyAdds(Function &entry);
 void hideConstants(Function &entry);
 void useSingleInstructions(Function &entry);
 

@@ -200,6 +200,7 @@ Expected<std::string> generatePtx(const Generation &job) {
 
     foldKnownWords(entry, entry.getArg(0), job);
     useFastDivision(entry);
+    keepMultiplyAdds(entry);
     runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
     if (!job.exactMaths)
         useRelaxedDivision(entry);

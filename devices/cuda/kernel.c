@@ -1,0 +1,98 @@
+/* Has the driver compile PTX, and loads the result. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/arithmetic.h"
+#include "devices/cuda/gpu.h"
+
+/* The driver's compiler registers its destructors as it goes, so they run before any exit handler that could
+ * wait for it. Only the destructors of the exiting thread's own variables come earlier. */
+extern int __cxa_thread_atexit_impl(void (*run)(void *), void *argument, void *library);
+extern void *__dso_handle;
+
+/* Read for each compilation, and written for good at exit. */
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void stop_compiling(void *process) {
+    if (process == yoke_pointer((uint64_t)getpid()))
+        pthread_rwlock_wrlock(&compiling);
+}
+
+void cuda_prepare_for_exit(void) {
+    static bool is_prepared; /* The main thread's. */
+
+    if (gettid() == getpid() && !is_prepared)
+        is_prepared =
+            __cxa_thread_atexit_impl(stop_compiling, yoke_pointer((uint64_t)getpid()), &__dso_handle) == 0;
+}
+
+/* As a library: loading a module holds up every launch and copy until it is compiled, and the linker makes
+ * slower code. */
+static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol,
+                       int *out_max_threads) {
+    static int options[] = {NV_JIT_ERROR_LOG_BUFFER, NV_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    const char *log = kernel->option_values[0] = kernel->log;
+    kernel->option_values[1] = yoke_pointer(sizeof kernel->log);
+    int result = cuda.library_load(&kernel->library, ptx, options, kernel->option_values, YOKE_COUNT(options),
+                                   NULL, NULL, 0);
+    bool is_loaded = result == NV_SUCCESS;
+    void *handle = NULL;
+    int shared = 0;
+    if (result == NV_SUCCESS)
+        result = cuda.library_kernel(&handle, kernel->library, symbol);
+    if (result == NV_SUCCESS)
+        result = cuda.kernel_function(&kernel->function, handle);
+    if (result == NV_SUCCESS)
+        result = cuda.function_attribute(out_max_threads, NV_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                         kernel->function);
+    if (result == NV_SUCCESS)
+        result = cuda.function_attribute(&shared, NV_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
+    /* Without this a launch may have no more than 48 KiB. */
+    if (result == NV_SUCCESS && gpu->most_shared_memory > shared)
+        result =
+            cuda.function_set_attribute(kernel->function, NV_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        gpu->most_shared_memory - shared);
+    if (result != NV_SUCCESS && is_loaded)
+        cuda.library_unload(kernel->library);
+    return result != NV_SUCCESS && log[0]
+               ? cuda_services->fail(result, "the driver rejects %s: %s", symbol, log)
+               : result;
+}
+
+cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
+                 const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size) {
+
+    (void)size;
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    struct cuda_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return CL_OUT_OF_HOST_MEMORY;
+    int max_threads = 0;
+    int result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        result = NV_ERROR_DEINITIALIZED;
+        if (pthread_rwlock_tryrdlock(&compiling) == 0) {
+            result = load_kernel(gpu, kernel, code, yoke_facts_text(facts, facts->symbol), &max_threads);
+            pthread_rwlock_unlock(&compiling);
+        }
+        cuda_leave();
+    }
+    if (result != NV_SUCCESS) {
+        free(kernel);
+        return cuda_status(gpu, result, "loading a kernel");
+    }
+    if (facts->local_size > YOKE_PTX_STATIC_LOCAL_SIZE)
+        kernel->own_local_size = yoke_round_up(facts->local_size, YOKE_LOCAL_ALIGNMENT);
+    *out_kernel = kernel;
+    *out_max_group_size = (uint64_t)max_threads;
+    return CL_SUCCESS;
+}
+
+void cuda_unload(struct yoke_device *device, void *kernel) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (cuda_enter(gpu) == NV_SUCCESS) {
+        cuda_status(gpu, cuda.library_unload(((struct cuda_kernel *)kernel)->library), "unloading a kernel");
+        cuda_leave();
+    }
+    free(kernel);
+}

@@ -1,0 +1,220 @@
+/* The compute stream. Callers put work on it themselves and, while they keep doing so, also see earlier work
+ * end: another thread would take the driver and the commands' cache lines from them, and double the cost of a
+ * launch. When they pause, a watcher thread does. */
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+#include "devices/cuda/gpu.h"
+
+/* The watcher polls without pause for this long, and then naps for 1/NAP_DIVISOR of the time gone by:
+ * short work is seen at once, and long work neither burns a core nor is seen much too late. */
+enum { POLL_NS = 5000000, NAP_DIVISOR = 128, SHORTEST_NAP_NS = 15000, LONGEST_NAP_NS = 1000000 };
+/* An event between two kernels holds up the second by microseconds, so up to this many brief ones share one.
+ */
+enum { MOST_UNMARKED = 12 };
+/* Callers have paused after this long, which is less than a launch takes to end. One that has just seen work
+ * end has that to conclude first. */
+enum { PAUSE_NS = 4000, CONCLUDING_NS = 15000 };
+
+static struct yoke_work *work_of(struct yoke_job *job) {
+    return job ? YOKE_OWNER(job, struct yoke_work, job) : NULL;
+}
+
+static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket, bool is_timed,
+                        float *out_ms) {
+    int result = cuda_enter(gpu);
+    if (result != NV_SUCCESS)
+        return result;
+
+    result = cuda.event_query(is_timed ? bracket->after : bracket->passed);
+    if (result == NV_SUCCESS && is_timed)
+        result = cuda.event_interval(out_ms, bracket->before, bracket->after);
+    cuda_leave();
+    return result;
+}
+
+static void return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    struct cuda_bracket *bracket = work->scratch[0];
+    if (!bracket)
+        return;
+    bracket->next = gpu->spare_brackets;
+    gpu->spare_brackets = bracket;
+    work->scratch[0] = NULL;
+}
+
+/* Gives `work` a bracket. After success its events exist. */
+static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    struct cuda_bracket *bracket = gpu->spare_brackets ? gpu->spare_brackets : calloc(1, sizeof *bracket);
+    if (!bracket)
+        return NV_ERROR_OUT_OF_MEMORY;
+    gpu->spare_brackets = bracket->next;
+    work->scratch[0] = bracket;
+    int result = bracket->passed ? NV_SUCCESS : cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
+    if (result == NV_SUCCESS && !work->may_skip_times && !bracket->before)
+        result = cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
+    if (result == NV_SUCCESS && !work->may_skip_times && !bracket->after)
+        result = cuda.event_create(&bracket->after, NV_EVENT_DEFAULT);
+    return result;
+}
+
+/* Puts an event after `work`, which is the last on the stream. */
+static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    int result = work->scratch[0] ? NV_SUCCESS : take_bracket_locked(gpu, work);
+
+    const struct cuda_bracket *bracket = work->scratch[0];
+    if (result == NV_SUCCESS)
+        result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
+    if (result != NV_SUCCESS) {
+        return_bracket_locked(gpu, work);
+        return result;
+    }
+    gpu->unmarked = NULL;
+    gpu->unmarked_count = 0;
+    return result;
+}
+
+static struct yoke_work *first_marked_locked(const struct cuda_gpu *gpu) {
+    struct yoke_job *job = gpu->first_unfinished;
+    while (job && !work_of(job)->scratch[0])
+        job = job->next;
+    return work_of(job);
+}
+
+/* Ends the work up to `last`, which took `ms` if it was timed. */
+static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, float ms) {
+    pthread_mutex_lock(&gpu->stream_lock);
+    struct yoke_job *job = gpu->first_unfinished;
+    gpu->first_unfinished = last->job.next;
+    last->job.next = NULL;
+    return_bracket_locked(gpu, last);
+    pthread_mutex_unlock(&gpu->stream_lock);
+
+    cl_int status = cuda_status(gpu, result, "running a kernel");
+    for (uint64_t now = yoke_now_ns(); job;) {
+        struct yoke_work *work = work_of(job);
+        job = job->next;
+        /* The GPU gives the duration. On the host's clock, the work began when it was queued or its
+         * predecessor ended. */
+        work->started = yoke_max(work->started, gpu->last_ended);
+        work->ended = work->may_skip_times ? now : work->started + (uint64_t)(ms * 1e6);
+        work->started -= work->ended > now && work->ended - now < work->started ? work->ended - now : 0;
+        work->ended = gpu->last_ended = yoke_min(work->ended, now);
+        work->done(work, status);
+    }
+}
+
+enum sighting { NOTHING_YET, NOTHING_YET_OF_SHARED_WORK, SOME_ENDED };
+
+/* Looks at the first event. If there is none and it `may_mark`, it puts one after the last work. */
+static enum sighting reap(struct cuda_gpu *gpu, bool may_mark) {
+    if (atomic_flag_test_and_set(&gpu->is_being_reaped))
+        return NOTHING_YET;
+    int result = NV_SUCCESS;
+    pthread_mutex_lock(&gpu->stream_lock);
+    struct yoke_work *last = first_marked_locked(gpu);
+    if (!last && may_mark && gpu->unmarked) {
+        last = gpu->unmarked;
+        if ((result = cuda_enter(gpu)) == NV_SUCCESS) {
+            if ((result = mark_locked(gpu, last)) != NV_SUCCESS)
+                cuda.stream_wait(gpu->stream);
+            cuda_leave();
+        }
+        gpu->unmarked = NULL;
+    }
+    pthread_mutex_unlock(&gpu->stream_lock);
+    float ms = 0;
+    if (last && result == NV_SUCCESS)
+        result = poll_bracket(gpu, last->scratch[0], !last->may_skip_times, &ms);
+    enum sighting sighting = last && last->is_shared ? NOTHING_YET_OF_SHARED_WORK : NOTHING_YET;
+    if (last && result != NV_ERROR_NOT_READY) {
+        conclude(gpu, last, result, ms);
+        sighting = SOME_ENDED;
+    }
+    atomic_flag_clear(&gpu->is_being_reaped);
+    return sighting;
+}
+
+static bool keeps_watching(struct cuda_gpu *gpu) {
+    pthread_mutex_lock(&gpu->stream_lock);
+    bool keeps = gpu->is_watched = gpu->first_unfinished;
+    pthread_mutex_unlock(&gpu->stream_lock);
+    return keeps;
+}
+
+static void watch(struct yoke_worker *watcher, struct yoke_job *duty) {
+    (void)duty;
+    struct cuda_gpu *gpu = YOKE_OWNER(watcher, struct cuda_gpu, watcher);
+    for (uint64_t since = yoke_now_ns();;) {
+        while (yoke_now_ns() < gpu->busy_until) {
+            sched_yield();
+            since = yoke_now_ns();
+        }
+        if (!keeps_watching(gpu))
+            return;
+        enum sighting sighting = reap(gpu, true);
+        uint64_t waited = yoke_now_ns() - since;
+        if (sighting == SOME_ENDED)
+            since += waited;
+        else if (waited > POLL_NS || sighting == NOTHING_YET_OF_SHARED_WORK)
+            yoke_nap(yoke_max(yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS), SHORTEST_NAP_NS));
+        else
+            sched_yield();
+    }
+}
+
+void cuda_stream_init(struct cuda_gpu *gpu) {
+    gpu->watcher = (struct yoke_worker){.name = "yoke-cuda", .run = watch};
+    gpu->stream_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
+    bool may_share = work->is_brief && work->may_skip_times;
+    int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
+    work->scratch[0] = NULL;
+    work->started = yoke_now_ns();
+    if (result == NV_SUCCESS && !work->may_skip_times)
+        result = take_bracket_locked(gpu, work);
+    if (result == NV_SUCCESS && !work->may_skip_times)
+        result = cuda.event_record(((struct cuda_bracket *)work->scratch[0])->before, gpu->stream);
+    if (result == NV_SUCCESS)
+        result = write(gpu->stream, work);
+    if (result == NV_SUCCESS && may_share && gpu->first_unfinished && gpu->unmarked_count < MOST_UNMARKED) {
+        gpu->unmarked = work;
+        gpu->unmarked_count++;
+    } else if (result == NV_SUCCESS) {
+        result = mark_locked(gpu, work);
+    }
+    if (result != NV_SUCCESS) {
+        return_bracket_locked(gpu, work);
+        cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
+        return result;
+    }
+    work->job.next = NULL;
+    *(gpu->first_unfinished ? &gpu->last_unfinished->next : &gpu->first_unfinished) = &work->job;
+    gpu->last_unfinished = &work->job;
+    if (!gpu->is_watched)
+        gpu->is_watched = yoke_worker_post(&gpu->watcher, &gpu->duty);
+    return result;
+}
+
+cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
+                   const char *doing) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    int result = yoke_worker_start(&gpu->watcher) ? cuda_enter(gpu) : NV_ERROR_OUT_OF_MEMORY;
+    if (result != NV_SUCCESS)
+        return cuda_status(gpu, result, doing);
+    pthread_mutex_lock(&gpu->stream_lock);
+    atomic_store_explicit(&gpu->busy_until, UINT64_MAX, memory_order_relaxed);
+    result = submit_locked(gpu, work, write);
+    /* Half way to the next event, the last has probably been passed. */
+    bool reaps = gpu->unmarked_count == MOST_UNMARKED / 2 || gpu->unmarked_count == MOST_UNMARKED;
+    reaps = reaps && first_marked_locked(gpu);
+    atomic_store_explicit(&gpu->busy_until, yoke_now_ns() + (reaps ? CONCLUDING_NS : PAUSE_NS),
+                          memory_order_relaxed);
+    pthread_mutex_unlock(&gpu->stream_lock);
+    cuda_leave();
+    if (reaps)
+        reap(gpu, false);
+    return cuda_status(gpu, result, doing);
+}
