@@ -33,9 +33,10 @@ struct yoke_caps {
     } nvidia;
     /* First guesses, which the scheduler replaces by what it measures. */
     double operations_per_ns, bytes_per_ns, link_bytes_per_ns;
-    double latency_ns;      /* From handing it a tiny piece or copy to hearing that it has ended. */
-    double least_ns;        /* What the times of a piece with no work differ by. */
-    uint64_t filling_items; /* Fewer work-items than this take as long. */
+    double latency_ns;         /* From handing it a tiny piece or copy to hearing that it has ended. */
+    double least_ns;           /* What the times of a piece with no work differ by. */
+    uint64_t largest_trailing; /* Of the downloads that it can put behind its pieces; see yoke_copy. */
+    uint64_t filling_items;    /* Fewer work-items than this take as long. */
 };
 
 /* A module puts this first in its own structure. Devices live as long as the process. */
@@ -76,9 +77,11 @@ struct yoke_copy {
     enum yoke_direction direction;
     const struct yoke_strip *strips;
     size_t strip_count;
-    uint64_t size;             /* Of all strips. */
-    uint64_t turn;             /* Of the copies that are waiting, those with the lowest are needed first. */
-    bool is_vast;              /* It is part of far more than the host's caches hold. */
+    uint64_t size; /* Of all strips. */
+    uint64_t turn; /* Of the copies that are waiting, those with the lowest are needed first. */
+    bool is_vast;  /* It is part of far more than the host's caches hold. */
+    bool trails;   /* It starts only when every piece whose `launch` had returned has ended. The program is
+                      waiting for it. */
     struct yoke_parcel parcel; /* For the module. */
 };
 

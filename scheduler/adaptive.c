@@ -27,15 +27,20 @@ enum { LONGEST_MEMORY = 64 };
 /* Dealing slabs as members become idle costs some idle time for each, and moves more data. */
 #define SHORTEST_DEALT_NS 2000000.0
 #define MOST_DEALT_MOVES 0.25
+/* What is not being measured is doubted after this long, and then each time the total has doubled. */
+#define FIRST_DOUBT_NS 30000000.0
+#define FED_SHARE 0.25
 enum { SURPRISES_TO_DEAL = 6, MOST_SPLITS = 4, SPLIT = YOKE_MAX_MEMBERS };
 
 /* Each member alone, then some splits. */
 struct choices {
     unsigned count, whole_count;
+    bool is_fed; /* The host's bytes would take a GPU's link at least FED_SHARE of the running time. */
     struct yoke_option options[YOKE_MAX_MEMBERS + MOST_SPLITS];
     struct yoke_option best_whole; /* Of each figure. */
     unsigned members[YOKE_MAX_MEMBERS];
-    double now_alone[YOKE_MAX_MEMBERS], steady_alone[YOKE_MAX_MEMBERS]; /* By member. */
+    double now_alone[YOKE_MAX_MEMBERS],
+        steady_alone[YOKE_MAX_MEMBERS]; /* By member, at its pace in a split. */
     struct yoke_shares splits[MOST_SPLITS];
     double foreseen_ns[MOST_SPLITS]; /* For the launch's own steps. */
 };
@@ -60,13 +65,15 @@ static double upkeep_of(struct yoke_history *history, unsigned choice, bool is_r
 static void offer_whole(struct yoke_placement *placement, const struct yoke_member *member,
                         struct choices *choices) {
     struct yoke_history *history = placement->launch->history;
-    struct yoke_cost cost =
-        yoke_cost_of(placement->launch, member, placement->whole, yoke_windowed_uses(placement, member));
+    struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->whole,
+                                         yoke_windowed_uses(placement, member), false);
     struct yoke_option option = {yoke_span_of(&cost.now, 1), yoke_span_of(&cost.steady, 1)};
+    choices->is_fed |= cost.steady.in_ns + cost.steady.out_ns > FED_SHARE * cost.steady.run_ns &&
+                       yoke_machine.gpus >> member->index & 1;
     choices->now_alone[member->index] = option.now_ns;
     choices->steady_alone[member->index] = option.steady_ns;
     /* First launches also pay for page faults and cold caches; without some hope they would be the last. */
-    unsigned samples = yoke_cost_samples(placement->launch, member);
+    unsigned samples = yoke_cost_samples(placement->launch, member, false);
     option.steady_ns -= samples == 1 || samples == 2 ? cost.steady.run_ns / 2 / samples : 0;
 
     option.steady_ns +=
@@ -111,7 +118,7 @@ static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
     for (unsigned i = 0; i < placement->part_count; i++) {
         const struct yoke_member *member = placement->parts[i].member;
         struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->parts[i].footprint,
-                                             yoke_windowed_uses(placement, member));
+                                             yoke_windowed_uses(placement, member), true);
         now[i] = cost.now;
         steady[i] = cost.steady;
         unexplained_ns = fmax(unexplained_ns, cost.unexplained_ns);
@@ -159,6 +166,12 @@ static void offer_splits(struct yoke_placement *placement, yoke_members sharers,
     struct yoke_history *history = placement->launch->history;
     YOKE_FOR_MEMBERS (member, ~sharers)
         choices->now_alone[member->index] = choices->steady_alone[member->index] = 0;
+    YOKE_FOR_MEMBERS (member, sharers & ~yoke_machine.gpus) {
+        struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->whole,
+                                             yoke_windowed_uses(placement, member), true);
+        choices->now_alone[member->index] = yoke_span_of(&cost.now, 1);
+        choices->steady_alone[member->index] = yoke_span_of(&cost.steady, 1);
+    }
     bool is_lasting = could_gain(choices->steady_alone, LASTING_GAIN * choices->best_whole.steady_ns);
     double part_ns[YOKE_MAX_MEMBERS] = {0};
     double unused[YOKE_MAX_MEMBERS];
@@ -193,7 +206,7 @@ static bool should_deal(struct yoke_placement *placement, double now_ns, double 
     double moving_ns = 0;
     for (unsigned i = 0; i < placement->part_count; i++) {
         const struct yoke_member *member = placement->parts[i].member;
-        is_unknown |= !yoke_cost_samples(launch, member);
+        is_unknown |= !yoke_cost_samples(launch, member, true);
         double bytes = launch->bytes * (double)yoke_product(launch->block->global_size);
         moving_ns =
             fmax(moving_ns, member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, false) : 0);
@@ -210,6 +223,24 @@ static void learn_drag(struct yoke_task *task) {
     double drag =
         fmin(fmax((double)(task->last_ended - task->first_started) / launch->foreseen_ns - 1, 0), 1);
     launch->history->split_drag += (drag - launch->history->split_drag) / 4;
+}
+
+/* Where the data lives on the host, the CPU is a close rival and is cheap to try. An option that once lost,
+ * perhaps to page faults or before there was hot code, would otherwise never be measured again. */
+static void doubt_now_and_then(struct yoke_placement *placement) {
+    struct yoke_history *history = placement->launch->history;
+
+    if (history->fed_ns < fmax(history->doubt_at_ns, FIRST_DOUBT_NS))
+        return;
+    history->doubt_at_ns = 2 * history->fed_ns;
+    bool would_be_dealt = history->last_ns >= SHORTEST_DEALT_NS && yoke_can_slice(placement);
+    YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.gpus) {
+        if (history->last_choice != member->index)
+            yoke_cost_doubt(placement->launch, member, false, false);
+        if (history->last_choice != SPLIT || !history->last_split.of[member->index])
+            yoke_cost_doubt(placement->launch, member, true, would_be_dealt);
+    }
+    history->split_drag = history->last_choice == SPLIT ? history->split_drag : 0;
 }
 
 static bool repeat_last_choice(struct yoke_placement *placement) {
@@ -232,6 +263,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     if (repeat_last_choice(placement))
         return;
     struct yoke_history *history = placement->launch->history;
+    doubt_now_and_then(placement);
     struct choices choices = {.best_whole = {INFINITY, INFINITY}};
     YOKE_FOR_MEMBERS (member, placement->members)
         offer_whole(placement, member, &choices);
@@ -250,6 +282,9 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
                  i < choices.whole_count ? yoke_machine.members[choices.members[i]].name : "several",
                  choices.options[i].now_ns / 1e3, choices.options[i].steady_ns / 1e3,
                  i == chosen ? "; chosen" : "");
+
+    history->last_ns = choices.options[chosen].steady_ns;
+    history->fed_ns += is_long && choices.is_fed ? history->last_ns : 0;
     history->last_shape = placement->shape;
     history->repeats_left = 0;
     if (chosen >= choices.whole_count) {
@@ -268,7 +303,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     bool is_settled = history->last_choice == choices.members[chosen] && history->regret == 0;
     history->repeats_left =
         is_settled && !is_long &&
-                yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice])
+                yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice], false)
             ? REPEATS
             : 0;
     history->stay = history->last_choice == choices.members[chosen] ? history->stay : 0;

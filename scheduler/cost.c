@@ -19,6 +19,8 @@ enum { SHORTEST_MEASURED_COPY = 2 << 20, SAMPLE_SIZE = 16 << 20 };
 #define GUESSED_HOST_BYTES_PER_NS 70.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */
 #define STAGING_SHARE 0.7
+/* Hot code and warm pages can take this much of the time that a first launch did. */
+#define DOUBTED 0.4
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
@@ -80,51 +82,75 @@ static int class_of(const struct yoke_launch *launch) {
                          YOKE_SIZE_CLASSES - 1);
 }
 
-static struct yoke_pace *pace_of(const struct yoke_launch *launch, int size_class, unsigned member) {
-    return &launch->history->paces[(size_t)size_class * yoke_machine.member_count + member];
+static struct yoke_pace *pace_of(const struct yoke_launch *launch, int size_class, unsigned member,
+                                 bool is_shared) {
+    bool competes = is_shared && !(yoke_machine.gpus >> member & 1);
+    return &launch->history->paces[((size_t)size_class * yoke_machine.member_count + member) * 2 + competes];
 }
 
-/* That of the nearest size that has been measured, or 0. */
-static double own_factor(const struct yoke_launch *launch, int size_class, unsigned member) {
-    for (int i = 0; i < 2 * YOKE_SIZE_CLASSES; i++) {
+/* That of the other kind of launch stands in while there is none. */
+static const struct yoke_pace *known_pace(const struct yoke_launch *launch, int size_class, unsigned member,
+                                          bool is_shared) {
+    const struct yoke_pace *pace = pace_of(launch, size_class, member, is_shared);
+    return pace->factor > 0 ? pace : pace_of(launch, size_class, member, !is_shared);
+}
+
+/* That of the nearest size that has one, or 0. */
+static double own_factor(const struct yoke_launch *launch, int size_class, unsigned member, bool is_shared) {
+    double factor = 0;
+    for (int i = 0; factor == 0 && i < 2 * YOKE_SIZE_CLASSES; i++) {
         int near = size_class + (i % 2 ? (i + 1) / 2 : -i / 2);
-        if (near >= 0 && near < YOKE_SIZE_CLASSES && pace_of(launch, near, member)->samples)
-            return pace_of(launch, near, member)->factor;
+        factor =
+            near >= 0 && near < YOKE_SIZE_CLASSES ? known_pace(launch, near, member, is_shared)->factor : 0;
     }
-    return 0;
+    return factor;
 }
 
 /* A member that has not run the kernel is taken to miss its guess as others have: one of its own kind if
  * possible. */
-static double factor_of(const struct yoke_launch *launch, const struct yoke_member *member) {
+static double factor_of(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared) {
     if (!launch->history->is_measured)
         return 1;
     int size_class = class_of(launch);
-    double factor = own_factor(launch, size_class, member->index);
+    double factor = own_factor(launch, size_class, member->index, is_shared);
     yoke_members alike = yoke_machine.gpus >> member->index & 1 ? yoke_machine.gpus : ~yoke_machine.gpus;
     for (int round = 0; factor == 0 && round < 2; round++)
         YOKE_FOR_MEMBERS (other, round ? ~alike : alike)
-            factor = factor > 0 ? factor : own_factor(launch, size_class, other->index);
+            factor = factor > 0 ? factor : own_factor(launch, size_class, other->index, is_shared);
     return factor > 0 ? factor : 1;
 }
 
-double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups) {
-    return member->device->caps.least_ns + factor_of(launch, member) * guess_ns(launch, member, groups);
+double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                   double groups) {
+    return member->device->caps.least_ns +
+           factor_of(launch, member, is_shared) * guess_ns(launch, member, groups);
 }
 
-unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member) {
-    return pace_of(launch, class_of(launch), member->index)->samples;
+unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member,
+                           bool is_shared) {
+    const struct yoke_pace *pace = known_pace(launch, class_of(launch), member->index, is_shared);
+    return pace->is_doubted ? 0 : pace->samples;
+}
+
+void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                     bool is_bold) {
+    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+    double factor =
+        factor_of(launch, member, is_shared) *
+        (known_pace(launch, class_of(launch), member->index, is_shared)->is_doubted ? 1 : DOUBTED);
+    *pace = (struct yoke_pace){(float)(is_bold ? fmin(factor, 1) : factor), .is_doubted = true};
 }
 
 double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
-                             double groups, uint64_t ns) {
-    double expected = yoke_run_ns(launch, member, groups);
+                             bool is_shared, double groups, uint64_t ns) {
+    double expected = yoke_run_ns(launch, member, is_shared, groups);
     double guess = guess_ns(launch, member, groups);
     /* A piece that is mostly overhead shows only that its work took no longer. */
     double work = fmax((double)ns - member->device->caps.least_ns, fmin(guess, (double)ns + 1));
-    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index);
+    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
     pace->factor = (float)(pace->samples ? corrected(pace->factor, work / guess) : work / guess);
-    pace->samples += pace->samples < UINT32_MAX;
+    pace->samples += pace->samples < UINT16_MAX;
+    pace->is_doubted = false;
     launch->history->is_measured = true;
     return (double)ns / expected;
 }
@@ -183,10 +209,13 @@ static void add_use(struct yoke_cost *cost, const struct yoke_store *store, cons
     if (!missing)
         return;
     double ns = fetch_ns(store, use, node, missing);
-    cost->now.in_ns += ns;
-    cost->now.overlaps |= node->device && missing >= 2UL * YOKE_PIPELINE_PART;
     uint64_t explained = habits->writing.since ? 0 : yoke_min(habits->writing.bytes, missing);
-    cost->unexplained_ns += ns * (double)(missing - explained) / (double)missing;
+    double unexplained_ns = ns * (double)(missing - explained) / (double)missing;
+    cost->unexplained_ns += unexplained_ns;
+    /* What the program has just written will serve all launches up to its next write, so this one bears only
+     * its part. */
+    cost->now.in_ns += unexplained_ns + (ns - unexplained_ns) * burden(&habits->writing);
+    cost->now.overlaps |= node->device && missing >= 2UL * YOKE_PIPELINE_PART;
 }
 
 /* Its bytes live on the host, and pass through the member at every launch. */
@@ -215,7 +244,7 @@ static double straying_ns(const struct yoke_launch *launch, const struct yoke_st
 }
 
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
-                              const struct yoke_footprint *footprint, uint64_t windowed) {
+                              const struct yoke_footprint *footprint, uint64_t windowed, bool is_shared) {
     struct yoke_cost cost = {0};
     const struct yoke_caps *caps = &member->device->caps;
     for (unsigned i = 0; i < footprint->use_count; i++, windowed >>= 1)
@@ -225,7 +254,7 @@ struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yok
     YOKE_FOR_USES (use, footprint)
         stray_ns += straying_ns(launch, use, member->node);
     cost.steady.run_ns = cost.now.run_ns =
-        stray_ns + yoke_run_ns(launch, member, (double)yoke_product(footprint->box.count)) +
+        stray_ns + yoke_run_ns(launch, member, is_shared, (double)yoke_product(footprint->box.count)) +
         caps->latency_ns - caps->least_ns;
     cost.steady.is_on_host = cost.now.is_on_host = caps->type == CL_DEVICE_TYPE_CPU;
     cost.now.out_ns = cost.steady.out_ns;
@@ -242,7 +271,7 @@ struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yok
 }
 
 static size_t paces_size(void) {
-    return sizeof(struct yoke_pace) * YOKE_SIZE_CLASSES * yoke_machine.member_count;
+    return 2 * sizeof(struct yoke_pace) * YOKE_SIZE_CLASSES * yoke_machine.member_count;
 }
 
 /* The kernel's paces, then each link's speeds. */

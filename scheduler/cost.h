@@ -9,12 +9,18 @@ void yoke_cost_learn_link(const struct yoke_node *node, bool is_pipelined, uint6
                           uint64_t ended);
 /* Returns the time over what was expected. */
 double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
-                             double groups, uint64_t ns);
+                             bool is_shared, double groups, uint64_t ns);
 
 double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, bool is_pipelined);
-double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups);
+double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                   double groups);
 /* How often the member has been timed on launches of about this size. */
-unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member);
+unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member,
+                           bool is_shared);
+/* Takes the member to be faster than it has seemed, and never timed, until it is timed again. `is_bold`: and
+ * at least as fast as it states. */
+void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                     bool is_bold);
 
 struct yoke_cost {
     struct yoke_demand now, steady;
@@ -24,7 +30,7 @@ struct yoke_cost {
 
 /* What it would cost `member` to run the box of `footprint`. `windowed` are the uses that it would stream. */
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
-                              const struct yoke_footprint *footprint, uint64_t windowed);
+                              const struct yoke_footprint *footprint, uint64_t windowed, bool is_shared);
 
 /* Whether the host is expected to do that right after the next launch that counts. */
 static inline bool yoke_is_due(const struct yoke_rhythm *rhythm) {

@@ -39,8 +39,8 @@ static uint64_t fair_count(const struct yoke_dealing *dealing, const struct yoke
     struct yoke_table table = {.slabs_left = dealing->left[0].end - dealing->left[0].begin};
     for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
          part++) {
-        struct yoke_cost cost =
-            yoke_cost_of(launch, part->member, placement->whole, yoke_windowed_uses(placement, part->member));
+        struct yoke_cost cost = yoke_cost_of(launch, part->member, placement->whole,
+                                             yoke_windowed_uses(placement, part->member), true);
         table.slab_ns[part->member->index] = yoke_span_of(&cost.now, 1) / (double)slabs;
     }
     const struct yoke_caps *caps = &member->device->caps;
@@ -48,7 +48,7 @@ static uint64_t fair_count(const struct yoke_dealing *dealing, const struct yoke
         yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
     uint64_t fewest = yoke_max(yoke_divide_up(filling, yoke_product(placement->whole->box.count) / slabs),
                                (uint64_t)(SHORTEST_DEALT_NS / table.slab_ns[member->index]));
-    return yoke_deal(&table, member->index, !yoke_cost_samples(launch, member), fewest);
+    return yoke_deal(&table, member->index, !yoke_cost_samples(launch, member, true), fewest);
 }
 
 /* Neighbours in a dynamic launch take from opposite ends, so that two members each get one run of slabs. */

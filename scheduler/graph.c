@@ -219,8 +219,12 @@ struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struc
 }
 
 static void follow(struct yoke_step *step, struct yoke_step *earlier) {
-    struct yoke_follower follower = {step,
-                                     step->is_piece && earlier->is_piece && step->device == earlier->device};
+    bool trails =
+        step->may_trail && earlier->is_piece && earlier->work.is_brief && step->device == earlier->device;
+    if (trails)
+        step->copy.trails = true;
+    struct yoke_follower follower = {
+        step, trails || (step->is_piece && earlier->is_piece && step->device == earlier->device)};
     const struct yoke_bytes *known = &earlier->followers;
     if ((follower.follows_issue && earlier->is_issued) ||
         (known->size && ((struct yoke_follower *)(known->data + known->size))[-1].step == step))

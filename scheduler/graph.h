@@ -59,7 +59,8 @@ struct yoke_step {
     struct yoke_bytes data; /* For `issue`; freed with the step. */
     bool is_pipelined;      /* A copy that runs beside the launch that it serves. */
     bool is_piece;          /* Its device runs pieces in the order they are issued. */
-    bool has_siblings;      /* It is one of several pieces. */
+    bool may_trail; /* A copy that its device can put behind brief pieces, with no trip through the host. */
+    bool has_siblings; /* It is one of several pieces. */
 
     bool is_timed; /* It is what the command is, not preparation for it. */
 

@@ -12,7 +12,7 @@
 enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_RANGES = 1 << 19 };
 
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts) {
-    size_t paces = (size_t)YOKE_SIZE_CLASSES * yoke_machine.member_count;
+    size_t paces = 2UL * YOKE_SIZE_CLASSES * yoke_machine.member_count;
     struct yoke_history *history =
         calloc(1, sizeof *history + paces * sizeof *history->paces + facts->block_size);
     if (!history)

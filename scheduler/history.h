@@ -36,10 +36,12 @@ struct yoke_shape {
 };
 
 /* How a kernel's time on a member compares with the guess. Launches of very different sizes are kept apart,
- * as caches and overheads make them different things. */
+ * as caches and overheads make them different things. So are a CPU's whole launches and its shared ones, in
+ * which it competes for memory. */
 struct yoke_pace {
     float factor;
-    uint32_t samples;
+    uint16_t samples;
+    uint16_t is_doubted; /* Then the factor is a hopeful one, for the next sample to replace. */
 };
 
 enum { YOKE_SIZE_CLASSES = 12, YOKE_SHAPE_BUCKETS = 64 };
@@ -51,7 +53,7 @@ struct yoke_history {
     uint64_t ranges_held;                          /* By the footprints made since all were last dropped. */
     struct yoke_bytes key;                         /* Scratch. */
 
-    struct yoke_pace *paces; /* By class of size, then member. */
+    struct yoke_pace *paces; /* By class of size, member, and whether the launch is shared. */
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
     unsigned running; /* Pieces. */
@@ -65,6 +67,9 @@ struct yoke_history {
     unsigned last_choice; /* A member, or YOKE_MAX_MEMBERS for a split. */
     unsigned stay;        /* Launches since it changed. */
     double split_drag;    /* How much longer than foreseen split launches have taken, as a fraction. */
+    double last_ns;       /* The price of the last choice. */
+    double fed_ns,
+        doubt_at_ns; /* The sum of those for launches on data from the host, and when to doubt next. */
     const struct yoke_shape *last_shape; /* Only to compare. */
     const char *last_reason;
     unsigned repeats_left;                 /* Launches that may take the last choice without weighing it. */

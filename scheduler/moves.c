@@ -90,12 +90,16 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     struct yoke_copy *copy = &step->copy;
-    touch_strips(step, from, false);
+
     const struct yoke_node *far = to->device ? to : from;
     step->device = far->device;
     step->subject = far;
     step->is_pipelined = mover->is_pipelined;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
+    step->may_trail = mover->is_awaited && copy->direction == YOKE_DOWNLOAD &&
+                      copy->size <= far->device->caps.largest_trailing;
+    copy->trails = false;
+    touch_strips(step, from, false);
     if ((!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices())
         step->learn = learn_link;
     if (to != from)

@@ -9,6 +9,7 @@ struct yoke_task_mover {
     struct yoke_task *task;
     bool is_timed;
     bool is_queued;    /* Nobody waits for its uploads yet, so a launch may start on their first parts. */
+    bool is_awaited;   /* The program is waiting for its downloads. */
     bool is_pipelined; /* Its copies run beside the pieces that they serve. */
     bool is_crowded;   /* They share the cores with other copies, and so say little about a link. */
     bool is_vast;      /* However small each is. */

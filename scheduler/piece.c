@@ -6,10 +6,12 @@
 #include "scheduler/cost.h"
 #include "scheduler/report.h"
 
-/* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled.
+/* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
+ * unless they are long.
  */
 enum { ALWAYS_TIMED = 3, SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
 #define BRIEF_NS 50000.0
+#define LONG_NS 1000000.0
 /* A piece that takes this many times more or less than expected is a surprise. */
 #define SURPRISING 1.3
 
@@ -33,7 +35,15 @@ static void learn(struct yoke_step *step, cl_int status) {
         yoke_product(step->piece.block->local_size) == yoke_product(launch->block->enqueued_size);
     if (step->work.may_skip_times || launch->operations == 0 || (!is_typical && history->is_measured))
         return;
-    double ratio = yoke_cost_learn_piece(launch, member, (double)yoke_product(step->piece.group_count), ns);
+    double ratio = yoke_cost_learn_piece(launch, member, step->work.is_shared,
+                                         (double)yoke_product(step->piece.group_count), ns);
+    if (!step->work.is_brief)
+        yoke_log(YOKE_LOG_DEBUG, "%.200s on %s: %llu work-groups took %.0f us, %.2f of what was expected",
+                 yoke_facts_text(launch->facts, launch->facts->name), member->name,
+                 (unsigned long long)yoke_product(step->piece.group_count), (double)ns / 1e3, ratio);
+    /* Staying put has cost more than was foreseen. */
+    if (history->regret > 0 && ratio > 1 && !step->work.is_shared)
+        history->regret += (double)ns - (double)ns / ratio;
     if (step->work.is_shared)
         history->surprises = ratio > SURPRISING || ratio * SURPRISING < 1
                                  ? (unsigned)yoke_min(history->surprises + 2, 32)
@@ -77,10 +87,10 @@ static void choose_timing(const struct yoke_launch *launch, const struct yoke_pi
     uint64_t serial = launch->history->piece_counts[member->index]++;
     if (launch->operations == 0)
         return;
-    bool is_known = yoke_cost_samples(launch, member) > 0;
-    piece->work.is_brief =
-        is_known && yoke_run_ns(launch, member, (double)yoke_product(piece->group_count)) < BRIEF_NS;
-    bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU && !piece->work.is_brief;
+    bool is_known = yoke_cost_samples(launch, member, request->is_shared) > 0;
+    double ns = yoke_run_ns(launch, member, request->is_shared, (double)yoke_product(piece->group_count));
+    piece->work.is_brief = is_known && ns < BRIEF_NS;
+    bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU ? !piece->work.is_brief : ns > LONG_NS;
     piece->work.may_skip_times = is_known && !is_free && !request->is_shared && !launch->task.is_profiled &&
                                  serial >= ALWAYS_TIMED &&
                                  serial % (piece->work.is_brief ? BRIEF_SAMPLING_PERIOD : SAMPLING_PERIOD);

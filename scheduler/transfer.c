@@ -95,6 +95,7 @@ static cl_int plan_read(struct planning *planning) {
                                   yoke_node_at(i), (struct yoke_range){base, base + store->size}, true) > 0;
     }
     planning->mover.is_crowded = sources > 1;
+    planning->mover.is_awaited = !transfer->is_queued;
     planning->mover.is_vast = yoke_product(transfer->region) >= YOKE_VAST_SIZE;
     for (unsigned i = yoke_node_count(); i--;) {
         if (status == CL_SUCCESS && (strips[i].size || strips[i].failed))

@@ -1,9 +1,13 @@
 /* yoke-test-simulated GPUS LINK KIND: runs the real scheduler on a simulated node, whose devices only keep
  * time, and prints how long the last launches took over the best possible plan. LINK is in bytes a
- * nanosecond. KIND is: resident  a kernel is repeated on data that stays put stencil   the same between two
- * buffers, with halos mapped    the host rewrites the input and reads the output in place, around every
- * launch slowing   as resident, but one member falls to a third of its speed midway unknown   one launch, on
- * members whose speeds are far from what they state */
+ * nanosecond. KIND is one of:
+ *
+ * - resident: a kernel is repeated on data that stays put.
+ * - stencil: the same between two buffers, with halos.
+ * - mapped: the host rewrites the input and reads the output in place, around every launch.
+ * - warming: as mapped, but the CPU runs its first launches at an eighth of its speed.
+ * - slowing: as resident, but one member falls to a third of its speed midway.
+ * - unknown: one launch, on members whose speeds are far from what they state. */
 #include <math.h>
 #include <stdio.h>
 
@@ -132,12 +136,14 @@ int main(int count, char **words) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     assert_int_equal(count, 4);
     const char *kind = words[3];
-    bool is_mapped = strcmp(kind, "mapped") == 0;
+    bool is_warming = strcmp(kind, "warming") == 0;
+    bool is_mapped = is_warming || strcmp(kind, "mapped") == 0;
     bool is_unknown = strcmp(kind, "unknown") == 0;
     bool is_stencil = strcmp(kind, "stencil") == 0;
     double link = strtod(words[2], NULL);
     build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), link, is_unknown);
     yoke_compiler_init("");
+
     static struct yoke_bytes storage;
     find_facts(is_stencil   ? "a[x] = b[max(x - n, 0)] + b[x] + b[x + n];"
                : is_unknown ? "a[x] = x * x + n * x + 3;"
@@ -167,6 +173,8 @@ int main(int count, char **words) {
     for (int i = 0; i < launches; i++) {
         since = i == launches - measured ? now : since;
         devices[1].ns_per_item *= i == LAUNCHES / 2 && strcmp(kind, "slowing") == 0 ? 3 : 1;
+        if (is_warming)
+            devices[0].ns_per_item = i < 3 ? 16 : 2;
         int turn = is_stencil ? i % 2 : 0;
         struct yoke_binding bindings[3] = {{stores[turn], 0, SIZE}, {stores[1 - turn], 0, SIZE}};
         if (is_mapped)

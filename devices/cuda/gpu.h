@@ -11,6 +11,9 @@ extern const struct yoke_services *cuda_services;
  * the two copies of each chunk. A second stream hides the gaps between the first one's copies. */
 enum { CUDA_SLOT_SIZE = 2 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
 
+/* Far below what is handed to the crew: the caller makes the copy, and holds up later kernels meanwhile. */
+enum { CUDA_LARGEST_TRAILING = 64 << 10 };
+
 /* Carries one chunk of a copy over the link: through pinned memory of its own, unless the host's end is
  * pinned. */
 struct cuda_slot {

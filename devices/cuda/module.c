@@ -122,7 +122,8 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
                                .vector_size = 4,
                                .cache_line_size = 128,
                                .latency_ns = 12000,
-                               .least_ns = 5000};
+                               .least_ns = 5000,
+                               .largest_trailing = CUDA_LARGEST_TRAILING};
     size_t memory = 0;
     int result = cuda.device_get(&gpu->handle, index);
     if (result == NV_SUCCESS)

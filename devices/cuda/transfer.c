@@ -51,13 +51,14 @@ struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip) {
 /* With `bounce`, downloads arrive there, one after another. */
 static int copy_and_wait(const struct cuda_gpu *gpu, const struct yoke_copy *copy, const char *bounce) {
     int result = NV_SUCCESS;
+    void *stream = copy->trails ? gpu->stream : gpu->small_stream;
     for (const struct yoke_strip *strip = copy->strips;
          result == NV_SUCCESS && strip < copy->strips + copy->strip_count; strip++) {
         struct yoke_strip hop = bounce ? cuda_hop_into(bounce, *strip) : *strip;
-        result = cuda_queue_strip(gpu->small_stream, copy->direction, &hop);
+        result = cuda_queue_strip(stream, copy->direction, &hop);
         bounce = bounce ? bounce + strip->width * strip->rows : NULL;
     }
-    int finished = cuda.stream_wait(gpu->small_stream);
+    int finished = cuda.stream_wait(stream);
     return result != NV_SUCCESS ? result : finished;
 }
 

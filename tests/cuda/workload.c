@@ -52,6 +52,10 @@ static void fill_and_queue(cl_mem buffer) {
     }
     for (size_t i = 0; i < QUEUED; i++)
         increment(buffer, 64 * i, 256);
+    for (size_t i = 0; i < QUEUED; i++) {
+        increment(buffer, 64 * i, 256);
+        check(buffer, 64 * i, 256);
+    }
 }
 
 static void edit_in_place(cl_mem buffer) {
