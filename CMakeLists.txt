@@ -26,6 +26,13 @@ foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
 endforeach()
 include_directories(${CMAKE_SOURCE_DIR})
 
+set(YOKE_SANITIZE "" CACHE STRING "Sanitizers for the C code, as -fsanitize= takes them")
+set(YOKE_BASE_BUILD "" CACHE PATH "A finished build folder whose yoke-compiler and jemalloc this one borrows")
+if(YOKE_SANITIZE)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all;-O1>")
+    add_link_options("$<$<LINK_LANGUAGE:C>:-fsanitize=${YOKE_SANITIZE}>")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)

@@ -10,14 +10,19 @@ else()
     set(origin SOURCE_DIR ${root}/source
         DOWNLOAD_COMMAND ${CMAKE_CURRENT_LIST_DIR}/fetch-jemalloc.sh ${root}/source)
 endif()
-ExternalProject_Add(jemalloc_build
-    PREFIX ${root} BINARY_DIR ${root}/build ${origin}
-    CONFIGURE_COMMAND <SOURCE_DIR>/configure --with-jemalloc-prefix=yoke_je_ --with-private-namespace=yoke_
-        --disable-initial-exec-tls --disable-cxx --disable-stats --disable-doc "EXTRA_CFLAGS=-O2 -g0"
-    BUILD_COMMAND make -j2 lib/libjemalloc_pic.a
-    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy <SOURCE_DIR>/COPYING <BINARY_DIR>
-    BUILD_BYPRODUCTS ${root}/build/lib/libjemalloc_pic.a
-    LOG_DOWNLOAD ON LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
+if(YOKE_BASE_BUILD)
+    set(root ${YOKE_BASE_BUILD}/jemalloc)
+    add_custom_target(jemalloc_build)
+else()
+    ExternalProject_Add(jemalloc_build
+        PREFIX ${root} BINARY_DIR ${root}/build ${origin}
+        CONFIGURE_COMMAND <SOURCE_DIR>/configure --with-jemalloc-prefix=yoke_je_ --with-private-namespace=yoke_
+            --disable-initial-exec-tls --disable-cxx --disable-stats --disable-doc "EXTRA_CFLAGS=-O2 -g0"
+        BUILD_COMMAND make -j2 lib/libjemalloc_pic.a
+        INSTALL_COMMAND ${CMAKE_COMMAND} -E copy <SOURCE_DIR>/COPYING <BINARY_DIR>
+        BUILD_BYPRODUCTS ${root}/build/lib/libjemalloc_pic.a
+        LOG_DOWNLOAD ON LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
+endif()
 
 file(MAKE_DIRECTORY ${root}/build/include)
 add_library(jemalloc STATIC IMPORTED)
