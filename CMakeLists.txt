@@ -49,6 +49,6 @@ function(yoke_guest_library target)
 endfunction()
 
 enable_testing()
-foreach(folder core/base compiler devices memory scheduler core api bench tests)
+foreach(folder core/base compiler devices memory scheduler core api bench examples tests)
     add_subdirectory(${folder})
 endforeach()

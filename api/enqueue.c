@@ -1,6 +1,7 @@
 /* The steps that all commands share, and the commands that apply to any memory object or to none. */
 #include "api/enqueue.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct yoke_enqueue yoke_enqueue_open(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
@@ -46,6 +47,12 @@ cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
         return yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event);
     if (command)
         yoke_command_destroy(command);
+    if (enqueue->status == CL_OUT_OF_RESOURCES || enqueue->status == CL_OUT_OF_HOST_MEMORY ||
+        enqueue->status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+        char *reason = enqueue->status == CL_OUT_OF_HOST_MEMORY ? NULL : yoke_take_reason();
+        yoke_context_tell(enqueue->queue->context, enqueue->status, reason);
+        free(reason);
+    }
     return enqueue->status;
 }
 

@@ -20,7 +20,7 @@ static cl_int create_all(struct yoke_program *program, const struct yoke_build *
         out_kernels[i] = clCreateKernel((cl_program)program, yoke_facts_text(facts, facts->name), &status);
         if (status == CL_SUCCESS)
             continue;
-        while (i--)
+        for (; i--; out_kernels[i] = NULL)
             yoke_release(out_kernels[i]);
         return status;
     }

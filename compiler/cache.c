@@ -1,5 +1,6 @@
 #include "compiler/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -10,12 +11,20 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "core/base/arithmetic.h"
 #include "core/base/log.h"
 
 static const char *cache_folder = "";
+static uint64_t size_limit;
 static bool is_usable;
 
-void yoke_cache_init(const char *folder) {
+/* A sweep comes after about one part in this many of the limit has been written, and leaves room for twice
+ * that. */
+enum { SWEEPS_PER_LIMIT = 16 };
+enum { NAME_LENGTH = 2 * sizeof(struct yoke_digest), SUFFIX_LENGTH = sizeof ".XXXXXX" - 1, BLOCK = 4096 };
+
+void yoke_cache_init(const char *folder, uint64_t limit) {
+    size_limit = limit;
     cache_folder = folder;
 }
 
@@ -58,6 +67,59 @@ bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content) {
     return memcmp(&checksum, out_content->data + out_content->size, sizeof checksum) == 0;
 }
 
+struct aged {
+    uint64_t used_ns, size;
+    char name[NAME_LENGTH + SUFFIX_LENGTH + 1];
+};
+
+static int newest_first(const void *a, const void *b) {
+    uint64_t one = ((const struct aged *)a)->used_ns;
+    uint64_t other = ((const struct aged *)b)->used_ns;
+    return (one < other) - (one > other);
+}
+
+/* An entry, or what a killed writer left of one. The folder may hold the user's own files too. */
+static bool is_ours(const char *name) {
+    return strspn(name, "0123456789abcdef") == NAME_LENGTH &&
+           (!name[NAME_LENGTH] || (name[NAME_LENGTH] == '.' && strlen(name) == NAME_LENGTH + SUFFIX_LENGTH));
+}
+
+static uint64_t ns_of(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static void sweep(void) {
+    DIR *folder = opendir(cache_folder);
+    if (!folder)
+        return;
+    struct yoke_bytes list = {0};
+    struct stat status;
+    for (const struct dirent *file; (file = readdir(folder));)
+        if (is_ours(file->d_name) &&
+            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+            struct aged entry = {yoke_max(ns_of(status.st_atim), ns_of(status.st_mtim)),
+                                 yoke_round_up((uint64_t)status.st_size, BLOCK), ""};
+            memcpy(entry.name, file->d_name, strlen(file->d_name) + 1);
+            yoke_bytes_append(&list, &entry, sizeof entry);
+        }
+    struct aged *entries = (struct aged *)list.data;
+    size_t count = list.size / sizeof *entries;
+    if (count)
+        qsort(entries, count, sizeof *entries, newest_first);
+    for (uint64_t i = 0, total = 0; i < count; i++)
+        if ((total += entries[i].size) > size_limit - size_limit / SWEEPS_PER_LIMIT * 2)
+            unlinkat(dirfd(folder), entries[i].name, 0);
+    yoke_bytes_finish(&list);
+    closedir(folder);
+}
+
+/* By lot, which the key draws: short-lived processes share the work without keeping a count anywhere. */
+static bool is_time_to_sweep(struct yoke_digest key, uint64_t size) {
+    uint64_t lot = 0;
+    memcpy(&lot, key.bytes, sizeof lot);
+    return lot % (size_limit / SWEEPS_PER_LIMIT + 1) < yoke_round_up(size, BLOCK);
+}
+
 void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
     char path[PATH_MAX];
     char temporary[PATH_MAX];
@@ -71,4 +133,6 @@ void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
     bool written = writev(file, parts, 2) == (ssize_t)(content.size + sizeof checksum);
     if (close(file) != 0 || !written || rename(temporary, path) != 0)
         unlink(temporary);
+    if (is_time_to_sweep(key, content.size))
+        sweep();
 }

@@ -4,7 +4,7 @@
 
 #include "compiler/protocol.h"
 
-/* `folder` is kept; empty turns the cache off. */
-void yoke_cache_init(const char *folder);
+/* `folder` is kept; empty turns the cache off. Past about `limit` bytes, the longest unused entries go. */
+void yoke_cache_init(const char *folder, uint64_t limit);
 bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content);
 void yoke_cache_store(struct yoke_digest key, struct yoke_slice content);

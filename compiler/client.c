@@ -9,11 +9,12 @@
 /* Tells one build of the compiler from another, without reading it. */
 static uint64_t compiler_identity;
 
-void yoke_compiler_init(const char *cache_folder) {
+void yoke_compiler_init(const struct yoke_settings *settings) {
     struct stat status = {0};
     stat(yoke_compiler_path(), &status);
     compiler_identity = (uint64_t)status.st_size << 32 ^ (uint64_t)status.st_mtim.tv_sec;
-    yoke_cache_init(cache_folder);
+    yoke_cache_init(settings->cache, settings->cache_limit);
+    yoke_compiler_limit_time(settings->build_seconds);
 }
 
 void yoke_reply_finish(struct yoke_reply *reply) {
@@ -72,14 +73,19 @@ void yoke_remember(struct yoke_slice key, struct yoke_slice content) {
     yoke_cache_store(key_of(key), content);
 }
 
+enum { LARGEST_JOB = 256 << 20 };
+
 enum urgency { URGENT, CAN_WAIT, ONLY_IF_CACHED };
 
 /* Consumes `job`. */
 static void ask(struct yoke_bytes *job, enum urgency urgency, struct yoke_reply *out_reply) {
     *out_reply = (struct yoke_reply){0};
     struct yoke_slice request = yoke_slice_of(job);
-    struct yoke_digest key = key_of(request);
+
     const char *trouble = job->failed ? "error: out of memory\n" : NULL;
+    if (job->size > LARGEST_JOB)
+        trouble = "error: the program and its options are larger than 256 MiB\n";
+    struct yoke_digest key = trouble ? (struct yoke_digest){0} : key_of(request);
     if (!trouble && !recall(key, out_reply)) {
         struct yoke_slice files;
         trouble = urgency == ONLY_IF_CACHED

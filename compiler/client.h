@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/protocol.h"
+#include "core/base/settings.h"
 
 struct yoke_reply {
     enum yoke_verdict verdict;
@@ -24,7 +25,7 @@ struct yoke_generation {
 };
 
 /* `cache_folder` is kept; empty turns the cache off. */
-void yoke_compiler_init(const char *cache_folder);
+void yoke_compiler_init(const struct yoke_settings *settings);
 
 void yoke_compile(const char *options, struct yoke_slice source, const struct yoke_header *headers,
                   size_t header_count, struct yoke_reply *out_reply);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "compiler/protocol.h"
+#include "core/base/clock.h"
 #include "core/base/install.h"
 #include "core/base/log.h"
 #include "core/base/thread.h"
@@ -35,6 +36,12 @@ const char *yoke_compiler_path(void) {
     if (!path[0])
         yoke_install_path("lib/yoke/yoke-compiler", path);
     return path;
+}
+
+static uint64_t most_seconds;
+
+void yoke_compiler_limit_time(uint64_t seconds) {
+    most_seconds = seconds;
 }
 
 static struct process *claim(bool can_wait) {
@@ -113,18 +120,34 @@ static bool has_died(const struct process *process) {
     return poll(&watch, 1, 0) > 0;
 }
 
+/* False if the time runs out. The process ends itself when its socket is closed. */
+static bool await_reply(const struct process *process) {
+    struct pollfd watch = {.fd = process->socket, .events = POLLIN};
+    for (uint64_t since = yoke_now_ns();
+         !most_seconds || (yoke_now_ns() - since) / 1000000000 < most_seconds;)
+        if (poll(&watch, 1, 1000) > 0)
+            return true;
+    return false;
+}
+
 static const char *converse(struct process *process, struct yoke_slice request,
                             struct yoke_bytes *out_reply) {
     if (process->jobs_left && has_died(process))
         dismiss(process);
     if (!process->jobs_left && !start(process))
         return "error: yoke-compiler cannot be started\n";
-    bool answered =
-        yoke_send_message(process->socket, request) && yoke_receive_message(process->socket, out_reply);
-    if (!answered || --process->jobs_left == 0)
+    bool answered = yoke_send_message(process->socket, request);
+    bool is_late = answered && !await_reply(process);
+    answered = answered && !is_late && yoke_receive_message(process->socket, out_reply);
+    bool is_spent = answered && !out_reply->size;
+    if (!answered || is_spent || --process->jobs_left == 0)
         dismiss(process);
     if (out_reply->failed)
         return "error: out of memory\n";
+    if (is_spent)
+        return "error: the compiler ran out of memory; it may take 8 GiB\n";
+    if (is_late)
+        return "error: the compiler took longer than YOKE_BUILD_SECONDS\n";
     return answered ? NULL : "error: yoke-compiler crashed or was killed before it finished\n";
 }
 

@@ -5,5 +5,8 @@
 
 const char *yoke_compiler_path(void);
 
+/* For each job. 0 is no limit. */
+void yoke_compiler_limit_time(uint64_t seconds);
+
 /* Has one job done. Returns NULL, or a line for the build log that says why there is no reply. */
 const char *yoke_compiler_exchange(struct yoke_slice job, bool can_wait, struct yoke_bytes *out_reply);

@@ -8,7 +8,8 @@
  *   YOKE_JOB_GENERATE  target, variant and exact maths (numbers), facts, known words, IR -> code
  *
  * A reply is a verdict (number), the log, the files consulted, then the results above. The files consulted
- * are a path and a yoke_digest each, empty for a file that was not there. */
+ * are a path and a yoke_digest each, empty for a file that was not there. An empty reply is the last of a
+ * compiler that has run out of memory. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -38,5 +38,6 @@ void yoke_command_destroy(struct yoke_command *command) {
     yoke_command_conclude(command);
     yoke_release(command->event);
     free(command->dependencies);
+    free(command->task.reason);
     free(command);
 }

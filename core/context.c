@@ -48,3 +48,11 @@ uint64_t yoke_context_largest_buffer(const struct yoke_context *context) {
         largest = yoke_max(largest, yoke_largest_buffer(context->devices[i]));
     return largest;
 }
+
+void yoke_context_tell(const struct yoke_context *context, cl_int status, const char *reason) {
+    if (!reason)
+        reason = status == CL_OUT_OF_HOST_MEMORY ? "the host is out of memory"
+                                                 : "a command that this one depends on has failed";
+    if (context->notify)
+        context->notify(reason, NULL, 0, context->user_data);
+}

@@ -23,3 +23,6 @@ struct yoke_context *yoke_context_create(struct yoke_cl_device *const *devices, 
 int yoke_context_index_of(const struct yoke_context *context, const void *device);
 /* The largest buffer that one of its devices can hold. */
 uint64_t yoke_context_largest_buffer(const struct yoke_context *context);
+
+/* Tells the program's callback, if it has one, of a failure. `reason` may be NULL. */
+void yoke_context_tell(const struct yoke_context *context, cl_int status, const char *reason);

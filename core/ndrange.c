@@ -64,7 +64,7 @@ static bool are_apart(const struct yoke_launch *launch, const struct yoke_launch
 static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
     const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
     struct yoke_routine *routine = ndrange->routine;
-    if (yoke_is_warm(routine, member)) {
+    if (piece->block && yoke_is_warm(routine, member)) {
         unsigned variant = ndrange->variant | (are_apart(launch, piece->block) ? YOKE_VARIANT_APART : 0);
         piece->kernel = yoke_hot_code(routine, member, variant, piece->block);
     }

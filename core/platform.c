@@ -72,7 +72,7 @@ static void start(void) {
                  "YOKE_POLICY=%.200s is not valid; split takes a share for each of the %d members",
                  getenv("YOKE_POLICY"), count);
     } else if (count) {
-        yoke_compiler_init(settings.cache);
+        yoke_compiler_init(&settings);
         yoke_machine_init(&settings, members, (unsigned)count);
         list_devices();
     }

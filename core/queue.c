@@ -102,9 +102,7 @@ static void complete(struct yoke_queue *queue, struct yoke_command *command) {
     yoke_command_conclude(command);
     if (command->task.status != CL_SUCCESS && !command->is_doomed) {
         queue->failure = command->task.status;
-        if (queue->context->notify)
-            queue->context->notify("a command has failed; the log on stderr says why", NULL, 0,
-                                   queue->context->user_data);
+        yoke_context_tell(queue->context, command->task.status, command->task.reason);
     }
     yoke_event_set_status(event, command->task.status);
 }

@@ -43,6 +43,8 @@ struct yoke_caps {
 struct yoke_device {
     const struct yoke_module *module;
     struct yoke_caps caps;
+    _Atomic bool is_lost; /* The module sets it, for good, before it reports the failure. The device then gets
+                             no new work that another can do. */
 };
 
 /* What a hook is given to do. After CL_SUCCESS, and only then, the module sets the times and calls `done`

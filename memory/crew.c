@@ -3,6 +3,7 @@
 #include <immintrin.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 
 /* Memory bandwidth, and a PCIe link, are saturated by about this many cores. */
 enum { MOST_HANDS = 14 };
@@ -49,9 +50,8 @@ static void *serve(void *unused) {
 }
 
 static void start(void) {
-    cpu_set_t processors;
-    yoke_process_affinity(&processors);
-    for (uint64_t i = 0; i < yoke_min((uint64_t)CPU_COUNT(&processors), MOST_HANDS); i++)
+
+    for (uint64_t i = 0; i < yoke_min(yoke_grant()->cores, MOST_HANDS); i++)
         hands += yoke_thread_start("yoke-crew", serve, NULL, NULL);
 }
 

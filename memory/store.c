@@ -65,6 +65,7 @@ void yoke_store_release(struct yoke_store *store) {
         yoke_ranges_finish(&replica->valid);
         yoke_ranges_finish(&replica->wanted);
     }
+    yoke_ranges_finish(&store->spoiled);
     if (store->farewell)
         store->farewell(store->owner);
     free(store);
@@ -190,8 +191,10 @@ static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct y
     cl_int status = yoke_store_address(store, to, &address);
     if (status == CL_SUCCESS && (!to->device || !from->device))
         yoke_store_count_crossing(store, to->device ? to : from, yoke_ranges_size(ranges));
+    mover->replicated = store;
     if (status == CL_SUCCESS)
         status = yoke_move_ranges(mover, to, address, from, store->replicas[from->index].address, ranges);
+    mover->replicated = NULL;
     return status == CL_SUCCESS ? yoke_store_share(store, to, ranges) : status;
 }
 
@@ -236,6 +239,8 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
 }
 
 cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *written) {
+    if (store->spoiled.count)
+        yoke_ranges_subtract(&store->spoiled, written);
     bool failed = false;
     for (unsigned i = 0; written->count && i < yoke_node_count(); i++) {
         struct yoke_ranges *valid = &store->replicas[i].valid;
@@ -246,6 +251,31 @@ cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const 
         failed |= valid->failed;
     }
     return failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets) {
+    yoke_ranges_add(&store->spoiled, offsets.begin, offsets.end);
+}
+
+/* Whoever else still has them can be asked again. */
+void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets) {
+    struct yoke_ranges view = yoke_ranges_view(&offsets);
+    struct yoke_ranges lost = {0};
+    yoke_ranges_add_common(&lost, &view, &store->replicas[node->index].valid);
+    yoke_ranges_subtract(&store->replicas[node->index].valid, &view);
+    for (unsigned i = 0; i < yoke_node_count(); i++)
+        yoke_ranges_subtract(&lost, &store->replicas[i].valid);
+    yoke_ranges_unite(&store->spoiled, &lost);
+    yoke_ranges_finish(&lost);
+}
+
+cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_ranges *wanted) {
+    bool is_spoiled = store->spoiled.failed
+                          ? wanted->count
+                          : store->spoiled.count && yoke_ranges_common_size(wanted, &store->spoiled);
+    return is_spoiled ? yoke_fail(CL_OUT_OF_RESOURCES,
+                                  "a command needs bytes that were lost when an earlier one failed")
+                      : CL_SUCCESS;
 }
 
 cl_int yoke_store_tidy(struct yoke_store *store, struct yoke_mover *mover) {

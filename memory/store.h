@@ -41,6 +41,7 @@ struct yoke_store {
     bool borrows_host_memory;
     bool stays_on_host; /* The program may use it there at any time. */
     struct yoke_habits habits;
+    struct yoke_ranges spoiled; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
     void (*farewell)(void *owner); /* If set, called once it is gone, and no longer uses borrowed memory. */
     void *owner;
@@ -52,6 +53,7 @@ struct yoke_mover {
     /* Consumes `strips`, an array of yoke_strip. Between two devices, `to` reaches `from`. */
     cl_int (*move)(struct yoke_mover *mover, struct yoke_node *to, struct yoke_node *from,
                    struct yoke_bytes *strips);
+    struct yoke_store *replicated; /* While `move` is making its bytes valid on `to` as well. */
 };
 
 /* Copies `ranges` of something that starts at `from_base` on one node, and at `to_base` on the other. */
@@ -90,6 +92,13 @@ cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const 
 cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *ranges);
 /* Brings everything home if validity has broken into too many fragments. */
 cl_int yoke_store_tidy(struct yoke_store *store, struct yoke_mover *mover);
+
+/* A command that was to write these bytes has failed. */
+void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
+/* A copy that was to make these valid on `node` has failed. */
+void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets);
+/* Fails if any of `wanted` is spoiled. */
+cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_ranges *wanted);
 
 /* Roughly how many bytes yoke_store_gather would move. */
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,

@@ -409,7 +409,7 @@ static bool assume_comparison(struct yoke_evaluator *evaluator, const struct yok
     if (is_comparison && !fits && !node->is_signed && read_operands(evaluator, node, true, &a, &b) &&
         b.bounds.low >= 0) {
         struct yoke_linear zero = yoke_linear_constant(0);
-        is_possible = assume_order(evaluator, &zero, 0, &a);
+        is_possible = node->kind == YOKE_NODE_UNEQUAL || assume_order(evaluator, &zero, 0, &a);
         fits = true;
     }
     evaluator->is_exact &= fits;

@@ -23,6 +23,7 @@ struct span {
 struct yoke_follower {
     struct yoke_step *step;
     bool follows_issue; /* Not the end: the device keeps the two in order. */
+    bool inherits;      /* A failure. */
 };
 
 struct task_list {
@@ -64,10 +65,12 @@ static void unblock_locked(struct yoke_step *step) {
     last_ready = step;
 }
 
-static void unblock_followers_locked(struct yoke_step *step, bool at_issue) {
+static void unblock_followers_locked(struct yoke_step *step, bool at_issue, cl_int status) {
     struct yoke_follower *followers = (struct yoke_follower *)step->followers.data;
     for (size_t i = 0; i < step->followers.size / sizeof *followers; i++)
         if (followers[i].step && (followers[i].follows_issue || !at_issue)) {
+            if (status != CL_SUCCESS && followers[i].inherits)
+                followers[i].step->inherited = status;
             unblock_locked(followers[i].step);
             followers[i].step = NULL;
         }
@@ -82,12 +85,16 @@ static void drop_hold_locked(struct yoke_step *step) {
 }
 
 static void count_down_locked(struct yoke_task *task, cl_int status) {
-    if (task->status == CL_SUCCESS)
+    if (task->status == CL_SUCCESS && status != CL_SUCCESS) {
         task->status = status;
+        task->reason = status == CL_OUT_OF_HOST_MEMORY ? NULL : yoke_take_reason();
+    }
     if (--task->unfinished)
         return;
     if (task->learn && task->status == CL_SUCCESS)
         task->learn(task);
+    if (task->spoil && task->has_timed_step && task->status != CL_SUCCESS)
+        task->spoil(task);
     if (!task->ended)
         task->started = task->ended = yoke_now_ns();
     planned_count--;
@@ -115,15 +122,15 @@ static void end_locked(struct yoke_step *step, cl_int status) {
     if (step->learn)
         step->learn(step, status);
     is_postponed = false;
-    unblock_followers_locked(step, false);
+    unblock_followers_locked(step, false, status);
     count_down_locked(task, status);
     drop_hold_locked(step);
 }
 
 static void issue_locked(struct yoke_step *step) {
     first_ready = step->next;
-    if (step->lacked_memory || !step->issue) {
-        end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS);
+    if (step->lacked_memory || step->inherited != CL_SUCCESS || !step->issue) {
+        end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : step->inherited);
         return;
     }
     atomic_store_explicit(&is_gpu_bound,
@@ -136,7 +143,7 @@ static void issue_locked(struct yoke_step *step) {
     yoke_graph_lock();
     if (status == CL_SUCCESS) {
         step->is_issued = true;
-        unblock_followers_locked(step, true);
+        unblock_followers_locked(step, true, status);
     } else {
         end_locked(step, status);
     }
@@ -218,16 +225,18 @@ struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struc
     return step;
 }
 
-static void follow(struct yoke_step *step, struct yoke_step *earlier) {
+static void follow(struct yoke_step *step, struct yoke_step *earlier, bool inherits) {
     bool trails =
         step->may_trail && earlier->is_piece && earlier->work.is_brief && step->device == earlier->device;
     if (trails)
         step->copy.trails = true;
     struct yoke_follower follower = {
-        step, trails || (step->is_piece && earlier->is_piece && step->device == earlier->device)};
+        step, trails || (step->is_piece && earlier->is_piece && step->device == earlier->device), inherits};
     const struct yoke_bytes *known = &earlier->followers;
-    if ((follower.follows_issue && earlier->is_issued) ||
-        (known->size && ((struct yoke_follower *)(known->data + known->size))[-1].step == step))
+    struct yoke_follower *last = known->size ? (struct yoke_follower *)(known->data + known->size) - 1 : NULL;
+    if (last && last->step == step)
+        last->inherits |= inherits;
+    if ((follower.follows_issue && earlier->is_issued) || (last && last->step == step))
         return;
     yoke_bytes_append(&earlier->followers, &follower, sizeof follower);
     step->lacked_memory |= earlier->followers.failed;
@@ -253,7 +262,7 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
         bool conflicts = all[i].node == node && other.begin < addresses.end && addresses.begin < other.end &&
                          (writes || all[i].writes) && !is_harmless(step, &all[i]);
         if (conflicts)
-            follow(step, all[i].step);
+            follow(step, all[i].step, all[i].writes && node);
         /* Whoever would have to wait for a span that this write covers now waits for this step instead.
          * Not so a piece's siblings, which ignore it. */
         bool is_covered = conflicts && writes && addresses.begin <= other.begin && other.end <= addresses.end;
@@ -274,6 +283,7 @@ void yoke_step_keep_lane(struct yoke_step *step) {
 
 cl_int yoke_step_commit(struct yoke_step *step) {
     step->lacked_memory |= step->data.failed;
+    step->task->has_timed_step |= step->is_timed;
     unblock_locked(step);
     return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }

@@ -18,11 +18,14 @@ struct yoke_task {
     cl_int (*plan)(struct yoke_task *task); /* Called with the lock held. NULL for a task with no steps. */
     void (*done)(struct yoke_task *task);   /* Called with no lock held; the task is the caller's again. */
     cl_int status;                          /* The first failure. */
+    char *reason;                           /* For that, or NULL. The caller's to free. */
     uint64_t started, ended;                /* Over its timed steps. */
     uint64_t first_started, last_ended;     /* Over all its steps. */
     void (*learn)(
         struct yoke_task *task); /* If set, called with the lock held when its steps have succeeded. */
-    bool is_profiled;            /* The times must be exact. */
+    void (*spoil)(struct yoke_task *task); /* Likewise, when it has failed after planning a timed step. */
+    bool has_timed_step;
+    bool is_profiled; /* The times must be exact. */
     const void *lane; /* If set, its pieces run after the timed steps of earlier tasks in that lane. */
     unsigned unfinished;
     struct yoke_task *next;
@@ -55,10 +58,13 @@ struct yoke_step {
                   cl_int status); /* When it has ended, with the lock held. May be NULL. */
     struct yoke_task *task;
     struct yoke_device *device;
-    const void *subject;    /* For `issue` and `learn`. */
-    struct yoke_bytes data; /* For `issue`; freed with the step. */
-    bool is_pipelined;      /* A copy that runs beside the launch that it serves. */
-    bool is_piece;          /* Its device runs pieces in the order they are issued. */
+    const void *subject;           /* For `issue` and `learn`. */
+    struct yoke_bytes data;        /* For `issue`; freed with the step. */
+    struct yoke_store *replicated; /* Of a copy that makes a store's bytes valid on one more node: that store,
+                                      and that node. */
+    struct yoke_node *destination;
+    bool is_pipelined; /* A copy that runs beside the launch that it serves. */
+    bool is_piece;     /* Its device runs pieces in the order they are issued. */
     bool may_trail; /* A copy that its device can put behind brief pieces, with no trip through the host. */
     bool has_siblings; /* It is one of several pieces. */
 
@@ -67,6 +73,7 @@ struct yoke_step {
     struct yoke_bytes followers; /* Of struct yoke_follower. */
     unsigned blockers, holds;
     bool is_issued, lacked_memory;
+    cl_int inherited; /* The failure of a step that was to write bytes which this one touches. */
     struct yoke_step *next;
 };
 

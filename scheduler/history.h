@@ -56,7 +56,8 @@ struct yoke_history {
     struct yoke_pace *paces; /* By class of size, member, and whether the launch is shared. */
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
-    unsigned running; /* Pieces. */
+    unsigned running;               /* Pieces. */
+    yoke_members tried, unloadable; /* Asked to load the kernel; and failed to. */
     unsigned
         surprises; /* Grows when split launches' pieces take times far from those expected, and else falls. */
     bool is_measured;

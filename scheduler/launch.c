@@ -10,19 +10,72 @@
 #include "scheduler/room.h"
 #include "scheduler/transfer.h"
 
-/* A member that has no room for the buffers streams them or, failing that, is passed over. */
+static cl_int load_only(struct yoke_step *step) {
+    struct yoke_launch *launch = (struct yoke_launch *)step->task;
+    step->piece.kernel = NULL;
+    if (launch->load(launch, step->subject, &step->piece) != CL_SUCCESS)
+        step->piece.kernel = NULL;
+    step->work.done(&step->work, CL_SUCCESS);
+    return CL_SUCCESS;
+}
+
+static void note_loading(struct yoke_step *step, cl_int status) {
+    struct yoke_history *history = ((struct yoke_launch *)step->task)->history;
+    yoke_members bit = 1U << ((const struct yoke_member *)step->subject)->index;
+    history->tried |= bit;
+    history->unloadable |= status == CL_SUCCESS && !step->piece.kernel ? bit : 0;
+}
+
+/* Before a member is first given a piece, and while others could still take its place, it has to show that it
+ * has the code. */
+static cl_int try_loading(const struct yoke_placement *placement, yoke_members *out_unloadable) {
+    struct yoke_launch *launch = placement->launch;
+    yoke_members chosen = 0;
+    for (unsigned i = 0; !yoke_is_one_member(placement->members) && i < placement->part_count; i++)
+        chosen |= 1U << placement->parts[i].member->index;
+    /* One at a time, so that the last is left to fail with its own reason. */
+    yoke_members unloadable = chosen & launch->history->unloadable;
+    *out_unloadable = unloadable & -unloadable;
+    chosen &= ~launch->history->tried;
+    if (!chosen || *out_unloadable)
+        return CL_SUCCESS;
+    struct yoke_step *step = yoke_step_create(&launch->task, load_only);
+    if (!step)
+        return CL_OUT_OF_HOST_MEMORY;
+    step->subject = yoke_first_member(chosen);
+    step->learn = note_loading;
+    step->piece.block = NULL;
+    cl_int status = yoke_step_commit(step);
+    return status == CL_SUCCESS ? YOKE_PLAN_LATER : status;
+}
+
+static cl_int refuse(const struct yoke_launch *launch, cl_int refusal) {
+    const char *trouble = refusal == CL_MEM_OBJECT_ALLOCATION_FAILURE ? "has room for the buffers of"
+                          : refusal == CL_DEVICE_NOT_AVAILABLE        ? "is left to run"
+                                                                      : "can reach the buffers of";
+    return yoke_fail(refusal == CL_DEVICE_NOT_AVAILABLE ? CL_OUT_OF_RESOURCES : refusal,
+                     "no member %s the kernel %.200s", trouble,
+                     yoke_facts_text(launch->facts, launch->facts->name));
+}
+
+/* A member that has no room for the buffers streams them or, failing that, is passed over. So is one that is
+ * lost, or cannot load the kernel. */
 static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_placed) {
-    const struct yoke_launch *launch = placement->launch;
+    YOKE_FOR_MEMBERS (member, placement->members)
+        placement->members &= ~((yoke_members)member->device->is_lost << member->index);
+    if (!placement->members)
+        return refuse(placement->launch, CL_DEVICE_NOT_AVAILABLE);
     for (cl_int refusal = CL_MEM_OBJECT_ALLOCATION_FAILURE;; is_placed = false) {
         cl_int status = is_placed ? CL_SUCCESS : yoke_place(placement);
+        yoke_members unloadable = 0;
+        if (status == CL_SUCCESS)
+            status = placement->part_count ? try_loading(placement, &unloadable)
+                                           : refuse(placement->launch, refusal);
         if (status != CL_SUCCESS)
             return status;
-        const char *name = yoke_facts_text(launch->facts, launch->facts->name);
-
-        if (!placement->part_count)
-            return yoke_fail(refusal, "no member %s the buffers of the kernel %.200s",
-                             refusal == CL_MEM_OBJECT_ALLOCATION_FAILURE ? "has room for" : "can reach",
-                             name);
+        placement->members &= ~unloadable;
+        if (unloadable)
+            continue;
         const struct yoke_member *member = NULL;
         refusal = yoke_make_room(placement, &member);
         if (refusal == CL_SUCCESS || refusal == YOKE_PLAN_LATER)
@@ -52,6 +105,8 @@ static cl_int prepare(const struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
     cl_int status = CL_SUCCESS;
+    YOKE_FOR_USES (use, placement->whole)
+        status = status == CL_SUCCESS ? yoke_store_check(yoke_store_of(launch, use), &use->needed) : status;
     YOKE_FOR_USES (use, placement->whole)
         status = status == CL_SUCCESS ? yoke_store_tidy(yoke_store_of(launch, use), &mover.base) : status;
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
@@ -119,8 +174,19 @@ static cl_int go_on(struct yoke_placement *placement, bool is_placed) {
     return status == YOKE_PLAN_LATER ? status : conclude(placement, status);
 }
 
+static void spoil(struct yoke_task *task) {
+    const struct yoke_launch *launch = (struct yoke_launch *)task;
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
+        const struct yoke_binding *binding = &launch->bindings[i];
+        if (binding->store && yoke_facts_argument(launch->facts, i)->use & YOKE_USE_WRITE)
+            yoke_store_spoil(binding->store,
+                             (struct yoke_range){binding->offset, binding->offset + binding->size});
+    }
+}
+
 cl_int yoke_launch_plan(struct yoke_task *task) {
     struct yoke_launch *launch = (struct yoke_launch *)task;
+    task->spoil = spoil;
     if (!yoke_product(launch->block->group_count))
         return CL_SUCCESS;
     /* A queue of launches should not all be placed on a guess. */

@@ -37,7 +37,8 @@ struct yoke_launch {
     struct yoke_store *const *reached;      /* Those that it uses in place, through the host's pointers. */
     size_t reached_count;
     struct yoke_store *printed; /* If it prints; on the host when the task is done. */
-    /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. */
+    /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. A piece with no block
+     * is only a trial. */
     cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece);
 
     /* The scheduler's, and 0 at first. */

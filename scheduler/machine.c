@@ -1,9 +1,9 @@
 #include "scheduler/machine.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "memory/copier.h"
 #include "memory/crew.h"
 #include "memory/host.h"
@@ -24,7 +24,7 @@ const struct yoke_services yoke_host_services = {
 };
 
 static uint64_t host_capacity(struct yoke_device **devices, unsigned count) {
-    uint64_t capacity = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t capacity = yoke_grant()->memory;
     for (unsigned i = 0; i < count; i++)
         if (devices[i]->caps.shares_host_memory)
             capacity = yoke_min(capacity, devices[i]->caps.memory_size);

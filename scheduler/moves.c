@@ -31,7 +31,20 @@ static cl_int issue_merging(struct yoke_step *step) {
     return yoke_copier_merge(&step->merging);
 }
 
+static void note_failure(struct yoke_step *step, cl_int status) {
+    if (status == CL_SUCCESS || !step->replicated)
+        return;
+    /* An eviction may have taken the replica since. */
+    uint64_t base = step->replicated->replicas[step->destination->index].address;
+    for (size_t i = 0; base && i < step->copy.strip_count; i++) {
+        struct yoke_range hull = yoke_strips_hull(&step->copy.strips[i], 1, true);
+        yoke_store_retract(step->replicated, step->destination,
+                           (struct yoke_range){hull.begin - base, hull.end - base});
+    }
+}
+
 static void learn_link(struct yoke_step *step, cl_int status) {
+    note_failure(step, status);
     if (status == CL_SUCCESS)
         yoke_cost_learn_link(step->subject, step->is_pipelined, step->copy.size, step->work.started,
                              step->work.ended);
@@ -100,8 +113,10 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
                       copy->size <= far->device->caps.largest_trailing;
     copy->trails = false;
     touch_strips(step, from, false);
-    if ((!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices())
-        step->learn = learn_link;
+    step->replicated = mover->base.replicated;
+    step->destination = to;
+    bool shows_link = (!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices();
+    step->learn = shows_link ? learn_link : note_failure;
     if (to != from)
         yoke_report_transfer(from, to, copy->size);
     return yoke_step_commit(step);

@@ -35,6 +35,7 @@ static void conclude_eviction(struct yoke_task *task) {
     if (eviction->address)
         yoke_node_release(eviction->node, eviction->address, eviction->store->size);
     yoke_store_release(eviction->store);
+    free(task->reason);
     free(eviction);
     evictions--;
     yoke_graph_retry();

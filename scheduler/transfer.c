@@ -61,10 +61,11 @@ static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint6
                      (unsigned long long)store->size);
 }
 
-/* A device that is full only means that the bytes stay on the host for now. */
+/* A device that is full or lost only means that the bytes stay on the host for now. */
 static struct yoke_node *if_there_is_room(struct yoke_store *store, struct yoke_node *node) {
     uint64_t address = 0;
-    return yoke_store_address(store, node, &address) == CL_SUCCESS ? node : yoke_host_node();
+    bool is_lost = node->device && node->device->is_lost;
+    return !is_lost && yoke_store_address(store, node, &address) == CL_SUCCESS ? node : yoke_host_node();
 }
 
 /* Each part comes straight from where it is; replicas stay as they are. */
@@ -137,7 +138,7 @@ static cl_int plan_spread_write(struct planning *planning) {
     yoke_ranges_unite(&parts[0], &planning->written);
     for (unsigned i = yoke_node_count(); i--;) {
         struct yoke_ranges wanted = {0};
-        if (!i || store->replicas[i].address)
+        if (!i || (store->replicas[i].address && !yoke_node_at(i)->device->is_lost))
             yoke_ranges_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
         if (i)
             yoke_ranges_subtract(&parts[0], &wanted);
@@ -256,6 +257,10 @@ cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_trans
     cl_int status = cover(&planning, &transfer->to, &planning.written);
     if (status == CL_SUCCESS)
         status = cover(&planning, &transfer->from, &planning.read);
+    if (status == CL_SUCCESS && transfer->from.store)
+        status = yoke_store_check(transfer->from.store, &planning.read);
+    if (status == CL_SUCCESS && transfer->kind == YOKE_TRANSFER_MAP && transfer->keeps_content)
+        status = yoke_store_check(transfer->to.store, &planning.written);
     if (status == CL_SUCCESS)
         status = plan_kind(&planning);
     yoke_ranges_finish(&planning.written);
@@ -263,8 +268,19 @@ cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_trans
     return status;
 }
 
+static void spoil(struct yoke_task *task) {
+    const struct yoke_transfer *transfer = (struct yoke_transfer *)task;
+    for (uint64_t row = 0; row < row_count(transfer); row++) {
+        uint64_t start = row_start(transfer, &transfer->to, row);
+        yoke_store_spoil(transfer->to.store, (struct yoke_range){start, start + transfer->region[0]});
+    }
+}
+
 cl_int yoke_transfer_plan(struct yoke_task *task) {
-    return yoke_transfer_plan_within(task, (struct yoke_transfer *)task);
+    const struct yoke_transfer *transfer = (struct yoke_transfer *)task;
+    if (transfer->to.store && (transfer->kind == YOKE_TRANSFER_COPY || transfer->kind == YOKE_TRANSFER_FILL))
+        task->spoil = spoil;
+    return yoke_transfer_plan_within(task, transfer);
 }
 
 bool yoke_transfer_overlaps(const struct yoke_transfer *copy) {

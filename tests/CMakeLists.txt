@@ -7,7 +7,7 @@ file(CREATE_LINK ${CMAKE_SOURCE_DIR}/bench/kernels ${CMAKE_CURRENT_BINARY_DIR}/k
 add_test(NAME all COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run.py)
 
 # These find yoke-compiler as the library does, from a folder next to lib/.
-add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/main.c unit/policy.c unit/ranges.c
+add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/grant.c unit/main.c unit/policy.c unit/ranges.c
     unit/settings.c unit/soundness.c unit/strips.c)
 add_executable(yoke-test-simulated simulated.c unit/facts.c)
 foreach(program unit simulated)
@@ -25,7 +25,19 @@ add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/ker
     api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c)
 add_executable(scenarios scenarios.c)
 add_executable(maths maths.c)
+add_executable(faults faults.c)
+set_target_properties(faults PROPERTIES ENABLE_EXPORTS ON)
+add_executable(host host.c)
+target_link_libraries(host PRIVATE OpenMP::OpenMP_C)
+# The same with LLVM's OpenMP, which also answers GCC's calls.
+find_library(YOKE_LIBOMP omp PATHS /usr/lib/llvm-22/lib)
+if(YOKE_LIBOMP)
+    add_executable(host_with_libomp host.c)
+    set_source_files_properties(host.c PROPERTIES COMPILE_OPTIONS ${OpenMP_C_FLAGS})
+    target_link_libraries(host_with_libomp PRIVATE test_fixture ${YOKE_LIBOMP})
+endif()
 add_executable(cuda_workload cuda/workload.c)
+add_executable(cuda_lost cuda/lost.c)
 add_library(fake_cuda MODULE cuda/driver.c)
 target_link_libraries(fake_cuda PRIVATE yoke_base)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
@@ -39,7 +51,7 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios maths generated cuda_workload)
+foreach(program api scenarios faults host maths generated cuda_workload cuda_lost)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 
@@ -50,3 +62,14 @@ if(YOKE_CUDA_INCLUDE)
     target_include_directories(cuda_declarations SYSTEM PRIVATE ${YOKE_CUDA_INCLUDE})
     target_compile_definitions(cuda_declarations PRIVATE YOKE_HAS_CUDA_H)
 endif()
+
+# Always compiled, so that they do not rot; linked only where `./run fuzz` asks.
+foreach(target binary cache footprint options print settings)
+    add_library(fuzz_${target} OBJECT fuzz/${target}.c)
+    if(YOKE_SANITIZE MATCHES fuzzer)
+        add_executable(yoke-fuzz-${target})
+        target_link_libraries(yoke-fuzz-${target} PRIVATE fuzz_${target} yoke_core)
+        target_link_options(yoke-fuzz-${target} PRIVATE -fsanitize=fuzzer)
+        set_target_properties(yoke-fuzz-${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+    endif()
+endforeach()

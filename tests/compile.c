@@ -32,7 +32,8 @@ int main(int count, char **words) {
     static struct yoke_bytes source;
     if (count != 5 || !yoke_bytes_append_file(&source, words[1]))
         return EXIT_FAILURE;
-    yoke_compiler_init("");
+    static const struct yoke_settings uncached;
+    yoke_compiler_init(&uncached);
     static struct yoke_reply compiled;
     static struct yoke_reply linked;
     yoke_compile(words[2], yoke_slice_of(&source), NULL, 0, &compiled);

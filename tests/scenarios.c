@@ -153,8 +153,7 @@ static void image_write(void) {
     }));
 }
 
-/* The compiler stays in the preprocessor until it is killed. */
-static void endless_build(void) {
+static void build_doubling(const char *last_line) {
     struct {
         char text[4096];
         size_t length;
@@ -162,11 +161,21 @@ static void endless_build(void) {
     for (int i = 1; i < 60; i++)
         source.length += (size_t)snprintf(source.text + source.length, sizeof source.text - source.length,
                                           "#define A%d A%d A%d\n", i, i - 1, i - 1);
-    snprintf(source.text + source.length, sizeof source.text - source.length, "A59\n");
+    snprintf(source.text + source.length, sizeof source.text - source.length, "%s\n", last_line);
     cl_program program = program_from(source.text);
     assert_int_equal(clBuildProgram(program, 0, NULL, "-w", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
     fputs(build_log(program), stdout);
     overwrite();
+}
+
+/* The compiler stays in the preprocessor until it is stopped. */
+static void endless_build(void) {
+    build_doubling("A59");
+}
+
+/* A macro's argument is expanded in memory. */
+static void greedy_build(void) {
+    build_doubling("#define SAME(x) x\nSAME(A59)");
 }
 
 static void forked(void) {
@@ -181,25 +190,37 @@ static void forked(void) {
     overwrite();
 }
 
-int main(int count, char **words) {
-#define SCENARIO(name)                                                                                       \
-    {                                                                                                        \
-        #name, name                                                                                          \
+/* Prints why each is refused. */
+static void past_limits(void) {
+    enum { SIZE = 257 << 20 };
+    char *spaces = memset(calloc(SIZE + 1, 1), ' ', SIZE);
+    const char *sources[] = {spaces, "#include \"endless.h\"\n"};
+    for (size_t i = 0; i < YOKE_COUNT(sources); i++) {
+        cl_program program = program_from(sources[i]);
+        assert_int_equal(clBuildProgram(program, 0, NULL, "-I.", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+        fputs(build_log(program), stdout);
     }
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } scenarios[] = {SCENARIO(one_step),      SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
-                     SCENARIO(overwrite),     SCENARIO(scatter),       SCENARIO(atomic),
-                     SCENARIO(endless_build), SCENARIO(forked),        SCENARIO(image_read),
-                     SCENARIO(image_write),   SCENARIO(tickets),       SCENARIO(many_buffers),
-                     SCENARIO(chains)};
-    setenv("CMOCKA_TEST_ABORT", "1", 1); /* Makes a failed check print itself. */
+    free(spaces);
+    overwrite();
+}
+
+int main(int count, char **words) {
     open_device();
-    for (size_t i = 0; count == 2 && i < YOKE_COUNT(scenarios); i++)
-        if (strcmp(words[1], scenarios[i].name) == 0) {
-            scenarios[i].run();
-            return EXIT_SUCCESS;
-        }
-    return EXIT_FAILURE;
+    return run_scenario(count, words,
+                        (const struct scenario[]){SCENARIO(one_step),
+                                                  SCENARIO(hundred_steps),
+                                                  SCENARIO(stencil_checksum),
+                                                  SCENARIO(overwrite),
+                                                  SCENARIO(scatter),
+                                                  SCENARIO(atomic),
+                                                  SCENARIO(endless_build),
+                                                  SCENARIO(greedy_build),
+                                                  SCENARIO(past_limits),
+                                                  SCENARIO(forked),
+                                                  SCENARIO(image_read),
+                                                  SCENARIO(image_write),
+                                                  SCENARIO(tickets),
+                                                  SCENARIO(many_buffers),
+                                                  SCENARIO(chains),
+                                                  {0}});
 }

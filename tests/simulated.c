@@ -109,16 +109,16 @@ static void build_node(unsigned gpus, double link, bool misstates) {
     for (unsigned i = 0; i <= gpus; i++) {
         devices[i].ns_per_item = i ? 0.25 + 0.125 * (i % 3) : 2;
         devices[i].base =
-            (struct yoke_device){&module,
-                                 {.type = i ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
-                                  .compute_units = 16,
-                                  .memory_size = 16 * YOKE_GIB,
-                                  .shares_host_memory = !i,
-                                  .operations_per_ns = misstates ? 30 : 20 / devices[i].ns_per_item,
-                                  .bytes_per_ns = 1000,
-                                  .link_bytes_per_ns = link,
-                                  .latency_ns = i ? LATENCY_NS : 0,
-                                  .filling_items = 4096}};
+            (struct yoke_device){.module = &module,
+                                 .caps = {.type = i ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
+                                          .compute_units = 16,
+                                          .memory_size = 16 * YOKE_GIB,
+                                          .shares_host_memory = !i,
+                                          .operations_per_ns = misstates ? 30 : 20 / devices[i].ns_per_item,
+                                          .bytes_per_ns = 1000,
+                                          .link_bytes_per_ns = link,
+                                          .latency_ns = i ? LATENCY_NS : 0,
+                                          .filling_items = 4096}};
         members[i] = &devices[i].base;
     }
     yoke_machine_init(&settings, members, gpus + 1);
@@ -142,7 +142,8 @@ int main(int count, char **words) {
     bool is_stencil = strcmp(kind, "stencil") == 0;
     double link = strtod(words[2], NULL);
     build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), link, is_unknown);
-    yoke_compiler_init("");
+    static const struct yoke_settings uncached;
+    yoke_compiler_init(&uncached);
 
     static struct yoke_bytes storage;
     find_facts(is_stencil   ? "a[x] = b[max(x - n, 0)] + b[x] + b[x + n];"

@@ -6,6 +6,7 @@
 
 #include "api/cli/commands.h"
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "core/base/install.h"
 #include "core/base/settings.h"
 
@@ -25,6 +26,15 @@ static void print_device(cl_device_id device) {
            number_of(device, CL_DEVICE_MAX_COMPUTE_UNITS),
            (double)number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE) / YOKE_GIB,
            number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY) ? "host" : "own", name);
+}
+
+static void print_grant(const struct yoke_grant *grant) {
+    printf("cores:   %u, by %s\n", grant->cores, grant->cores_source);
+    printf("memory:  %.1f GiB, by %s\n", (double)grant->memory / YOKE_GIB, grant->memory_source);
+    printf("GPUs:    ");
+    if (grant->of_gpus.count > 1)
+        printf("part %u of %u, by local rank, of ", grant->of_gpus.index + 1, grant->of_gpus.count);
+    puts(getenv("CUDA_VISIBLE_DEVICES") ? "those in CUDA_VISIBLE_DEVICES" : "all that the driver shows");
 }
 
 int yoke_command_info(char **words) {
@@ -55,8 +65,10 @@ int yoke_command_info(char **words) {
         fputs("yoke: there is no device\n", stderr);
         return EXIT_FAILURE;
     }
-    printf("Yoke %s\nlibrary: %s\ncache:   %s\n\ntype  units     memory            device\n", YOKE_VERSION,
-           path, settings.cache[0] ? settings.cache : "off");
+    printf("Yoke %s\nlibrary: %s\ncache:   %s\n", YOKE_VERSION, path,
+           settings.cache[0] ? settings.cache : "off");
+    print_grant(yoke_grant());
+    printf("\ntype  units     memory            device\n");
     for (cl_uint i = 0; i < count; i++)
         print_device(devices[i]);
     return EXIT_SUCCESS;

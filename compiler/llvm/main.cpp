@@ -3,10 +3,13 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "compiler/llvm/frontend.h"
 #include "compiler/llvm/ir.h"
@@ -174,7 +177,31 @@ void initialiseTargets() {
     LLVMInitializeNVPTXAsmPrinter();
 }
 
+// A job that nobody waits for any more must not hold a core.
+void endWithClient() {
+    std::thread([] {
+        pollfd watch = {YOKE_COMPILER_SOCKET, POLLRDHUP, 0};
+        while (poll(&watch, 1, -1) <= 0)
+            continue;
+        _exit(0);
+    }).detach();
+}
+
+void limitMemory() {
+    install_bad_alloc_error_handler([](void *, const char *, bool) {
+        yoke_send_message(YOKE_COMPILER_SOCKET, {"", 0});
+        _exit(0);
+    });
+    install_out_of_memory_new_handler();
+    rlimit limit = {};
+    getrlimit(RLIMIT_DATA, &limit);
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, 8ULL << 30);
+    setrlimit(RLIMIT_DATA, &limit);
+}
+
 [[noreturn]] void serve() {
+    endWithClient();
+    limitMemory();
     initialiseTargets();
     LLVMContext context;
     ProgramLinker linker(context);

@@ -12,7 +12,7 @@ static bool enter(struct yoke_gang *gang) {
 
 void yoke_gang_serve(struct yoke_gang *gang, unsigned seat) {
     for (uint32_t seen = 0;;) {
-        seen = yoke_signal_wait(&gang->opened, seen);
+        seen = yoke_signal_watch(&gang->opened, seen, gang->patience_ns);
         if (!enter(gang))
             continue;
         gang->task(gang->context, seat);
@@ -30,5 +30,5 @@ void yoke_gang_lead(struct yoke_gang *gang, yoke_gang_task *task, void *context)
     uint32_t seen = atomic_load(&gang->left.value);
     atomic_fetch_sub(&gang->door, DOOR_OPEN);
     while (atomic_load(&gang->door))
-        seen = yoke_signal_wait(&gang->left, seen);
+        seen = yoke_signal_watch(&gang->left, seen, gang->patience_ns);
 }

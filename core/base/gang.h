@@ -14,6 +14,7 @@ struct yoke_gang {
     _Atomic uint32_t door;     /* Whether the task is open, and how many helpers are in it. */
     yoke_gang_task *task;
     void *context;
+    _Atomic uint64_t patience_ns; /* How much longer than usual its threads spin for the next task. */
 };
 
 /* Makes the calling thread a helper for good. */

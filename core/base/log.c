@@ -1,8 +1,10 @@
 #include "core/base/log.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static enum yoke_log_level threshold = YOKE_LOG_ERROR;
+static _Thread_local char reason[YOKE_REASON_SIZE];
 
 void yoke_log_set_level(enum yoke_log_level level) {
     threshold = level;
@@ -31,5 +33,14 @@ int yoke_fail(int code, const char *format, ...) {
     va_start(arguments, format);
     write_line(YOKE_LOG_ERROR, format, arguments);
     va_end(arguments);
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
     return code;
+}
+
+char *yoke_take_reason(void) {
+    char *taken = reason[0] ? strdup(reason) : NULL;
+    reason[0] = '\0';
+    return taken;
 }

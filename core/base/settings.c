@@ -124,6 +124,15 @@ static bool parse_cache(struct yoke_settings *settings, char *text) {
     return parse_path(settings->cache, text);
 }
 
+static bool parse_cache_limit(struct yoke_settings *settings, char *text) {
+    return yoke_parse_size(text, &settings->cache_limit) && settings->cache_limit;
+}
+
+static bool parse_build_seconds(struct yoke_settings *settings, char *text) {
+    return yoke_parse_number(text, &settings->build_seconds) && settings->build_seconds &&
+           settings->build_seconds <= INT32_MAX;
+}
+
 static bool parse_report(struct yoke_settings *settings, char *text) {
     return parse_path(settings->report, text);
 }
@@ -153,6 +162,8 @@ static const struct setting {
      .parse = parse_devices},
     {"YOKE_POLICY", "adaptive, single, split:SHARE,SHARE..., random:SEED", .parse = parse_policy},
     {"YOKE_CACHE", "a folder, off", .parse = parse_cache, .is_path = true},
+    {"YOKE_CACHE_LIMIT", "a size, such as 500m or 2g", .parse = parse_cache_limit},
+    {"YOKE_BUILD_SECONDS", "a whole number from 1", .parse = parse_build_seconds},
     {"YOKE_REPORT", "a file, off", .parse = parse_report, .is_path = true},
 };
 
@@ -182,7 +193,8 @@ static bool apply(struct yoke_settings *settings, const struct setting *setting,
 }
 
 bool yoke_settings_read(struct yoke_settings *out_settings, char out_complaint[YOKE_COMPLAINT_SIZE]) {
-    *out_settings = (struct yoke_settings){.log = YOKE_LOG_ERROR};
+    *out_settings =
+        (struct yoke_settings){.log = YOKE_LOG_ERROR, .cache_limit = YOKE_GIB, .build_seconds = 600};
     default_cache(out_settings->cache);
     for (size_t i = 0; i < YOKE_COUNT(table); i++) {
         const char *value = getenv(table[i].name);

@@ -39,6 +39,7 @@ struct yoke_settings {
     enum yoke_math math;
     enum yoke_specialise specialise;
     enum yoke_log_level log;
+    uint64_t cache_limit, build_seconds;
     char cache[PATH_MAX];  /* Absolute; empty if off. */
     char report[PATH_MAX]; /* Absolute, with %p and %r still in it; empty if off. */
 };

@@ -9,15 +9,10 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/grant.h"
 
 /* A wait that ends within this time costs no sleep and wake-up (30 us or more); a longer one wastes it. */
 enum { SPIN_NS = 50000, PAUSES_PER_YIELD = 16 };
-
-void yoke_process_affinity(cpu_set_t *out_processors) {
-    CPU_ZERO(out_processors);
-    if (sched_getaffinity(getpid(), sizeof *out_processors, out_processors) != 0)
-        CPU_SET(0, out_processors);
-}
 
 bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, pthread_t *out_thread) {
     /* Faults stay unblocked: a kernel's wild access is the program's crash, for its handler to see. */
@@ -25,15 +20,14 @@ bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, 
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
-    cpu_set_t processors;
-    yoke_process_affinity(&processors);
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_t thread;
-    bool started = pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
-                   pthread_attr_setaffinity_np(&attributes, sizeof processors, &processors) == 0 &&
-                   pthread_create(&thread, &attributes, main, argument) == 0;
+    bool started =
+        pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
+        pthread_attr_setaffinity_np(&attributes, sizeof(cpu_set_t), &yoke_grant()->processors) == 0 &&
+        pthread_create(&thread, &attributes, main, argument) == 0;
     pthread_attr_destroy(&attributes);
     if (!started)
         return false;

@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The processors that the process may use: its main thread's, whatever the caller is bound to. */
-void yoke_process_affinity(cpu_set_t *out_processors);
-
 /* Starts a thread that takes none of the program's signals and may run on any of the process's processors.
  * It is detached unless `out_thread` is given. */
 bool yoke_thread_start(const char *name, void *(*main)(void *), void *argument, pthread_t *out_thread);

@@ -8,7 +8,7 @@ void yoke_worker_serve(struct yoke_worker *worker) {
         worker->first = worker->last = NULL;
         pthread_mutex_unlock(&worker->lock);
         if (!job)
-            yoke_signal_wait(&worker->posted, seen);
+            yoke_signal_watch(&worker->posted, seen, worker->patience_ns);
         while (job) {
             struct yoke_job *next = job->next;
             worker->run(worker, job);

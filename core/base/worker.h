@@ -22,6 +22,7 @@ struct yoke_worker {
     struct yoke_job *first, *last; /* Guarded by lock. */
     _Atomic bool started;
     struct yoke_signal posted;
+    _Atomic uint64_t patience_ns; /* How much longer than usual it spins for the next job. */
 };
 
 _Noreturn void yoke_worker_serve(struct yoke_worker *worker);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 
 #include "devices/cpu/cpu.h"
 
@@ -149,7 +150,9 @@ static struct yoke_device *open_member(const struct options *options, uint64_t d
     for (unsigned i = 0; i < topology.count; i++)
         if (domain == ANY_DOMAIN || topology.processors[i].numa == domain)
             candidates[count++] = i;
-    struct cpu_processors processors = {.count = options->threads ? (unsigned)options->threads : count};
+    struct cpu_processors processors = {.count = options->threads
+                                                     ? (unsigned)options->threads
+                                                     : (unsigned)yoke_min(count, yoke_grant()->cores)};
     processors.of =
         count ? (const struct cpu_processor **)calloc(processors.count, sizeof *processors.of) : NULL;
     cpu_set_t units;
@@ -181,8 +184,10 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
     }
     /* By default, half of the room is left for GPUs. */
     struct options options = {.limit = UINT64_MAX,
-                              .domain = request || topology.numa_count > (unsigned)room / 2 ? ANY_DOMAIN
-                                                                                            : EACH_DOMAIN,
+                              .domain = request || yoke_grant()->is_rationed ||
+                                                topology.numa_count > (unsigned)room / 2
+                                            ? ANY_DOMAIN
+                                            : EACH_DOMAIN,
                               .instruction_set = newest_instruction_set()};
     for (unsigned i = 0; request && i < request->option_count; i++)
         if (!apply_option(&options, request->options[i].key, request->options[i].value)) {

@@ -18,6 +18,9 @@ enum { BITES_PER_SHARE = 32, LONGEST_BITE = 1 << 19 };
 enum { HEAT_NS = 150000, SHORTEST_HEAT_NS = 5000 };
 /* A smaller team would lose more by sparing a core than the devices that it feeds would gain. */
 enum { SMALLEST_SPARING_TEAM = 4 };
+/* Threads end a piece at different times, and waking one costs tens of microseconds. So they spin for a part
+ * of its length. */
+enum { PATIENCE_DIVISOR = 4, LONGEST_PATIENCE_NS = 500000 };
 /* Round to nearest, exceptions masked, denormals kept. */
 enum { DEFAULT_FLOAT_MODE = 0x1f80 };
 /* Real kernels read a little past their local arrays. */
@@ -180,6 +183,9 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
     piece->work.ended = yoke_now_ns();
     atomic_store_explicit(&kernel->ns_per_item, (double)run.busy_ns / items_of(piece), memory_order_relaxed);
     cpu_contest_earn(&kernel->contest, run.busy_ns);
+    if (seats == team->seats)
+        team->gang.patience_ns = team->leader.patience_ns =
+            yoke_min((piece->work.ended - piece->work.started) / PATIENCE_DIVISOR, LONGEST_PATIENCE_NS);
     team->unfinished--;
     piece->work.done(&piece->work, status);
 }

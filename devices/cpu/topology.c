@@ -1,24 +1,23 @@
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
-#include <omp.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "devices/cpu/cpu.h"
 
-/* Where the program's OpenMP has bound the main thread, the places still remember the whole grant. */
-static void find_grant(cpu_set_t *out_grant) {
-    yoke_process_affinity(out_grant);
-    for (int place = 0; place < omp_get_num_places(); place++) {
-        int processors[CPU_SETSIZE];
-        int count = omp_get_place_num_procs(place);
-        if (count > CPU_SETSIZE)
-            continue;
-        omp_get_place_proc_ids(place, processors);
-        for (int i = 0; i < count; i++)
-            CPU_SET(processors[i], out_grant);
-    }
+/* Neighbours in hwloc's order share caches and memory, so each rank takes a run of them. */
+static void keep_own_portion(hwloc_topology_t machine, hwloc_cpuset_t grant) {
+    unsigned first = 0;
+    unsigned count =
+        yoke_portion_of(yoke_grant()->of_processors, (unsigned)hwloc_bitmap_weight(grant), &first);
+    unsigned seen = 0;
+    for (hwloc_obj_t unit = NULL; (unit = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, unit));)
+        if (hwloc_bitmap_isset(grant, unit->os_index) && seen++ - first >= count)
+            hwloc_bitmap_clr(grant, unit->os_index);
 }
 
 static void list_processors(hwloc_topology_t machine, hwloc_const_cpuset_t grant,
@@ -82,7 +81,7 @@ static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
     snprintf(topology->model, sizeof topology->model, "%s",
              inherited_info(first, "CPUModel", "x86-64 processor"));
     snprintf(topology->vendor, sizeof topology->vendor, "%s", inherited_info(first, "CPUVendor", "unknown"));
-    topology->memory_size = hwloc_get_root_obj(machine)->total_memory;
+    topology->memory_size = yoke_min(hwloc_get_root_obj(machine)->total_memory, yoke_grant()->memory);
     topology->clock_mhz = clock_mhz();
     topology->cache_line_size = 64;
     find_domains(machine, topology);
@@ -99,11 +98,13 @@ bool cpu_topology_read(struct cpu_topology *out_topology) {
     if (grant && hwloc_topology_init(&machine) == 0) {
         /* Its x86 back end would visit processors that are not ours. */
         hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-        cpu_set_t mask;
-        find_grant(&mask);
+
         if (hwloc_topology_load(machine) == 0 &&
-            hwloc_cpuset_from_glibc_sched_affinity(machine, grant, &mask, sizeof mask) == 0)
+            hwloc_cpuset_from_glibc_sched_affinity(machine, grant, &yoke_grant()->processors,
+                                                   sizeof(cpu_set_t)) == 0) {
+            keep_own_portion(machine, grant);
             list_processors(machine, grant, out_topology);
+        }
         if (out_topology->count)
             describe(machine, out_topology);
         if (out_topology->numa_count > 1)
@@ -124,6 +125,9 @@ void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_proc
 }
 
 void cpu_bind_thread(const struct cpu_seat *seats, unsigned count) {
+    /* Other jobs would have chosen the same processors. */
+    if (yoke_grant()->is_rationed)
+        return;
     cpu_set_t mask;
     CPU_ZERO(&mask);
     for (unsigned i = 0; i < count; i++)

@@ -12,6 +12,12 @@
     X(CUDA_, ERROR_OUT_OF_MEMORY, 2)                                                                         \
     X(CUDA_, ERROR_DEINITIALIZED, 4)                                                                         \
     X(CUDA_, ERROR_NOT_READY, 600)                                                                           \
+    X(CUDA_, ERROR_ECC_UNCORRECTABLE, 214)                                                                   \
+    X(CUDA_, ERROR_ILLEGAL_ADDRESS, 700)                                                                     \
+    X(CUDA_, ERROR_LAUNCH_TIMEOUT, 702)                                                                      \
+    X(CUDA_, ERROR_ASSERT, 710)                                                                              \
+    X(CUDA_, ERROR_HARDWARE_STACK_ERROR, 714)                                                                \
+    X(CUDA_, ERROR_LAUNCH_FAILED, 719)                                                                       \
     X(CUDA_, ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                                      \
     X(CUDA_, ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                                                         \
     X(CU_, DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12)                                                     \

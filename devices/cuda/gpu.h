@@ -110,7 +110,7 @@ struct cuda_gpu {
 int cuda_enter(struct cuda_gpu *gpu);
 void cuda_leave(void);
 /* Logs a failed result, as having happened while `doing`. */
-cl_int cuda_status(const struct cuda_gpu *gpu, int result, const char *doing);
+cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing);
 
 /* Called on the program's threads, it makes an exit from the main one wait for the driver's compiler. */
 void cuda_prepare_for_exit(void);

@@ -90,7 +90,7 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
 
 void cuda_unload(struct yoke_device *device, void *kernel) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    if (cuda_enter(gpu) == NV_SUCCESS) {
+    if (!device->is_lost && cuda_enter(gpu) == NV_SUCCESS) {
         cuda_status(gpu, cuda.library_unload(((struct cuda_kernel *)kernel)->library), "unloading a kernel");
         cuda_leave();
     }

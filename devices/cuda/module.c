@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "devices/cuda/gpu.h"
 
 const struct yoke_services *cuda_services;
@@ -53,6 +54,8 @@ int cuda_enter(struct cuda_gpu *gpu) {
         pthread_mutex_lock(&gpu->start_lock);
         if (!gpu->has_started)
             gpu->start_result = create_context(gpu);
+        if (gpu->start_result != NV_SUCCESS)
+            gpu->base.is_lost = true;
         gpu->has_started = true;
         pthread_mutex_unlock(&gpu->start_lock);
     }
@@ -69,13 +72,22 @@ void cuda_leave(void) {
     step_out();
 }
 
-cl_int cuda_status(const struct cuda_gpu *gpu, int result, const char *doing) {
+/* After these the context refuses every call. Those from 714 to 719 are a kernel's other faults. */
+static bool is_fatal(int result) {
+    return result == NV_ERROR_ECC_UNCORRECTABLE || result == NV_ERROR_ILLEGAL_ADDRESS ||
+           result == NV_ERROR_LAUNCH_TIMEOUT || result == NV_ERROR_ASSERT ||
+           (result >= NV_ERROR_HARDWARE_STACK_ERROR && result <= NV_ERROR_LAUNCH_FAILED);
+}
+
+cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing) {
     if (result == NV_SUCCESS)
         return CL_SUCCESS;
     if (result == NV_ERROR_DEINITIALIZED)
         return CL_OUT_OF_RESOURCES;
-    return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s: %s: %s", gpu->base.caps.name, doing,
-                               cuda_describe(result));
+    if (is_fatal(result))
+        gpu->base.is_lost = true;
+    return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s%s: %s: %s", gpu->base.caps.name,
+                               gpu->base.is_lost ? " is lost" : "", doing, cuda_describe(result));
 }
 
 static void *start_up(void *gpu) {
@@ -193,8 +205,9 @@ static int count_gpus(void) {
 static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
                         struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
     cuda_services = services;
-    uint64_t first = 0;
-    uint64_t count = (uint64_t)count_gpus();
+    unsigned own = 0;
+    uint64_t count = yoke_portion_of(yoke_grant()->of_gpus, (unsigned)count_gpus(), &own);
+    uint64_t first = own;
     uint64_t limit = UINT64_MAX;
     for (unsigned i = 0; request && i < request->option_count; i++) {
         const struct yoke_device_option *option = &request->options[i];

@@ -72,3 +72,13 @@ void run_over(const char *source, const char *options, size_t global, size_t loc
     OK(clReleaseKernel(kernel));
     take_content(buffer, size, content);
 }
+
+int run_scenario(int count, char **words, const struct scenario *scenarios) {
+    setenv("CMOCKA_TEST_ABORT", "1", 1); /* Makes a failed check print itself. */
+    for (; count == 2 && scenarios->name; scenarios++)
+        if (strcmp(words[1], scenarios->name) == 0) {
+            scenarios->run();
+            return EXIT_SUCCESS;
+        }
+    return EXIT_FAILURE;
+}

@@ -72,3 +72,14 @@ void launch(cl_kernel kernel, size_t global, size_t local);
 /* Builds and runs a kernel whose one argument is a buffer that starts and ends as `content`. */
 void run_over(const char *source, const char *options, size_t global, size_t local, size_t size,
               void *content);
+
+/* For a program that is run as `PROGRAM NAME`, and looked at from outside. A failed check ends it with a
+ * status that is not 0. */
+struct scenario {
+    const char *name;
+    void (*run)(void);
+};
+
+#define SCENARIO(name) {#name, name}
+/* The list ends with a zero. Returns the exit status. */
+int run_scenario(int count, char **words, const struct scenario *scenarios);

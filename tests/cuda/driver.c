@@ -1,7 +1,10 @@
 /* A fake libcuda.so.1, for testing the CUDA module where there is no GPU. It aborts on misuse, and does
  * queued work as late as it may: only when that is waited for. Every kernel adds one to its first argument's
- * word at each global id in x. FAKE_GPUS=N  FAKE_PEERS=1  FAKE_FAIL=SYMBOL:N, whose Nth call fails
- * FAKE_LOG=1, to print each symbol called */
+ * word at each global id in x.
+ *
+ * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
+ * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0.
+ * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
 
 #include <assert.h>
@@ -45,6 +48,7 @@ static struct block {
 } blocks[MOST_BLOCKS];
 static bool peers[MOST_GPUS][MOST_GPUS]; /* A context is the address of its row. */
 static _Thread_local int current = HOST;
+static _Atomic bool is_lost; /* A kernel has written outside all memory. */
 
 static bool fails(const char *symbol) {
     static _Atomic unsigned long calls;
@@ -53,7 +57,7 @@ static bool fails(const char *symbol) {
         printf("%s\n", symbol);
     size_t length = strlen(symbol);
     return wish && strncmp(wish, symbol, length) == 0 && wish[length] == ':' &&
-           ++calls == strtoul(wish + length + 1, NULL, 10);
+           (wish[length + 1] == '0' || ++calls == strtoul(wish + length + 1, NULL, 10));
 }
 
 static void unlock(const int *unused) {
@@ -66,6 +70,8 @@ static void unlock(const int *unused) {
     return UNKNOWN_ERROR
 #define IN_CONTEXT                                                                                           \
     MAY_FAIL;                                                                                                \
+    if (is_lost)                                                                                             \
+        return NV_ERROR_ILLEGAL_ADDRESS;                                                                     \
     assert(current != HOST);                                                                                 \
     __attribute__((cleanup(unlock))) const int locked = pthread_mutex_lock(&lock)
 
@@ -96,7 +102,10 @@ static void run_until(struct stream *stream, uint64_t position) {
         struct operation *operation = stream->first;
         stream->first = operation->next;
         char *to = yoke_pointer(operation->strip.to);
-        assert(operation->kind == COPY || place_of(&operation->strip, true) >= 0);
+        is_lost |= operation->kind == INCREMENT && place_of(&operation->strip, true) < 0;
+        if (is_lost)
+            operation->strip.width = 0;
+        assert(is_lost || operation->kind == COPY || place_of(&operation->strip, true) >= 0);
         if (operation->kind == COPY)
             yoke_strip_copy(&operation->strip, false);
         for (uint64_t at = 0; operation->kind == SET && at < operation->strip.width;

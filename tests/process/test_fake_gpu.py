@@ -1,15 +1,18 @@
 """The CUDA module against the fake driver of tests/cuda."""
 
 import collections
+import re
 from pathlib import Path
 
 import harness
 from harness import PREFIX, PROGRAMS, YOKE
 
+FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+
 
 class FakeGpu(harness.Case):
     def command(self, *wishes: str) -> list[str | Path]:
-        return ["env", f"LD_LIBRARY_PATH={PREFIX}/tests/fake", *wishes, YOKE, "run", PROGRAMS / "cuda_workload"]
+        return ["env", FAKE, *wishes, YOKE, "run", PROGRAMS / "cuda_workload"]
 
     def test_any_call_may_fail(self) -> None:
         *calls, outcome = self.succeed(*self.command("FAKE_LOG=1"), devices="cuda").splitlines()
@@ -44,3 +47,33 @@ class FakeGpu(harness.Case):
         said = self.succeed(*command, devices="cpu,cuda", policy="split:0,1", report="report.json")
         self.assertEqual(said, "right\n")
         self.assertEqual(list(self.last_report()["kernels"][0]["groups"]), ["cpu0"])
+
+    def test_a_gpu_that_cannot_load_a_kernel_is_passed_over(self) -> None:
+        command = self.command("FAKE_FAIL=cuLibraryLoadData:0")
+        said = self.succeed(*command, devices="cpu,cuda", policy="split:0,1", report="report.json")
+        self.assertEqual(said, "right\n")
+        self.assertEqual(list(self.last_report()["kernels"][0]["groups"]), ["cpu0"])
+
+    def test_ranks_divide_the_gpus(self) -> None:
+        for size, shares in ((2, ["01", "23"]), (3, ["0", "1", "23"]), (5, ["0", "0", "1", "2", "3"])):
+            for rank, share in enumerate(shares):
+                rank_of = [f"OMPI_COMM_WORLD_LOCAL_RANK={rank}", f"OMPI_COMM_WORLD_LOCAL_SIZE={size}"]
+                listing = self.succeed("env", FAKE, "FAKE_GPUS=4", *rank_of, YOKE, "info")
+                self.assertEqual("".join(re.findall(r"Fake GPU (\d)", listing)), share)
+
+
+class LostGpu(harness.Case):
+    def check(self, *prefix: str) -> str:
+        said = self.succeed(
+            *prefix, YOKE, "run", PROGRAMS / "cuda_lost", devices="cpu,cuda:index=0", policy="split:0,1"
+        )
+        self.assertIn("is lost: running a kernel", said.splitlines()[0])
+        self.assertIn("bytes that were lost", said)
+        return said
+
+    def test_only_what_a_fake_one_alone_held_is_lost(self) -> None:
+        self.check("env", FAKE)
+
+    def test_only_what_a_real_one_alone_held_is_lost(self) -> None:
+        self.need_gpu()
+        self.assertIn("illegal memory access", self.check())

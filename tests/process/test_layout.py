@@ -28,6 +28,7 @@ MAY_INCLUDE = {
     ),
     "api/": ("api/", "core/", "scheduler/", "memory/", *LEAVES),
     "bench/": ("bench/",),
+    "examples/": (),
 }
 
 

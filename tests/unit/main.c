@@ -2,8 +2,9 @@
 #include "tests/testing.h"
 
 int main(void) {
-    yoke_compiler_init("");
-    return RUN_SUITE(ranges) + RUN_SUITE(strips) + RUN_SUITE(settings) + RUN_SUITE(policy) +
-               RUN_SUITE(binary) + RUN_SUITE(footprint) + RUN_SUITE(soundness) >
+    static const struct yoke_settings uncached;
+    yoke_compiler_init(&uncached);
+    return RUN_SUITE(ranges) + RUN_SUITE(strips) + RUN_SUITE(settings) + RUN_SUITE(grant) +
+               RUN_SUITE(policy) + RUN_SUITE(binary) + RUN_SUITE(footprint) + RUN_SUITE(soundness) >
            0;
 }

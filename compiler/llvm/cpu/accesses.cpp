@@ -100,22 +100,30 @@ Value *Accesses::trustedFirstAddress(Value *pointer) {
         root, builder.CreateSExt(builder.CreateTrunc(distance, builder.getInt32Ty()), builder.getInt64Ty()));
 }
 
+// The first move is from garbage, which a prefetch does not mind.
+Value *Accesses::moveOf(const Instruction &access, Value *here) {
+    Value *memory = lanes.memoryOf(&access);
+    Value *move = builder.CreateSub(here, builder.CreateFreeze(builder.CreateLoad(here->getType(), memory)));
+    builder.CreateStore(here, memory);
+    return move;
+}
+
+void Accesses::fetch(Value *address) {
+    builder.CreateIntrinsic(builder.getVoidTy(), Intrinsic::prefetch,
+                            {builder.CreateIntToPtr(address, builder.getPtrTy()), builder.getInt32(0),
+                             builder.getInt32(3), builder.getInt32(1)});
+}
+
 // The processor's own prefetchers do not follow moves of a page or more, as in a grid-stride loop or down a
-// column of tiles. The first move is from garbage, which a prefetch does not mind.
+// column of tiles.
 void Accesses::prefetch(const Instruction &access, Value *address, uint64_t size) {
     if (!lanes.form.prefetches || getLoadStoreAddressSpace(&access) != globalSpace)
         return;
-    Value *memory = lanes.memoryOf(&access);
     Value *here = builder.CreateFreeze(builder.CreatePtrToInt(address, builder.getInt64Ty()));
-    Value *move = builder.CreateSub(here, builder.CreateFreeze(builder.CreateLoad(here->getType(), memory)));
-    builder.CreateStore(here, memory);
     uint64_t moves = lanes.layout.suspends && !isInTightLoop ? groupMovesAhead : movesAhead;
-    Value *ahead = builder.CreateIntToPtr(
-        builder.CreateAdd(here, builder.CreateMul(move, builder.getInt64(moves))), builder.getPtrTy());
+    Value *ahead = builder.CreateAdd(here, builder.CreateMul(moveOf(access, here), builder.getInt64(moves)));
     for (uint64_t offset = 0; offset < size + lineSize - 1; offset += lineSize)
-        builder.CreateIntrinsic(builder.getVoidTy(), Intrinsic::prefetch,
-                                {builder.CreatePtrAdd(ahead, builder.getInt64(std::min(offset, size - 1))),
-                                 builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+        fetch(builder.CreateAdd(ahead, builder.getInt64(std::min(offset, size - 1))));
 }
 
 void Accesses::store(const Instruction &leader, Value *value, Value *address, Align alignment, Value *mask) {
@@ -195,8 +203,22 @@ SmallVector<Value *> Accesses::emitStrided(const Group &group, Value *base) {
     return values;
 }
 
+// Lanes that each walk along a row of their own are more streams than the processor's prefetchers follow.
+void Accesses::prefetchEachLane(const Group &group) {
+    const Instruction &access = *group.members[0].first;
+    if (!lanes.form.prefetches || !isa<LoadInst>(access) || getLoadStoreAddressSpace(&access) != globalSpace)
+        return;
+    Value *addresses = builder.CreateFreeze(
+        builder.CreatePtrToInt(lanes.vector(group.base), lanes.widen(builder.getInt64Ty())));
+    Value *distance = builder.CreateMul(moveOf(access, builder.CreateExtractElement(addresses, uint64_t{0})),
+                                        builder.getInt64(movesAhead));
+    for (unsigned lane = 0; lane < lanes.count; lane++)
+        fetch(builder.CreateAdd(builder.CreateExtractElement(addresses, lane), distance));
+}
+
 SmallVector<Value *> Accesses::emitScattered(const Group &group) {
     SmallVector<Value *> values;
+    prefetchEachLane(group);
     for (auto [access, offset] : group.members) {
         Value *addresses = lanes.vector(group.base);
         if (offset)

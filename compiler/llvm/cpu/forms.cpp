@@ -171,6 +171,7 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
     offer(survey.touchesGlobal && !computes, lanes, true);
     offer(survey.writesOnly && !computes && knownItems(job) >= fewestStreamedItems, lanes, false, true);
     offer(computes && widest > 2 * lanes, widest / 2, false);
+    offer(survey.scattered > 1 && lanes > 8, lanes / 2, false);
     return forms;
 }
 

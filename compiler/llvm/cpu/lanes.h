@@ -89,6 +89,9 @@ private:
     bool tryJoining(Group &group, Instruction &access, Value *base, int64_t offset) const;
 
     Value *trustedFirstAddress(Value *pointer);
+    Value *moveOf(const Instruction &access, Value *here);
+    void fetch(Value *address);
+    void prefetchEachLane(const Group &group);
     void prefetch(const Instruction &access, Value *address, uint64_t size);
     void store(const Instruction &leader, Value *value, Value *address, Align alignment, Value *mask);
     SmallVector<Value *> emitStrided(const Group &group, Value *base);

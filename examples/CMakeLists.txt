@@ -1,0 +1,6 @@
+find_package(MPI COMPONENTS C)
+if(MPI_C_FOUND)
+    add_executable(heat mpi/heat.c)
+    target_link_libraries(heat PRIVATE MPI::MPI_C PkgConfig::OpenCL)
+    set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()

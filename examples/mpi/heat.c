@@ -1,0 +1,137 @@
+/* Heat on a plate, by rows over MPI ranks. Each rank runs an ordinary OpenCL kernel on whatever Yoke was
+ * granted, and swaps one row with each neighbour at every step. The checksum does not depend on the number of
+ * ranks.
+ *
+ *     mpicc heat.c -lOpenCL -o heat
+ *     mpirun -np 2 yoke run -- ./heat [SIDE [STEPS]] */
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 300
+#endif
+#include <CL/cl.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *source = "kernel void spread(global float *out, global const float *in, int side) {\n"
+                            "    int x = get_global_id(0), i = get_global_id(1) * side + x;\n"
+                            "    float left = x > 0 ? in[i - 1] : 0, right = x < side - 1 ? in[i + 1] : 0;\n"
+                            "    out[i] = 0.2f * (in[i] + left + right + in[i - side] + in[i + side]);\n"
+                            "}\n";
+
+static void check(cl_int status, const char *doing) {
+    if (status == CL_SUCCESS)
+        return;
+    fprintf(stderr, "heat: error %d while %s\n", status, doing);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    exit(EXIT_FAILURE);
+}
+
+/* A rank's rows, with one more above and below. */
+struct slab {
+    int side, first_row, rows;
+    int above, below; /* Ranks. */
+    size_t row_size;
+    float *cells;
+    cl_command_queue queue;
+    cl_kernel kernel;
+    cl_mem buffers[2];
+};
+
+static void set_up(struct slab *slab, int rank) {
+    cl_platform_id platform = NULL;
+    cl_device_id device = NULL;
+    cl_int status = CL_SUCCESS;
+    check(clGetPlatformIDs(1, &platform, NULL), "looking for a platform");
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), "looking for a device");
+    char name[256] = "";
+    cl_uint units = 0;
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
+    clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
+    printf("rank %d: %s, compute units: %u\n", rank, name, units);
+
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    check(status, "creating a context");
+    slab->queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);
+    check(status, "creating a queue");
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "building");
+    slab->kernel = clCreateKernel(program, "spread", &status);
+    check(status, "creating the kernel");
+    for (int i = 0; i < 2; i++) {
+        slab->buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, (slab->rows + 2) * slab->row_size,
+                                          slab->cells, &status);
+        check(status, "creating a buffer");
+    }
+}
+
+/* Sends one row to a neighbour, and takes another from the opposite one. */
+static void pass_row(const struct slab *slab, cl_mem buffer, int sent, int to, int received, int from) {
+    float *out = slab->cells;
+    float *in = slab->cells + slab->side;
+    if (to != MPI_PROC_NULL)
+        check(clEnqueueReadBuffer(slab->queue, buffer, CL_TRUE, sent * slab->row_size, slab->row_size, out, 0,
+                                  NULL, NULL),
+              "reading a row");
+    MPI_Sendrecv(out, slab->side, MPI_FLOAT, to, 0, in, slab->side, MPI_FLOAT, from, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    if (from != MPI_PROC_NULL)
+        check(clEnqueueWriteBuffer(slab->queue, buffer, CL_TRUE, received * slab->row_size, slab->row_size,
+                                   in, 0, NULL, NULL),
+              "writing a row");
+}
+
+static void take_step(const struct slab *slab, cl_mem out, cl_mem in) {
+    pass_row(slab, in, 1, slab->above, slab->rows + 1, slab->below);
+    pass_row(slab, in, slab->rows, slab->below, 0, slab->above);
+    clSetKernelArg(slab->kernel, 0, sizeof(cl_mem), (const void *)&out);
+    clSetKernelArg(slab->kernel, 1, sizeof(cl_mem), (const void *)&in);
+    clSetKernelArg(slab->kernel, 2, sizeof slab->side, &slab->side);
+    check(clEnqueueNDRangeKernel(slab->queue, slab->kernel, 2, (size_t[]){0, 1},
+                                 (size_t[]){slab->side, slab->rows}, NULL, 0, NULL, NULL),
+          "launching");
+}
+
+int main(int count, char **words) {
+    int rank = 0;
+    int ranks = 0;
+    MPI_Init(&count, &words);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    long side = count > 1 ? strtol(words[1], NULL, 10) : 1024;
+    long steps = count > 2 ? strtol(words[2], NULL, 10) : 100;
+    check(side < ranks || side > 32768 || steps < 0 ? CL_INVALID_VALUE : CL_SUCCESS,
+          "reading SIDE (from the number of ranks to 32768) and STEPS");
+    struct slab slab = {.side = (int)side,
+                        .first_row = (int)(side * rank / ranks),
+                        .above = rank > 0 ? rank - 1 : MPI_PROC_NULL,
+                        .below = rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL,
+                        .row_size = side * sizeof(float)};
+    slab.rows = (int)(side * (rank + 1) / ranks) - slab.first_row;
+    slab.cells = calloc(slab.rows + 2, slab.row_size);
+    check(slab.cells ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "allocating");
+    long cells = side * slab.rows;
+    for (long i = 0; i < cells; i++)
+        slab.cells[side + i] = (float)((slab.first_row * side + i) * 7919 % 1000);
+
+    set_up(&slab, rank);
+    for (long step = 0; step < steps; step++)
+        take_step(&slab, slab.buffers[1 - step % 2], slab.buffers[step % 2]);
+    check(clEnqueueReadBuffer(slab.queue, slab.buffers[steps % 2], CL_TRUE, slab.row_size,
+                              slab.rows * slab.row_size, slab.cells, 0, NULL, NULL),
+          "reading the result");
+
+    uint64_t own = 0;
+    uint64_t all = 0;
+    for (long i = 0; i < cells; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &slab.cells[i], sizeof bits);
+        own += bits * (uint64_t)(slab.first_row * side + i + 1);
+    }
+    MPI_Reduce(&own, &all, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
+    if (rank == 0)
+        printf("checksum %016llx\n", (unsigned long long)all);
+    free(slab.cells);
+    MPI_Finalize();
+    return EXIT_SUCCESS;
+}

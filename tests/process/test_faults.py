@@ -1,0 +1,73 @@
+"""What fails around Yoke gives an error or a right result: allocations, the compiler, the disk, other processes."""
+
+import os
+import random
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import harness
+from harness import PROGRAMS, TWO_MEMORIES, YOKE
+
+
+class Allocations(harness.Case):
+    def outcome(self, doomed: int) -> list[str]:
+        return self.under_yoke(PROGRAMS / "faults", str(doomed), devices=TWO_MEMORIES, policy="split:1,1").split()
+
+    def test_each_may_fail(self) -> None:
+        self.outcome(0)
+        verdict, count = self.outcome(0)
+        self.assertEqual(verdict, "right")
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            verdicts = [said[0] for said in pool.map(self.outcome, range(1, int(count) + 1))]
+        self.assertGreater(verdicts.count("refused"), 100)
+
+
+class Limits(harness.Case):
+    def test_a_build_that_never_ends_is_stopped(self) -> None:
+        self.assertIn(
+            "longer than YOKE_BUILD_SECONDS", self.scenario("endless_build", build_seconds="3", devices="cpu")
+        )
+
+    def test_a_build_that_needs_too_much_memory_is_stopped(self) -> None:
+        limited = [self.need_tool("prlimit"), "--data=700000000", PROGRAMS / "scenarios", "greedy_build"]
+        self.assertIn("ran out of memory", self.under_yoke(*limited, devices="cpu"))
+
+    def test_a_huge_source_and_endless_includes_are_refused(self) -> None:
+        (self.folder / "endless.h").write_text('#include "endless.h"\n')
+        self.assertRegex(self.scenario("past_limits"), "(?s)larger than 256 MiB.*nested too deeply")
+
+
+class Cache(harness.Case):
+    def test_many_processes_share_an_empty_one_while_some_are_killed(self) -> None:
+        command = [str(YOKE), "run", str(PROGRAMS / "scenarios"), "stencil_checksum"]
+        settings = harness.environment(cache=str(self.folder), devices="cpu")
+        programs = [subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) for _ in range(32)]
+        chance = random.Random(1)
+        for program in programs[::4]:
+            time.sleep(chance.uniform(0, 0.5))
+            program.kill()
+        results = [(program.communicate(timeout=harness.TIMEOUT)[0], program.returncode) for program in programs]
+        expected = self.scenario("stencil_checksum", cache="off")
+        self.assertEqual({result for i, result in enumerate(results) if i % 4}, {(expected, 0)})
+        self.assertEqual(self.scenario("stencil_checksum", cache=".", devices="cpu"), expected)
+
+    def test_it_stays_near_its_limit_and_spares_other_files(self) -> None:
+        own = [self.folder / name for name in ("notes.txt", "0" * 32 + ".c")]
+        for path in own:
+            path.write_text("x" * 100_000)
+        for name in ("overwrite", "scatter", "atomic", "tickets", "image_read", "image_write", "one_step"):
+            self.scenario(name, cache=".", cache_limit="40k", devices="cpu")
+        self.assertTrue(all(path.exists() for path in own))
+        self.assertTrue(0 < sum(path.stat().st_size for path in set(self.folder.iterdir()) - set(own)) <= 40 << 10)
+
+    def test_it_may_be_full_read_only_or_impossible(self) -> None:
+        self.scenario("overwrite", cache="/proc/absent/cache")
+        if self.attempt(self.need_tool("unshare"), "-rm", "mount", "-t", "tmpfs", "none", ".").returncode:
+            self.skipTest("mounting is not permitted")
+        (self.folder / "cache").mkdir()
+        for options in ("size=4k,mode=700", "ro,mode=700"):
+            script = f'mount -t tmpfs -o {options} none cache && exec "$@"'
+            self.under_yoke(
+                "unshare", "-rm", "sh", "-c", script, "sh", PROGRAMS / "scenarios", "overwrite", cache="cache"
+            )
