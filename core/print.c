@@ -21,6 +21,11 @@ static const char *text_number(const struct yoke_kernel_facts *facts, uint64_t n
     return number < facts->format_count ? yoke_facts_text(facts, offsets[number]) : "";
 }
 
+/* With a width or precision of more digits, it is no conversion. */
+static size_t count_digits(const char *text) {
+    return yoke_min(strspn(text, "0123456789"), 4);
+}
+
 /* Returns the end of the specification that starts at `percent`. The value itself says if it is a vector. */
 static const char *parse(const char *percent, struct conversion *out_conversion) {
     static const struct {
@@ -29,8 +34,8 @@ static const char *parse(const char *percent, struct conversion *out_conversion)
     } lengths[] = {{"hh", 8}, {"hl", 32}, {"h", 16}, {"ll", 64}, {"l", 64}, {"z", 64}, {"", 0}};
     const char *at = percent + 1;
     at += strspn(at, "-+ #0");
-    at += strspn(at, "0123456789");
-    at += *at == '.' ? 1 + strspn(at + 1, "0123456789") : 0;
+    at += count_digits(at);
+    at += *at == '.' ? 1 + count_digits(at + 1) : 0;
     out_conversion->head = (struct yoke_slice){percent, (size_t)(at - percent)};
     at += *at == 'v' ? 1 + strspn(at + 1, "0123456789") : 0;
     size_t length = 0;

@@ -90,8 +90,9 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
 
 void cuda_unload(struct yoke_device *device, void *kernel) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    if (!device->is_lost && cuda_enter(gpu) == NV_SUCCESS) {
-        cuda_status(gpu, cuda.library_unload(((struct cuda_kernel *)kernel)->library), "unloading a kernel");
+    if (cuda_enter(gpu) == NV_SUCCESS) {
+        int result = cuda.library_unload(((struct cuda_kernel *)kernel)->library);
+        cuda_status(gpu, device->is_lost ? NV_SUCCESS : result, "unloading a kernel");
         cuda_leave();
     }
     free(kernel);
