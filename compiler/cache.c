@@ -89,14 +89,18 @@ static uint64_t ns_of(struct timespec time) {
 }
 
 static void sweep(void) {
-    DIR *folder = opendir(cache_folder);
-    if (!folder)
+    int descriptor = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
         return;
+    DIR *folder = fdopendir(descriptor);
+    if (!folder) {
+        close(descriptor);
+        return;
+    }
     struct yoke_bytes list = {0};
     struct stat status;
     for (const struct dirent *file; (file = readdir(folder));)
-        if (is_ours(file->d_name) &&
-            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (is_ours(file->d_name) && fstatat(descriptor, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
             struct aged entry = {yoke_max(ns_of(status.st_atim), ns_of(status.st_mtim)),
                                  yoke_round_up((uint64_t)status.st_size, BLOCK), ""};
             memcpy(entry.name, file->d_name, strlen(file->d_name) + 1);
@@ -108,7 +112,7 @@ static void sweep(void) {
         qsort(entries, count, sizeof *entries, newest_first);
     for (uint64_t i = 0, total = 0; i < count; i++)
         if ((total += entries[i].size) > size_limit - size_limit / SWEEPS_PER_LIMIT * 2)
-            unlinkat(dirfd(folder), entries[i].name, 0);
+            unlinkat(descriptor, entries[i].name, 0);
     yoke_bytes_finish(&list);
     closedir(folder);
 }

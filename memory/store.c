@@ -1,5 +1,6 @@
 #include "memory/store.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
@@ -55,13 +56,15 @@ void yoke_store_release(struct yoke_store *store) {
         struct yoke_node *node = yoke_node_at(i);
         if (replica->reaches_host)
             node->device->module->forget_host_memory(node->device, store->replicas[0].address);
+        if (replica->address && (node->device || !store->borrows_host_memory))
+            yoke_node_release(node, replica->address, store->size);
+        /* Only now: while it is listed, a search for room knows that some is about to come. */
         if (replica->address && node->device) {
             pthread_mutex_lock(&node->lock);
             unlist_locked(node, replica);
             pthread_mutex_unlock(&node->lock);
         }
-        if (replica->address && (node->device || !store->borrows_host_memory))
-            yoke_node_release(node, replica->address, store->size);
+
         yoke_ranges_finish(&replica->valid);
         yoke_ranges_finish(&replica->wanted);
     }
@@ -99,8 +102,9 @@ static bool hold_unless_going(struct yoke_store *store) {
 }
 
 /* One that has been used since it was listed goes to the back, so a use costs no more than a store. */
-struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now) {
+static struct yoke_store *find_victim(struct yoke_node *node, uint64_t now, bool *out_one_is_going) {
     struct yoke_store *victim = NULL;
+    *out_one_is_going = false;
     pthread_mutex_lock(&node->lock);
     for (struct yoke_replica *replica = TAILQ_FIRST(&node->residents), *next; replica && !victim;
          replica = next) {
@@ -114,10 +118,20 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
         } else if (hold_unless_going(store)) {
             unlist_locked(node, replica);
             victim = store;
+        } else {
+            *out_one_is_going = true;
         }
     }
     pthread_mutex_unlock(&node->lock);
     return victim;
+}
+
+struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now) {
+    for (bool one_is_going;; sched_yield()) {
+        struct yoke_store *victim = find_victim(node, now, &one_is_going);
+        if (victim || !one_is_going)
+            return victim;
+    }
 }
 
 uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node) {

@@ -71,7 +71,8 @@ static void offer_whole(struct yoke_placement *placement, const struct yoke_memb
     choices->is_fed |= cost.steady.in_ns + cost.steady.out_ns > FED_SHARE * cost.steady.run_ns &&
                        yoke_machine.gpus >> member->index & 1;
     choices->now_alone[member->index] = option.now_ns;
-    choices->steady_alone[member->index] = option.steady_ns;
+    double alone_ns = option.steady_ns;
+    choices->steady_alone[member->index] = alone_ns;
     /* First launches also pay for page faults and cold caches; without some hope they would be the last. */
     unsigned samples = yoke_cost_samples(placement->launch, member, false);
     option.steady_ns -= samples == 1 || samples == 2 ? cost.steady.run_ns / 2 / samples : 0;
@@ -80,8 +81,7 @@ static void offer_whole(struct yoke_placement *placement, const struct yoke_memb
         upkeep_of(history, member->index, history->last_choice == member->index, cost.unexplained_ns);
     choices->best_whole.now_ns = fmin(choices->best_whole.now_ns, option.now_ns);
     choices->best_whole.steady_ns =
-        fmin(choices->best_whole.steady_ns,
-             choices->steady_alone[member->index] + history->upkeep_ns[member->index]);
+        fmin(choices->best_whole.steady_ns, alone_ns + history->upkeep_ns[member->index]);
     choices->members[choices->count] = member->index;
     choices->options[choices->count++] = option;
 }

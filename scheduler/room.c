@@ -65,7 +65,8 @@ static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
         return status;
     if (!was_evicting)
         evict(node, yoke_block_size(store->size));
-    return was_evicting || evictions ? YOKE_PLAN_LATER : status;
+    /* With nothing to evict, another thread may have released a buffer since the first try. */
+    return was_evicting || evictions ? YOKE_PLAN_LATER : yoke_store_address(store, node, &address);
 }
 
 /* Marks each store that the member needs as in use, or allocates it. */

@@ -30,7 +30,7 @@ enum { IS_STAGED, RESULT };
 static void join(struct cuda_line *line, struct cuda_slot *slot) {
     slot->next = NULL;
     if (line->first)
-        line->last->next = slot;
+        line->last->next = slot; /* NOLINT(clang-analyzer-core.NullDereference): set with the first. */
     else
         line->first = slot;
     line->last = slot;

@@ -92,8 +92,10 @@ static int place_of(const struct yoke_strip *strip, bool of_written) {
 
 static void add_block(uint64_t address, uint64_t size, int place) {
     struct block *block = blocks;
-    while (block->size)
-        assert(++block < blocks + MOST_BLOCKS);
+    while (block->size) {
+        block++;
+        assert(block < blocks + MOST_BLOCKS);
+    }
     *block = (struct block){address, size, place};
 }
 

@@ -15,7 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     yoke_binary_write(&binary, CL_PROGRAM_BINARY_TYPE_LIBRARY, input);
     ((unsigned char *)binary.data)[place % binary.size] ^= change;
     const char *trouble = yoke_binary_read(yoke_slice_of(&binary), &type, &code);
-    assert(change ? trouble != NULL : !trouble && yoke_slice_equal(code, input));
+    /* Code can spell out a digest itself, so that a smaller length makes a true binary with bytes after it.
+     */
+    assert(change ? trouble || code.size < input.size : !trouble && yoke_slice_equal(code, input));
     yoke_bytes_finish(&binary);
     return 0;
 }

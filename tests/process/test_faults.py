@@ -5,6 +5,7 @@ import random
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import harness
 from harness import PROGRAMS, TWO_MEMORIES, YOKE
@@ -30,7 +31,12 @@ class Limits(harness.Case):
         )
 
     def test_a_build_that_needs_too_much_memory_is_stopped(self) -> None:
-        limited = [self.need_tool("prlimit"), "--data=700000000", PROGRAMS / "scenarios", "greedy_build"]
+        limited: list[str | Path] = [
+            self.need_tool("prlimit"),
+            "--data=700000000",
+            PROGRAMS / "scenarios",
+            "greedy_build",
+        ]
         self.assertIn("ran out of memory", self.under_yoke(*limited, devices="cpu"))
 
     def test_a_huge_source_and_endless_includes_are_refused(self) -> None:

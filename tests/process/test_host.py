@@ -43,7 +43,7 @@ class Host(harness.Case):
 
     def test_a_million_commands_and_a_thousand_builds_leave_it_flat(self) -> None:
         rows = [list(map(int, line.split())) for line in self.host("soak", devices=TWO_MEMORIES).splitlines()]
-        # The threads that start late may still do so; a byte for each command, or anything for each build, may not stay.
+        # Threads may still start late; a byte for each command, or anything for each build, may not stay.
         for name, early, late, room in zip(
             ("heap", "resident", "threads", "descriptors"), rows[2], rows[-1], (300_000, 4_000_000, 2, 4), strict=True
         ):
