@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/clock.h"
 #include "core/base/log.h"
 
 static const char *cache_folder = "";
@@ -84,10 +85,6 @@ static bool is_ours(const char *name) {
            (!name[NAME_LENGTH] || (name[NAME_LENGTH] == '.' && strlen(name) == NAME_LENGTH + SUFFIX_LENGTH));
 }
 
-static uint64_t ns_of(struct timespec time) {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 static void sweep(void) {
     int descriptor = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
@@ -101,7 +98,7 @@ static void sweep(void) {
     struct stat status;
     for (const struct dirent *file; (file = readdir(folder));)
         if (is_ours(file->d_name) && fstatat(descriptor, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-            struct aged entry = {yoke_max(ns_of(status.st_atim), ns_of(status.st_mtim)),
+            struct aged entry = {yoke_max(yoke_ns_of(status.st_atim), yoke_ns_of(status.st_mtim)),
                                  yoke_round_up((uint64_t)status.st_size, BLOCK), ""};
             memcpy(entry.name, file->d_name, strlen(file->d_name) + 1);
             yoke_bytes_append(&list, &entry, sizeof entry);

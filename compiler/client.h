@@ -24,7 +24,7 @@ struct yoke_generation {
     struct yoke_slice known; /* Of yoke_known_word, by ascending offset. */
 };
 
-/* `cache_folder` is kept; empty turns the cache off. */
+/* The path of the cache is kept; an empty one turns the cache off. */
 void yoke_compiler_init(const struct yoke_settings *settings);
 
 void yoke_compile(const char *options, struct yoke_slice source, const struct yoke_header *headers,

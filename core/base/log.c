@@ -4,7 +4,7 @@
 #include <string.h>
 
 static enum yoke_log_level threshold = YOKE_LOG_ERROR;
-static _Thread_local char reason[YOKE_REASON_SIZE];
+static _Thread_local char reason[320];
 
 void yoke_log_set_level(enum yoke_log_level level) {
     threshold = level;

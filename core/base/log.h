@@ -11,7 +11,5 @@ __attribute__((format(printf, 2, 3))) void yoke_log(enum yoke_log_level level, c
 /* Logs the reason for a failure and returns `code`. */
 __attribute__((format(printf, 2, 3))) int yoke_fail(int code, const char *format, ...);
 
-enum { YOKE_REASON_SIZE = 320 };
-
 /* That of this thread's last failure, unless it has been taken. The caller frees it. May be NULL. */
 char *yoke_take_reason(void);
