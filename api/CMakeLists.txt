@@ -6,10 +6,7 @@ target_link_libraries(yoke PRIVATE yoke_core)
 yoke_guest_library(yoke)
 file(GENERATE OUTPUT ${CMAKE_BINARY_DIR}/vendors/yoke.icd CONTENT "$<TARGET_FILE:yoke>\n")
 
-add_executable(yoke_cli cli/info.c cli/main.c cli/run.c)
-target_link_libraries(yoke_cli PRIVATE yoke_base ${CMAKE_DL_LIBS})
-set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
-add_dependencies(yoke_cli yoke yoke-compiler module_cpu module_cuda)
+add_subdirectory(cli)
 
 # What `yoke run` shows to ICD loaders. It names no absolute path, so the installation can move.
 file(WRITE ${YOKE_PRIVATE_DIRECTORY}/vendors/yoke.icd "libyoke.so\n")

@@ -1,0 +1,5 @@
+add_executable(yoke_cli info.c main.c)
+target_link_libraries(yoke_cli PRIVATE yoke_base ${CMAKE_DL_LIBS})
+set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
+add_dependencies(yoke_cli yoke yoke-compiler module_cpu module_cuda)
+add_subdirectory(run)

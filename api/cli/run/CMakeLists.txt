@@ -1,0 +1,1 @@
+target_sources(yoke_cli PRIVATE run.c)
