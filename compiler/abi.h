@@ -252,10 +252,17 @@ enum yoke_use {
     YOKE_USE_CERTAIN = 4, /* Of an access: every work-item for which the guard holds makes it. */
 };
 
+/* A line of source. */
+struct yoke_origin {
+    uint32_t file; /* A text: empty for the program's own source. */
+    uint32_t line; /* 0 if it is not known. */
+};
+
 struct yoke_access {
     uint32_t argument;
     uint32_t offset; /* A node: bytes from the argument's start. */
     uint32_t size, guard, use;
+    struct yoke_origin origin;
 };
 
 /* What a work-item does in one loop, its inner loops aside. Loop 0 is the kernel's body. */
@@ -313,6 +320,8 @@ enum yoke_trait {
     YOKE_TRAIT_INLINE_PTX = 1024,
 };
 
+enum { YOKE_TRAIT_COUNT = 11 };
+
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their
  * offset from its start. */
 struct yoke_kernel_facts {
@@ -327,6 +336,8 @@ struct yoke_kernel_facts {
     uint32_t loops, loop_count;
     uint32_t accesses, access_count; /* Those with the same guard are adjacent. */
     uint32_t formats, format_count;  /* Texts that printf uses, as a table of offsets. */
+    struct yoke_origin origin;
+    struct yoke_origin trait_origins[YOKE_TRAIT_COUNT]; /* By bit: the first line that has it. */
 };
 
 static inline const void *yoke_facts_at(const struct yoke_kernel_facts *facts, uint32_t offset) {

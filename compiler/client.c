@@ -1,5 +1,6 @@
 #include "compiler/client.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "compiler/abi.h"
@@ -132,9 +133,23 @@ void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *
     yoke_put_field(&job, yoke_slice_of_text(generation->target));
     yoke_put_number(&job, generation->variant);
     yoke_put_number(&job, generation->exact_maths);
+    yoke_put_number(&job, generation->wants_assembly);
     yoke_put_field(&job, generation->facts);
     yoke_put_field(&job, generation->known);
     yoke_put_field(&job, generation->bitcode);
     enum urgency urgency = generation->variant & YOKE_VARIANT_HOT ? CAN_WAIT : URGENT;
     ask(&job, generation->only_if_cached ? ONLY_IF_CACHED : urgency, out_reply);
+}
+
+struct yoke_generated yoke_generated_of(const struct yoke_reply *reply) {
+    struct yoke_slice rest = reply->results;
+    struct yoke_generated made = {0};
+    struct yoke_slice line;
+    if (reply->verdict != YOKE_VERDICT_DONE || !yoke_take_field(&rest, &made.code) ||
+        !yoke_take_field(&rest, &made.why_scalar) || !yoke_take_field(&rest, &made.remedy) ||
+        !yoke_take_field(&rest, &made.file) || !yoke_take_field(&rest, &line) ||
+        line.size != sizeof made.line)
+        return (struct yoke_generated){0};
+    memcpy(&made.line, line.data, line.size);
+    return made;
 }

@@ -22,6 +22,14 @@ struct yoke_generation {
     bool only_if_cached; /* Otherwise the verdict is a failure, with no log. */
     struct yoke_slice facts, bitcode;
     struct yoke_slice known; /* Of yoke_known_word, by ascending offset. */
+    bool wants_assembly;
+};
+
+/* The results of a generation, borrowed from its reply. */
+struct yoke_generated {
+    struct yoke_slice code;
+    struct yoke_slice why_scalar, remedy, file; /* Empty for vectorised code, and for a GPU's. */
+    uint32_t line;
 };
 
 /* The path of the cache is kept; an empty one turns the cache off. */
@@ -34,6 +42,8 @@ void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_s
                struct yoke_reply *out_reply);
 /* Hot code is made in a process of its own, which has the priority of the first thread to ask for some. */
 void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *out_reply);
+/* All empty if the job failed. */
+struct yoke_generated yoke_generated_of(const struct yoke_reply *reply);
 void yoke_reply_finish(struct yoke_reply *reply);
 
 /* Keeps other things in the cache, under keys of the caller's that name this build of the compiler too. */

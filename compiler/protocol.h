@@ -5,7 +5,8 @@
  *   YOKE_JOB_COMPILE   options, source, then a name and a text for each embedded header -> object
  *   YOKE_JOB_ARCHIVE   options, objects...                                              -> object
  *   YOKE_JOB_LINK      options, objects...                                              -> variables, kernels
- *   YOKE_JOB_GENERATE  target, variant and exact maths (numbers), facts, known words, IR -> code
+ *   YOKE_JOB_GENERATE  target; variant, exact maths and assembly (numbers); facts, known words, IR
+ *                      -> code; then why it is scalar, a remedy, a file and a line, all empty if it is not
  *
  * A reply is a verdict (number), the log, the files consulted, then the results above. The files consulted
  * are a path and a yoke_digest each, empty for a file that was not there. An empty reply is the last of a

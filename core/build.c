@@ -57,11 +57,13 @@ static void adopt_object(struct yoke_build *build, struct yoke_reply *reply, cl_
     yoke_reply_finish(reply);
 }
 
-static void link_kernels(struct yoke_build *build) {
+/* `text` is the source, if there is just one. */
+static void link_kernels(struct yoke_build *build, struct yoke_slice text) {
     if (build->status != CL_BUILD_SUCCESS || build->binary.failed)
         return;
     struct yoke_reply reply;
     yoke_link(YOKE_JOB_LINK, "", &build->code, 1, &reply);
+    struct yoke_source *source = yoke_source_create(text);
     struct yoke_bytes routines = {0};
     struct yoke_slice variables;
     bool is_linked = accept(build, &reply) && yoke_take_field(&reply.results, &variables);
@@ -70,7 +72,7 @@ static void link_kernels(struct yoke_build *build) {
     for (struct yoke_slice facts, bitcode; is_linked && !routines.failed &&
                                            yoke_take_field(&reply.results, &facts) &&
                                            yoke_take_field(&reply.results, &bitcode);) {
-        struct yoke_routine *routine = yoke_routine_create(facts, bitcode);
+        struct yoke_routine *routine = yoke_routine_create(facts, bitcode, source);
         routines.failed |= !routine;
         yoke_bytes_append(&routines, (void *)&routine, sizeof(void *));
         if (routines.failed)
@@ -79,6 +81,7 @@ static void link_kernels(struct yoke_build *build) {
     build->routines = (struct yoke_routine **)routines.data;
     build->routine_count = routines.size / sizeof(void *);
     build->binary.failed |= routines.failed;
+    yoke_release(source);
     yoke_reply_finish(&reply);
 }
 
@@ -126,7 +129,7 @@ struct yoke_build *yoke_build_link(struct yoke_build *const *inputs, size_t coun
         adopt_object(build, &reply,
                      is_library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
         if (!is_library)
-            link_kernels(build);
+            link_kernels(build, (struct yoke_slice){0});
     }
     free(objects);
     return finish(build);
@@ -139,7 +142,7 @@ struct yoke_build *yoke_build_executable(struct yoke_slice source, const struct 
     if (build && given)
         set_binary(build, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, given->code);
     if (build)
-        link_kernels(build);
+        link_kernels(build, source);
     return finish(build);
 }
 

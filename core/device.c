@@ -58,7 +58,11 @@ void yoke_cl_device_init_auto(struct yoke_cl_device *device) {
     /* A launch's buffers must fit on one member, and pass through the host between two. */
     device->caps.memory_size =
         yoke_machine.member_count > 1 ? yoke_min(largest_memory, yoke_host_node()->capacity) : largest_memory;
-    if (yoke_machine.settings->auto_type != YOKE_TYPE_OF_MEMBERS)
-        device->caps.type =
-            yoke_machine.settings->auto_type == YOKE_TYPE_GPU ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+    device->caps.type = yoke_auto_type();
+}
+
+cl_device_type yoke_auto_type(void) {
+    enum yoke_auto_type type = yoke_machine.settings->auto_type;
+    return type == YOKE_TYPE_GPU || (type == YOKE_TYPE_OF_MEMBERS && yoke_machine.gpus) ? CL_DEVICE_TYPE_GPU
+                                                                                        : CL_DEVICE_TYPE_CPU;
 }

@@ -24,3 +24,5 @@ void yoke_cl_device_init_auto(struct yoke_cl_device *device);
 static inline uint64_t yoke_largest_buffer(const struct yoke_cl_device *device) {
     return device->caps.memory_size / 2;
 }
+/* The type that the auto device answers to. */
+cl_device_type yoke_auto_type(void);

@@ -18,6 +18,7 @@ struct yoke_event {
     cl_command_type type;
     bool is_profiled;
     uint64_t times[YOKE_TIME_COUNT]; /* To be read once it is complete. */
+    uint64_t last_step;              /* Likewise. For the trace. */
     struct yoke_signal status;
 
     pthread_mutex_t lock;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "compiler/client.h"
 #include "devices/loader.h"
@@ -44,12 +45,22 @@ static struct yoke_cl_device *next_listed(void) {
 static void list_devices(void) {
     if (settings.expose == YOKE_EXPOSE_AUTO || settings.expose == YOKE_EXPOSE_ALL)
         yoke_cl_device_init_auto(next_listed());
-    cl_device_type types[] = {[YOKE_EXPOSE_ALL] = CL_DEVICE_TYPE_ALL,
-                              [YOKE_EXPOSE_CPU] = CL_DEVICE_TYPE_CPU,
-                              [YOKE_EXPOSE_GPU] = CL_DEVICE_TYPE_GPU};
-    for (unsigned i = 0; i < yoke_machine.member_count; i++)
-        if (yoke_machine.members[i].device->caps.type & types[settings.expose])
-            yoke_cl_device_init_member(next_listed(), &yoke_machine.members[i]);
+    cl_device_type types[YOKE_EXPOSE_MEMBER + 1] = {[YOKE_EXPOSE_ALL] = CL_DEVICE_TYPE_ALL,
+                                                    [YOKE_EXPOSE_CPU] = CL_DEVICE_TYPE_CPU,
+                                                    [YOKE_EXPOSE_GPU] = CL_DEVICE_TYPE_GPU};
+    YOKE_FOR_MEMBERS (member, ~0U)
+        if (member->device->caps.type & types[settings.expose] ||
+            strcmp(member->name, settings.exposed_member) == 0)
+            yoke_cl_device_init_member(next_listed(), member);
+    if (settings.expose != YOKE_EXPOSE_MEMBER)
+        return;
+    if (platform.device_count)
+        devices[0].caps.type = yoke_auto_type();
+    else
+        yoke_log(YOKE_LOG_ERROR,
+                 "YOKE_EXPOSE=%s is not valid; the choices are: auto, all, cpu, gpu, a member that `yoke "
+                 "info` lists",
+                 settings.exposed_member);
 }
 
 static void start(void) {

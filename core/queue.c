@@ -86,6 +86,9 @@ static void unblock(struct yoke_command *command) {
 static void dependency_ended(struct yoke_waiter *waiter, cl_int status) {
     struct yoke_dependency *dependency = (struct yoke_dependency *)waiter;
     struct yoke_command *command = dependency->command;
+    if (dependency->event->last_step)
+        atomic_store_explicit(&command->task.awaited_step, dependency->event->last_step,
+                              memory_order_relaxed);
     yoke_release(dependency->event);
     if (status < 0)
         command->is_doomed = true;
@@ -99,6 +102,7 @@ static void complete(struct yoke_queue *queue, struct yoke_command *command) {
     event->times[YOKE_TIME_ENDED] = yoke_max(command->task.ended, event->times[YOKE_TIME_STARTED]);
     if (event->is_profiled && is_in_order(queue))
         queue->last_ended = event->times[YOKE_TIME_ENDED];
+    event->last_step = command->task.last_step ? command->task.last_step : command->task.awaited_step;
     yoke_command_conclude(command);
     if (command->task.status != CL_SUCCESS && !command->is_doomed) {
         queue->failure = command->task.status;

@@ -6,9 +6,25 @@
 #include "compiler/client.h"
 #include "core/hot.h"
 #include "core/platform.h"
+#include "scheduler/report.h"
 
 /* A kernel that has run for less than this costs little to learn about again. */
 enum { SHORTEST_KEPT_NS = 2000000 };
+
+static void destroy_source(struct yoke_object *object) {
+    free(object);
+}
+
+struct yoke_source *yoke_source_create(struct yoke_slice text) {
+    struct yoke_source *source =
+        text.size && yoke_report_is_wanted() ? malloc(sizeof *source + text.size) : NULL;
+    if (!source)
+        return NULL;
+    yoke_object_init(&source->object, YOKE_RELEASED, destroy_source);
+    source->size = text.size;
+    memcpy(source->text, text.data, text.size);
+    return source;
+}
 
 static void destroy(struct yoke_object *object) {
     struct yoke_routine *routine = (struct yoke_routine *)object;
@@ -20,12 +36,14 @@ static void destroy(struct yoke_object *object) {
                 device->module->unload(device, routine->codes[i].variants[variant].kernel);
     }
     yoke_history_destroy(routine->history);
+    yoke_release(routine->source);
     yoke_bytes_finish(&routine->facts_storage);
     yoke_bytes_finish(&routine->bitcode);
     free(routine);
 }
 
-struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode) {
+struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode,
+                                         struct yoke_source *source) {
     struct yoke_routine *routine =
         calloc(1, sizeof *routine + yoke_machine.member_count * sizeof *routine->codes);
     if (!routine)
@@ -36,22 +54,32 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     routine->digests[0] = yoke_digest_of(facts);
     routine->digests[1] = yoke_digest_of(bitcode);
     routine->facts = (const struct yoke_kernel_facts *)routine->facts_storage.data;
+    routine->source = yoke_retain(source);
+    struct yoke_slice text =
+        source ? (struct yoke_slice){source->text, source->size} : (struct yoke_slice){0};
     if (routine->facts && !routine->bitcode.failed &&
-        (routine->history = yoke_history_create(routine->facts)))
+        (routine->history = yoke_history_create(routine->facts, text)))
         return routine;
     destroy(&routine->object);
     return NULL;
 }
 
+struct yoke_generation yoke_routine_generation(const struct yoke_routine *routine, const char *target) {
+    return (struct yoke_generation){.target = target,
+                                    .exact_maths = yoke_machine.settings->math == YOKE_MATH_EXACT,
+                                    .facts = yoke_slice_of(&routine->facts_storage),
+                                    .bitcode = yoke_slice_of(&routine->bitcode)};
+}
+
 cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_request *request,
                          struct yoke_code *out_code) {
     struct yoke_device *device = request->member->device;
+    struct yoke_generation generation = yoke_routine_generation(routine, device->caps.target);
+    generation.variant = request->variant;
+    generation.only_if_cached = request->only_if_cached;
+    generation.known = request->known;
     struct yoke_reply reply;
-    yoke_generate(&(struct yoke_generation){device->caps.target, request->variant,
-                                            yoke_machine.settings->math == YOKE_MATH_EXACT,
-                                            request->only_if_cached, yoke_slice_of(&routine->facts_storage),
-                                            yoke_slice_of(&routine->bitcode), request->known},
-                  &reply);
+    yoke_generate(&generation, &reply);
     bool is_made = reply.verdict == YOKE_VERDICT_DONE;
     if (reply.log.size)
         yoke_log(is_made ? YOKE_LOG_INFO : request->on_failure, "%.200s on %s%s: %.*s",
@@ -60,10 +88,12 @@ cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_re
                  reply.log.data);
 
     cl_int status = CL_OUT_OF_RESOURCES;
-    struct yoke_slice text = {0};
+    struct yoke_generated made = yoke_generated_of(&reply);
     struct yoke_bytes terminated = {0};
-    if (is_made && yoke_take_field(&reply.results, &text))
-        yoke_bytes_append(&terminated, text.data, text.size);
+    if (made.code.size)
+        yoke_bytes_append(&terminated, made.code.data, made.code.size);
+    if (made.code.size && device->caps.type != CL_DEVICE_TYPE_GPU)
+        yoke_report_scalar(routine->history, made.why_scalar, made.file, made.line);
     if (terminated.data) {
         void *kernel = NULL;
         status = device->module->load(device, terminated.data, terminated.size, routine->facts, &kernel,

@@ -2,7 +2,7 @@
  * ahead of time in the background. */
 #pragma once
 
-#include "compiler/protocol.h"
+#include "compiler/client.h"
 #include "core/object.h"
 #include "scheduler/launch.h"
 
@@ -12,8 +12,16 @@ struct yoke_code {
     bool is_being_made; /* Guarded by the routine's lock. */
 };
 
-struct yoke_routine {
+/* A program's source, kept for the lines that the report quotes. */
+struct yoke_source {
     struct yoke_object object; /* Never a handle. */
+    size_t size;
+    char text[];
+};
+
+struct yoke_routine {
+    struct yoke_object object;  /* Never a handle. */
+    struct yoke_source *source; /* Retained. May be NULL. */
     const struct yoke_kernel_facts *facts;
     struct yoke_bytes facts_storage, bitcode;
     struct yoke_digest digests[2]; /* Of those two. */
@@ -37,8 +45,11 @@ struct yoke_code_request {
     enum yoke_log_level on_failure;
 };
 
+/* NULL if no report wants it, or there is no memory. */
+struct yoke_source *yoke_source_create(struct yoke_slice text);
 /* NULL if there is no memory. */
-struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode);
+struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode,
+                                         struct yoke_source *source);
 /* Starts making the code that most launches need. */
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members);
 /* Waits for code that suits the variant and the group size. */
@@ -46,6 +57,9 @@ cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member 
                          uint64_t group_size, void **out_kernel);
 /* Puts what has been learned of its costs in the cache, whenever that has grown by much. */
 void yoke_routine_keep_costs(struct yoke_routine *routine);
+
+/* The job that makes its ordinary code. */
+struct yoke_generation yoke_routine_generation(const struct yoke_routine *routine, const char *target);
 
 /* For core/hot.c. */
 

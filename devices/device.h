@@ -56,6 +56,7 @@ struct yoke_work {
     bool is_shared;      /* Other members have parts of its launch, and may be keeping the cores busy. */
     bool is_brief; /* It will take only microseconds, so the end of earlier work may be noticed with its own.
                     */
+    float expected_ns;   /* Of a piece, or 0: for sharing out the time of several that are noticed at once. */
     struct yoke_job job; /* For the module. */
     void *scratch[4];    /* For the module. */
 };

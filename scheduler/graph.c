@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "scheduler/trace.h"
 
 /* Tasks that are planned and unfinished at once. More keeps devices busier and overlaps more; fewer keeps
  * planning cheap and lets what is learned act sooner. */
@@ -35,6 +36,7 @@ static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct task_list waiting, finished;
 static struct yoke_step *first_ready, *last_ready;
 static unsigned planned_count;
+static uint64_t task_count, step_count;
 static bool is_postponed;
 static _Atomic bool
     is_gpu_bound; /* The latest work went to a GPU alone, so the cores have nothing better to do. */
@@ -119,6 +121,9 @@ static void end_locked(struct yoke_step *step, cl_int status) {
             task->last_ended ? yoke_min(task->first_started, step->work.started) : step->work.started;
         task->last_ended = yoke_max(task->last_ended, step->work.ended);
     }
+    task->last_step = step->serial;
+    if (yoke_trace_is_on)
+        yoke_trace_step(step, status);
     if (step->learn)
         step->learn(step, status);
     is_postponed = false;
@@ -205,6 +210,7 @@ void yoke_graph_run(void) {
 
 void yoke_graph_add(struct yoke_task *task) {
     yoke_graph_lock();
+    task->serial = ++task_count;
     push(&waiting, task);
     yoke_graph_unlock();
 }
@@ -219,13 +225,30 @@ struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struc
     struct yoke_step *step = malloc(sizeof *step);
     if (!step)
         return NULL;
-    *step =
-        (struct yoke_step){.work.done = work_done, .issue = issue, .task = task, .blockers = 1, .holds = 1};
+    *step = (struct yoke_step){.work.done = work_done,
+                               .issue = issue,
+                               .task = task,
+                               .serial = ++step_count,
+                               .causes = {atomic_load_explicit(&task->awaited_step, memory_order_relaxed)},
+                               .blockers = 1,
+                               .holds = 1};
     task->unfinished++;
     return step;
 }
 
+/* Keeps the latest few, the latest first. */
+static void note_cause(struct yoke_step *step, uint64_t serial) {
+    for (uint64_t *cause = step->causes; cause < step->causes + YOKE_MOST_CAUSES && *cause != serial;
+         cause++) {
+        uint64_t lesser = yoke_min(*cause, serial);
+        *cause = yoke_max(*cause, serial);
+        serial = lesser;
+    }
+}
+
 static void follow(struct yoke_step *step, struct yoke_step *earlier, bool inherits) {
+    if (yoke_trace_is_on)
+        note_cause(step, earlier->serial);
     bool trails =
         step->may_trail && earlier->is_piece && earlier->work.is_brief && step->device == earlier->device;
     if (trails)

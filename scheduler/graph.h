@@ -27,6 +27,12 @@ struct yoke_task {
     bool has_timed_step;
     bool is_profiled; /* The times must be exact. */
     const void *lane; /* If set, its pieces run after the timed steps of earlier tasks in that lane. */
+    uint64_t moved;   /* Bytes between memories. */
+    /* For the trace: its number; the step that ended the last event it waited for; and its own last to end.
+     */
+    uint64_t serial;
+    _Atomic uint64_t awaited_step;
+    uint64_t last_step;
     unsigned unfinished;
     struct yoke_task *next;
 };
@@ -44,6 +50,8 @@ void yoke_graph_unlock(void);
 
 /* The rest is for `plan`. */
 
+enum { YOKE_MOST_CAUSES = 3 };
+
 struct yoke_step {
     union {
         struct yoke_work work;
@@ -60,15 +68,15 @@ struct yoke_step {
     struct yoke_device *device;
     const void *subject;           /* For `issue` and `learn`. */
     struct yoke_bytes data;        /* For `issue`; freed with the step. */
-    struct yoke_store *replicated; /* Of a copy that makes a store's bytes valid on one more node: that store,
-                                      and that node. */
-    struct yoke_node *destination;
-    bool is_pipelined; /* A copy that runs beside the launch that it serves. */
-    bool is_piece;     /* Its device runs pieces in the order they are issued. */
+    struct yoke_store *replicated; /* Of a copy that makes a store's bytes valid on one more node. */
+    const struct yoke_node *source, *destination; /* Of a copy, a fill or a merging. */
+    const char *quoted_verb;                      /* Which of those it is, as JSON. */
+    uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */
+    bool is_pipelined;                            /* A copy that runs beside the launch that it serves. */
+    bool is_piece;                                /* Its device runs pieces in the order they are issued. */
     bool may_trail; /* A copy that its device can put behind brief pieces, with no trip through the host. */
     bool has_siblings; /* It is one of several pieces. */
-
-    bool is_timed; /* It is what the command is, not preparation for it. */
+    bool is_timed;     /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
     unsigned blockers, holds;

@@ -11,13 +11,14 @@
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
 enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_RANGES = 1 << 19 };
 
-struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts) {
+struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, struct yoke_slice source) {
     size_t paces = 2UL * YOKE_SIZE_CLASSES * yoke_machine.member_count;
     struct yoke_history *history =
         calloc(1, sizeof *history + paces * sizeof *history->paces + facts->block_size);
     if (!history)
         return NULL;
     history->facts = facts;
+    history->source = source;
     history->paces = (struct yoke_pace *)(history + 1);
     history->relevant = (unsigned char *)(history->paces + paces);
     history->last_choice = UINT_MAX;

@@ -48,7 +48,8 @@ enum { YOKE_SIZE_CLASSES = 12, YOKE_SHAPE_BUCKETS = 64 };
 
 struct yoke_history {
     const struct yoke_kernel_facts *facts;
-    unsigned char *relevant; /* By byte of the block: 0xff if footprints depend on it. */
+    struct yoke_slice source; /* Of its program, if the report wants it. */
+    unsigned char *relevant;  /* By byte of the block: 0xff if footprints depend on it. */
     struct yoke_shape *shapes[YOKE_SHAPE_BUCKETS]; /* By a hash of the key. The most recent first. */
     uint64_t ranges_held;                          /* By the footprints made since all were last dropped. */
     struct yoke_bytes key;                         /* Scratch. */

@@ -146,7 +146,7 @@ static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
         if (store->size >= YOKE_PIPELINE_PART)
             yoke_expect_new_stores_on(store->habits.home);
     }
-    yoke_report_launch(launch->history, !yoke_is_one_member(launch->workers),
+    yoke_report_launch(launch,
                        placement->why_whole ? placement->why_whole : "one member took every work-group");
     yoke_moves_next_round();
     return status;

@@ -14,8 +14,9 @@ struct yoke_binding {
 /* What the scheduler has learned about one kernel. */
 struct yoke_history;
 
-/* `facts` outlives it. NULL if there is no memory. Neither needs the graph's lock. */
-struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts);
+/* `facts` and `source`, which may be empty, outlive it. NULL if there is no memory. Neither needs the graph's
+ * lock. */
+struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, struct yoke_slice source);
 void yoke_history_destroy(struct yoke_history *history);
 
 /* How long its pieces have run on a member. Needs no lock. */

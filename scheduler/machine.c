@@ -8,6 +8,7 @@
 #include "memory/crew.h"
 #include "memory/host.h"
 #include "scheduler/report.h"
+#include "scheduler/trace.h"
 
 struct yoke_machine yoke_machine;
 
@@ -51,5 +52,6 @@ void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device 
     }
     if (settings->policy == YOKE_POLICY_RANDOM)
         yoke_nodes_poison();
-    yoke_report_init(settings->report);
+    yoke_report_init();
+    yoke_trace_init();
 }

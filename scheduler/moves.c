@@ -91,6 +91,8 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     step->work.is_brief = area->size < YOKE_PIPELINE_PART;
     step->is_timed = mover->is_timed;
     step->device = node->device;
+    step->source = step->destination = node;
+    step->quoted_verb = issue == issue_copy ? "\"copy\"" : issue == issue_fill ? "\"fill\"" : "\"merge\"";
     touch_strips(step, node, true);
     if (step->is_timed)
         yoke_step_keep_lane(step);
@@ -114,11 +116,13 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     copy->trails = false;
     touch_strips(step, from, false);
     step->replicated = mover->base.replicated;
-    step->destination = to;
+    step->source = from;
     bool shows_link = (!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices();
     step->learn = shows_link ? learn_link : note_failure;
-    if (to != from)
+    if (to != from) {
+        mover->task->moved += copy->size;
         yoke_report_transfer(from, to, copy->size);
+    }
     return yoke_step_commit(step);
 }
 

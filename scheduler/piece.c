@@ -28,6 +28,7 @@ static void learn(struct yoke_step *step, cl_int status) {
     history->running--;
     if (status != CL_SUCCESS)
         return;
+    yoke_report_time(history, member, &step->work);
     uint64_t ns = step->work.ended - step->work.started;
     atomic_store_explicit(&history->spent_ns[member->index], yoke_history_spent_ns(history, member) + ns,
                           memory_order_relaxed);
@@ -89,6 +90,7 @@ static void choose_timing(const struct yoke_launch *launch, const struct yoke_pi
         return;
     bool is_known = yoke_cost_samples(launch, member, request->is_shared) > 0;
     double ns = yoke_run_ns(launch, member, request->is_shared, (double)yoke_product(piece->group_count));
+    piece->work.expected_ns = (float)ns;
     piece->work.is_brief = is_known && ns < BRIEF_NS;
     bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU ? !piece->work.is_brief : ns > LONG_NS;
     piece->work.may_skip_times = is_known && !is_free && !request->is_shared && !launch->task.is_profiled &&

@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "scheduler/footprint.h"
 #include "scheduler/merge.h"
+#include "scheduler/obstacle.h"
 #include "scheduler/stream.h"
 
 /* With fewer slabs than this, a dimension cannot be shared out evenly. */
@@ -59,30 +60,18 @@ static void examine(struct yoke_placement *placement) {
 
 /* What keeps a launch in one piece, or NULL. */
 static const char *obstacle(const struct yoke_placement *placement) {
-    uint32_t traits = placement->launch->facts->traits;
-    if (traits & YOKE_TRAIT_PRINTS)
-        return "it calls printf";
-    if (traits & YOKE_TRAIT_INLINE_PTX)
-        return "it has inline PTX";
-    if (traits & YOKE_TRAIT_SPINS)
-        return "a loop waits on global memory";
-    if (traits & YOKE_TRAIT_LOCK_STEP)
-        return "it relies on lock-step through volatile local memory";
+    const struct yoke_obstacle *in_code = yoke_obstacle_of(placement->launch->facts->traits);
+    if (in_code && !in_code->is_tie)
+        return in_code->reason;
     return yoke_product(placement->whole->box.count) == 1 ? "it has one work-group" : NULL;
 }
 
 /* What keeps a launch in one memory, or NULL. */
 static const char *tie(const struct yoke_launch *launch) {
-    uint32_t traits = launch->facts->traits;
-    if (traits & YOKE_TRAIT_USES_VARIABLES)
-        return "it uses program-scope variables";
-    if (launch->reached_count)
-        return "it follows pointers in shared virtual memory";
-    if (traits & YOKE_TRAIT_WRITES_IMAGES)
-        return "it writes an image";
-    if (traits & YOKE_TRAIT_GLOBAL_ATOMICS)
-        return "it uses atomics on global memory whose order or results matter";
-    return traits & YOKE_TRAIT_GLOBAL_VOLATILE ? "it accesses volatile global memory" : NULL;
+    const struct yoke_obstacle *in_code = yoke_obstacle_of(launch->facts->traits);
+    if (in_code)
+        return in_code->reason;
+    return launch->reached_count ? "it follows pointers in shared virtual memory" : NULL;
 }
 
 yoke_members yoke_sharers(struct yoke_placement *placement) {

@@ -162,7 +162,7 @@ int main(int count, char **words) {
     memcpy((char *)&block + yoke_facts_argument(facts, 2)->offset, &(int){8192}, sizeof(int));
     static struct yoke_history *history;
     static struct yoke_store *stores[2];
-    history = yoke_history_create(facts);
+    history = yoke_history_create(facts, (struct yoke_slice){0});
     for (int i = 0; i < 2; i++) {
         stores[i] = yoke_store_create(SIZE, NULL); /* Its pages are never touched. */
         touch_on_host(stores[i], true);

@@ -20,6 +20,13 @@ public:
 
     uint32_t text(const std::string &content) { return table(ArrayRef(content.c_str(), content.size() + 1)); }
 
+    yoke_origin origin(const Origin &place) {
+        auto [file, isNew] = files.try_emplace(place.file);
+        if (isNew)
+            file->second = text(place.file);
+        return {file->second, place.line};
+    }
+
     std::string finish(const yoke_kernel_facts &header) {
         memcpy(bytes.data(), &header, sizeof header);
         return bytes;
@@ -27,6 +34,7 @@ public:
 
 private:
     std::string bytes = std::string(sizeof(yoke_kernel_facts), '\0');
+    StringMap<uint32_t> files;
 };
 
 StringRef metadataText(const Function &source, StringRef kind, unsigned index) {
@@ -165,6 +173,7 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     facts.name = writer.text(source.getName().str());
     facts.symbol = writer.text(symbolOf(source.getName()));
     facts.attributes = writer.text(attributesOf(source));
+    facts.origin = writer.origin(originOf(source));
     if (source.getFnAttribute("uniform-work-group-size").getValueAsString() == "false")
         facts.traits = YOKE_TRAIT_NON_UNIFORM;
     if (const MDNode *sizes = source.getMetadata("reqd_work_group_size")) {
@@ -184,8 +193,13 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     facts.block_size = blockSize;
 
     Footprint footprint = findFootprint(kernel, arguments);
-    for (const yoke_access &access : footprint.accesses)
+    std::vector<yoke_access> accesses;
+    for (const auto &[access, origin] : footprint.accesses) {
         arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
+        accesses.emplace_back(access).origin = writer.origin(origin);
+    }
+    for (auto [bit, origin] : enumerate(footprint.traitOrigins))
+        facts.trait_origins[bit] = writer.origin(origin);
     for (auto [argument, writes] : zip(arguments, footprint.writes)) {
         argument.merge = writes.merge;
         argument.write_width = writes.width;
@@ -204,7 +218,7 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     put(footprint.nodes, facts.nodes, facts.node_count);
     put(footprint.guards, facts.guards, facts.guard_count);
     put(footprint.loops, facts.loops, facts.loop_count);
-    put(footprint.accesses, facts.accesses, facts.access_count);
+    put(accesses, facts.accesses, facts.access_count);
     put(texts, facts.formats, facts.format_count);
     return writer.finish(facts);
 }

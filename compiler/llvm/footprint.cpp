@@ -54,24 +54,31 @@ public:
         for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&kernel))
             for (Instruction &instruction : *block)
                 visit(instruction);
-        if (spinsOnMemory(kernel, false))
-            result.traits |= YOKE_TRAIT_SPINS;
+        if (const Instruction *read = findSpin(kernel, false))
+            addTrait(YOKE_TRAIT_SPINS, *read);
         // What assembly does with an address cannot be told.
         if (result.traits & YOKE_TRAIT_INLINE_PTX && result.traits & YOKE_TRAIT_SEES_ADDRESSES)
             for (uint32_t buffer : memoryArguments())
-                anywhere[buffer] |= YOKE_USE_READ | YOKE_USE_WRITE;
-        for (auto [argument, use] : enumerate(anywhere))
-            if (use)
+                anywhere[buffer].first |= YOKE_USE_READ | YOKE_USE_WRITE;
+        for (auto [argument, unknown] : enumerate(anywhere))
+            if (unknown.first)
                 result.accesses.push_back(
-                    {static_cast<uint32_t>(argument), expressions.unknown(64), 1, 0, use});
+                    {{static_cast<uint32_t>(argument), expressions.unknown(64), 1, 0, unknown.first, {}},
+                     unknown.second});
         llvm::sort(result.accesses,
-                   [](const yoke_access &a, const yoke_access &b) { return a.guard < b.guard; });
+                   [](const auto &a, const auto &b) { return a.first.guard < b.first.guard; });
         countOperations();
         result.nodes = std::move(expressions.nodes);
         return std::move(result);
     }
 
 private:
+    void addTrait(yoke_trait trait, const Instruction &cause) {
+        Origin &origin = result.traitOrigins[Log2_32(trait)];
+        origin = origin.line ? origin : originOf(cause);
+        result.traits |= trait;
+    }
+
     void countOperations() {
         DenseMap<const Loop *, uint32_t> numbers = {{nullptr, 0}};
         result.loops.push_back({});
@@ -147,15 +154,17 @@ private:
 
     void visit(Instruction &instruction) {
         const DataLayout &layout = kernel.getDataLayout();
+        if (queryOf(&instruction) == YOKE_QUERY_PRINT_BUFFER)
+            addTrait(YOKE_TRAIT_PRINTS, instruction);
         if (queryOf(&instruction) == YOKE_QUERY_VARIABLES)
-            result.traits |= YOKE_TRAIT_USES_VARIABLES;
+            addTrait(YOKE_TRAIT_USES_VARIABLES, instruction);
         if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isInlineAsm()) {
-            result.traits |= YOKE_TRAIT_INLINE_PTX;
+            addTrait(YOKE_TRAIT_INLINE_PTX, instruction);
             if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
-                result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
+                addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         }
         if (exposesAddress(instruction))
-            result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
+            addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {
             note(instruction, load->getPointerOperand(), layout.getTypeStoreSize(load->getType()),
                  YOKE_USE_READ);
@@ -206,20 +215,20 @@ private:
         uint32_t width = use & YOKE_USE_WRITE ? widthOf(access, size) : writes.width;
         if (!merge || (writes.isTouched &&
                        (*merge != writes.merge || (*merge != YOKE_MERGE_CHANGES && width != writes.width))))
-            result.traits |= YOKE_TRAIT_GLOBAL_ATOMICS;
+            addTrait(YOKE_TRAIT_GLOBAL_ATOMICS, access);
         writes = {merge.value_or(YOKE_MERGE_CHANGES), std::min(writes.width, width), true};
     }
 
     void note(Instruction &instruction, Value *pointer, uint64_t size, uint32_t use) {
         if (pointer->getType()->getPointerAddressSpace() == localSpace) {
             if (instruction.isVolatile() && isa<StoreInst>(instruction))
-                result.traits |= YOKE_TRAIT_LOCK_STEP;
+                addTrait(YOKE_TRAIT_LOCK_STEP, instruction);
             return;
         }
         SmallVector<uint32_t> buffers;
         bool isTraced = buffersOf(pointer, buffers);
         if (!isTraced) {
-            result.traits |= YOKE_TRAIT_SEES_ADDRESSES;
+            addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
             buffers = memoryArguments();
         }
         if (buffers.empty())
@@ -227,14 +236,14 @@ private:
         for (uint32_t buffer : buffers)
             noteMerge(instruction, size, use, result.writes[buffer]);
         if (instruction.isVolatile())
-            result.traits |= YOKE_TRAIT_GLOBAL_VOLATILE;
+            addTrait(YOKE_TRAIT_GLOBAL_VOLATILE, instruction);
 
         bool isImage = isTraced && arguments[buffers[0]].kind == YOKE_ARGUMENT_IMAGE;
         if (isImage && use & YOKE_USE_WRITE)
-            result.traits |= YOKE_TRAIT_WRITES_IMAGES;
+            addTrait(YOKE_TRAIT_WRITES_IMAGES, instruction);
         if (!isTraced || isImage || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
             for (uint32_t buffer : buffers)
-                anywhere[buffer] |= use;
+                anywhere[buffer] = {anywhere[buffer].first | use, originOf(instruction)};
             return;
         }
         Context context = contextOf(instruction.getParent());
@@ -244,7 +253,9 @@ private:
         Expressions::Node offset = expressions.of(pointer);
         for (uint32_t buffer : buffers)
             if (seen.insert({buffer, offset, size, context.guard, use}).second)
-                result.accesses.push_back({buffer, offset, static_cast<uint32_t>(size), context.guard, use});
+                result.accesses.push_back(
+                    {{buffer, offset, static_cast<uint32_t>(size), context.guard, use, {}},
+                     originOf(instruction)});
     }
 
     Function &kernel;
@@ -255,7 +266,8 @@ private:
     Expressions expressions;
     DenseMap<BasicBlock *, Context> contexts;
     std::set<std::tuple<uint32_t, uint32_t, uint64_t, uint32_t, uint32_t>> seen;
-    std::vector<uint32_t> anywhere; // By argument: the use of accesses with no known address.
+    // By argument: the use of accesses with no known address, and where the last is.
+    std::vector<std::pair<uint32_t, Origin>> anywhere;
     Footprint result;
 };
 

@@ -2,16 +2,17 @@
 // compiler/abi.h. It is sound: an address that it cannot follow is anywhere in the buffer.
 #pragma once
 
-#include "compiler/llvm/llvm.h"
+#include "compiler/llvm/origin.h"
 
 namespace yoke {
 
 struct Footprint {
     std::vector<yoke_expression> nodes;
     std::vector<yoke_guard> guards;
-    std::vector<yoke_access> accesses;
+    std::vector<std::pair<yoke_access, Origin>> accesses;
     std::vector<yoke_loop> loops;
     uint32_t traits = 0;
+    std::array<Origin, YOKE_TRAIT_COUNT> traitOrigins; // By bit.
     struct Writes {
         yoke_merge merge = YOKE_MERGE_CHANGES;
         uint32_t width = 8;

@@ -10,6 +10,7 @@
 
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/options.h"
+#include "compiler/llvm/origin.h"
 
 extern "C" const char yoke_opencl_header[];
 
@@ -19,7 +20,6 @@ namespace {
 // Folders that exist only in memory.
 constexpr StringLiteral systemFolder = "/<yoke>/include";
 constexpr StringLiteral headerFolder = "/<yoke>/headers";
-constexpr StringLiteral sourceName = "<source>";
 
 // The real file system, noting each file asked for: a header that appears later must spoil a cached build
 // just as one that changes does.
@@ -107,6 +107,9 @@ std::vector<const char *> clangArguments(const Source &source) {
         // No pass may see the IR before it is pinned. Real kernels pun types freely.
         "-O2", "-disable-llvm-passes", "-fno-strict-float-cast-overflow", "-relaxed-aliasing", "-fno-builtin",
         "-ffp-contract=on", "-discard-value-names", "-ferror-limit", "50",
+        // For the lines that reports name. A binary does not depend on the folder that it was made in.
+        "-debug-info-kind=line-tables-only", "-gno-column-info", "-dwarf-version=4",
+        "-fdebug-compilation-dir=.",
         // Clang refuses a function called main, and knows only the longer spelling of asm.
         "-Dmain(...)=__renamed_main(__VA_ARGS__)", "-Dasm=__asm__",
         // These were warnings when most kernels were written.

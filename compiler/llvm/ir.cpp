@@ -53,26 +53,27 @@ Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate) {
     return builder.CreateSelect(isPrivate, builder.getInt32(YOKE_SPACE_PRIVATE), otherwise);
 }
 
-bool spinsOnMemory(Function &function, bool inLocalToo) {
+const Instruction *findSpin(Function &function, bool inLocalToo) {
     DominatorTree dominators(function);
     LoopInfo loops(dominators);
-    SetVector<Instruction *> dependent;
+    MapVector<Instruction *, const Instruction *> dependent; // And the read that each depends on.
     for (Instruction &access : instructions(function)) {
         if (!loops.getLoopFor(access.getParent()) || !isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(access))
             continue;
         unsigned space = access.getOperand(0)->getType()->getPointerAddressSpace();
         if (access.isAtomic() ? inLocalToo || space != localSpace
                               : access.isVolatile() && space == globalSpace)
-            dependent.insert(&access);
+            dependent.insert({&access, &access});
     }
     for (size_t i = 0; i < dependent.size(); i++) {
-        const Loop *loop = loops.getLoopFor(dependent[i]->getParent());
-        if (loop && dependent[i]->isTerminator() && loop->isLoopExiting(dependent[i]->getParent()))
-            return true;
-        for (User *user : dependent[i]->users())
-            dependent.insert(cast<Instruction>(user));
+        auto [instruction, read] = *(dependent.begin() + i);
+        const Loop *loop = loops.getLoopFor(instruction->getParent());
+        if (loop && instruction->isTerminator() && loop->isLoopExiting(instruction->getParent()))
+            return read;
+        for (User *user : instruction->users())
+            dependent.insert({cast<Instruction>(user), read});
     }
-    return false;
+    return nullptr;
 }
 
 Function &kernelOf(Module &module) {
@@ -132,7 +133,8 @@ void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
 Error verify(const Module &module, StringRef stage) {
     std::string complaint;
     raw_string_ostream stream(complaint);
-    if (verifyModule(module, &stream))
+    bool lacksDebugInfo = false; // Imported functions have lines, but none of the tables around them.
+    if (verifyModule(module, &stream, &lacksDebugInfo))
         return failure("internal error: invalid IR after " + stage + ": " + complaint);
     return Error::success();
 }

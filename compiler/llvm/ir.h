@@ -36,9 +36,9 @@ Value *createSpace(IRBuilder<> &builder, Value *isLocal, Value *isPrivate);
 enum class LaneOperation { meet, active, ballot, shuffle };
 std::optional<LaneOperation> laneOperationOf(const Value *value);
 
-// Whether a loop goes on or ends by a value that other work-items may change meanwhile: one in global memory
-// or, if `inLocalToo`, in local memory.
-bool spinsOnMemory(Function &function, bool inLocalToo);
+// The read, if any, by whose value a loop goes on or ends and which other work-items may change meanwhile:
+// one of global memory or, if `inLocalToo`, of local memory.
+const Instruction *findSpin(Function &function, bool inLocalToo);
 
 Function &kernelOf(Module &module);
 

@@ -11,6 +11,7 @@
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/importer.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/origin.h"
 #include "compiler/llvm/passes.h"
 
 extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_edges_end[], yoke_half[],
@@ -185,6 +186,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     Expected<std::string> facts = describeKernel(source, kernel, *formats);
     if (!facts)
         return facts.takeError();
+    dropLocations(kernel);
     return LinkedKernel{*facts, writeBitcode(module)};
 }
 

@@ -139,6 +139,7 @@ void answerGenerate(Request &request, Reply &reply) {
     auto [architecture, details] = request.field().split(':');
     auto variant = static_cast<unsigned>(request.number());
     bool exactMaths = request.number();
+    bool wantsAssembly = request.number();
     std::unique_ptr<MemoryBuffer> facts = MemoryBuffer::getMemBufferCopy(request.field()); // To align them.
     std::unique_ptr<MemoryBuffer> known = MemoryBuffer::getMemBufferCopy(request.field());
     LLVMContext context;
@@ -149,17 +150,24 @@ void answerGenerate(Request &request, Reply &reply) {
     if (architecture != "x86-64" && architecture != "ptx")
         return reply.fail(failure("there is no code generator for '" + architecture + "'"));
     auto [processor, features] = details.split(':');
+    Hindrance hindrance;
     Generation job = {**module,
                       *reinterpret_cast<const yoke_kernel_facts *>(facts->getBufferStart()),
                       processor,
                       features,
                       variant,
                       exactMaths,
+                      wantsAssembly,
                       {reinterpret_cast<const yoke_known_word *>(known->getBufferStart()),
                        known->getBufferSize() / sizeof(yoke_known_word)},
-                      reply.logStream};
+                      reply.logStream,
+                      hindrance};
     Expected<std::string> code = architecture == "ptx" ? generatePtx(job) : generateCpu(job);
-    return code ? reply.results.push_back(std::move(*code)) : reply.fail(code.takeError());
+    if (!code)
+        return reply.fail(code.takeError());
+    uint32_t line = hindrance.origin.line;
+    reply.results = {std::move(*code), hindrance.reason, hindrance.remedy.str(), hindrance.origin.file,
+                     std::string(reinterpret_cast<const char *>(&line), sizeof line)};
 }
 
 void initialiseTargets() {

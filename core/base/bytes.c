@@ -105,3 +105,22 @@ bool yoke_take_field(struct yoke_slice *rest, struct yoke_slice *out_field) {
     rest->size -= size;
     return true;
 }
+
+struct yoke_slice yoke_slice_line(struct yoke_slice text, uint64_t number, size_t limit) {
+    if (!text.size || !number)
+        return (struct yoke_slice){0};
+    const char *at = text.data;
+    const char *end = at + text.size;
+    for (; number > 1 && at < end; at++)
+        number -= *at == '\n' || (*at == '\r' && (at + 1 == end || at[1] != '\n'));
+    at += end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    while (at < end && (*at == ' ' || *at == '\t'))
+        at++;
+    size_t size = 0;
+    while (at + size < end && size < limit && !strchr("\r\n", at[size]))
+        size++;
+    /* Not in the middle of a letter. */
+    while (size && at + size < end && (at[size] & 0xc0) == 0x80)
+        size--;
+    return (struct yoke_slice){at, size};
+}

@@ -32,6 +32,8 @@ struct yoke_slice yoke_slice_of(const struct yoke_bytes *bytes);
 /* NULL is the empty text. */
 struct yoke_slice yoke_slice_of_text(const char *text);
 bool yoke_slice_equal(struct yoke_slice a, struct yoke_slice b);
+/* Up to `limit` bytes of a line, counted from 1, after its indentation. Empty if there is no such line. */
+struct yoke_slice yoke_slice_line(struct yoke_slice text, uint64_t number, size_t limit);
 
 void yoke_put_field(struct yoke_bytes *bytes, struct yoke_slice field);
 void yoke_put_number(struct yoke_bytes *bytes, uint64_t number);

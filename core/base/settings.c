@@ -120,8 +120,12 @@ static bool parse_path(char out_path[PATH_MAX], const char *text) {
     return snprintf(out_path, PATH_MAX, "%s%s%s", folder, folder[0] ? "/" : "", text) < PATH_MAX;
 }
 
-static bool parse_cache(struct yoke_settings *settings, char *text) {
-    return parse_path(settings->cache, text);
+/* A member's name ends in a number. */
+static bool parse_expose(struct yoke_settings *settings, char *text) {
+    int choice = choose(text, "auto, all, cpu, gpu");
+    settings->expose = choice < 0 ? YOKE_EXPOSE_MEMBER : (enum yoke_expose)choice;
+    return choice >= 0 ||
+           (isdigit((unsigned char)text[strlen(text) - 1]) && copy_word(settings->exposed_member, text));
 }
 
 static bool parse_cache_limit(struct yoke_settings *settings, char *text) {
@@ -133,10 +137,6 @@ static bool parse_build_seconds(struct yoke_settings *settings, char *text) {
            settings->build_seconds <= INT32_MAX;
 }
 
-static bool parse_report(struct yoke_settings *settings, char *text) {
-    return parse_path(settings->report, text);
-}
-
 static void default_cache(char out_path[PATH_MAX]) {
     const char *caches = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -146,7 +146,8 @@ static void default_cache(char out_path[PATH_MAX]) {
         snprintf(out_path, PATH_MAX, "%s/.cache/yoke", home);
 }
 
-/* A setting has a parser, or else is one of `choices`, whose place goes into the enumeration at `field`. */
+/* A setting has a parser; or is a path, which goes to `field`; or is one of `choices`, whose place goes into
+ * the enumeration there. */
 static const struct setting {
     const char *name, *choices;
     size_t field;
@@ -154,17 +155,20 @@ static const struct setting {
     bool is_path;
 } table[] = {
     {"YOKE_LOG", "off, error, warn, info, debug", .field = offsetof(struct yoke_settings, log)},
-    {"YOKE_EXPOSE", "auto, all, cpu, gpu", .field = offsetof(struct yoke_settings, expose)},
+    {"YOKE_EXPOSE", "auto, all, cpu, gpu, the name of a member", .parse = parse_expose},
     {"YOKE_DEVICE_TYPE", "auto, gpu, cpu", .field = offsetof(struct yoke_settings, auto_type)},
     {"YOKE_MATH", "fast, exact", .field = offsetof(struct yoke_settings, math)},
     {"YOKE_SPECIALISE", "background, always, off", .field = offsetof(struct yoke_settings, specialise)},
     {"YOKE_DEVICES", "a comma-separated list of up to 32 module[:key=value]..., such as cpu:threads=4,cuda",
      .parse = parse_devices},
     {"YOKE_POLICY", "adaptive, single, split:SHARE,SHARE..., random:SEED", .parse = parse_policy},
-    {"YOKE_CACHE", "a folder, off", .parse = parse_cache, .is_path = true},
+    {"YOKE_CACHE", "a folder, off", .field = offsetof(struct yoke_settings, cache), .is_path = true},
     {"YOKE_CACHE_LIMIT", "a size, such as 500m or 2g", .parse = parse_cache_limit},
     {"YOKE_BUILD_SECONDS", "a whole number from 1", .parse = parse_build_seconds},
-    {"YOKE_REPORT", "a file, off", .parse = parse_report, .is_path = true},
+    {"YOKE_REPORT", "a file, off", .field = offsetof(struct yoke_settings, reports[0]), .is_path = true},
+    {"YOKE_TRACE", "a file, off", .field = offsetof(struct yoke_settings, traces[0]), .is_path = true},
+    {"YOKE_RUN_REPORT", "a file, off", .field = offsetof(struct yoke_settings, reports[1]), .is_path = true},
+    {"YOKE_RUN_TRACE", "a file, off", .field = offsetof(struct yoke_settings, traces[1]), .is_path = true},
 };
 
 /* Spaces and letter case mean nothing outside paths. Not tolower: the program's locale may be Turkish. */
@@ -184,6 +188,8 @@ static bool apply(struct yoke_settings *settings, const struct setting *setting,
         normalise(text);
     if (!text[0])
         return true;
+    if (setting->is_path)
+        return parse_path((char *)settings + setting->field, text);
     if (setting->parse)
         return setting->parse(settings, text);
     int choice = choose(text, setting->choices);

@@ -21,7 +21,7 @@ struct yoke_device_request {
     unsigned option_count;
 };
 
-enum yoke_expose { YOKE_EXPOSE_AUTO, YOKE_EXPOSE_ALL, YOKE_EXPOSE_CPU, YOKE_EXPOSE_GPU };
+enum yoke_expose { YOKE_EXPOSE_AUTO, YOKE_EXPOSE_ALL, YOKE_EXPOSE_CPU, YOKE_EXPOSE_GPU, YOKE_EXPOSE_MEMBER };
 enum yoke_auto_type { YOKE_TYPE_OF_MEMBERS, YOKE_TYPE_GPU, YOKE_TYPE_CPU };
 enum yoke_policy { YOKE_POLICY_ADAPTIVE, YOKE_POLICY_SINGLE, YOKE_POLICY_SPLIT, YOKE_POLICY_RANDOM };
 enum yoke_math { YOKE_MATH_FAST, YOKE_MATH_EXACT };
@@ -31,6 +31,7 @@ struct yoke_settings {
     struct yoke_device_request devices[YOKE_MAX_MEMBERS];
     unsigned device_count; /* 0: all that the process was granted. */
     enum yoke_expose expose;
+    char exposed_member[YOKE_WORD_SIZE];
     enum yoke_auto_type auto_type;
     enum yoke_policy policy;
     uint64_t shares[YOKE_MAX_MEMBERS]; /* Of `split`, by member. */
@@ -40,8 +41,9 @@ struct yoke_settings {
     enum yoke_specialise specialise;
     enum yoke_log_level log;
     uint64_t cache_limit, build_seconds;
-    char cache[PATH_MAX];  /* Absolute; empty if off. */
-    char report[PATH_MAX]; /* Absolute, with %p and %r still in it; empty if off. */
+    char cache[PATH_MAX]; /* Absolute; empty if off. */
+    /* Absolute, with %p and %r still in them; empty if off. The user's, then those of `yoke run`. */
+    char reports[2][PATH_MAX], traces[2][PATH_MAX];
 };
 
 /* Reads the environment. On a bad setting, returns false with a line that names it, its value and the

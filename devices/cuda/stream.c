@@ -91,13 +91,19 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
     pthread_mutex_unlock(&gpu->stream_lock);
 
     cl_int status = cuda_status(gpu, result, "running a kernel");
+    double weight_left = 0;
+    for (struct yoke_job *other = job; other; other = other->next)
+        weight_left += work_of(other)->expected_ns + 1.0;
     for (uint64_t now = yoke_now_ns(); job;) {
         struct yoke_work *work = work_of(job);
         job = job->next;
         /* The GPU gives the duration. On the host's clock, the work began when it was queued or its
          * predecessor ended. */
         work->started = yoke_max(work->started, gpu->last_ended);
-        work->ended = work->may_skip_times ? now : work->started + (uint64_t)(ms * 1e6);
+        double share = job ? (work->expected_ns + 1.0) / weight_left : 1;
+        weight_left -= work->expected_ns + 1.0;
+        work->ended = work->started +
+                      (uint64_t)(work->may_skip_times ? share * (double)(now - work->started) : ms * 1e6);
         work->started -= work->ended > now && work->ended - now < work->started ? work->ended - now : 0;
         work->ended = gpu->last_ended = yoke_min(work->ended, now);
         work->done(work, status);

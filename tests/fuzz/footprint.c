@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                               .access_count = 1};
     kernel.argument = (struct yoke_argument_facts){.kind = YOKE_ARGUMENT_BUFFER, .use = YOKE_USE_WRITE};
     kernel.guards[1].condition = NODES - 1;
-    kernel.access = (struct yoke_access){0, NODES - 2, 1, 1, YOKE_USE_WRITE | YOKE_USE_CERTAIN};
+    kernel.access = (struct yoke_access){0, NODES - 2, 1, 1, YOKE_USE_WRITE | YOKE_USE_CERTAIN, {0}};
     struct yoke_launch_record record = {.global_size = {1UL * WIDTH * GROUPS, 1, 1},
                                         .group_count = {GROUPS, 1, 1},
                                         .local_size = {WIDTH, 1, 1},

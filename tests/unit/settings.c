@@ -25,7 +25,7 @@ TEST(spaces_and_case_are_forgiven) {
 
 TEST(paths_keep_their_spaces_and_case) {
     assert_true(read_with("YOKE_REPORT", "/A b/%p.json"));
-    assert_string_equal(parsed.report, "/A b/%p.json");
+    assert_string_equal(parsed.reports[0], "/A b/%p.json");
     assert_true(read_with("YOKE_CACHE", "OFF"));
     assert_string_equal(parsed.cache, "");
 }

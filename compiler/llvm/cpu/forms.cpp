@@ -27,6 +27,7 @@ constexpr uint64_t fewestStreamedItems = 1 << 22;
 struct Survey {
     double arithmetic = 0, accesses = 0, scattered = 0;
     double scatteredApart = 0;  // In loops that work-items leave at different times.
+    Origin gather;              // The first of those.
     double inLoops = 0;         // Of the arithmetic.
     unsigned carriedBits = 0;   // The most that one loop carries for a work-item.
     bool touchesGlobal = false; // Contiguously.
@@ -81,6 +82,8 @@ Survey surveyStep(Function &step, unsigned lanes, bool isNarrow) {
             }
             survey.scattered += weight;
             survey.scatteredApart += isApart && pointer ? weight : 0;
+            if (isApart && !survey.gather.line)
+                survey.gather = originOf(instruction);
         }
     }
     return survey;
@@ -128,14 +131,17 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
     if (layout.hasSubGroups)
         return {{YOKE_SUB_GROUP_SIZE}};
     // A lane that has taken a lock would wait at the loop's exit for the lanes that wait for the lock.
-    if (spinsOnMemory(step, true))
-        return {{1, "a loop waits on an atomic or volatile value"}};
+    if (const Instruction *read = findSpin(step, true))
+        return {{1,
+                 {"a loop waits on an atomic or volatile value",
+                  "use one atomic operation in place of the loop, or a barrier", originOf(*read)}}};
     if (job.facts.traits & YOKE_TRAIT_LOCK_STEP)
         return {{YOKE_SUB_GROUP_SIZE}}; // It was written for NVIDIA's warps.
     unsigned row = rowWidth(job, layout);
     unsigned lanes = std::min(registerBits / 32, row ? row : mostLanes);
     if (lanes < 4)
-        return {{1, "its groups are too narrow"}};
+        return {
+            {1, {"its groups are too narrow", "make the first dimension of a group 16 work-items or more"}}};
 
     Survey survey = surveyStep(scalarised, lanes, !(job.variant & YOKE_VARIANT_WIDE));
     bool isHot = job.variant & YOKE_VARIANT_HOT;
@@ -153,17 +159,22 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
     best.prefetches = survey.touchesGlobal && survey.strides;
     bool repaysShuffles = computes || (survey.arithmetic > shuffleCost * survey.accesses && !isLong);
     if (fillsRegisters(step, registerBits) && !repaysShuffles)
-        best = {1, "its own vectors fill the registers"};
+        best = {
+            1,
+            {"its own vectors fill the registers", "nothing is needed: it already uses vector instructions"}};
     else if (survey.scatteredApart * gatherCost > survey.arithmetic + survey.accesses &&
              survey.scattered > survey.accesses / 2)
-        best = {1, "its work-items gather in loops of different lengths"};
+        best = {1,
+                {"its work-items gather in loops of different lengths",
+                 "give neighbouring work-items loops of one length, over neighbouring elements",
+                 survey.gather}};
     SmallVector<Form> forms = {best};
     auto offer = [&](bool isPromising, unsigned count, bool prefetches, bool streams = false) {
         bool isNew = none_of(forms, [&](const Form &form) {
             return form.lanes == count && form.prefetches == prefetches && form.streams == streams;
         });
         if (isHot && isPromising && isNew && forms.size() < (isLong ? 2 : YOKE_MAX_FORMS))
-            forms.push_back({count, "", prefetches, streams});
+            forms.push_back({count, {}, prefetches, streams});
     };
     offer(survey.scattered > 0 || hasOwnVectors(step), 1, false);
     offer(true, lanes, false);

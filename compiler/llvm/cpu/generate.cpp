@@ -160,8 +160,8 @@ void describe(const Form &form, raw_ostream &notes) {
     else
         notes << "vectorised, " << form.lanes << " work-items at a time";
     notes << (form.prefetches ? ", prefetching" : "") << (form.streams ? ", with streaming stores" : "");
-    if (!form.reason.empty())
-        notes << ", because " << form.reason;
+    if (!form.hindrance.reason.empty())
+        notes << ", because " << form.hindrance.reason;
 }
 
 // Consumes `step`.
@@ -178,7 +178,9 @@ Expected<SmallVector<Form>> makeForms(Function &step, const StepLayout &layout, 
             return failure("its sub-groups cannot be run, because " + toString(std::move(refusal)));
         for (Form *made = forms.begin(); made != &form; made++)
             made->step->eraseFromParent();
-        forms = {{1, toString(std::move(refusal))}};
+        forms = {{1,
+                  {toString(std::move(refusal)),
+                   "keep structs and arrays in variables, and pass them by address"}}};
         cantFail(makeStep(forms[0], step, layout, job, machine));
         break;
     }
@@ -219,9 +221,12 @@ Expected<std::string> generateCpu(const Generation &job) {
     if (!forms)
         return forms.takeError();
     interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
+    job.hindrance = forms->front().hindrance;
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());
 
+    if (job.wantsAssembly)
+        return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
     Expected<std::string> object = emitCode(job.module, *machine, CodeGenFileType::ObjectFile);
     return object ? linkSharedObject(*object) : object.takeError();
 }

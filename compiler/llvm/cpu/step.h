@@ -32,9 +32,9 @@ struct StepLayout {
 // One way to run a kernel, which becomes a yoke_cpu_form.
 struct Form {
     unsigned lanes = 1;
-    std::string reason = {}; // Why it is scalar, if that is the best guess.
-    bool prefetches = false; // Each contiguous access fetches ahead, by the distance that it last moved.
-    bool streams = false;    // Whole lines of write-only buffers are stored past the caches.
+    Hindrance hindrance = {}; // If it is scalar, and that is the best guess.
+    bool prefetches = false;  // Each contiguous access fetches ahead, by the distance that it last moved.
+    bool streams = false;     // Whole lines of write-only buffers are stored past the caches.
     Function *step = nullptr;
     uint64_t privateSize = 0, savedSize = 0;
 };

@@ -1,0 +1,18 @@
+/* What the report and the trace share: JSON text from any bytes, and files that are written at exit. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "core/base/bytes.h"
+#include "core/base/settings.h"
+
+/* Bytes that are not UTF-8 are taken for Latin-1. */
+json_t *yoke_json_text(struct yoke_slice text);
+
+/* Appends `pattern`, with the process id for %p and the rank for %r. */
+void yoke_expand_path(const char *pattern, struct yoke_bytes *out_path);
+
+/* Has `write` fill each of the files that `patterns` name, under the graph's lock. `kind` is for complaints.
+ */
+void yoke_document_write(const char *kind, const char patterns[2][PATH_MAX], void (*write)(FILE *file));
