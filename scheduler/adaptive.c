@@ -93,8 +93,8 @@ static double merging_ns(const struct yoke_placement *placement) {
         bytes += yoke_overlap_size(placement, use);
     double ns = 0;
     for (unsigned i = 0; bytes && i < placement->part_count; i++)
-        ns += 2 * yoke_link_ns(placement->parts[i].member->node, bytes, false) +
-              2 * yoke_link_ns(yoke_host_node(), bytes, false);
+        ns += 2 * yoke_link_ns(placement->parts[i].member->node, bytes, YOKE_ALONE) +
+              2 * yoke_link_ns(yoke_host_node(), bytes, YOKE_ALONE);
     return ns;
 }
 
@@ -111,10 +111,9 @@ static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
     struct yoke_demand steady[YOKE_MAX_MEMBERS];
     double unexplained_ns = 0;
     bool fetches = false; /* The launch itself will bring its results to the host. */
-    YOKE_FOR_USES (use, placement->whole) {
-        const struct yoke_habits *habits = &yoke_store_of(placement->launch, use)->habits;
-        fetches |= use->written.count && habits->is_mapped && yoke_is_due(&habits->reading);
-    }
+    YOKE_FOR_USES (use, placement->whole)
+        fetches |=
+            use->written.count && yoke_is_fetched(placement->launch, yoke_store_of(placement->launch, use));
     for (unsigned i = 0; i < placement->part_count; i++) {
         const struct yoke_member *member = placement->parts[i].member;
         struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->parts[i].footprint,
@@ -208,8 +207,8 @@ static bool should_deal(struct yoke_placement *placement, double now_ns, double 
         const struct yoke_member *member = placement->parts[i].member;
         is_unknown |= !yoke_cost_samples(launch, member, true);
         double bytes = launch->bytes * (double)yoke_product(launch->block->global_size);
-        moving_ns =
-            fmax(moving_ns, member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, false) : 0);
+        moving_ns = fmax(moving_ns,
+                         member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, YOKE_ALONE) : 0);
     }
     bool is_irregular =
         launch->history->surprises >= SURPRISES_TO_DEAL && moving_ns < MOST_DEALT_MOVES * now_ns;
@@ -240,7 +239,10 @@ static void doubt_now_and_then(struct yoke_placement *placement) {
         if (history->last_choice != SPLIT || !history->last_split.of[member->index])
             yoke_cost_doubt(placement->launch, member, true, would_be_dealt);
     }
-    history->split_drag = history->last_choice == SPLIT ? history->split_drag : 0;
+    if (history->last_choice != SPLIT) {
+        history->split_drag = 0;
+        yoke_links_forget_contention();
+    }
 }
 
 static bool repeat_last_choice(struct yoke_placement *placement) {
@@ -292,9 +294,11 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         history->last_choice = SPLIT;
         latest_split = history->last_split = choices.splits[chosen - choices.whole_count];
         yoke_split_by_shares(placement, &history->last_split);
-        placement->is_dynamic =
-            should_deal(placement, choices.options[chosen].now_ns, choices.best_whole.now_ns);
-        if (history->stay && !placement->is_dynamic) {
+        bool is_unsure = should_deal(placement, choices.options[chosen].now_ns, choices.best_whole.now_ns);
+        placement->passes_through =
+            choices.options[chosen].now_ns >= SHORTEST_DEALT_NS && yoke_passes_through(placement);
+        placement->is_dynamic = is_unsure || placement->passes_through;
+        if (history->stay && (!is_unsure || placement->passes_through)) {
             placement->launch->foreseen_ns = choices.foreseen_ns[chosen - choices.whole_count];
             placement->launch->task.learn = learn_drag;
         }

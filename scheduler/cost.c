@@ -4,19 +4,9 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/estimate.h"
 #include "scheduler/moves.h"
 
-/* Shorter copies measure latency more than bandwidth, unless others hide it; longer ones are added up to this
- * much for one sample.
- */
-enum { SHORTEST_MEASURED_COPY = 2 << 20, SAMPLE_SIZE = 16 << 20 };
-/* Noise (page faults, another process) only ever adds time, so a lower figure is believed sooner. */
-#define WEIGHT_OF_LOWER 0.75
-#define WEIGHT_OF_HIGHER 0.25
-/* What one core adds to the speed of a copy within the host, and what all of them reach: hopeful figures, so
- * that the host gets tried. */
-#define GUESSED_CORE_BYTES_PER_NS 8.0
-#define GUESSED_HOST_BYTES_PER_NS 70.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */
 #define STAGING_SHARE 0.7
 /* Hot code and warm pages can take this much of the time that a first launch did. */
@@ -24,49 +14,9 @@ enum { SHORTEST_MEASURED_COPY = 2 << 20, SAMPLE_SIZE = 16 << 20 };
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
-static struct link {
-    double ns_per_byte; /* 0 until measured. */
-    uint64_t bytes, ns, busy_until;
-} links[YOKE_MAX_NODES][2]; /* By whether its copies are pipelined, which puts both directions to work. */
-
-static double corrected(double estimate, double measured) {
-    return estimate + (measured < estimate ? WEIGHT_OF_LOWER : WEIGHT_OF_HIGHER) *
-                          (fmin(measured, 4 * estimate) - estimate);
-}
-
-static double ns_per_byte(const struct yoke_node *node, bool is_pipelined) {
-    if (links[node->index][is_pipelined].ns_per_byte > 0)
-        return links[node->index][is_pipelined].ns_per_byte;
-    if (links[node->index][!is_pipelined].ns_per_byte > 0)
-        return links[node->index][!is_pipelined].ns_per_byte;
-    if (node->device)
-        return 1 / node->device->caps.link_bytes_per_ns;
-    double cores = 0;
-    YOKE_FOR_MEMBERS (member, ~yoke_machine.gpus)
-        cores += member->device->caps.compute_units;
-    return 1 / fmin(fmax(cores, 1) * GUESSED_CORE_BYTES_PER_NS, GUESSED_HOST_BYTES_PER_NS);
-}
-
-/* Copies overlap each other, so what counts is the time in which any was under way. */
-void yoke_cost_learn_link(const struct yoke_node *node, bool is_pipelined, uint64_t bytes, uint64_t started,
-                          uint64_t ended) {
-    if (bytes < SHORTEST_MEASURED_COPY / (is_pipelined ? 8 : 1))
-        return;
-    struct link *link = &links[node->index][is_pipelined];
-    link->bytes += bytes;
-    link->ns += yoke_max(ended, link->busy_until) - yoke_max(started, link->busy_until);
-    link->busy_until = yoke_max(ended, link->busy_until);
-    if (link->bytes < (is_pipelined ? 8UL : 1UL) * SAMPLE_SIZE)
-        return;
-    link->ns_per_byte = corrected(ns_per_byte(node, is_pipelined), (double)link->ns / (double)link->bytes);
-    link->bytes = link->ns = 0;
-}
-
-double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, bool is_pipelined) {
-    return bytes ? (node->device ? node->device->caps.latency_ns : 0) +
-                       (double)bytes * ns_per_byte(node, is_pipelined)
-                 : 0;
-}
+/* A kernel whose data decides its work takes far longer now and then. That is averaged over this many pieces,
+ * none of which counts as more than this many times the usual. */
+enum { EXCESS_MEMORY = 16, LARGEST_EXCESS = 16, FIRST_SETTLED_SAMPLE = 2 };
 
 static double guess_ns(const struct yoke_launch *launch, const struct yoke_member *member, double groups) {
     const struct yoke_caps *caps = &member->device->caps;
@@ -100,8 +50,9 @@ static double own_factor(const struct yoke_launch *launch, int size_class, unsig
     double factor = 0;
     for (int i = 0; factor == 0 && i < 2 * YOKE_SIZE_CLASSES; i++) {
         int near = size_class + (i % 2 ? (i + 1) / 2 : -i / 2);
-        factor =
-            near >= 0 && near < YOKE_SIZE_CLASSES ? known_pace(launch, near, member, is_shared)->factor : 0;
+        const struct yoke_pace *pace =
+            near >= 0 && near < YOKE_SIZE_CLASSES ? known_pace(launch, near, member, is_shared) : NULL;
+        factor = pace ? pace->factor + fmaxf(pace->excess, 0) : 0;
     }
     return factor;
 }
@@ -148,7 +99,15 @@ double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke
     /* A piece that is mostly overhead shows only that its work took no longer. */
     double work = fmax((double)ns - member->device->caps.least_ns, fmin(guess, (double)ns + 1));
     struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
-    pace->factor = (float)(pace->samples ? corrected(pace->factor, work / guess) : work / guess);
+    if (pace->samples >= FIRST_SETTLED_SAMPLE && expected >= YOKE_BRIEF_NS && !is_shared)
+        pace->excess +=
+            (float)(fmin(work / guess, LARGEST_EXCESS * pace->factor) - pace->factor - pace->excess) /
+            EXCESS_MEMORY;
+    pace->factor = (float)(pace->samples ? yoke_corrected(pace->factor, work / guess) : work / guess);
+    /* Company makes no member faster. */
+    struct yoke_pace *alone = pace_of(launch, class_of(launch), member->index, false);
+    if (alone->factor > pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE)
+        alone->factor = pace->factor;
     pace->samples += pace->samples < UINT16_MAX;
     pace->is_doubted = false;
     launch->history->is_measured = true;
@@ -168,47 +127,53 @@ static double burden(const struct yoke_rhythm *rhythm) {
 }
 
 /* The program's own copy of some bytes, or what its maps need: to the host's memory, or over a link. */
-static void add_traffic(const struct yoke_node *node, const struct yoke_store *store,
-                        const struct yoke_rhythm *rhythm, uint64_t bytes, double *link_ns, double *core_ns) {
+static void add_traffic(const struct yoke_node *node, enum yoke_company in_launch,
+                        const struct yoke_store *store, const struct yoke_rhythm *rhythm, uint64_t bytes,
+                        double *link_ns, double *core_ns) {
     bytes = yoke_min(bytes, rhythm->bytes);
     if (!bytes)
         return;
     bool needs_cores = !store->habits.is_mapped || (node->device && !yoke_store_can_pin(store));
     if (needs_cores)
-        *core_ns += burden(rhythm) * yoke_link_ns(yoke_host_node(), bytes, false) *
+        *core_ns += burden(rhythm) * yoke_link_ns(yoke_host_node(), bytes, YOKE_ALONE) *
                     (node->device ? STAGING_SHARE : 1);
     if (node->device)
-        *link_ns += burden(rhythm) * yoke_link_ns(node, bytes, rhythm->is_queued || store->habits.is_mapped);
+        *link_ns += burden(rhythm) * yoke_link_ns(node, bytes,
+                                                  store->habits.is_mapped ? in_launch
+                                                  : rhythm->is_queued     ? YOKE_PIPELINED
+                                                                          : YOKE_ALONE);
 }
 
 static double fetch_ns(const struct yoke_store *store, const struct yoke_store_use *use,
-                       const struct yoke_node *node, uint64_t missing) {
-    double ns = node->device ? yoke_link_ns(node, missing, true) : 0;
+                       const struct yoke_node *node, enum yoke_company in_launch, uint64_t missing) {
+    double ns = node->device ? yoke_link_ns(node, missing, in_launch) : 0;
     uint64_t on_devices = yoke_min(missing, yoke_store_missing(store, yoke_host_node(), &use->needed));
     for (unsigned i = 1; on_devices && i < yoke_node_count(); i++) {
         uint64_t held =
             i == node->index
                 ? 0
                 : yoke_min(on_devices, yoke_ranges_common_size(&use->needed, &store->replicas[i].valid));
-        ns += yoke_link_ns(yoke_node_at(i), held, false);
+        ns += yoke_link_ns(yoke_node_at(i), held, YOKE_ALONE);
         on_devices -= held;
     }
     return ns;
 }
 
 static void add_use(struct yoke_cost *cost, const struct yoke_store *store, const struct yoke_store_use *use,
-                    const struct yoke_node *node) {
+                    const struct yoke_node *node, enum yoke_company in_launch) {
     const struct yoke_habits *habits = &store->habits;
     uint64_t needed = yoke_ranges_size(&use->needed);
     uint64_t written = yoke_ranges_size(&use->written);
-    add_traffic(node, store, &habits->writing, needed, &cost->steady.in_ns, &cost->steady.in_core_ns);
-    add_traffic(node, store, &habits->reading, written, &cost->steady.out_ns, &cost->steady.out_core_ns);
+    add_traffic(node, in_launch, store, &habits->writing, needed, &cost->steady.in_ns,
+                &cost->steady.in_core_ns);
+    add_traffic(node, in_launch, store, &habits->reading, written, &cost->steady.out_ns,
+                &cost->steady.out_core_ns);
     if (node->device && (needed >= YOKE_PIPELINE_PART || written >= YOKE_PIPELINE_PART))
         cost->steady.overlaps |= habits->is_mapped || habits->writing.is_queued;
     uint64_t missing = yoke_store_missing(store, node, &use->needed);
     if (!missing)
         return;
-    double ns = fetch_ns(store, use, node, missing);
+    double ns = fetch_ns(store, use, node, in_launch, missing);
     uint64_t explained = habits->writing.since ? 0 : yoke_min(habits->writing.bytes, missing);
     double unexplained_ns = ns * (double)(missing - explained) / (double)missing;
     cost->unexplained_ns += unexplained_ns;
@@ -220,16 +185,18 @@ static void add_use(struct yoke_cost *cost, const struct yoke_store *store, cons
 
 /* Its bytes live on the host, and pass through the member at every launch. */
 static void add_windowed_use(struct yoke_cost *cost, const struct yoke_store *store,
-                             const struct yoke_store_use *use, const struct yoke_node *node) {
-    add_use(cost, store, use, yoke_host_node());
+                             const struct yoke_store_use *use, const struct yoke_node *node,
+                             enum yoke_company in_launch) {
+    add_use(cost, store, use, yoke_host_node(), in_launch);
     uint64_t needed = yoke_ranges_size(&use->needed);
     uint64_t written = yoke_ranges_size(&use->written);
-    cost->now.in_ns += yoke_link_ns(node, needed, true);
-    cost->steady.in_ns += yoke_link_ns(node, needed, true);
-    cost->steady.out_ns += yoke_link_ns(node, written, true);
+    cost->now.in_ns += yoke_link_ns(node, needed, YOKE_PIPELINED);
+    cost->steady.in_ns += yoke_link_ns(node, needed, YOKE_PIPELINED);
+    cost->steady.out_ns += yoke_link_ns(node, written, YOKE_PIPELINED);
     /* Until it is pinned. */
     if (!yoke_store_can_pin(store))
-        cost->steady.out_core_ns += STAGING_SHARE * yoke_link_ns(yoke_host_node(), needed + written, false);
+        cost->steady.out_core_ns +=
+            STAGING_SHARE * yoke_link_ns(yoke_host_node(), needed + written, YOKE_ALONE);
     cost->steady.overlaps = true;
 }
 
@@ -240,7 +207,7 @@ static double straying_ns(const struct yoke_launch *launch, const struct yoke_st
     const struct yoke_habits *habits = &yoke_store_of(launch, use)->habits;
     bool strays = habits->home && habits->home->device && habits->home != node &&
                   habits->user != launch->history && !yoke_is_due(&habits->reading);
-    return strays ? yoke_link_ns(habits->home, yoke_ranges_size(&use->written), false) : 0;
+    return strays ? yoke_link_ns(habits->home, yoke_ranges_size(&use->written), YOKE_ALONE) : 0;
 }
 
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,
@@ -249,7 +216,8 @@ struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yok
     const struct yoke_caps *caps = &member->device->caps;
     for (unsigned i = 0; i < footprint->use_count; i++, windowed >>= 1)
         (windowed & 1 ? add_windowed_use : add_use)(&cost, yoke_store_of(launch, &footprint->uses[i]),
-                                                    &footprint->uses[i], member->node);
+                                                    &footprint->uses[i], member->node,
+                                                    is_shared ? YOKE_CONTENDED : YOKE_PIPELINED);
     double stray_ns = 0;
     YOKE_FOR_USES (use, footprint)
         stray_ns += straying_ns(launch, use, member->node);
@@ -278,21 +246,17 @@ static size_t paces_size(void) {
 void yoke_history_save(const struct yoke_history *history, struct yoke_bytes *out_saved) {
     yoke_graph_lock();
     yoke_bytes_append(out_saved, history->paces, paces_size());
-    for (unsigned i = 0; i < 2 * yoke_node_count(); i++)
-        yoke_bytes_append(out_saved, &links[i / 2][i % 2].ns_per_byte, sizeof(double));
+    yoke_links_save(out_saved);
     yoke_graph_unlock();
 }
 
 void yoke_history_restore(struct yoke_history *history, struct yoke_slice saved) {
-    if (saved.size != paces_size() + 2 * sizeof(double) * yoke_node_count())
+    if (saved.size != paces_size() + yoke_links_saved_size())
         return;
     yoke_graph_lock();
     if (!history->is_measured)
         memcpy(history->paces, saved.data, paces_size());
     history->is_measured = true;
-    for (unsigned i = 0; i < 2 * yoke_node_count(); i++)
-        if (links[i / 2][i % 2].ns_per_byte == 0)
-            memcpy(&links[i / 2][i % 2].ns_per_byte, saved.data + paces_size() + i * sizeof(double),
-                   sizeof(double));
+    yoke_links_restore(saved.data + paces_size());
     yoke_graph_unlock();
 }

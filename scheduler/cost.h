@@ -3,15 +3,15 @@
 #pragma once
 
 #include "scheduler/history.h"
+#include "scheduler/link.h"
 
-/* The host's own link is a copy within it. */
-void yoke_cost_learn_link(const struct yoke_node *node, bool is_pipelined, uint64_t bytes, uint64_t started,
-                          uint64_t ended);
+/* A piece shorter than this is mostly overhead. */
+#define YOKE_BRIEF_NS 50000.0
+
 /* Returns the time over what was expected. */
 double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
                              bool is_shared, double groups, uint64_t ns);
 
-double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, bool is_pipelined);
 double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
                    double groups);
 /* How often the member has been timed on launches of about this size. */
@@ -35,6 +35,12 @@ struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yok
 /* Whether the host is expected to do that right after the next launch that counts. */
 static inline bool yoke_is_due(const struct yoke_rhythm *rhythm) {
     return rhythm->bytes && rhythm->since + 1 == rhythm->period;
+}
+
+/* Whether the host will map most of the store after this launch has written it, and before any other does. */
+static inline bool yoke_is_fetched(const struct yoke_launch *launch, const struct yoke_store *store) {
+    return store->habits.is_mapped && yoke_is_due(&store->habits.reading) &&
+           store->habits.reading.bytes >= store->size / 2 && !launch->task.is_profiled;
 }
 
 void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued);

@@ -7,8 +7,22 @@
 /* A shorter piece would be mostly the pause before the next. */
 #define SHORTEST_DEALT_NS 100000.0
 
+/* A member whose link is the limit has this many slabs of this length on their way in, through or out. More
+ * keep the link busier; fewer commit less to it near the end. */
+enum { FEEDING_DEPTH = 4 };
+#define FED_SLAB_NS 300000.0
+
 static bool streams(const struct yoke_placement *placement, unsigned part) {
     return placement->streamers >> placement->parts[part].member->index & 1;
+}
+
+static bool is_fed(const struct yoke_placement *placement, unsigned part) {
+    return placement->passes_through && placement->parts[part].member->node->device &&
+           !streams(placement, part);
+}
+
+static unsigned depth_of(const struct yoke_placement *placement, unsigned part) {
+    return streams(placement, part) ? YOKE_STREAM_DEPTH : is_fed(placement, part) ? FEEDING_DEPTH : 1;
 }
 
 bool yoke_needs_dealing(const struct yoke_placement *placement) {
@@ -32,8 +46,9 @@ static void begin(struct yoke_dealing *dealing) {
     dealing->has_begun = true;
 }
 
-static uint64_t fair_count(const struct yoke_dealing *dealing, const struct yoke_member *member) {
+static uint64_t fair_count(const struct yoke_dealing *dealing, unsigned taker) {
     const struct yoke_placement *placement = &dealing->placement;
+    const struct yoke_member *member = placement->parts[taker].member;
     const struct yoke_launch *launch = placement->launch;
     uint64_t slabs = placement->whole->box.count[placement->shape->best_cut];
     struct yoke_table table = {.slabs_left = dealing->left[0].end - dealing->left[0].begin};
@@ -41,14 +56,51 @@ static uint64_t fair_count(const struct yoke_dealing *dealing, const struct yoke
          part++) {
         struct yoke_cost cost = yoke_cost_of(launch, part->member, placement->whole,
                                              yoke_windowed_uses(placement, part->member), true);
-        table.slab_ns[part->member->index] = yoke_span_of(&cost.now, 1) / (double)slabs;
+        table.slab_ns[part->member->index] =
+            yoke_span_of(placement->passes_through ? &cost.steady : &cost.now, 1) / (double)slabs;
     }
     const struct yoke_caps *caps = &member->device->caps;
     uint64_t filling =
         yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
     uint64_t fewest = yoke_max(yoke_divide_up(filling, yoke_product(placement->whole->box.count) / slabs),
-                               (uint64_t)(SHORTEST_DEALT_NS / table.slab_ns[member->index]));
+                               (uint64_t)((is_fed(placement, taker) ? FED_SLAB_NS : SHORTEST_DEALT_NS) /
+                                          table.slab_ns[member->index]));
+    if (is_fed(placement, taker))
+        return yoke_min(
+            fewest, yoke_deal(&table, member->index, true, fewest * (launch->running[member->index] + 1U)));
     return yoke_deal(&table, member->index, !yoke_cost_samples(launch, member, true), fewest);
+}
+
+static void note_return(struct yoke_step *step, cl_int status) {
+    (void)status;
+    ((struct yoke_launch *)step->task)->running[*(unsigned *)step->data.data]--;
+}
+
+/* The slab counts as running until its largest result is home. */
+static cl_int plan_fed(struct yoke_launch *launch, struct yoke_piece_request request, double position) {
+    struct yoke_range last = {0};
+    YOKE_FOR_USES (use, request.footprint) {
+        const struct yoke_store *store = yoke_store_of(launch, use);
+        struct yoke_range hull = yoke_ranges_hull(&use->written);
+        uint64_t base = store->replicas[yoke_host_node()->index].address;
+        if (store->size >= YOKE_PIPELINE_PART && hull.end - hull.begin > last.end - last.begin)
+            last = (struct yoke_range){base + hull.begin, base + hull.end};
+    }
+    request.is_dealt = !last.end;
+    struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
+    mover.is_pipelined = mover.is_contended = mover.is_vast = true;
+    mover.position = position;
+    cl_int status = yoke_plan_inputs(launch, &request, &mover);
+    if (status == CL_SUCCESS)
+        status = yoke_plan_piece(launch, &request);
+    if (status == CL_SUCCESS)
+        status = yoke_plan_outputs(launch, &request, &mover);
+    if (status != CL_SUCCESS || request.is_dealt)
+        return status;
+    launch->running[request.member->index]++;
+    return yoke_plan_fence(
+        &launch->task, yoke_host_node(), last, note_return,
+        (struct yoke_slice){(const char *)&request.member->index, sizeof request.member->index});
 }
 
 /* Neighbours in a dynamic launch take from opposite ends, so that two members each get one run of slabs. */
@@ -75,6 +127,10 @@ static cl_int deal_slab(struct yoke_dealing *dealing, unsigned part, struct yoke
                      : (struct yoke_range){left->begin + count, left->end};
     if (streams(placement, part))
         return yoke_plan_streamed(placement, request);
+    if (is_fed(placement, part))
+        return plan_fed(launch, request,
+                        1 - (double)(left->end - left->begin) /
+                                (double)placement->whole->box.count[placement->shape->best_cut]);
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
     cl_int status = yoke_plan_inputs(launch, &request, &mover);
     return status == CL_SUCCESS ? yoke_plan_piece(launch, &request) : status;
@@ -91,8 +147,8 @@ cl_int yoke_plan_dealt(struct yoke_dealing *dealing) {
         const struct yoke_member *member = placement->parts[i].member;
         struct yoke_range *left = &dealing->left[placement->is_dynamic ? 0 : i];
         while (status == CL_SUCCESS && left->begin < left->end &&
-               launch->running[member->index] < (streams(placement, i) ? YOKE_STREAM_DEPTH : 1)) {
-            uint64_t count = placement->is_dynamic ? fair_count(dealing, member) : left->end - left->begin;
+               launch->running[member->index] < depth_of(placement, i)) {
+            uint64_t count = placement->is_dynamic ? fair_count(dealing, i) : left->end - left->begin;
             if (!count)
                 break;
             status = deal_slab(dealing, i, left, yoke_min(count, dealing->slab_sizes[i]));

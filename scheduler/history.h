@@ -40,6 +40,7 @@ struct yoke_shape {
  * which it competes for memory. */
 struct yoke_pace {
     float factor;
+    float excess; /* Of the mean over the factor, which follows the quicker pieces. */
     uint16_t samples;
     uint16_t is_doubted; /* Then the factor is a hopeful one, for the next sample to replace. */
 };

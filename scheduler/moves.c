@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "scheduler/cost.h"
+#include "scheduler/link.h"
+#include "scheduler/machine.h"
 #include "scheduler/report.h"
 
 enum { TURNS_PER_ROUND = 1 << 16 };
@@ -46,8 +47,11 @@ static void note_failure(struct yoke_step *step, cl_int status) {
 static void learn_link(struct yoke_step *step, cl_int status) {
     note_failure(step, status);
     if (status == CL_SUCCESS)
-        yoke_cost_learn_link(step->subject, step->is_pipelined, step->copy.size, step->work.started,
-                             step->work.ended);
+        yoke_link_learn(step->subject,
+                        step->is_contended   ? YOKE_CONTENDED
+                        : step->is_pipelined ? YOKE_PIPELINED
+                                             : YOKE_ALONE,
+                        step->copy.size, step->work.started, step->work.ended);
 }
 
 static void touch_strips(struct yoke_step *step, const struct yoke_node *node, bool writes) {
@@ -110,6 +114,7 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     step->device = far->device;
     step->subject = far;
     step->is_pipelined = mover->is_pipelined;
+    step->is_contended = mover->is_contended;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
     step->may_trail = mover->is_awaited && copy->direction == YOKE_DOWNLOAD &&
                       copy->size <= far->device->caps.largest_trailing;

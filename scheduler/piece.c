@@ -10,7 +10,6 @@
  * unless they are long.
  */
 enum { ALWAYS_TIMED = 3, SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
-#define BRIEF_NS 50000.0
 #define LONG_NS 1000000.0
 /* A piece that takes this many times more or less than expected is a surprise. */
 #define SURPRISING 1.3
@@ -91,7 +90,7 @@ static void choose_timing(const struct yoke_launch *launch, const struct yoke_pi
     bool is_known = yoke_cost_samples(launch, member, request->is_shared) > 0;
     double ns = yoke_run_ns(launch, member, request->is_shared, (double)yoke_product(piece->group_count));
     piece->work.expected_ns = (float)ns;
-    piece->work.is_brief = is_known && ns < BRIEF_NS;
+    piece->work.is_brief = is_known && ns < YOKE_BRIEF_NS;
     bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU ? !piece->work.is_brief : ns > LONG_NS;
     piece->work.may_skip_times = is_known && !is_free && !request->is_shared && !launch->task.is_profiled &&
                                  serial >= ALWAYS_TIMED &&
@@ -187,6 +186,17 @@ cl_int yoke_plan_inputs(const struct yoke_launch *launch, const struct yoke_piec
         bool is_windowed = yoke_is_windowed(request->windowed, i);
         status = yoke_store_gather(yoke_store_of(launch, use), is_windowed ? yoke_host_node() : node,
                                    &use->needed, &mover->base);
+    }
+    return status;
+}
+
+cl_int yoke_plan_outputs(const struct yoke_launch *launch, const struct yoke_piece_request *request,
+                         struct yoke_task_mover *mover) {
+    cl_int status = CL_SUCCESS;
+    YOKE_FOR_USES (use, request->footprint) {
+        struct yoke_store *store = yoke_store_of(launch, use);
+        if (status == CL_SUCCESS && yoke_is_fetched(launch, store))
+            status = yoke_store_gather(store, yoke_host_node(), &use->written, &mover->base);
     }
     return status;
 }

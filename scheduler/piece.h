@@ -24,3 +24,6 @@ cl_int yoke_plan_inputs(const struct yoke_launch *launch, const struct yoke_piec
                         struct yoke_task_mover *mover);
 /* What it writes in replicas becomes valid there alone. */
 cl_int yoke_plan_piece(struct yoke_launch *launch, const struct yoke_piece_request *request);
+/* Brings home, after the piece, those of its results that the host is about to map. */
+cl_int yoke_plan_outputs(const struct yoke_launch *launch, const struct yoke_piece_request *request,
+                         struct yoke_task_mover *mover);

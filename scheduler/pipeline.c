@@ -14,13 +14,9 @@ enum { FEWEST_FILLINGS = 8 };
 struct slabs {
     unsigned count;
     bool is_vast;
+    bool has_twins;
     const struct yoke_footprint *footprints[YOKE_MOST_PIPELINE_PARTS];
 };
-
-/* Whether the host will map what this launch writes before any other does. */
-static bool is_awaited_in_place(const struct yoke_launch *launch, const struct yoke_store *store) {
-    return store->habits.is_mapped && yoke_is_due(&store->habits.reading) && !launch->task.is_profiled;
-}
 
 static uint64_t bytes_in_transit(const struct yoke_launch *launch, const struct yoke_part *part) {
     uint64_t bytes = 0;
@@ -53,8 +49,7 @@ static bool writes_within(const struct yoke_footprint *slab, const struct yoke_f
 static void cut_into_slabs(struct yoke_placement *placement, const struct yoke_part *part,
                            struct slabs *out_slabs) {
     const struct yoke_launch *launch = placement->launch;
-    out_slabs->count = 1;
-    out_slabs->footprints[0] = part->footprint;
+    *out_slabs = (struct slabs){1, .footprints = {part->footprint}};
     uint64_t bytes =
         part->member->node->device && !launch->task.is_profiled ? bytes_in_transit(launch, part) : 0;
     out_slabs->is_vast = bytes >= YOKE_VAST_SIZE;
@@ -66,11 +61,11 @@ static void cut_into_slabs(struct yoke_placement *placement, const struct yoke_p
     uint64_t fewest =
         FEWEST_FILLINGS *
         yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
-    uint64_t count =
-        yoke_min(yoke_min((uint64_t)(yoke_link_ns(part->member->node, bytes, true) / SHORTEST_CROSSING_NS),
-                          YOKE_MOST_PIPELINE_PARTS),
-                 yoke_min(yoke_product(box.count) / fewest, box.count[dimension]));
-    struct slabs slabs = {(unsigned)count, out_slabs->is_vast, {0}};
+    uint64_t count = yoke_min(
+        yoke_min((uint64_t)(yoke_link_ns(part->member->node, bytes, YOKE_PIPELINED) / SHORTEST_CROSSING_NS),
+                 YOKE_MOST_PIPELINE_PARTS),
+        yoke_min(yoke_product(box.count) / fewest, box.count[dimension]));
+    struct slabs slabs = {(unsigned)count, .is_vast = out_slabs->is_vast};
     for (uint64_t i = 0, first = 0; count > 1 && i < count; i++) {
         uint64_t length = (box.count[dimension] - first) / (count - i);
         slabs.footprints[i] = yoke_footprint_of_slab(launch, placement->shape, box, dimension,
@@ -83,23 +78,12 @@ static void cut_into_slabs(struct yoke_placement *placement, const struct yoke_p
         *out_slabs = slabs;
 }
 
-static cl_int fetch_awaited(const struct yoke_launch *launch, const struct yoke_footprint *footprint,
-                            struct yoke_task_mover *mover) {
-    cl_int status = CL_SUCCESS;
-    YOKE_FOR_USES (use, footprint) {
-        struct yoke_store *store = yoke_store_of(launch, use);
-        if (status == CL_SUCCESS && is_awaited_in_place(launch, store) &&
-            store->habits.reading.bytes >= store->size / 2)
-            status = yoke_store_gather(store, yoke_host_node(), &use->written, &mover->base);
-    }
-    return status;
-}
-
 static cl_int plan_slabs(const struct yoke_placement *placement, const struct yoke_part *part,
                          const struct slabs *slabs, bool of_inputs) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
     mover.is_pipelined = slabs->count > 1;
+    mover.is_contended = placement->part_count > 1;
     mover.is_vast = slabs->is_vast;
     cl_int status = CL_SUCCESS;
     for (unsigned i = 0; status == CL_SUCCESS && i < slabs->count; i++) {
@@ -108,8 +92,8 @@ static cl_int plan_slabs(const struct yoke_placement *placement, const struct yo
                                              .is_shared = placement->part_count > 1};
         mover.position = (double)i / slabs->count;
         status = of_inputs ? yoke_plan_inputs(launch, &request, &mover) : yoke_plan_piece(launch, &request);
-        if (status == CL_SUCCESS && !of_inputs && slabs->count > 1)
-            status = fetch_awaited(launch, request.footprint, &mover);
+        if (status == CL_SUCCESS && !of_inputs && request.has_siblings && !slabs->has_twins)
+            status = yoke_plan_outputs(launch, &request, &mover);
     }
     return status;
 }
@@ -120,7 +104,7 @@ cl_int yoke_plan_parts(struct yoke_placement *placement) {
     struct slabs slabs[YOKE_MAX_MEMBERS];
     for (unsigned i = 0; i < placement->part_count; i++) {
         if (twins.size)
-            slabs[i] = (struct slabs){1, false, {placement->parts[i].footprint}};
+            slabs[i] = (struct slabs){1, .has_twins = true, .footprints = {placement->parts[i].footprint}};
         else
             cut_into_slabs(placement, &placement->parts[i], &slabs[i]);
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/cost.h"
 #include "scheduler/footprint.h"
 #include "scheduler/merge.h"
 #include "scheduler/obstacle.h"
@@ -93,6 +94,26 @@ bool yoke_can_slice(struct yoke_placement *placement) {
     return placement->shape->cuttable;
 }
 
+bool yoke_passes_through(struct yoke_placement *placement) {
+    if (!yoke_can_slice(placement))
+        return false;
+    bool passes = false;
+    for (unsigned i = 0; i < placement->whole->use_count; i++) {
+        const struct yoke_store_use *use = &placement->whole->uses[i];
+        const struct yoke_store *store = yoke_store_of(placement->launch, use);
+        const struct yoke_habits *habits = &store->habits;
+        bool comes =
+            use->needed.count && habits->is_mapped && habits->writing.period == 1 && !habits->writing.since;
+        if (store->size < YOKE_PIPELINE_PART || (!comes && !use->written.count))
+            continue;
+        if (i >= 64 || !(placement->shape->narrowing >> i & 1) ||
+            (use->written.count && !yoke_is_fetched(placement->launch, store)))
+            return false;
+        passes = true;
+    }
+    return passes;
+}
+
 uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member) {
     return placement->streamers >> member->index & 1 ? placement->shape->narrowing : 0;
 }
@@ -140,8 +161,11 @@ static void place_at_random(struct yoke_placement *placement) {
         unsigned dimension = sharers & placement->streamers ? placement->shape->best_cut
                                                             : yoke_pick_at_random(dimensions, &random);
         struct yoke_cut cut = yoke_cut_at_random(placement->whole->box.count[dimension], sharers, &random);
-        if (split(placement, &cut, dimension))
+        if (split(placement, &cut, dimension)) {
+            placement->is_dynamic = placement->passes_through =
+                cut.part_count == 2 && yoke_passes_through(placement);
             return;
+        }
     }
     yoke_keep_whole(placement, yoke_pick_at_random(placement->members, &random));
 }
@@ -207,7 +231,7 @@ cl_int yoke_place(struct yoke_placement *placement) {
     launch->operations = placement->shape->operations;
     launch->bytes = placement->shape->bytes;
     placement->part_count = 0;
-    placement->is_dynamic = placement->lacked_memory = false;
+    placement->is_dynamic = placement->passes_through = placement->lacked_memory = false;
     check_room(placement);
     yoke_members fitting = placement->members;
     placement->members = suitable(launch, fitting);

@@ -18,6 +18,7 @@ struct yoke_placement {
         const struct yoke_footprint *footprint;
     } parts[YOKE_MAX_MEMBERS];
     bool is_dynamic;       /* The parts only name the members, which take slabs as they become idle. */
+    bool passes_through;   /* And each slab's bytes cross its member's link, both ways. */
     const char *why_whole; /* Static; NULL if there are several parts. */
     bool lacked_memory;
 };
@@ -31,6 +32,9 @@ cl_int yoke_place(struct yoke_placement *placement);
 yoke_members yoke_sharers(struct yoke_placement *placement);
 /* Whether one member may run it as slabs, one after another, each of which touches its own bytes. */
 bool yoke_can_slice(struct yoke_placement *placement);
+/* Whether its large buffers come from the host's maps and go back to them at every launch, each slab having
+ * its own bytes. A new cut then moves no more than the old. */
+bool yoke_passes_through(struct yoke_placement *placement);
 /* False, with `why_whole`, if the parts' writes could not be put together. */
 bool yoke_split_by_shares(struct yoke_placement *placement, const struct yoke_shares *shares);
 void yoke_keep_whole(struct yoke_placement *placement, unsigned member);

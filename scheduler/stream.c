@@ -102,6 +102,7 @@ cl_int yoke_plan_streamed(const struct yoke_placement *placement, struct yoke_pi
 
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
     mover.is_pipelined = mover.is_vast = true;
+    mover.is_contended = request.is_shared;
     yoke_moves_next_round();
     /* The slab that last had this room may still be on its way down. */
     cl_int status = yoke_plan_fence(&launch->task, node, (struct yoke_range){start, start + size}, NULL,

@@ -102,27 +102,61 @@ static void many_buffers(void) {
     }
 }
 
-/* Queued chains, large enough to be pipelined, whose input changes each time. */
+enum { WORDS = 6 << 20 }; /* Enough to be pipelined. */
+
+static cl_kernel build_neighbours(void) {
+    return build_kernel(SOURCE(kernel void k(global uint * out, global const uint *in) {
+                            int i = get_global_id(0);
+                            out[i] = in[max(i - 1000, 0)] + in[min(i + 1000, (int)get_global_size(0) - 1)];
+                        }),
+                        NULL);
+}
+
+static void check_neighbours(const cl_uint *out, cl_uint factor) {
+    for (size_t i = 0; i < WORDS; i++)
+        assert_true(out[i] == factor * ((i < 1000 ? 0 : i - 1000) + yoke_min(i + 1000, WORDS - 1)));
+}
+
+static void count_by(cl_uint *in, cl_uint factor) {
+    for (cl_uint i = 0; i < WORDS; i++)
+        in[i] = i * factor;
+}
+
+/* Queued chains whose input changes each time. */
 static void chains(void) {
-    enum { WORDS = 6 << 20 };
     static cl_uint in[WORDS];
     static cl_uint out[WORDS];
-    cl_kernel kernel =
-        build_kernel(SOURCE(kernel void k(global uint * out, global const uint *in) {
-                         int i = get_global_id(0);
-                         out[i] = in[max(i - 1000, 0)] + in[min(i + 1000, (int)get_global_size(0) - 1)];
-                     }),
-                     NULL);
+    cl_kernel kernel = build_neighbours();
     cl_mem buffers[] = {buffer_of(sizeof out, NULL), buffer_of(sizeof in, NULL)};
     SET_ARGS(kernel, ARG(buffers[0]), ARG(buffers[1]));
-    for (cl_uint round = 0; round < 4; round++) {
-        for (cl_uint i = 0; i < WORDS; i++)
-            in[i] = i * (round + 3);
+    for (cl_uint factor = 3; factor < 7; factor++) {
+        count_by(in, factor);
         OK(clEnqueueWriteBuffer(queue, buffers[1], CL_FALSE, 0, sizeof in, in, NO_EVENTS));
         launch(kernel, WORDS, 256);
         OK(clEnqueueReadBuffer(queue, buffers[0], CL_TRUE, 0, sizeof out, out, NO_EVENTS));
-        for (size_t i = 0; i < WORDS; i++)
-            assert_true(out[i] == in[i < 1000 ? 0 : i - 1000] + in[yoke_min(i + 1000, WORDS - 1)]);
+        check_neighbours(out, factor);
+    }
+}
+
+static void use_in_place(cl_mem buffer, cl_map_flags flags, cl_uint factor) {
+    cl_uint *words =
+        CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 0, WORDS * sizeof *words, NO_EVENTS);
+    if (flags == CL_MAP_READ)
+        check_neighbours(words, factor);
+    else
+        count_by(words, factor);
+    OK(clEnqueueUnmapMemObject(queue, buffer, words, NO_EVENTS));
+}
+
+/* The same through maps. */
+static void mapped_chains(void) {
+    cl_kernel kernel = build_neighbours();
+    cl_mem buffers[] = {buffer_of(WORDS * sizeof(cl_uint), NULL), buffer_of(WORDS * sizeof(cl_uint), NULL)};
+    SET_ARGS(kernel, ARG(buffers[0]), ARG(buffers[1]));
+    for (cl_uint factor = 3; factor < 23; factor++) {
+        use_in_place(buffers[1], CL_MAP_WRITE, factor);
+        launch(kernel, WORDS, 256);
+        use_in_place(buffers[0], CL_MAP_READ, factor);
     }
 }
 
@@ -222,5 +256,6 @@ int main(int count, char **words) {
                                                   SCENARIO(tickets),
                                                   SCENARIO(many_buffers),
                                                   SCENARIO(chains),
+                                                  SCENARIO(mapped_chains),
                                                   {0}});
 }

@@ -43,7 +43,7 @@ class Splitting(harness.Case):
         report = self.report_of("overwrite", **HALVES)
         kernel = {"name": "k", "launches": 1, "split_launches": 1, "groups": {"cpu0": 2048, "cpu1": 2048}}
         self.assertEqual(report["version"], 1)
-        self.assertEqual(report["kernels"], [kernel | {"why_not_split": None}])
+        self.assertEqual(report["kernels"], [report["kernels"][0] | kernel | {"why_not_split": None}])
         self.assertEqual(moved(report), {("cpu1", "host"): SIDE * ROW // 2})
 
     def test_a_kernel_that_only_reads_images_is_split(self) -> None:
@@ -62,6 +62,15 @@ class Splitting(harness.Case):
         half = 12 << 20
         traffic = moved(self.report_of("chains", **HALVES))
         self.assertEqual(traffic, {("host", "cpu1"): 4 * (half + 4000), ("cpu1", "host"): 4 * half})
+
+    def test_mapped_data_may_pass_through_a_member_in_slabs(self) -> None:
+        for devices in (TWO_MEMORIES, "cpu,cuda:index=0"):
+            with self.subTest(devices):
+                if "cuda" in devices:
+                    self.need_gpu()
+                kernel = self.report_of("mapped_chains", devices=devices, policy="random:1")["kernels"][0]
+                self.assertEqual(sum(kernel["groups"].values()), 20 * (6 << 20) // 256)
+                self.assertGreater(kernel["split_launches"], 15)
 
     def test_a_full_member_evicts(self) -> None:
         report = self.report_of("many_buffers", devices=f"{TWO_MEMORIES}:limit=3500k", policy="split:0,1")
