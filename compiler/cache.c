@@ -1,6 +1,7 @@
 #include "compiler/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -85,15 +86,12 @@ static bool is_ours(const char *name) {
            (!name[NAME_LENGTH] || (name[NAME_LENGTH] == '.' && strlen(name) == NAME_LENGTH + SUFFIX_LENGTH));
 }
 
-static void sweep(void) {
-    int descriptor = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    DIR *folder = fdopendir(descriptor);
-    if (!folder) {
-        close(descriptor);
-        return;
-    }
+int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
+    *out_census = (struct yoke_cache_census){0};
+    DIR *folder = opendir(cache_folder);
+    if (!folder)
+        return errno;
+    int descriptor = dirfd(folder);
     struct yoke_bytes list = {0};
     struct stat status;
     for (const struct dirent *file; (file = readdir(folder));)
@@ -107,11 +105,18 @@ static void sweep(void) {
     size_t count = list.size / sizeof *entries;
     if (count)
         qsort(entries, count, sizeof *entries, newest_first);
-    for (uint64_t i = 0, total = 0; i < count; i++)
-        if ((total += entries[i].size) > size_limit - size_limit / SWEEPS_PER_LIMIT * 2)
-            unlinkat(descriptor, entries[i].name, 0);
+    int reason = list.failed ? ENOMEM : 0;
+    for (uint64_t i = 0, total = 0; i < count; i++) {
+        bool goes = (total += entries[i].size + !entries[i].size) > size;
+        if (goes && unlinkat(descriptor, entries[i].name, 0) != 0 && errno != ENOENT)
+            reason = errno;
+        struct yoke_cache_amount *amount = goes ? &out_census->removed : &out_census->kept;
+        amount->count++;
+        amount->size += entries[i].size;
+    }
     yoke_bytes_finish(&list);
     closedir(folder);
+    return reason;
 }
 
 /* By lot, which the key draws: short-lived processes share the work without keeping a count anywhere. */
@@ -135,5 +140,5 @@ void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
     if (close(file) != 0 || !written || rename(temporary, path) != 0)
         unlink(temporary);
     if (is_time_to_sweep(key, content.size))
-        sweep();
+        yoke_cache_trim(size_limit - size_limit / SWEEPS_PER_LIMIT * 2, &(struct yoke_cache_census){0});
 }

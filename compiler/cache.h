@@ -8,3 +8,12 @@
 void yoke_cache_init(const char *folder, uint64_t limit);
 bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content);
 void yoke_cache_store(struct yoke_digest key, struct yoke_slice content);
+
+struct yoke_cache_census {
+    struct yoke_cache_amount {
+        uint64_t count, size;
+    } kept, removed;
+};
+
+/* Removes the longest unused entries until the rest take at most `size` bytes. Returns 0 or an errno. */
+int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census);

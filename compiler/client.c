@@ -74,8 +74,6 @@ void yoke_remember(struct yoke_slice key, struct yoke_slice content) {
     yoke_cache_store(key_of(key), content);
 }
 
-enum { LARGEST_JOB = 256 << 20 };
-
 enum urgency { URGENT, CAN_WAIT, ONLY_IF_CACHED };
 
 /* Consumes `job`. */
@@ -84,7 +82,7 @@ static void ask(struct yoke_bytes *job, enum urgency urgency, struct yoke_reply 
     struct yoke_slice request = yoke_slice_of(job);
 
     const char *trouble = job->failed ? "error: out of memory\n" : NULL;
-    if (job->size > LARGEST_JOB)
+    if (job->size > YOKE_LARGEST_JOB)
         trouble = "error: the program and its options are larger than 256 MiB\n";
     struct yoke_digest key = trouble ? (struct yoke_digest){0} : key_of(request);
     if (!trouble && !recall(key, out_reply)) {

@@ -4,6 +4,8 @@
 #include "compiler/protocol.h"
 #include "core/base/settings.h"
 
+enum { YOKE_LARGEST_JOB = 256 << 20 };
+
 struct yoke_reply {
     enum yoke_verdict verdict;
     struct yoke_slice log;     /* Borrowed from storage, or static. */

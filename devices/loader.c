@@ -18,14 +18,27 @@ struct opening {
     char complaint[YOKE_COMPLAINT_SIZE];
 };
 
+/* If it is nowhere, `out_path` is where Yoke's own would be. */
+static bool find_module(const char *name, const char *folders, char out_path[PATH_MAX]) {
+    while (*folders) {
+        int length = (int)strcspn(folders, ":");
+        if (length && snprintf(out_path, PATH_MAX, "%.*s/device-%s.so", length, folders, name) < PATH_MAX &&
+            access(out_path, F_OK) == 0)
+            return true;
+        folders += length + (folders[length] == ':');
+    }
+    char relative[2 * YOKE_WORD_SIZE];
+    snprintf(relative, sizeof relative, "lib/yoke/device-%s.so", name);
+    return yoke_install_path(relative, out_path) && access(out_path, F_OK) == 0;
+}
+
 static bool open_module(struct opening *opening, const char *name,
                         const struct yoke_device_request *request) {
-    char relative[2 * YOKE_WORD_SIZE];
-    char path[PATH_MAX];
-    snprintf(relative, sizeof relative, "lib/yoke/device-%s.so", name);
-    if (!yoke_install_path(relative, path) || access(path, F_OK) != 0) {
+    char path[PATH_MAX] = "";
+    if (!find_module(name, opening->settings->module_path, path)) {
         snprintf(opening->complaint, YOKE_COMPLAINT_SIZE,
-                 "there is no module '%s'; the choices are: cpu, cuda", name);
+                 "there is no module '%s' as %.300s or on YOKE_MODULE_PATH; Yoke comes with cpu and cuda",
+                 name, path);
         return false;
     }
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);

@@ -21,6 +21,14 @@ json_t *yoke_json_text(struct yoke_slice text) {
     return json;
 }
 
+json_t *yoke_json_origin(struct yoke_slice source, struct yoke_slice file, uint32_t line) {
+    enum { LONGEST_QUOTED_LINE = 200 };
+    struct yoke_slice text = yoke_slice_line(source, file.size ? 0 : line, LONGEST_QUOTED_LINE);
+    return line ? json_pack("{s:o?, s:I, s:o?}", "file", file.size ? yoke_json_text(file) : NULL, "line",
+                            (json_int_t)line, "text", text.size ? yoke_json_text(text) : NULL)
+                : NULL;
+}
+
 void yoke_expand_path(const char *pattern, struct yoke_bytes *out_path) {
     for (const char *at = pattern; *at; at++) {
         if (at[0] == '%' && (at[1] == 'p' || at[1] == 'r'))

@@ -10,6 +10,9 @@
 /* Bytes that are not UTF-8 are taken for Latin-1. */
 json_t *yoke_json_text(struct yoke_slice text);
 
+/* A place in `source` or, if `file` is not empty, in that. NULL if `line` is 0. */
+json_t *yoke_json_origin(struct yoke_slice source, struct yoke_slice file, uint32_t line);
+
 /* Appends `pattern`, with the process id for %p and the rank for %r. */
 void yoke_expand_path(const char *pattern, struct yoke_bytes *out_path);
 

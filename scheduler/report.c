@@ -10,7 +10,7 @@
 #include "scheduler/history.h"
 #include "scheduler/obstacle.h"
 
-enum { REPORT_VERSION = 1, LONGEST_QUOTED_LINE = 200 };
+enum { REPORT_VERSION = 1 };
 
 /* Kernels of one name are one entry, whichever programs they came from. */
 struct yoke_tally {
@@ -63,11 +63,8 @@ static struct yoke_tally *tally_of(const char *name) {
 
 static void set_origin(json_t **origin, const struct yoke_history *history, struct yoke_slice file,
                        uint32_t line) {
-    struct yoke_slice text = yoke_slice_line(history->source, file.size ? 0 : line, LONGEST_QUOTED_LINE);
     json_decref(*origin);
-    *origin = line ? json_pack("{s:o?, s:I, s:o?}", "file", file.size ? yoke_json_text(file) : NULL, "line",
-                               (json_int_t)line, "text", text.size ? yoke_json_text(text) : NULL)
-                   : NULL;
+    *origin = yoke_json_origin(history->source, file, line);
 }
 
 static void take_origin(json_t **origin, const struct yoke_history *history, struct yoke_origin place) {

@@ -1,7 +1,11 @@
-/* The `yoke` command's subcommands. Each takes the words after its name and returns the exit status. */
+/* The `yoke` command's subcommands. Each takes its words as `main` does, and returns the exit status. */
 #pragma once
 
 enum { YOKE_EXIT_USAGE = 2 };
 
-int yoke_command_info(char **words);
-int yoke_command_run(char **words);
+int yoke_command_cache(int count, char **words);
+int yoke_command_compare(int count, char **words);
+int yoke_command_compile(int count, char **words);
+int yoke_command_explain(int count, char **words);
+int yoke_command_info(int count, char **words);
+int yoke_command_run(int count, char **words);

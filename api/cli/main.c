@@ -1,27 +1,62 @@
-#include <stdio.h>
+#include <argp.h>
+#include <errno.h>
+#include <error.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/cli/commands.h"
+#include "core/base/arithmetic.h"
 
-static const char usage[] =
-    "Usage: yoke info                 show the devices that Yoke finds\n"
-    "       yoke run [--] PROGRAM...  run a program with Yoke as its only OpenCL platform\n"
-    "       yoke --version\n"
-    "\n"
-    "Settings are environment variables that start with YOKE_: see docs/settings.md.\n";
+static const struct {
+    const char *name, *purpose;
+    int (*run)(int count, char **words);
+} commands[] = {
+    {"run", "run a program on Yoke, and show what Yoke did", yoke_command_run},
+    {"compare", "time a program on Yoke, on each member and on other platforms", yoke_command_compare},
+    {"explain", "say what kernels touch, and whether they split and vectorise", yoke_command_explain},
+    {"compile", "warm the cache, or write a program binary, PTX or assembly", yoke_command_compile},
+    {"info", "show the devices that Yoke finds, and what is missing", yoke_command_info},
+    {"cache", "show or clear the cache", yoke_command_cache},
+};
+
+static void print_usage(FILE *file) {
+    fputs("Usage: yoke COMMAND [OPTION...]\n"
+          "An OpenCL runtime whose one device is the whole node.\n\n",
+          file);
+    for (size_t i = 0; i < YOKE_COUNT(commands); i++)
+        fprintf(file, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+    fputs("\n`yoke COMMAND --help` lists its options, and `man yoke` has the rest.\n", file);
+}
+
+static int dispatch(int count, char **words) {
+    const char *name = count > 1 ? words[1] : "";
+    for (size_t i = 0; i < YOKE_COUNT(commands); i++)
+        if (strcmp(name, commands[i].name) == 0) {
+            static char title[32];
+            snprintf(title, sizeof title, "yoke %s", commands[i].name);
+            words[1] = title;
+            return commands[i].run(count - 1, words + 1);
+        }
+    if (strcmp(name, "--version") == 0) {
+        puts(argp_program_version);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (name[0])
+        error(0, 0, "there is no command '%s'", name);
+    print_usage(stderr);
+    return YOKE_EXIT_USAGE;
+}
 
 int main(int count, char **words) {
-    const char *command = count > 1 ? words[1] : "";
-    if (strcmp(command, "info") == 0)
-        return yoke_command_info(words + 2);
-    if (strcmp(command, "run") == 0)
-        return yoke_command_run(words + 2);
-    if (strcmp(command, "--version") == 0)
-        return puts("yoke " YOKE_VERSION) < 0;
-    if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0)
-        return fputs(usage, stdout) < 0;
-    if (command[0])
-        fprintf(stderr, "yoke: there is no command '%s'\n", command);
-    fputs(usage, stderr);
-    return YOKE_EXIT_USAGE;
+    program_invocation_name = "yoke";
+    argp_program_version = "yoke " YOKE_VERSION;
+    argp_err_exit_status = YOKE_EXIT_USAGE;
+    int status = dispatch(count, words);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        error(EXIT_FAILURE, errno, "cannot write the output");
+    return status;
 }

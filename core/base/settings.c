@@ -137,6 +137,10 @@ static bool parse_build_seconds(struct yoke_settings *settings, char *text) {
            settings->build_seconds <= INT32_MAX;
 }
 
+static bool parse_module_path(struct yoke_settings *settings, char *text) { /* NOLINT: the table's type. */
+    return snprintf(settings->module_path, PATH_MAX, "%s", text) < PATH_MAX;
+}
+
 static void default_cache(char out_path[PATH_MAX]) {
     const char *caches = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -165,6 +169,7 @@ static const struct setting {
     {"YOKE_CACHE", "a folder, off", .field = offsetof(struct yoke_settings, cache), .is_path = true},
     {"YOKE_CACHE_LIMIT", "a size, such as 500m or 2g", .parse = parse_cache_limit},
     {"YOKE_BUILD_SECONDS", "a whole number from 1", .parse = parse_build_seconds},
+    {"YOKE_MODULE_PATH", "folders, separated by colons", .parse = parse_module_path, .is_path = true},
     {"YOKE_REPORT", "a file, off", .field = offsetof(struct yoke_settings, reports[0]), .is_path = true},
     {"YOKE_TRACE", "a file, off", .field = offsetof(struct yoke_settings, traces[0]), .is_path = true},
     {"YOKE_RUN_REPORT", "a file, off", .field = offsetof(struct yoke_settings, reports[1]), .is_path = true},
@@ -188,10 +193,10 @@ static bool apply(struct yoke_settings *settings, const struct setting *setting,
         normalise(text);
     if (!text[0])
         return true;
-    if (setting->is_path)
-        return parse_path((char *)settings + setting->field, text);
     if (setting->parse)
         return setting->parse(settings, text);
+    if (setting->is_path)
+        return parse_path((char *)settings + setting->field, text);
     int choice = choose(text, setting->choices);
     if (choice >= 0)
         memcpy((char *)settings + setting->field, &choice, sizeof choice);

@@ -41,7 +41,8 @@ struct yoke_settings {
     enum yoke_specialise specialise;
     enum yoke_log_level log;
     uint64_t cache_limit, build_seconds;
-    char cache[PATH_MAX]; /* Absolute; empty if off. */
+    char module_path[PATH_MAX]; /* Folders, separated by colons. */
+    char cache[PATH_MAX];       /* Absolute; empty if off. */
     /* Absolute, with %p and %r still in them; empty if off. The user's, then those of `yoke run`. */
     char reports[2][PATH_MAX], traces[2][PATH_MAX];
 };

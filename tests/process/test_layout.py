@@ -26,6 +26,7 @@ MAY_INCLUDE = {
         "compiler/protocol.h",
         *LEAVES,
     ),
+    "api/cli/": ("api/cli/", "core/", "scheduler/", "compiler/cache.h", *LEAVES),
     "api/": ("api/", "core/", "scheduler/", "memory/", *LEAVES),
     "bench/": ("bench/",),
     "examples/": (),

@@ -1,42 +1,123 @@
-/* `yoke run`: sets what each ICD loader reads, and becomes the program. */
+/* `yoke run`: becomes the program or, if it is to say afterwards what Yoke did, waits for it. */
 #include <errno.h>
-#include <stdio.h>
+#include <error.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "api/cli/child.h"
 #include "api/cli/commands.h"
-#include "core/base/install.h"
+#include "api/cli/console.h"
+#include "api/cli/flags.h"
+#include "api/cli/run/page.h"
+#include "api/cli/run/summary.h"
+#include "api/cli/table.h"
+#include "api/cli/vendors.h"
+#include "scheduler/document.h"
 
-/* As a shell's. */
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { KEY_SUMMARY = YOKE_FIRST_KEY, KEY_HTML };
 
-int yoke_command_run(char **words) {
-    if (*words && strcmp(*words, "--") == 0) {
-        words++;
-    } else if (*words && **words == '-') {
-        fprintf(stderr, "yoke: run has no option '%s'\n", *words);
-        return YOKE_EXIT_USAGE;
+struct options {
+    char **program;
+    bool wants_summary;
+    struct yoke_bytes page; /* Its path. */
+};
+
+static error_t take_option(int key, char *value, struct argp_state *state) {
+    struct options *options = state->input;
+    switch (key) {
+    case KEY_SUMMARY: options->wants_summary = true; return 0;
+    case KEY_HTML:
+        options->page.size = 0;
+        yoke_expand_path(value, &options->page);
+        if (!options->page.size)
+            argp_error(state, "--html needs a file");
+        return 0;
+    case ARGP_KEY_ARG: options->program = yoke_take_program(state); return 0;
+    case ARGP_KEY_NO_ARGS: argp_error(state, "it needs a program"); return 0;
+    default: return ARGP_ERR_UNKNOWN;
     }
-    if (!*words) {
-        fputs("yoke: run needs a program\n", stderr);
-        return YOKE_EXIT_USAGE;
+}
+
+/* Before the run, which may take hours, and without touching an earlier page. */
+static void check_writable(const char *path) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IWUSR);
+    if (file >= 0)
+        unlink(path);
+    else if (errno == EEXIST)
+        file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        error(YOKE_EXIT_USAGE, errno, "cannot write the page %s", path);
+    close(file);
+}
+
+/* Consumes `table`. */
+static void print_table(json_t *table, FILE *file) {
+    fputc('\n', file);
+    yoke_table_print(table, file);
+    json_decref(table);
+}
+
+/* To stderr, so that the program's output stays its own; buffered, so that ranks do not mix their lines. */
+static void print_summary(const json_t *summary, double seconds) {
+    FILE *file = fdopen(dup(STDERR_FILENO), "w");
+    if (!file)
+        return;
+    setvbuf(file, NULL, _IOFBF, BUFSIZ);
+    json_t *time = yoke_seconds_text(seconds);
+    fprintf(file, "\nyoke: the program ran for %s\n", json_string_value(time));
+    json_decref(time);
+    print_table(yoke_summary_kernels(summary), file);
+    if (json_array_size(json_object_get(summary, "transfers")))
+        print_table(yoke_summary_transfers(summary), file);
+    fclose(file);
+}
+
+/* False if the page was lost. */
+static bool tell(const struct options *options, const struct yoke_ending *ending) {
+    json_t *summary = yoke_summary_collect();
+    bool has_report = yoke_number_at(summary, "processes") > 0;
+    if (!has_report && WIFSIGNALED(ending->status))
+        error(0, 0, "there is nothing to show: the program was ended by a signal (%s)",
+              strsignal(WTERMSIG(ending->status)));
+    else if (!has_report)
+        error(0, 0, "there is nothing to show: no process on this node used OpenCL and then called exit");
+    if (has_report && options->wants_summary)
+        print_summary(summary, ending->seconds);
+    bool is_told = !has_report || !options->page.size ||
+                   yoke_page_write(options->page.data, options->program, ending->seconds, summary);
+    if (!is_told)
+        error(0, errno, "cannot write the page %s", options->page.data);
+    json_decref(summary);
+    return is_told;
+}
+
+int yoke_command_run(int count, char **words) {
+    static const struct argp_option flags[] = {
+        {"summary", KEY_SUMMARY, .doc = "at exit, print a table of the kernels to stderr"},
+        {"html", KEY_HTML, "FILE", .doc = "at exit, write a page with a timeline and that table"},
+        {0}};
+    static const struct argp parser = {
+        flags, take_option, "[--] PROGRAM [ARGUMENT...]",
+        "Runs a program with Yoke as its only OpenCL platform. Signals and the exit status are passed on.",
+        .children = yoke_setting_flags};
+    static struct options options;
+    yoke_parse_flags(&parser, count, words, &options);
+    yoke_checked_settings();
+    yoke_show_only_yoke();
+    if (!options.wants_summary && !options.page.size)
+        yoke_become(options.program);
+
+    if (options.page.size) {
+        check_writable(options.page.data);
+        yoke_page_request();
     }
-    /* The final slash is for the CUDA toolkit's loader, which appends file names as they are. */
-    char vendors[PATH_MAX] = "lib/yoke/vendors/";
-    if (!yoke_install_path("lib/yoke/vendors/", vendors) || access(vendors, R_OK) != 0) {
-        fprintf(stderr, "yoke: %s: %m\n", vendors);
-        return EXIT_FAILURE;
-    }
-    /* The folder holds the .icd file and a link to the library that it names, and nothing else. */
-    const char *others = getenv("LD_LIBRARY_PATH");
-    char *libraries = NULL;
-    if (asprintf(&libraries, "%s%s%s", vendors, others && *others ? ":" : "", others ? others : "") >= 0 &&
-        setenv("LD_LIBRARY_PATH", libraries, 1) == 0 && setenv("OCL_ICD_VENDORS", vendors, 1) == 0 &&
-        unsetenv("OCL_ICD_FILENAMES") == 0)
-        execvp(words[0], words);
-    int error = errno;
-    free(libraries);
-    fprintf(stderr, "yoke: cannot run %s: %s\n", words[0], strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    yoke_summary_request();
+    struct yoke_ending ending = yoke_child_run(&(struct yoke_child){.words = options.program});
+    bool is_told = ending.has_started && tell(&options, &ending);
+    if (WIFSIGNALED(ending.status))
+        yoke_end_by(WTERMSIG(ending.status));
+    return WEXITSTATUS(ending.status) || is_told ? WEXITSTATUS(ending.status) : EXIT_FAILURE;
 }

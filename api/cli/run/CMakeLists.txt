@@ -1,1 +1,0 @@
-target_sources(yoke_cli PRIVATE run.c)

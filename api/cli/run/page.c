@@ -1,0 +1,150 @@
+#include "api/cli/run/page.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/cli/console.h"
+#include "api/cli/run/summary.h"
+#include "api/cli/scratch.h"
+#include "api/cli/table.h"
+#include "scheduler/document.h"
+
+extern const char yoke_page_style[], yoke_page_script[];
+
+void yoke_page_request(void) {
+    setenv("YOKE_RUN_TRACE", yoke_scratch_path("trace-%p"), 1);
+}
+
+/* Inside a script element, where a '<' could end it. Consumes `value`. */
+static void write_json(json_t *value, FILE *page) {
+    char *text = json_dumps(value, JSON_COMPACT);
+    for (const char *letter = text ? text : "null"; *letter; letter++)
+        if (*letter == '<')
+            fputs("\\u003c", page);
+        else
+            fputc(*letter, page);
+    free(text);
+    json_decref(value);
+}
+
+/* A slice is six numbers: its row, its start and length in microseconds, its name's place in `names`, its
+ * command, and its work-groups or bytes. A failed one has its name marked. */
+static void write_slice(const json_t *event, json_t *names, FILE *page) {
+    const json_t *details = json_object_get(event, "args");
+    json_t *name = json_sprintf("%s%s", yoke_text_at(event, "name"),
+                                json_object_get(details, "failed") ? " (failed)" : "");
+    if (!json_object_get(names, json_string_value(name)))
+        json_object_set_new(names, json_string_value(name),
+                            json_integer((json_int_t)json_object_size(names)));
+    fprintf(page, "%.0f,%.3f,%.3f,%.0f,%.0f,%.0f,", yoke_number_at(event, "tid"), yoke_number_at(event, "ts"),
+            yoke_number_at(event, "dur"), yoke_number_at(names, json_string_value(name)),
+            yoke_number_at(details, "command"),
+            yoke_number_at(details, "groups") + yoke_number_at(details, "bytes"));
+    json_decref(name);
+}
+
+/* A trace has one event to a line. Its slices come before its arrows, which the page does not draw. */
+static void write_process(FILE *trace, FILE *page) {
+    json_t *process = json_pack("{s:[], s:{}}", "rows", "names");
+    fputs("{\"slices\":[", page);
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size = 0; (size = getline(&line, &capacity, trace)) > 0;) {
+        json_t *event = json_loadb(line, (size_t)size, JSON_DISABLE_EOF_CHECK, NULL);
+        char phase = *yoke_text_at(event, "ph");
+        json_t *details = json_object_get(event, "args");
+        if (phase == 'X') {
+            write_slice(event, json_object_get(process, "names"), page);
+        } else if (strcmp(yoke_text_at(event, "name"), "thread_name") == 0) {
+            json_array_append_new(json_object_get(process, "rows"),
+                                  json_pack("{s:O, s:s}", "id", json_object_get(event, "tid"), "name",
+                                            yoke_text_at(details, "name")));
+        } else if (phase == 'M') {
+            json_object_update(process, details);
+            json_object_set(process, "pid", json_object_get(event, "pid"));
+        }
+        json_decref(event);
+        if (phase == 's')
+            break;
+    }
+    free(line);
+    fputs("0],\"about\":", page);
+    write_json(process, page);
+    fputs("},\n", page);
+}
+
+static void write_timeline(FILE *page) {
+    fputs("<h2>Timeline</h2>\n"
+          "<p class=\"hint\">Drag to move, scroll to zoom and point at a slice to read it; or use the arrow "
+          "keys. "
+          "<button id=\"whole\">Show all</button></p>\n"
+          "<canvas id=\"timeline\" tabindex=\"0\" role=\"img\" aria-label=\"When each member and link was "
+          "busy\">"
+          "</canvas>\n<div id=\"tip\" hidden></div><ul id=\"legend\"></ul><p id=\"remarks\" "
+          "class=\"hint\"></p>\n"
+          "<script id=\"processes\" type=\"application/json\">[\n",
+          page);
+    glob_t files;
+    yoke_scratch_find("trace-*", &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        yoke_progress("reading trace %zu of %zu", i + 1, files.gl_pathc);
+        FILE *trace = fopen(files.gl_pathv[i], "re");
+        if (trace) {
+            write_process(trace, page);
+            fclose(trace);
+        }
+    }
+    globfree(&files);
+    yoke_progress_clear();
+    fputs("null]</script>\n", page);
+}
+
+static void write_command(char **program, FILE *page) {
+    for (char **word = program; *word; word++) {
+        json_t *text = yoke_json_text(yoke_slice_of_text(*word));
+        fputs(word == program ? "" : " ", page);
+        yoke_write_html_text(text ? json_string_value(text) : "", page);
+        json_decref(text);
+    }
+}
+
+/* Consumes `table`. */
+static void write_section(const char *title, json_t *table, FILE *page) {
+    fprintf(page, "<h2>%s</h2>\n", title);
+    yoke_table_write_html(table, page);
+    json_decref(table);
+}
+
+static json_t *table_of_members(const json_t *summary) {
+    json_t *table = yoke_table_create("ll", (const char *[]){"member", "device"});
+    size_t index = 0;
+    const json_t *member = NULL;
+    json_array_foreach (json_object_get(summary, "members"), index, member)
+        yoke_table_add(table,
+                       json_pack("[s, s]", yoke_text_at(member, "name"), yoke_text_at(member, "device")));
+    return table;
+}
+
+bool yoke_page_write(const char *path, char **program, double seconds, const json_t *summary) {
+    FILE *page = fopen(path, "we");
+    if (!page)
+        return false;
+    fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Yoke: ",
+          page);
+    write_command(program, page);
+    fprintf(page, "</title>\n<style>\n%s</style></head>\n<body><h1>What Yoke did</h1>\n<p><code>",
+            yoke_page_style);
+    write_command(program, page);
+    json_t *time = yoke_seconds_text(seconds);
+    fprintf(page, "</code> ran for %s on Yoke " YOKE_VERSION ".</p>\n", json_string_value(time));
+    json_decref(time);
+    write_timeline(page);
+    write_section("Kernels", yoke_summary_kernels(summary), page);
+    if (json_array_size(json_object_get(summary, "transfers")))
+        write_section("Transfers", yoke_summary_transfers(summary), page);
+    write_section("Members", table_of_members(summary), page);
+    fprintf(page, "<script>\n%s</script></body></html>\n", yoke_page_script);
+    bool is_written = !ferror(page);
+    return fclose(page) == 0 && is_written;
+}
