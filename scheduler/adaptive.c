@@ -298,7 +298,9 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         placement->passes_through =
             choices.options[chosen].now_ns >= SHORTEST_DEALT_NS && yoke_passes_through(placement);
         placement->is_dynamic = is_unsure || placement->passes_through;
-        if (history->stay && (!is_unsure || placement->passes_through)) {
+        /* A first split is like later ones only if it has nothing more to move. */
+        bool is_typical = history->stay || choices.is_fed;
+        if (is_typical && (!is_unsure || placement->passes_through)) {
             placement->launch->foreseen_ns = choices.foreseen_ns[chosen - choices.whole_count];
             placement->launch->task.learn = learn_drag;
         }
