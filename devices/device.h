@@ -121,6 +121,13 @@ struct yoke_services {
     void (*enlist)(struct yoke_errand *errand); /* From `open`. */
     bool (*hire)(void);                         /* Starts the crew. False if no thread can be started. */
     void (*rouse)(unsigned hands); /* After `hire`: an errand has new work, for about so many threads. */
+    /* A thread that watches a device while kernels fill the cores can be left queued behind one of them for a
+     * whole tick. So the CPU's module names, from `open`, a processor that its `spares_core` pieces leave
+     * free; `post_lookout`, after `hire`, rouses a hand that stays there, for errands with no bytes to copy;
+     * and `stand_aside` moves the calling thread, one of the module's own, there or back. */
+    void (*spare)(unsigned processor);
+    void (*post_lookout)(void);
+    void (*stand_aside)(bool is_aside);
     /* For memory that the host can address. These take work as a module's hooks do. */
     cl_int (*copy)(struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_fill *fill);

@@ -11,7 +11,9 @@ enum { MOST_HANDS = 14 };
 enum { PAUSES = 16, NAP_NS = 20000 };
 
 static struct yoke_errand *errands;
-static struct yoke_signal roused;
+static struct yoke_signal roused, lookout_posted;
+static cpu_set_t spared; /* One processor, or none. */
+static bool has_lookout;
 static unsigned hands;
 static _Atomic unsigned unwoken; /* Hands that are wanted, and that the first to wake is to call. */
 
@@ -30,29 +32,46 @@ static enum yoke_progress attend(void) {
     return most;
 }
 
-static void *serve(void *unused) {
+void yoke_crew_spare(unsigned processor) {
+    CPU_ZERO(&spared);
+    CPU_SET(processor, &spared);
+}
+
+void yoke_crew_stand_aside(bool is_aside) {
+    static _Thread_local bool was_aside;
+    if (is_aside != was_aside && CPU_COUNT(&spared))
+        sched_setaffinity(0, sizeof spared, is_aside ? &spared : &yoke_grant()->processors);
+    was_aside = is_aside;
+}
+
+static void *serve(void *signal) {
+    struct yoke_signal *call = signal;
+    yoke_crew_stand_aside(call == &lookout_posted);
     for (;;) {
-        uint32_t seen = roused.value;
-        unsigned others = unwoken ? atomic_exchange(&unwoken, 0) : 0;
+        uint32_t seen = call->value;
+        unsigned others = unwoken && call == &roused ? atomic_exchange(&unwoken, 0) : 0;
         if (others)
             yoke_signal_advance_some(&roused, others);
         enum yoke_progress progress = attend();
         if (progress == YOKE_DOZING)
             yoke_nap(NAP_NS);
         if (progress == YOKE_IDLE)
-            yoke_signal_wait(&roused, seen);
+            yoke_signal_wait(call, seen);
         for (int i = 0; progress == YOKE_WAITING && i < PAUSES; i++)
             _mm_pause();
         if (progress == YOKE_WAITING)
             sched_yield();
     }
-    return unused;
+    return NULL;
 }
 
 static void start(void) {
-
     for (uint64_t i = 0; i < yoke_min(yoke_grant()->cores, MOST_HANDS); i++)
-        hands += yoke_thread_start("yoke-crew", serve, NULL, NULL);
+        hands += yoke_thread_start("yoke-crew", serve, &roused, NULL);
+}
+
+static void start_lookout(void) {
+    has_lookout = CPU_COUNT(&spared) && yoke_thread_start("yoke-lookout", serve, &lookout_posted, NULL);
 }
 
 bool yoke_crew_hire(void) {
@@ -66,4 +85,10 @@ void yoke_crew_rouse(unsigned count) {
     if (count > 1 && roused.sleepers)
         unwoken = count - 1;
     yoke_signal_advance_some(&roused, 1);
+}
+
+void yoke_crew_post_lookout(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_lookout);
+    yoke_signal_advance_some(has_lookout ? &lookout_posted : &roused, 1);
 }

@@ -7,3 +7,6 @@
 void yoke_crew_enlist(struct yoke_errand *errand);
 bool yoke_crew_hire(void);
 void yoke_crew_rouse(unsigned count);
+void yoke_crew_spare(unsigned processor);
+void yoke_crew_post_lookout(void);
+void yoke_crew_stand_aside(bool is_aside);

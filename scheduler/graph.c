@@ -140,7 +140,7 @@ static void issue_locked(struct yoke_step *step) {
     }
     atomic_store_explicit(&is_gpu_bound,
                           step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
-                              !step->work.is_shared && !step->is_pipelined && !step->is_contended,
+                              !step->work.is_shared && !step->is_pipelined,
                           memory_order_relaxed);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();

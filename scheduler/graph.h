@@ -73,7 +73,6 @@ struct yoke_step {
     const char *quoted_verb;                      /* Which of those it is, as JSON. */
     uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */
     bool is_pipelined;                            /* A copy that runs beside the launch that it serves. */
-    bool is_contended;                            /* Or beside other members' pieces of it. */
     bool is_piece;                                /* Its device runs pieces in the order they are issued. */
     bool may_trail; /* A copy that its device can put behind brief pieces, with no trip through the host. */
     bool has_siblings; /* It is one of several pieces. */

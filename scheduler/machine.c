@@ -20,6 +20,9 @@ const struct yoke_services yoke_host_services = {
     .enlist = yoke_crew_enlist,
     .hire = yoke_crew_hire,
     .rouse = yoke_crew_rouse,
+    .spare = yoke_crew_spare,
+    .post_lookout = yoke_crew_post_lookout,
+    .stand_aside = yoke_crew_stand_aside,
     .copy = yoke_copier_copy,
     .fill = yoke_copier_fill,
 };

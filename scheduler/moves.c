@@ -48,7 +48,7 @@ static void learn_link(struct yoke_step *step, cl_int status) {
     note_failure(step, status);
     if (status == CL_SUCCESS)
         yoke_link_learn(step->subject,
-                        step->is_contended   ? YOKE_CONTENDED
+                        step->work.is_shared ? YOKE_CONTENDED
                         : step->is_pipelined ? YOKE_PIPELINED
                                              : YOKE_ALONE,
                         step->copy.size, step->work.started, step->work.ended);
@@ -93,6 +93,7 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     area->is_vast = mover->is_vast || area->size >= YOKE_VAST_SIZE;
     step->work.may_skip_times = !mover->task->is_profiled;
     step->work.is_brief = area->size < YOKE_PIPELINE_PART;
+    step->work.is_shared = mover->is_contended;
     step->is_timed = mover->is_timed;
     step->device = node->device;
     step->source = step->destination = node;
@@ -114,7 +115,6 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     step->device = far->device;
     step->subject = far;
     step->is_pipelined = mover->is_pipelined;
-    step->is_contended = mover->is_contended;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
     step->may_trail = mover->is_awaited && copy->direction == YOKE_DOWNLOAD &&
                       copy->size <= far->device->caps.largest_trailing;

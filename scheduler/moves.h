@@ -11,7 +11,7 @@ struct yoke_task_mover {
     bool is_queued;    /* Nobody waits for its uploads yet, so a launch may start on their first parts. */
     bool is_awaited;   /* The program is waiting for its downloads. */
     bool is_pipelined; /* Its copies run beside the pieces that they serve. */
-    bool is_contended; /* And beside other members' pieces. */
+    bool is_contended; /* Beside other members' pieces. */
     bool is_crowded;   /* They share the cores with other copies, and so say little about a link. */
     bool is_vast;      /* However small each is. */
     double position;   /* From 0 to 1: how far through the launch they are needed. */

@@ -229,6 +229,8 @@ bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned s
     memset(team->seats, 0, bytes);
     for (unsigned i = 0; i < size; i++)
         team->seats[i].processor = processors[i];
+    if (size >= SMALLEST_SPARING_TEAM && !is_confined)
+        cpu_services->spare(processors[size - 1]);
     return true;
 }
 

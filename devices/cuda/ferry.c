@@ -223,7 +223,9 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     copy->work.scratch[IS_STAGED] = is_staged ? copy : NULL;
     copy->work.scratch[RESULT] = NULL;
     uint64_t hands = !is_staged ? 1 : copy->is_vast ? CUDA_FLEET : size / BYTES_PER_HAND + 1;
-    enum yoke_direction direction = copy->direction; /* The copy may be over, and freed, once it is added. */
+    /* The copy may be over, and freed, once it is added. */
+    enum yoke_direction direction = copy->direction;
+    bool is_only_watched = !is_staged && copy->work.is_shared;
     struct cuda_way *way = &ferry->ways[direction];
     ferry->staged_copies += is_staged;
     ferry->copies++;
@@ -231,7 +233,10 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     yoke_parcels_add(&way->waiting, &copy->parcel);
     update_room_locked(way);
     pthread_mutex_unlock(&ferry->lock);
-    cuda_services->rouse((unsigned)yoke_min(hands, CUDA_FLEET));
+    if (is_only_watched)
+        cuda_services->post_lookout();
+    else
+        cuda_services->rouse((unsigned)yoke_min(hands, CUDA_FLEET));
     /* The crew takes a while to wake. */
     for (int i = 0; is_staged && i < CALLERS_CHUNKS; i++)
         if (board(ferry, direction))

@@ -144,7 +144,10 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark) {
 static bool keeps_watching(struct cuda_gpu *gpu) {
     pthread_mutex_lock(&gpu->stream_lock);
     bool keeps = gpu->is_watched = gpu->first_unfinished;
+    bool is_shared = keeps && work_of(gpu->first_unfinished)->is_shared;
     pthread_mutex_unlock(&gpu->stream_lock);
+    if (keeps)
+        cuda_services->stand_aside(is_shared);
     return keeps;
 }
 

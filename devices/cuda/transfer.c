@@ -84,8 +84,9 @@ cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     if (copy->direction == YOKE_WITHIN)
         return cuda_copy_within(device, copy);
     bool is_pinned = cuda_is_pinned(copy);
-    if (copy->size >= (copy->is_vast && !is_pinned ? BOUNCE_SIZE : SMALLEST_HANDED_OVER) &&
-        cuda_services->hire()) {
+    /* In a shared launch the caller may be a CPU member, with work of its own. */
+    bool is_eager = is_pinned ? copy->work.is_shared : copy->is_vast;
+    if (copy->size >= (is_eager ? BOUNCE_SIZE : SMALLEST_HANDED_OVER) && cuda_services->hire()) {
         cuda_ferry_take(gpu, copy, !is_pinned);
         return CL_SUCCESS;
     }
