@@ -17,11 +17,16 @@ needed_by() {
 
 # Copies the libraries that read lists into $1/yoke/lib/yoke, with their licences.
 carry() {
-    mkdir -p "$1/yoke/lib/yoke" "$1/yoke/share/licences"
+    local licences=$1/yoke/share/doc/yoke/licences
+    mkdir -p "$1/yoke/lib/yoke" "$licences"
     while read -r name path; do
         cp -L "$path" "$1/yoke/lib/yoke/$name"
         package=$(dpkg-query -S "*/$(basename "$(realpath "$path")")" | head -n 1 | cut -d: -f1)
-        cp -L "/usr/share/doc/$package/copyright" "$1/yoke/share/licences/$package"
+        cp -L "/usr/share/doc/$package/copyright" "$licences/$package"
+    done
+    # Debian's copyright files leave out the texts of the common licences.
+    for text in /usr/share/common-licenses/*; do
+        if grep -rqE "$text([^-.0-9]|\.?$)" "$licences"; then cp -L "$text" "$licences"; fi
     done
 }
 
@@ -41,8 +46,8 @@ pack() {
 }
 
 cd "$build"
-product=(bin/yoke lib/libyoke.so lib/yoke/yoke-compiler lib/yoke/device-*.so)
-tests=(bin/yoke-{bench,bench-native,demo,test-*} tests/bin/* tests/fake/*)
+product=(bin/yoke{,-demo} lib/libyoke.so lib/yoke/yoke-compiler lib/yoke/device-*.so)
+tests=(bin/yoke-{bench,bench-native,test-*} tests/bin/* tests/fake/*)
 rm -rf "$stage/product" "$stage/tests"
 
 # LLVM takes minutes to pack and rarely changes, so it is a separate xz stream, kept between runs. Its tar
@@ -62,13 +67,8 @@ if [ ! -f "$packed" ]; then
     rm -rf "$stage/libraries"
 fi
 
+cmake --install . --prefix "$stage/product/yoke" >/dev/null
 adopt "$stage/product" "${product[@]}"
-cp -a lib/yoke/vendors "$stage/product/yoke/lib/yoke"
-install -Dm644 -t "$stage/product/yoke" "$source"/{README.md,LICENSE}
-install -Dm644 -t "$stage/product/yoke/docs" "$source"/docs/*
-install -Dm644 /usr/share/doc/libclc-22/copyright "$stage/product/yoke/share/licences/libclc"
-install -Dm644 jemalloc/build/COPYING "$stage/product/yoke/share/licences/jemalloc"
-install -Dm644 /usr/share/doc/libxxhash-dev/copyright "$stage/product/yoke/share/licences/xxhash"
 pack "$stage/product" | cat "$packed" - >yoke-bundle.tar.xz
 
 adopt "$stage/tests" "${tests[@]}"

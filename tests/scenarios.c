@@ -238,24 +238,67 @@ static void past_limits(void) {
     overwrite();
 }
 
+static void run_first_kernel(cl_program program) {
+    static int data[COUNT];
+    cl_kernel kernel = NULL;
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    OK(clCreateKernelsInProgram(program, 1, &kernel, NULL));
+    cl_mem buffer = buffer_of(sizeof data, data);
+    SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, COUNT, 64);
+    take_content(buffer, sizeof data, data);
+    printf("%d\n", data[COUNT - 1]);
+}
+
+/* Static, and followed by a NUL. */
+static const char *content_of(const char *path, size_t *out_size) {
+    static char content[1 << 16];
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    *out_size = fread(content, 1, sizeof content - 1, file);
+    fclose(file);
+    return content;
+}
+
+/* These run the one kernel of a file in the current folder over a buffer of ints, and print the last. */
+static void given_source(void) {
+    size_t size = 0;
+    run_first_kernel(program_from(content_of("given.cl", &size)));
+}
+
+static void given_binary(void) {
+    size_t size = 0;
+    const unsigned char *binary = (const unsigned char *)content_of("given.bin", &size);
+    run_first_kernel(CREATE(clCreateProgramWithBinary, context, 1, &device, &size, &binary, NULL));
+}
+
+/* More than a trace keeps. */
+static void million_launches(void) {
+    enum { LAUNCHES = 1000000 };
+    int total = 0;
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global int *a) { ++*a; }), NULL);
+    cl_mem buffer = buffer_of(sizeof total, &total);
+    SET_ARGS(kernel, ARG(buffer));
+    for (int i = 0; i < LAUNCHES; i++) {
+        launch(kernel, 1, 1);
+        if (i % 1000 == 0)
+            OK(clFinish(queue));
+    }
+    take_content(buffer, sizeof total, &total);
+    assert_int_equal(total, LAUNCHES);
+}
+
 int main(int count, char **words) {
     open_device();
     return run_scenario(count, words,
-                        (const struct scenario[]){SCENARIO(one_step),
-                                                  SCENARIO(hundred_steps),
-                                                  SCENARIO(stencil_checksum),
-                                                  SCENARIO(overwrite),
-                                                  SCENARIO(scatter),
-                                                  SCENARIO(atomic),
-                                                  SCENARIO(endless_build),
-                                                  SCENARIO(greedy_build),
-                                                  SCENARIO(past_limits),
-                                                  SCENARIO(forked),
-                                                  SCENARIO(image_read),
-                                                  SCENARIO(image_write),
-                                                  SCENARIO(tickets),
-                                                  SCENARIO(many_buffers),
-                                                  SCENARIO(chains),
-                                                  SCENARIO(mapped_chains),
-                                                  {0}});
+                        (const struct scenario[]){SCENARIO(one_step),         SCENARIO(hundred_steps),
+                                                  SCENARIO(stencil_checksum), SCENARIO(overwrite),
+                                                  SCENARIO(scatter),          SCENARIO(atomic),
+                                                  SCENARIO(endless_build),    SCENARIO(greedy_build),
+                                                  SCENARIO(past_limits),      SCENARIO(forked),
+                                                  SCENARIO(image_read),       SCENARIO(image_write),
+                                                  SCENARIO(tickets),          SCENARIO(many_buffers),
+                                                  SCENARIO(chains),           SCENARIO(mapped_chains),
+                                                  SCENARIO(given_source),     SCENARIO(given_binary),
+                                                  SCENARIO(million_launches), {0}});
 }

@@ -48,11 +48,17 @@ static void overhear(enum yoke_log_level level, const char *text) {
 }
 
 static void check_compiler(void) {
+    yoke_log_listen(NULL);
     struct yoke_build *build =
         yoke_build_executable(yoke_slice_of_text("kernel void empty(void) {}"), NULL, "");
+    char *reason = yoke_take_reason();
     if (!yoke_build_is_executable(build))
-        find(true, build && build->log.size ? build->log.data : "the compiler does not work",
+        find(true,
+             reason                     ? reason
+             : build && build->log.size ? build->log.data
+                                        : "the compiler does not work",
              "No kernel can be built. Install Yoke again, with the LLVM libraries that it needs.");
+    free(reason);
     yoke_release(build);
 }
 

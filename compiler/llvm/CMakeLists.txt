@@ -32,4 +32,5 @@ target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/includ
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
 target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}
     ${YOKE_LIBRARY_clang-cpp} ${YOKE_LIBRARY_LLVM} z zstd)
-set_target_properties(yoke-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${YOKE_PRIVATE_DIRECTORY})
+set_target_properties(yoke-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${YOKE_PRIVATE_DIRECTORY}
+    INSTALL_RPATH ${YOKE_LLVM_ROOT}/lib BUILD_WITH_INSTALL_RPATH ON)

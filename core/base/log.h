@@ -6,7 +6,7 @@
 enum yoke_log_level { YOKE_LOG_OFF, YOKE_LOG_ERROR, YOKE_LOG_WARN, YOKE_LOG_INFO, YOKE_LOG_DEBUG };
 
 void yoke_log_set_level(enum yoke_log_level level);
-/* `listener` also gets each message, whatever its level. Call this before any thread starts. */
+/* `listener` also gets each message, whatever its level. No other thread may be logging. */
 void yoke_log_listen(void (*listener)(enum yoke_log_level level, const char *text));
 __attribute__((format(printf, 2, 3))) void yoke_log(enum yoke_log_level level, const char *format, ...);
 

@@ -62,6 +62,11 @@ class Case(unittest.TestCase):
         self.assertEqual(done.returncode, 0, "\n".join([*told[-40:], done.stderr[-6000:]]))
         return done.stdout
 
+    def refuse(self, status: int, cause: str, *command: str | Path, **settings: str) -> None:
+        done = self.attempt(*command, **settings)
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        self.assertIn(cause, done.stderr)
+
     def under_yoke(self, *command: str | Path, **settings: str) -> str:
         return self.succeed(YOKE, "run", "--", *command, **settings)
 

@@ -1,7 +1,7 @@
 #include "api/cli/kernels/formula.h"
 
 /* Expressions share parts, so written out they can be far longer than the kernel. */
-enum { MOST_STEPS = 2000, MOST_TERMS = 24 };
+enum { MOST_STEPS = 2000, MOST_TERMS = 24, LONGEST_TEXT = 400 };
 
 struct sum {
     int64_t constant;
@@ -62,7 +62,7 @@ static void collect(struct yoke_formula *formula, uint32_t node, int64_t factor,
     const struct yoke_expression *here = node_at(formula, node);
     const uint32_t *operands = here->operands;
     int64_t value = 0;
-    if (++formula->steps > MOST_STEPS) {
+    if (++formula->steps > MOST_STEPS || formula->text.size > LONGEST_TEXT) {
         sum->is_cut_short = true;
     } else if (here->kind == YOKE_NODE_CONSTANT) {
         sum->constant = wrapped_sum(sum->constant, wrapped_product(factor, here->number));

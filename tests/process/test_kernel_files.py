@@ -1,0 +1,125 @@
+"""`yoke explain` and `yoke compile`."""
+
+import json
+from pathlib import Path
+
+from harness import PROGRAMS, YOKE, Case
+
+KERNELS = """\
+typedef struct { float mass; int kind; } body;
+kernel void blur(global float *out, global const float4 *in, int width) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < width)
+        out[y * width + x] = in[x / width - 1].x;
+}
+kernel void rows(global body *bodies, global const int *next, global int *total, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        bodies[next[i]].kind = 1;
+    atomic_inc(total);
+}
+kernel void tickets(global int *a) {
+    a[get_global_id(0) + 1] = atomic_inc(a);
+}
+"""
+EXPLANATION = """\
+blur
+  if global_id(0) < width
+    reads   in[(global_id(0) / width) - 1]
+    writes  out[global_id(1)*width + global_id(0)]
+  split: yes
+  vectorised: yes
+"""
+DOUBLING = "kernel void k(global int *a) { a[get_global_id(0)] = 2 * get_global_id(0); }\n"
+
+
+class KernelFiles(Case):
+    def save(self, name: str, content: str | bytes) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+
+class Explain(KernelFiles):
+    def test_accesses_read_as_the_source_does(self) -> None:
+        self.assertEqual(self.succeed(YOKE, "explain", "--kernel=blur", self.save("a.cl", KERNELS)), EXPLANATION)
+
+    def test_costs_and_obstacles_have_lines_and_remedies(self) -> None:
+        _, rows, tickets = json.loads(self.succeed(YOKE, "explain", "--json", self.save("a.cl", KERNELS)))["kernels"]
+        self.assertLessEqual(
+            {"4 bytes of bodies at byte ? + 4", "next[global_id(0) + global_size(0)*i1]", "total[0]"},
+            {access["place"] for access in rows["accesses"]},
+        )
+        self.assertEqual(rows["loops"], [{"counter": "i1", "while": "global_id(0) + i1*global_size(0) < n"}])
+        remarks = {remark["at"]["line"]: remark["reason"] for remark in rows["split"]["remarks"]}
+        self.assertIn("write anywhere in bodies", remarks[9])
+        self.assertIn("combined by the atomic", remarks[10])
+        (obstacle,) = tickets["split"]["remarks"]
+        self.assertIn("only among members that share", tickets["split"]["verdict"])
+        self.assertEqual(obstacle["at"]["text"], "a[get_global_id(0) + 1] = atomic_inc(a);")
+        self.assertIn("ignore its result", obstacle["remedy"])
+
+    def test_a_file_as_users_save_it_gives_the_same_answer(self) -> None:
+        clean = self.succeed(YOKE, "explain", self.save("a.cl", KERNELS))
+        accented = KERNELS.replace("body;", "body; // d\u00e9j\u00e0 vu")
+        self.save("my kernels/all.h", KERNELS)
+        for name, content in {
+            "mark.cl": KERNELS.encode("utf-8-sig"),
+            "crlf.cl": KERNELS.replace("\n", "\r\n").encode(),
+            "utf8.cl": accented.encode(),
+            "latin1.cl": accented.encode("latin-1"),
+            "my kernels/l'\u00e9t\u00e9 2.cl": KERNELS.rstrip().encode() + b"\0",
+        }.items():
+            self.assertEqual(self.succeed(YOKE, "explain", self.save(name, content)), clean, name)
+        beside = self.save("my kernels/b.cl", '#include "all.h"\n')
+        self.assertEqual(self.succeed(YOKE, "explain", "--kernel=blur", beside), EXPLANATION)
+
+    def test_an_index_that_doubles_at_every_step_is_cut_short(self) -> None:
+        body = "i = (i * i) % n + i;" * 40
+        path = self.save("a.cl", f"kernel void k(global int *a, uint n) {{ uint i = get_global_id(0); {body} a[i] = 1; }}")
+        self.assertLess(len(self.succeed(YOKE, "explain", path)), 2000)
+
+    def test_the_cause_of_a_refusal_is_named(self) -> None:
+        for command in ("explain", "compile"):
+            self.refuse(1, "absent.cl: No such file", YOKE, command, "absent.cl")
+            self.refuse(1, "Is a directory", YOKE, command, ".")
+            self.refuse(1, "not OpenCL C source", YOKE, command, YOKE)
+            for encoding in ("utf-16", "utf-16-be", "utf-16-le", "utf-32"):
+                self.refuse(1, f"is in {encoding[:6].upper()}", YOKE, command, self.save("a.cl", KERNELS.encode(encoding)))
+            self.refuse(1, "has no kernel", YOKE, command, self.save("a.cl", ""))
+            self.refuse(1, "a.cl:2:1: error: ", YOKE, command, self.save("a.cl", "\nnonsense k;"))
+            self.refuse(1, "no kernel 'other'", YOKE, command, "--kernel=other", self.save("a.cl", DOUBLING))
+            self.refuse(2, "unknown build option '-fast'", YOKE, command, "--options=-fast", "a.cl")
+
+
+class Compile(KernelFiles):
+    def test_a_binary_runs(self) -> None:
+        source = self.save("a.cl", DOUBLING.replace("2 *", "FACTOR *"))
+        self.succeed(YOKE, "compile", "--options", "-D FACTOR=3", source, "-o", "given.bin")
+        self.assertEqual(self.scenario("given_binary"), f"{3 * (512 * 512 - 1)}\n")
+
+    def test_a_warmed_cache_leaves_the_program_nothing_to_compile(self) -> None:
+        source = self.save("given.cl", DOUBLING)
+        for cache, flags in (("members", ()), ("named", ("--target=sm_90", "--target=sse", "--devices=cpu"))):
+            settings = {"cache": cache, "specialise": "off", "devices": "cpu:threads=1:isa=sse"}
+            self.assertIn("Compiled 1 kernel ", self.succeed(YOKE, "compile", *flags, source, **settings))
+            entries = set((self.folder / cache).iterdir())
+            self.under_yoke(PROGRAMS / "scenarios", "given_source", **settings)
+            self.assertEqual(set((self.folder / cache).iterdir()), entries)
+
+    def test_text_is_for_the_target_and_the_kernel_that_are_named(self) -> None:
+        source = self.save("a.cl", KERNELS)
+        ptx = self.succeed(YOKE, "compile", "--emit=ptx", "--target=sm_80", "--kernel=rows", source)
+        self.assertEqual((ptx.count(".entry"), ptx.count(".target sm_80")), (1, 1))
+        self.assertIn("%zmm", self.succeed(YOKE, "compile", "--emit=assembly", "--target=avx512", source))
+        self.assertNotIn("%ymm", self.succeed(YOKE, "compile", "--emit=assembly", "--target=sse", source))
+
+    def test_nothing_is_lost_to_a_mistake(self) -> None:
+        source = self.save("a.cl", DOUBLING)
+        earlier = self.save("given.bin", "earlier")
+        self.refuse(2, "would replace the source", YOKE, "compile", "a.cl", "-o", source)
+        self.refuse(2, "--target takes", YOKE, "compile", "--target=h100", source)
+        self.refuse(2, "--target sm_90", YOKE, "compile", "--emit=ptx", "-o", earlier, source, devices="cpu")
+        self.refuse(2, "the cache is off", YOKE, "compile", source, cache="off")
+        self.refuse(1, "does not build", YOKE, "compile", "-o", earlier, self.save("b.cl", "nonsense"))
+        self.assertEqual((source.read_text(), earlier.read_text()), (DOUBLING, "earlier"))
