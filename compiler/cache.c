@@ -88,10 +88,14 @@ static bool is_ours(const char *name) {
 
 int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
     *out_census = (struct yoke_cache_census){0};
-    DIR *folder = opendir(cache_folder);
-    if (!folder)
+    int descriptor = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
         return errno;
-    int descriptor = dirfd(folder);
+    DIR *folder = fdopendir(descriptor);
+    if (!folder) {
+        close(descriptor);
+        return ENOMEM;
+    }
     struct yoke_bytes list = {0};
     struct stat status;
     for (const struct dirent *file; (file = readdir(folder));)

@@ -41,7 +41,9 @@ class Install(Case):
 
     def test_a_module_from_outside_the_tree_takes_its_share(self) -> None:
         flags = self.succeed("env", f"PKG_CONFIG_PATH={self.root}/share/pkgconfig", "pkg-config", "--cflags", "yoke")
-        self.succeed("cc", "-shared", "-fPIC", *shlex.split(flags), self.examples / "module/serial.c", "-o", "device-serial.so")
+        self.succeed(
+            "cc", "-shared", "-fPIC", *shlex.split(flags), self.examples / "module/serial.c", "-o", "device-serial.so"
+        )
         run = (self.yoke, "run", f"--module-path=/absent::{self.folder}", "--devices=cpu:threads=1,serial")
         stencil = (PROGRAMS / "scenarios", "stencil_checksum")
         shared = self.succeed(*run, "--policy=split:1,3", "--report=report.json", *stencil)
@@ -70,5 +72,7 @@ class Install(Case):
         self.assertNotIn("-dev", needs)
         self.succeed("dpkg-deb", "--extract", package, "root")
         self.assertEqual((self.folder / "root/etc/OpenCL/vendors/yoke.icd").read_text(), "libyoke.so\n")
-        self.assertEqual((self.folder / "root/usr/share/doc/yoke/copyright").read_text(), (SOURCE / "LICENSE").read_text())
+        self.assertEqual(
+            (self.folder / "root/usr/share/doc/yoke/copyright").read_text(), (SOURCE / "LICENSE").read_text()
+        )
         self.succeed("root/usr/bin/yoke", "run", PROGRAMS / "scenarios", "overwrite", cache="off")

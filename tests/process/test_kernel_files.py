@@ -76,7 +76,9 @@ class Explain(KernelFiles):
 
     def test_an_index_that_doubles_at_every_step_is_cut_short(self) -> None:
         body = "i = (i * i) % n + i;" * 40
-        path = self.save("a.cl", f"kernel void k(global int *a, uint n) {{ uint i = get_global_id(0); {body} a[i] = 1; }}")
+        path = self.save(
+            "a.cl", f"kernel void k(global int *a, uint n) {{ uint i = get_global_id(0); {body} a[i] = 1; }}"
+        )
         self.assertLess(len(self.succeed(YOKE, "explain", path)), 2000)
 
     def test_the_cause_of_a_refusal_is_named(self) -> None:
@@ -85,7 +87,9 @@ class Explain(KernelFiles):
             self.refuse(1, "Is a directory", YOKE, command, ".")
             self.refuse(1, "not OpenCL C source", YOKE, command, YOKE)
             for encoding in ("utf-16", "utf-16-be", "utf-16-le", "utf-32"):
-                self.refuse(1, f"is in {encoding[:6].upper()}", YOKE, command, self.save("a.cl", KERNELS.encode(encoding)))
+                self.refuse(
+                    1, f"is in {encoding[:6].upper()}", YOKE, command, self.save("a.cl", KERNELS.encode(encoding))
+                )
             self.refuse(1, "has no kernel", YOKE, command, self.save("a.cl", ""))
             self.refuse(1, "a.cl:2:1: error: ", YOKE, command, self.save("a.cl", "\nnonsense k;"))
             self.refuse(1, "no kernel 'other'", YOKE, command, "--kernel=other", self.save("a.cl", DOUBLING))

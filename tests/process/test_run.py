@@ -141,7 +141,9 @@ class Trace(Case):
                 rows[event["tid"]].append((start, start + round(event["dur"] * 1000)))
                 amounts[names[event["tid"]]] += event["args"].get("groups", 0) + event["args"].get("bytes", 0)
         report = self.last_report()
-        expected = report["kernels"][0]["groups"] | {"{from} to {to}".format(**t): t["bytes"] for t in report["transfers"]}
+        expected = report["kernels"][0]["groups"] | {
+            "{from} to {to}".format(**t): t["bytes"] for t in report["transfers"]
+        }
         self.assertLessEqual(expected.items(), amounts.items())
         for row in rows.values():
             self.assertTrue(all(earlier[1] <= later[0] for earlier, later in pairwise(row)))

@@ -54,25 +54,22 @@ static void check_writable(const char *path) {
 }
 
 /* Consumes `table`. */
-static void print_table(json_t *table, FILE *file) {
-    fputc('\n', file);
-    yoke_table_print(table, file);
+static void print_table(json_t *table) {
+    fputc('\n', stderr);
+    yoke_table_print(table, stderr);
     json_decref(table);
 }
 
 /* To stderr, so that the program's output stays its own; buffered, so that ranks do not mix their lines. */
 static void print_summary(const json_t *summary, double seconds) {
-    FILE *file = fdopen(dup(STDERR_FILENO), "w");
-    if (!file)
-        return;
-    setvbuf(file, NULL, _IOFBF, BUFSIZ);
+    setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
     json_t *time = yoke_seconds_text(seconds);
-    fprintf(file, "\nyoke: the program ran for %s\n", json_string_value(time));
+    fprintf(stderr, "\nyoke: the program ran for %s\n", json_string_value(time));
     json_decref(time);
-    print_table(yoke_summary_kernels(summary), file);
+    print_table(yoke_summary_kernels(summary));
     if (json_array_size(json_object_get(summary, "transfers")))
-        print_table(yoke_summary_transfers(summary), file);
-    fclose(file);
+        print_table(yoke_summary_transfers(summary));
+    fflush(stderr);
 }
 
 /* False if the page was lost. */
