@@ -23,14 +23,15 @@ enum { REPEATS = 15 };
 #define FORGETTING 0.97F
 #define DRAG_FORGETTING 0.99
 /* While a choice is repeated they are averaged over up to this many launches. */
-enum { LONGEST_MEMORY = 64 };
+enum { LONGEST_MEMORY = 64, SHORTEST_DRAG_MEMORY = 4 };
 /* Dealing slabs as members become idle costs some idle time for each, and moves more data. */
 #define SHORTEST_DEALT_NS 2000000.0
 #define MOST_DEALT_MOVES 0.25
 /* What is not being measured is doubted after this long, and then each time the total has doubled. */
 #define FIRST_DOUBT_NS 30000000.0
 #define FED_SHARE 0.25
-enum { SURPRISES_TO_DEAL = 6, MOST_SPLITS = 4, SPLIT = YOKE_MAX_MEMBERS };
+#define TRIAL_SHARE (1.0 / 64)
+enum { MOST_SPLITS = 4, SPLIT = YOKE_MAX_MEMBERS };
 
 /* Each member alone, then some splits. */
 struct choices {
@@ -165,7 +166,8 @@ static void offer_splits(struct yoke_placement *placement, yoke_members sharers,
     struct yoke_history *history = placement->launch->history;
     YOKE_FOR_MEMBERS (member, ~sharers)
         choices->now_alone[member->index] = choices->steady_alone[member->index] = 0;
-    YOKE_FOR_MEMBERS (member, sharers & ~yoke_machine.gpus) {
+    /* Company changes the pace of a CPU, and that of a link. */
+    YOKE_FOR_MEMBERS (member, choices->is_fed ? sharers : sharers & ~yoke_machine.gpus) {
         struct yoke_cost cost = yoke_cost_of(placement->launch, member, placement->whole,
                                              yoke_windowed_uses(placement, member), true);
         choices->now_alone[member->index] = yoke_span_of(&cost.now, 1);
@@ -210,8 +212,7 @@ static bool should_deal(struct yoke_placement *placement, double now_ns, double 
         moving_ns = fmax(moving_ns,
                          member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, YOKE_ALONE) : 0);
     }
-    bool is_irregular =
-        launch->history->surprises >= SURPRISES_TO_DEAL && moving_ns < MOST_DEALT_MOVES * now_ns;
+    bool is_irregular = yoke_is_irregular(launch->history) && moving_ns < MOST_DEALT_MOVES * now_ns;
     return ((is_unknown && alone_ns >= SHORTEST_DEALT_NS) || (is_irregular && now_ns >= SHORTEST_DEALT_NS)) &&
            yoke_can_slice(placement);
 }
@@ -221,17 +222,49 @@ static void learn_drag(struct yoke_task *task) {
     const struct yoke_launch *launch = (struct yoke_launch *)task;
     double drag =
         fmin(fmax((double)(task->last_ended - task->first_started) / launch->foreseen_ns - 1, 0), 1);
-    launch->history->split_drag += (drag - launch->history->split_drag) / 4;
+    struct yoke_history *history = launch->history;
+    history->split_drag +=
+        (drag - history->split_drag) / (double)yoke_max(history->stay / 2, SHORTEST_DRAG_MEMORY);
+}
+
+static bool strikes(struct yoke_doubt_clock *clock) {
+    bool is_due = clock->ns >= fmax(clock->due_ns, FIRST_DOUBT_NS);
+    clock->due_ns = is_due ? 2 * clock->ns : clock->due_ns;
+    return is_due;
+}
+
+static yoke_members last_workers(const struct yoke_history *history) {
+    yoke_members workers = history->last_choice < SPLIT ? 1U << history->last_choice : 0;
+    YOKE_FOR_MEMBERS (member, history->last_choice == SPLIT ? ~0U : 0)
+        workers |= history->last_split.of[member->index] ? 1U << member->index : 0;
+    return workers;
+}
+
+/* One stall, which the cache even keeps, would otherwise bar a member for good. So an idle one is taken to do
+ * as well as a busy one of its kind; and a GPU as well as a CPU, though more warily, as that trial can be
+ * dear. */
+static void forgive_now_and_then(const struct yoke_placement *placement) {
+    const struct yoke_launch *launch = placement->launch;
+    yoke_members workers = last_workers(launch->history);
+    if (!workers || !strikes(&launch->history->weighed))
+        return;
+    double groups = (double)yoke_product(placement->whole->box.count);
+    YOKE_FOR_MEMBERS (member, placement->members & ~workers) {
+        bool is_gpu = yoke_machine.gpus >> member->index & 1;
+        yoke_members alike = workers & (is_gpu ? yoke_machine.gpus : ~yoke_machine.gpus);
+        bool is_cheap =
+            alike || yoke_run_ns(launch, member, false, groups) < TRIAL_SHARE * launch->history->weighed.ns;
+        if (alike || is_gpu)
+            yoke_cost_forgive(launch, member, yoke_first_member(alike ? alike : workers), is_cheap);
+    }
 }
 
 /* Where the data lives on the host, the CPU is a close rival and is cheap to try. An option that once lost,
  * perhaps to page faults or before there was hot code, would otherwise never be measured again. */
 static void doubt_now_and_then(struct yoke_placement *placement) {
     struct yoke_history *history = placement->launch->history;
-
-    if (history->fed_ns < fmax(history->doubt_at_ns, FIRST_DOUBT_NS))
+    if (!strikes(&history->fed))
         return;
-    history->doubt_at_ns = 2 * history->fed_ns;
     bool would_be_dealt = history->last_ns >= SHORTEST_DEALT_NS && yoke_can_slice(placement);
     YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.gpus) {
         if (history->last_choice != member->index)
@@ -265,6 +298,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     if (repeat_last_choice(placement))
         return;
     struct yoke_history *history = placement->launch->history;
+    forgive_now_and_then(placement);
     doubt_now_and_then(placement);
     struct choices choices = {.best_whole = {INFINITY, INFINITY}};
     YOKE_FOR_MEMBERS (member, placement->members)
@@ -286,7 +320,8 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
                  i == chosen ? "; chosen" : "");
 
     history->last_ns = choices.options[chosen].steady_ns;
-    history->fed_ns += is_long && choices.is_fed ? history->last_ns : 0;
+    history->weighed.ns += is_long ? history->last_ns : 0;
+    history->fed.ns += is_long && choices.is_fed ? history->last_ns : 0;
     history->last_shape = placement->shape;
     history->repeats_left = 0;
     if (chosen >= choices.whole_count) {

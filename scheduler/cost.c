@@ -11,6 +11,11 @@
 #define STAGING_SHARE 0.7
 /* Hot code and warm pages can take this much of the time that a first launch did. */
 #define DOUBTED 0.4
+/* A member that is slower than its like by less than this still gets a share, and so is measured. */
+#define SUSPECT 2
+#define OUTLANDISH 30
+/* A piece can be this much faster than usual by chance. */
+#define LUCK 1.25F
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
@@ -92,6 +97,17 @@ void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member 
     *pace = (struct yoke_pace){(float)(is_bold ? fmin(factor, 1) : factor), .is_doubted = true};
 }
 
+void yoke_cost_forgive(const struct yoke_launch *launch, const struct yoke_member *member,
+                       const struct yoke_member *peer, bool is_cheap) {
+    double factor = fmin(factor_of(launch, peer, false), factor_of(launch, peer, true));
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+        double ratio = factor_of(launch, member, is_shared) / factor;
+        if (is_cheap ? ratio > SUSPECT : ratio > OUTLANDISH && !pace->was_forgiven)
+            *pace = (struct yoke_pace){(float)factor, .is_doubted = true, .was_forgiven = true};
+    }
+}
+
 double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
                              bool is_shared, double groups, uint64_t ns) {
     double expected = yoke_run_ns(launch, member, is_shared, groups);
@@ -106,8 +122,8 @@ double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke
     pace->factor = (float)(pace->samples ? yoke_corrected(pace->factor, work / guess) : work / guess);
     /* Company makes no member faster. */
     struct yoke_pace *alone = pace_of(launch, class_of(launch), member->index, false);
-    if (alone->factor > pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE)
-        alone->factor = pace->factor;
+    if (alone->factor > LUCK * pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE)
+        alone->factor = LUCK * pace->factor;
     pace->samples += pace->samples < UINT16_MAX;
     pace->is_doubted = false;
     launch->history->is_measured = true;

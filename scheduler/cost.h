@@ -21,6 +21,10 @@ unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_m
  * at least as fast as it states. */
 void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
                      bool is_bold);
+/* The same, if it has seemed to miss its guess by far more than `peer` has: it is taken to miss it as much.
+ * Unless a trial `is_cheap`, that happens once, and only for a gross miss. */
+void yoke_cost_forgive(const struct yoke_launch *launch, const struct yoke_member *member,
+                       const struct yoke_member *peer, bool is_cheap);
 
 struct yoke_cost {
     struct yoke_demand now, steady;

@@ -1,5 +1,7 @@
 #include "scheduler/deal.h"
 
+#include <math.h>
+
 #include "core/base/arithmetic.h"
 #include "scheduler/cost.h"
 #include "scheduler/stream.h"
@@ -46,29 +48,44 @@ static void begin(struct yoke_dealing *dealing) {
     dealing->has_begun = true;
 }
 
+/* The more links there are, the sooner a launch is over, and the more its start and end count. */
+static double shortest_slab_ns(const struct yoke_placement *placement, unsigned taker) {
+    unsigned links = 0;
+    for (unsigned i = 0; i < placement->part_count; i++)
+        links += is_fed(placement, i);
+    return is_fed(placement, taker) ? fmax(FED_SLAB_NS / links, SHORTEST_DEALT_NS) : SHORTEST_DEALT_NS;
+}
+
 static uint64_t fair_count(const struct yoke_dealing *dealing, unsigned taker) {
     const struct yoke_placement *placement = &dealing->placement;
     const struct yoke_member *member = placement->parts[taker].member;
     const struct yoke_launch *launch = placement->launch;
     uint64_t slabs = placement->whole->box.count[placement->shape->best_cut];
     struct yoke_table table = {.slabs_left = dealing->left[0].end - dealing->left[0].begin};
-    for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
-         part++) {
-        struct yoke_cost cost = yoke_cost_of(launch, part->member, placement->whole,
-                                             yoke_windowed_uses(placement, part->member), true);
-        table.slab_ns[part->member->index] =
+    for (unsigned i = 0; i < placement->part_count; i++) {
+        /* Were each link to leave the last slabs to the others, all would. */
+        if (i != taker && is_fed(placement, taker) && is_fed(placement, i))
+            continue;
+        const struct yoke_member *rival = placement->parts[i].member;
+        struct yoke_cost cost =
+            yoke_cost_of(launch, rival, placement->whole, yoke_windowed_uses(placement, rival), true);
+        table.slab_ns[rival->index] =
             yoke_span_of(placement->passes_through ? &cost.steady : &cost.now, 1) / (double)slabs;
     }
     const struct yoke_caps *caps = &member->device->caps;
     uint64_t filling =
         yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
     uint64_t fewest = yoke_max(yoke_divide_up(filling, yoke_product(placement->whole->box.count) / slabs),
-                               (uint64_t)((is_fed(placement, taker) ? FED_SLAB_NS : SHORTEST_DEALT_NS) /
-                                          table.slab_ns[member->index]));
+                               (uint64_t)(shortest_slab_ns(placement, taker) / table.slab_ns[member->index]));
     if (is_fed(placement, taker))
-        return yoke_min(
-            fewest, yoke_deal(&table, member->index, true, fewest * (launch->running[member->index] + 1U)));
-    return yoke_deal(&table, member->index, !yoke_cost_samples(launch, member, true), fewest);
+        return yoke_min(fewest, yoke_deal(&table, member->index, YOKE_PACE_GUESSED,
+                                          fewest * (launch->running[member->index] + 1U)));
+    /* Beside a link, the surprises are mostly noise on the memory bus. */
+    enum yoke_caution caution = yoke_is_irregular(launch->history) && !placement->passes_through
+                                    ? YOKE_PACE_IRREGULAR
+                                    : YOKE_PACE_KNOWN;
+    return yoke_deal(&table, member->index,
+                     yoke_cost_samples(launch, member, true) ? caution : YOKE_PACE_GUESSED, fewest);
 }
 
 static void note_return(struct yoke_step *step, cl_int status) {

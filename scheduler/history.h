@@ -42,7 +42,8 @@ struct yoke_pace {
     float factor;
     float excess; /* Of the mean over the factor, which follows the quicker pieces. */
     uint16_t samples;
-    uint16_t is_doubted; /* Then the factor is a hopeful one, for the next sample to replace. */
+    bool is_doubted; /* Then the factor is a hopeful one, for the next sample to replace. */
+    bool was_forgiven;
 };
 
 enum { YOKE_SIZE_CLASSES = 12, YOKE_SHAPE_BUCKETS = 64 };
@@ -71,8 +72,9 @@ struct yoke_history {
     unsigned stay;        /* Launches since it changed. */
     double split_drag;    /* How much longer than foreseen split launches have taken, as a fraction. */
     double last_ns;       /* The price of the last choice. */
-    double fed_ns,
-        doubt_at_ns; /* The sum of those for launches on data from the host, and when to doubt next. */
+    struct yoke_doubt_clock {
+        double ns, due_ns;
+    } weighed, fed; /* The sum of those for all long launches, and for those on data from the host. */
     const struct yoke_shape *last_shape; /* Only to compare. */
     const char *last_reason;
     unsigned repeats_left;                 /* Launches that may take the last choice without weighing it. */
@@ -102,3 +104,8 @@ struct yoke_range yoke_use_hull(const struct yoke_store_use *use);
     for (const struct yoke_store_use *use = (footprint)->uses;                                               \
          (use) < (footprint)->uses + (footprint)->use_count; (use)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The times of its pieces have proved hard to foresee. */
+static inline bool yoke_is_irregular(const struct yoke_history *history) {
+    return history->surprises >= 6;
+}

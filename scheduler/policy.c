@@ -10,8 +10,6 @@ enum { SHARE_STEPS = 1024, SMALLEST_SHARE = 16, MOST_RANDOM_PARTS = 4 };
 #define WORTHWHILE 0.97
 /* The share of the shorter of two overlapping things that the start and end of a pipeline still expose. */
 #define EXPOSED 0.0625
-/* Of its fair share of what is left, a member takes one part in this many. */
-enum { DEAL_DIVISOR = 2, GUESSED_DEAL_DIVISOR = 32 };
 
 struct yoke_cut yoke_cut_by_shares(uint64_t groups, const struct yoke_shares *shares) {
     __extension__ unsigned __int128 total = 0;
@@ -107,7 +105,8 @@ unsigned yoke_choose(const struct yoke_option *options, unsigned count, double *
     return fastest;
 }
 
-uint64_t yoke_deal(const struct yoke_table *table, unsigned member, bool is_guessed, uint64_t fewest) {
+uint64_t yoke_deal(const struct yoke_table *table, unsigned member, enum yoke_caution caution,
+                   uint64_t fewest) {
     double others = 0; /* Slabs in a nanosecond. */
     bool is_fastest = true;
     for (unsigned other = 0; other < YOKE_MAX_MEMBERS; other++)
@@ -119,6 +118,5 @@ uint64_t yoke_deal(const struct yoke_table *table, unsigned member, bool is_gues
     if (!is_fastest && (double)fewest * table->slab_ns[member] > left / others)
         return 0;
     double fair = left / (1 + others * table->slab_ns[member]);
-    return yoke_min(yoke_max((uint64_t)(fair / (is_guessed ? GUESSED_DEAL_DIVISOR : DEAL_DIVISOR)), fewest),
-                    table->slabs_left);
+    return yoke_min(yoke_max((uint64_t)(fair / caution), fewest), table->slabs_left);
 }

@@ -60,6 +60,10 @@ struct yoke_table {
     double slab_ns[YOKE_MAX_MEMBERS]; /* By member, moves included; 0 for one that takes no part. */
 };
 
-/* How many slabs an idle member should take; 0 if the others would end sooner without it. It takes fewer
- * while its speed `is_guessed`, and at least `fewest`, which take as long as one would. */
-uint64_t yoke_deal(const struct yoke_table *table, unsigned member, bool is_guessed, uint64_t fewest);
+/* Of its fair share of what is left, a member takes one part in this many, by how well its speed is known. */
+enum yoke_caution { YOKE_PACE_KNOWN = 2, YOKE_PACE_IRREGULAR = 8, YOKE_PACE_GUESSED = 32 };
+
+/* How many slabs an idle member should take; 0 if the others would end sooner without it. It takes at least
+ * `fewest`, which take as long as one would. */
+uint64_t yoke_deal(const struct yoke_table *table, unsigned member, enum yoke_caution caution,
+                   uint64_t fewest);

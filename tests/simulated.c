@@ -6,6 +6,7 @@
  * - stencil: the same between two buffers, with halos.
  * - mapped: the host rewrites the input and reads the output in place, around every launch.
  * - warming: as mapped, but the CPU runs its first launches at an eighth of its speed.
+ * - stalling: as stencil, but the first piece on one member takes a thousand times as long.
  * - slowing: as resident, but one member falls to a third of its speed midway.
  * - unknown: one launch, on members whose speeds are far from what they state. */
 #include <math.h>
@@ -31,6 +32,7 @@ enum { COMPUTE = YOKE_WITHIN, ENGINES };
 static struct simulated {
     struct yoke_device base;
     double ns_per_item;
+    bool stalls;
     uint64_t free_at[ENGINES];
 } devices[9];
 
@@ -48,9 +50,11 @@ static cl_int occupy(struct yoke_device *device, unsigned engine, struct yoke_wo
 }
 
 static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
+    struct simulated *member = (struct simulated *)device;
+    double slowness = member->stalls ? 1000 : 1;
+    member->stalls = false;
     return occupy(device, COMPUTE, &piece->work,
-                  (double)(yoke_product(piece->group_count) * GROUP) *
-                      ((struct simulated *)device)->ns_per_item);
+                  (double)(yoke_product(piece->group_count) * GROUP) * member->ns_per_item * slowness);
 }
 
 static cl_int copy(struct yoke_device *device, struct yoke_copy *work) {
@@ -139,9 +143,11 @@ int main(int count, char **words) {
     bool is_warming = strcmp(kind, "warming") == 0;
     bool is_mapped = is_warming || strcmp(kind, "mapped") == 0;
     bool is_unknown = strcmp(kind, "unknown") == 0;
-    bool is_stencil = strcmp(kind, "stencil") == 0;
+    bool is_stalling = strcmp(kind, "stalling") == 0;
+    bool is_stencil = is_stalling || strcmp(kind, "stencil") == 0;
     double link = strtod(words[2], NULL);
     build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), link, is_unknown);
+    devices[yoke_machine.member_count - 1].stalls = is_stalling;
     static const struct yoke_settings uncached;
     yoke_compiler_init(&uncached);
 

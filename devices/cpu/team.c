@@ -15,7 +15,7 @@ enum { TINY_NS = 20000 };
 /* Each thread takes its share in about this many bites: fewer cost less, more even out irregular work. */
 enum { BITES_PER_SHARE = 32, LONGEST_BITE = 1 << 19 };
 /* A form is timed over about this long: enough to reach its stride, and little beside a launch. */
-enum { HEAT_NS = 150000, SHORTEST_HEAT_NS = 5000 };
+enum { HEAT_NS = 150000, SHORTEST_HEAT_NS = 5000, MOST_STRETCH = 8 };
 /* A smaller team would lose more by sparing a core than the devices that it feeds would gain. */
 enum { SMALLEST_SPARING_TEAM = 4 };
 /* Threads end a piece at different times, and waking one costs tens of microseconds. So they spin for a part
@@ -72,8 +72,11 @@ static uint64_t run_heat(void *context, unsigned form) {
 static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bite_ns) {
     /* Half of the share is left for others to take, in case a form is very slow. */
     uint64_t left = seat->end - yoke_min(atomic_load_explicit(&seat->next, memory_order_relaxed), seat->end);
-    uint64_t length = yoke_min(
-        yoke_min(run->bite * HEAT_NS / (bite_ns + 1) + 1, left / 2 / run->code->form_count), LONGEST_BITE);
+    uint64_t longest = yoke_min(left / 2 / run->code->form_count, LONGEST_BITE);
+    uint64_t length = yoke_min(run->bite * HEAT_NS / (bite_ns + 1) + 1, longest);
+    /* Where work varies over a plane, neighbouring rows are far more alike than the parts of one. */
+    uint64_t whole_rows = yoke_round_up(length, run->piece->group_count[0]);
+    length = whole_rows <= yoke_min(longest, MOST_STRETCH * length) ? whole_rows : length;
     unsigned forms = 0;
     if (length * bite_ns < SHORTEST_HEAT_NS * run->bite ||
         !cpu_contest_begin(run->contest, (unsigned)run->code->form_count, bite_ns, &forms))

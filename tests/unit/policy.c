@@ -48,12 +48,12 @@ TEST(a_gain_within_the_noise_moves_nothing) {
 
 TEST(a_slow_member_takes_less_and_nothing_at_the_end) {
     struct yoke_table table = {1000, {10, 90}};
-    assert_int_equal(yoke_deal(&table, 0, false, 1), 450);
-    assert_int_equal(yoke_deal(&table, 1, false, 1), 50);
-    assert_true(yoke_deal(&table, 1, true, 1) < 10);
+    assert_int_equal(yoke_deal(&table, 0, YOKE_PACE_KNOWN, 1), 450);
+    assert_int_equal(yoke_deal(&table, 1, YOKE_PACE_KNOWN, 1), 50);
+    assert_true(yoke_deal(&table, 1, YOKE_PACE_GUESSED, 1) < 10);
     table.slabs_left = 8;
-    assert_int_equal(yoke_deal(&table, 1, false, 1), 0);
-    assert_int_equal(yoke_deal(&table, 0, false, 100), 8);
+    assert_int_equal(yoke_deal(&table, 1, YOKE_PACE_KNOWN, 1), 0);
+    assert_int_equal(yoke_deal(&table, 0, YOKE_PACE_KNOWN, 100), 8);
 }
 
 TEST(links_work_side_by_side_and_the_cores_in_turn) {
