@@ -257,6 +257,13 @@ static void forgive_now_and_then(const struct yoke_placement *placement) {
         if (alike || is_gpu)
             yoke_cost_forgive(launch, member, yoke_first_member(alike ? alike : workers), is_cheap);
     }
+    /* Nor is a split among CPUs barred for good by a time when they got in each other's way. */
+    yoke_members cpus = placement->members & ~yoke_machine.gpus;
+    if (!yoke_is_one_member(workers) || !(workers & cpus) || !(cpus & ~workers))
+        return;
+    launch->history->split_drag = 0;
+    YOKE_FOR_MEMBERS (member, cpus)
+        yoke_cost_doubt_company(launch, member, yoke_first_member(workers));
 }
 
 /* Where the data lives on the host, the CPU is a close rival and is cheap to try. An option that once lost,

@@ -108,6 +108,14 @@ void yoke_cost_forgive(const struct yoke_launch *launch, const struct yoke_membe
     }
 }
 
+void yoke_cost_doubt_company(const struct yoke_launch *launch, const struct yoke_member *member,
+                             const struct yoke_member *peer) {
+    double factor = factor_of(launch, peer, false);
+    if (factor_of(launch, member, true) > LUCK * factor)
+        *pace_of(launch, class_of(launch), member->index, true) =
+            (struct yoke_pace){(float)factor, .is_doubted = true};
+}
+
 double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
                              bool is_shared, double groups, uint64_t ns) {
     double expected = yoke_run_ns(launch, member, is_shared, groups);

@@ -25,6 +25,9 @@ void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member 
  * Unless a trial `is_cheap`, that happens once, and only for a gross miss. */
 void yoke_cost_forgive(const struct yoke_launch *launch, const struct yoke_member *member,
                        const struct yoke_member *peer, bool is_cheap);
+/* The same for a CPU's pace in a split, which is taken to be that of `peer` alone. */
+void yoke_cost_doubt_company(const struct yoke_launch *launch, const struct yoke_member *member,
+                             const struct yoke_member *peer);
 
 struct yoke_cost {
     struct yoke_demand now, steady;

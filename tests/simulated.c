@@ -7,6 +7,8 @@
  * - mapped: the host rewrites the input and reads the output in place, around every launch.
  * - warming: as mapped, but the CPU runs its first launches at an eighth of its speed.
  * - stalling: as stencil, but the first piece on one member takes a thousand times as long.
+ * - crowded: as resident, with CPUs for the GPUs. One starts alone; then, for a while, they slow each
+ *   other down by as much as a split gains.
  * - slowing: as resident, but one member falls to a third of its speed midway.
  * - unknown: one launch, on members whose speeds are far from what they state. */
 #include <math.h>
@@ -37,6 +39,7 @@ static struct simulated {
 } devices[9];
 
 static uint64_t now = 1;
+static double crowding = 1; /* How much longer the pieces of a split take. */
 static struct yoke_work *pending[MOST_PENDING];
 static size_t pending_count;
 
@@ -53,6 +56,7 @@ static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
     struct simulated *member = (struct simulated *)device;
     double slowness = member->stalls ? 1000 : 1;
     member->stalls = false;
+    slowness *= yoke_product(piece->group_count) < ITEMS / GROUP ? crowding : 1;
     return occupy(device, COMPUTE, &piece->work,
                   (double)(yoke_product(piece->group_count) * GROUP) * member->ns_per_item * slowness);
 }
@@ -104,28 +108,29 @@ static void touch_on_host(struct yoke_store *store, bool writes) {
                  ->task);
 }
 
-/* A CPU, and GPUs that are four to eight times as fast. */
-static void build_node(unsigned gpus, double link, bool misstates) {
+/* A CPU, and GPUs that are four to eight times as fast, or else more such CPUs. */
+static void build_node(unsigned others, bool are_gpus, double link, bool misstates) {
     static const struct yoke_module module = {
         .name = "simulated", .allocate = allocate, .launch = launch, .copy = copy};
     static struct yoke_settings settings;
     struct yoke_device *members[YOKE_COUNT(devices)];
-    for (unsigned i = 0; i <= gpus; i++) {
-        devices[i].ns_per_item = i ? 0.25 + 0.125 * (i % 3) : 2;
+    for (unsigned i = 0; i <= others; i++) {
+        bool is_gpu = i && are_gpus;
+        devices[i].ns_per_item = is_gpu ? 0.25 + 0.125 * (i % 3) : 2;
         devices[i].base =
             (struct yoke_device){.module = &module,
-                                 .caps = {.type = i ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
+                                 .caps = {.type = is_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
                                           .compute_units = 16,
                                           .memory_size = 16 * YOKE_GIB,
-                                          .shares_host_memory = !i,
+                                          .shares_host_memory = !is_gpu,
                                           .operations_per_ns = misstates ? 30 : 20 / devices[i].ns_per_item,
                                           .bytes_per_ns = 1000,
                                           .link_bytes_per_ns = link,
-                                          .latency_ns = i ? LATENCY_NS : 0,
+                                          .latency_ns = is_gpu ? LATENCY_NS : 0,
                                           .filling_items = 4096}};
         members[i] = &devices[i].base;
     }
-    yoke_machine_init(&settings, members, gpus + 1);
+    yoke_machine_init(&settings, members, others + 1);
 }
 
 /* With every member busy from start to end, and its link too if bytes have to cross. */
@@ -144,9 +149,11 @@ int main(int count, char **words) {
     bool is_mapped = is_warming || strcmp(kind, "mapped") == 0;
     bool is_unknown = strcmp(kind, "unknown") == 0;
     bool is_stalling = strcmp(kind, "stalling") == 0;
+    bool is_crowded = strcmp(kind, "crowded") == 0;
     bool is_stencil = is_stalling || strcmp(kind, "stencil") == 0;
     double link = strtod(words[2], NULL);
-    build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), link, is_unknown);
+    build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), !is_crowded, link,
+               is_unknown);
     devices[yoke_machine.member_count - 1].stalls = is_stalling;
     static const struct yoke_settings uncached;
     yoke_compiler_init(&uncached);
@@ -180,6 +187,7 @@ int main(int count, char **words) {
     for (int i = 0; i < launches; i++) {
         since = i == launches - measured ? now : since;
         devices[1].ns_per_item *= i == LAUNCHES / 2 && strcmp(kind, "slowing") == 0 ? 3 : 1;
+        crowding = is_crowded && i < 12 ? 0.98 * yoke_machine.member_count : 1;
         if (is_warming)
             devices[0].ns_per_item = i < 3 ? 16 : 2;
         int turn = is_stencil ? i % 2 : 0;
@@ -191,7 +199,8 @@ int main(int count, char **words) {
                                     .facts = facts,
                                     .block = &block.record,
                                     .bindings = bindings,
-                                    .members = (1U << yoke_machine.member_count) - 1,
+                                    .members =
+                                        is_crowded && i < 3 ? 1 : (1U << yoke_machine.member_count) - 1,
                                     .load = load})
                  ->task);
         if (is_mapped)
