@@ -143,7 +143,9 @@ class Numa(harness.Case):
 class Simulated(harness.Case):
     def test_plans_are_within_a_tenth_of_the_best(self) -> None:
         for gpus, link, kind in itertools.product(
-            "1248", ("6", "50"), ("resident", "stencil", "mapped", "warming", "stalling", "crowded", "slowing", "unknown")
+            "1248",
+            ("6", "50"),
+            ("resident", "stencil", "mapped", "warming", "stalling", "crowded", "slowing", "unknown"),
         ):
             with self.subTest(gpus=gpus, link=link, kind=kind):
                 ratio = float(self.succeed(PREFIX / "bin/yoke-test-simulated", gpus, link, kind))
