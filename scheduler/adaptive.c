@@ -345,6 +345,8 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         if (is_typical && (!is_unsure || placement->passes_through)) {
             placement->launch->foreseen_ns = choices.foreseen_ns[chosen - choices.whole_count];
             placement->launch->task.learn = learn_drag;
+        } else if (is_unsure && !placement->passes_through) {
+            yoke_cost_sum_slabs(placement->launch);
         }
         return;
     }

@@ -116,13 +116,22 @@ void yoke_cost_doubt_company(const struct yoke_launch *launch, const struct yoke
             (struct yoke_pace){(float)factor, .is_doubted = true};
 }
 
-double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
-                             bool is_shared, double groups, uint64_t ns) {
+double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                             double groups, uint64_t ns) {
     double expected = yoke_run_ns(launch, member, is_shared, groups);
     double guess = guess_ns(launch, member, groups);
     /* A piece that is mostly overhead shows only that its work took no longer. */
     double work = fmax((double)ns - member->device->caps.least_ns, fmin(guess, (double)ns + 1));
     struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+    /* A member's first slab ever is cold, and is replaced by later ones. One with next to no work would make
+     * it seem able to take all the rest. */
+    bool is_empty = (double)ns < YOKE_BRIEF_NS && OUTLANDISH * (double)ns < expected;
+    if (launch->sums_slabs && (pace->samples || is_empty)) {
+        launch->sums[member->index].ns += (float)work;
+        launch->sums[member->index].guessed_ns += (float)guess;
+        if (is_empty || launch->settled >> member->index & 1)
+            return (double)ns / expected;
+    }
     if (pace->samples >= FIRST_SETTLED_SAMPLE && expected >= YOKE_BRIEF_NS && !is_shared)
         pace->excess +=
             (float)(fmin(work / guess, LARGEST_EXCESS * pace->factor) - pace->factor - pace->excess) /
@@ -130,12 +139,36 @@ double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke
     pace->factor = (float)(pace->samples ? yoke_corrected(pace->factor, work / guess) : work / guess);
     /* Company makes no member faster. */
     struct yoke_pace *alone = pace_of(launch, class_of(launch), member->index, false);
-    if (alone->factor > LUCK * pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE)
+    if (alone->factor > LUCK * pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE && !launch->sums_slabs)
         alone->factor = LUCK * pace->factor;
     pace->samples += pace->samples < UINT16_MAX;
     pace->is_doubted = false;
     launch->history->is_measured = true;
     return (double)ns / expected;
+}
+
+static void learn_sums(struct yoke_task *task) {
+    const struct yoke_launch *launch = (struct yoke_launch *)task;
+    YOKE_FOR_MEMBERS (member, launch->workers) {
+        const struct yoke_slab_sum *sum = &launch->sums[member->index];
+        struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, true);
+        if (sum->guessed_ns == 0)
+            continue;
+        double measured = sum->ns / sum->guessed_ns;
+        pace->factor =
+            (float)(launch->settled >> member->index & 1 ? yoke_corrected(pace->factor, measured) : measured);
+        pace->samples += !pace->samples;
+        pace->is_doubted = false;
+        launch->history->is_measured = true;
+    }
+}
+
+void yoke_cost_sum_slabs(struct yoke_launch *launch) {
+    launch->sums_slabs = true;
+    launch->task.learn = learn_sums;
+    YOKE_FOR_MEMBERS (member, launch->members)
+        launch->settled |=
+            pace_of(launch, class_of(launch), member->index, true)->samples ? 1U << member->index : 0;
 }
 
 void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued) {

@@ -9,8 +9,11 @@
 #define YOKE_BRIEF_NS 50000.0
 
 /* Returns the time over what was expected. */
-double yoke_cost_learn_piece(const struct yoke_launch *launch, const struct yoke_member *member,
-                             bool is_shared, double groups, uint64_t ns);
+double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
+                             double groups, uint64_t ns);
+/* One slab of uneven work says little about the rest. This has paces learned from each member's total, when
+ * the launch ends. */
+void yoke_cost_sum_slabs(struct yoke_launch *launch);
 
 double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
                    double groups);

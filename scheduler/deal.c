@@ -8,6 +8,9 @@
 
 /* A shorter piece would be mostly the pause before the next. */
 #define SHORTEST_DEALT_NS 100000.0
+/* After some light slabs, that time may seem to hold the whole launch. It holds at most one part in this
+ * many. */
+enum { FEWEST_PIECES = 16 };
 
 /* A member whose link is the limit has this many slabs of this length on their way in, through or out. More
  * keep the link busier; fewer commit less to it near the end. */
@@ -75,8 +78,9 @@ static uint64_t fair_count(const struct yoke_dealing *dealing, unsigned taker) {
     const struct yoke_caps *caps = &member->device->caps;
     uint64_t filling =
         yoke_max(caps->filling_items / yoke_product(launch->block->enqueued_size), caps->compute_units);
+    uint64_t worthwhile = (uint64_t)(shortest_slab_ns(placement, taker) / table.slab_ns[member->index]);
     uint64_t fewest = yoke_max(yoke_divide_up(filling, yoke_product(placement->whole->box.count) / slabs),
-                               (uint64_t)(shortest_slab_ns(placement, taker) / table.slab_ns[member->index]));
+                               launch->sums_slabs ? yoke_min(worthwhile, slabs / FEWEST_PIECES) : worthwhile);
     if (is_fed(placement, taker))
         return yoke_min(fewest, yoke_deal(&table, member->index, YOKE_PACE_GUESSED,
                                           fewest * (launch->running[member->index] + 1U)));

@@ -21,7 +21,7 @@ static cl_int issue(struct yoke_step *step) {
 }
 
 static void learn(struct yoke_step *step, cl_int status) {
-    const struct yoke_launch *launch = (struct yoke_launch *)step->task;
+    struct yoke_launch *launch = (struct yoke_launch *)step->task;
     const struct yoke_member *member = step->subject;
     struct yoke_history *history = launch->history;
     history->running--;

@@ -108,14 +108,15 @@ unsigned yoke_choose(const struct yoke_option *options, unsigned count, double *
 uint64_t yoke_deal(const struct yoke_table *table, unsigned member, enum yoke_caution caution,
                    uint64_t fewest) {
     double others = 0; /* Slabs in a nanosecond. */
-    bool is_fastest = true;
+    double faster =
+        0; /* The same. Only they can be left the last slabs: the slower ones will have stopped too. */
     for (unsigned other = 0; other < YOKE_MAX_MEMBERS; other++)
         if (other != member && table->slab_ns[other] > 0) {
             others += 1 / table->slab_ns[other];
-            is_fastest &= table->slab_ns[member] <= table->slab_ns[other];
+            faster += table->slab_ns[other] < table->slab_ns[member] ? 1 / table->slab_ns[other] : 0;
         }
     double left = (double)table->slabs_left;
-    if (!is_fastest && (double)fewest * table->slab_ns[member] > left / others)
+    if ((double)fewest * table->slab_ns[member] * faster > left)
         return 0;
     double fair = left / (1 + others * table->slab_ns[member]);
     return yoke_min(yoke_max((uint64_t)(fair / caution), fewest), table->slabs_left);

@@ -9,6 +9,7 @@
  * - stalling: as stencil, but the first piece on one member takes a thousand times as long.
  * - crowded: as resident, with CPUs for the GPUs. One starts alone; then, for a while, they slow each
  *   other down by as much as a split gains.
+ * - uneven: on the same CPUs, after the same start, with most of the work in the middle of the range.
  * - slowing: as resident, but one member falls to a third of its speed midway.
  * - unknown: one launch, on members whose speeds are far from what they state. */
 #include <math.h>
@@ -39,6 +40,7 @@ static struct simulated {
 } devices[9];
 
 static uint64_t now = 1;
+static bool is_uneven;
 static double crowding = 1; /* How much longer the pieces of a split take. */
 static struct yoke_work *pending[MOST_PENDING];
 static size_t pending_count;
@@ -52,13 +54,20 @@ static cl_int occupy(struct yoke_device *device, unsigned engine, struct yoke_wo
     return CL_SUCCESS;
 }
 
+/* The part of all the work that lies before this group. */
+static double work_before(uint64_t group) {
+    double x = (double)group * GROUP / ITEMS;
+    return !is_uneven ? x : x < 0.5 ? 4 * x * x * x : 1 - 4 * (1 - x) * (1 - x) * (1 - x);
+}
+
 static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
     struct simulated *member = (struct simulated *)device;
     double slowness = member->stalls ? 1000 : 1;
     member->stalls = false;
     slowness *= yoke_product(piece->group_count) < ITEMS / GROUP ? crowding : 1;
-    return occupy(device, COMPUTE, &piece->work,
-                  (double)(yoke_product(piece->group_count) * GROUP) * member->ns_per_item * slowness);
+    uint64_t first = piece->block ? piece->block->first_group[0] : 0;
+    double part = work_before(first + yoke_product(piece->group_count)) - work_before(first);
+    return occupy(device, COMPUTE, &piece->work, part * ITEMS * member->ns_per_item * slowness);
 }
 
 static cl_int copy(struct yoke_device *device, struct yoke_copy *work) {
@@ -150,9 +159,11 @@ int main(int count, char **words) {
     bool is_unknown = strcmp(kind, "unknown") == 0;
     bool is_stalling = strcmp(kind, "stalling") == 0;
     bool is_crowded = strcmp(kind, "crowded") == 0;
+    is_uneven = strcmp(kind, "uneven") == 0;
+    bool are_cpus = is_crowded || is_uneven;
     bool is_stencil = is_stalling || strcmp(kind, "stencil") == 0;
     double link = strtod(words[2], NULL);
-    build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), !is_crowded, link,
+    build_node((unsigned)yoke_min(strtoul(words[1], NULL, 10), YOKE_COUNT(devices) - 1), !are_cpus, link,
                is_unknown);
     devices[yoke_machine.member_count - 1].stalls = is_stalling;
     static const struct yoke_settings uncached;
@@ -199,8 +210,7 @@ int main(int count, char **words) {
                                     .facts = facts,
                                     .block = &block.record,
                                     .bindings = bindings,
-                                    .members =
-                                        is_crowded && i < 3 ? 1 : (1U << yoke_machine.member_count) - 1,
+                                    .members = are_cpus && i < 3 ? 1 : (1U << yoke_machine.member_count) - 1,
                                     .load = load})
                  ->task);
         if (is_mapped)

@@ -145,7 +145,7 @@ class Simulated(harness.Case):
         for gpus, link, kind in itertools.product(
             "1248",
             ("6", "50"),
-            ("resident", "stencil", "mapped", "warming", "stalling", "crowded", "slowing", "unknown"),
+            ("resident", "stencil", "mapped", "warming", "stalling", "crowded", "uneven", "slowing", "unknown"),
         ):
             with self.subTest(gpus=gpus, link=link, kind=kind):
                 ratio = float(self.succeed(PREFIX / "bin/yoke-test-simulated", gpus, link, kind))
