@@ -99,12 +99,17 @@ static double merging_ns(const struct yoke_placement *placement) {
     return ns;
 }
 
-/* False if it is no split, or cannot be made. `out_part_ns` is by member. */
-static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
-                        const struct yoke_shares *shares, struct choices *choices, double *out_part_ns) {
+static yoke_members takers_of(const struct yoke_shares *shares) {
     yoke_members takers = 0;
     for (unsigned i = 0; i < yoke_machine.member_count; i++)
         takers |= shares->of[i] ? 1U << i : 0;
+    return takers;
+}
+
+/* False if it is no split, or cannot be made. `out_part_ns` is by member. */
+static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
+                        const struct yoke_shares *shares, struct choices *choices, double *out_part_ns) {
+    yoke_members takers = takers_of(shares);
     if (yoke_is_one_member(takers) || takers & ~sharers || !yoke_split_by_shares(placement, shares) ||
         placement->part_count < 2)
         return false;
@@ -187,9 +192,7 @@ static void offer_splits(struct yoke_placement *placement, yoke_members sharers,
     const struct yoke_shares *known = history->last_choice == SPLIT ? &history->last_split : &latest_split;
     bool is_known = offer_split(placement, sharers, known, choices, part_ns);
     struct yoke_shares shares = yoke_balance(choices->steady_alone);
-    bool has_newcomer = false;
-    YOKE_FOR_MEMBERS (member, sharers)
-        has_newcomer |= shares.of[member->index] && !known->of[member->index];
+    bool has_newcomer = takers_of(&shares) & ~takers_of(known);
     if (is_known && !has_newcomer && is_balanced(part_ns))
         return;
     if (is_known) {
@@ -234,10 +237,9 @@ static bool strikes(struct yoke_doubt_clock *clock) {
 }
 
 static yoke_members last_workers(const struct yoke_history *history) {
-    yoke_members workers = history->last_choice < SPLIT ? 1U << history->last_choice : 0;
-    YOKE_FOR_MEMBERS (member, history->last_choice == SPLIT ? ~0U : 0)
-        workers |= history->last_split.of[member->index] ? 1U << member->index : 0;
-    return workers;
+    return history->last_choice == SPLIT  ? takers_of(&history->last_split)
+           : history->last_choice < SPLIT ? 1U << history->last_choice
+                                          : 0;
 }
 
 /* One stall, which the cache even keeps, would otherwise bar a member for good. So an idle one is taken to do

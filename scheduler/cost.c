@@ -127,8 +127,8 @@ double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_membe
      * it seem able to take all the rest. */
     bool is_empty = (double)ns < YOKE_BRIEF_NS && OUTLANDISH * (double)ns < expected;
     if (launch->sums_slabs && (pace->samples || is_empty)) {
-        launch->sums[member->index].ns += (float)work;
-        launch->sums[member->index].guessed_ns += (float)guess;
+        launch->history->sums[member->index].ns += (float)work;
+        launch->history->sums[member->index].guessed_ns += (float)guess;
         if (is_empty || launch->settled >> member->index & 1)
             return (double)ns / expected;
     }
@@ -150,11 +150,12 @@ double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_membe
 static void learn_sums(struct yoke_task *task) {
     const struct yoke_launch *launch = (struct yoke_launch *)task;
     YOKE_FOR_MEMBERS (member, launch->workers) {
-        const struct yoke_slab_sum *sum = &launch->sums[member->index];
+        struct yoke_slab_sum *sum = &launch->history->sums[member->index];
         struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, true);
         if (sum->guessed_ns == 0)
             continue;
         double measured = sum->ns / sum->guessed_ns;
+        *sum = (struct yoke_slab_sum){0};
         pace->factor =
             (float)(launch->settled >> member->index & 1 ? yoke_corrected(pace->factor, measured) : measured);
         pace->samples += !pace->samples;

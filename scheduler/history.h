@@ -59,6 +59,10 @@ struct yoke_history {
     struct yoke_pace *paces; /* By class of size, member, and whether the launch is shared. */
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
+    /* By member: dealt slabs that no pace has been learned from yet. */
+    struct yoke_slab_sum {
+        float ns, guessed_ns;
+    } sums[YOKE_MAX_MEMBERS];
     unsigned running;               /* Pieces. */
     yoke_members tried, unloadable; /* Asked to load the kernel; and failed to. */
     unsigned

@@ -46,12 +46,8 @@ struct yoke_launch {
     struct yoke_dealing *dealing;      /* While it is being planned in several goes. */
     uint8_t running[YOKE_MAX_MEMBERS]; /* Pieces that have been dealt and have not ended. */
     yoke_members workers;              /* Those that have been given a piece. */
-    /* If it is dealt out because its work may be uneven: by member, the times of its slabs so far. */
-    bool sums_slabs;
-    yoke_members settled; /* Those whose paces were known before it. */
-    struct yoke_slab_sum {
-        float ns, guessed_ns;
-    } sums[YOKE_MAX_MEMBERS];
+    bool sums_slabs;                   /* It is dealt out because its work may be uneven. */
+    yoke_members settled;              /* Then: those whose paces were known before it. */
     double foreseen_ns;
     double operations, bytes; /* Of a work-item, by estimate; 0 if there are no choices to make. */
 };

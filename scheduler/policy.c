@@ -108,8 +108,8 @@ unsigned yoke_choose(const struct yoke_option *options, unsigned count, double *
 uint64_t yoke_deal(const struct yoke_table *table, unsigned member, enum yoke_caution caution,
                    uint64_t fewest) {
     double others = 0; /* Slabs in a nanosecond. */
-    double faster =
-        0; /* The same. Only they can be left the last slabs: the slower ones will have stopped too. */
+    /* Only faster members can be left the last slabs: the slower ones will have stopped too. */
+    double faster = 0;
     for (unsigned other = 0; other < YOKE_MAX_MEMBERS; other++)
         if (other != member && table->slab_ns[other] > 0) {
             others += 1 / table->slab_ns[other];
