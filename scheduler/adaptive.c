@@ -4,6 +4,8 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/cost.h"
+#include "scheduler/deal.h"
+#include "scheduler/doubts.h"
 #include "scheduler/merge.h"
 #include "scheduler/placement.h"
 
@@ -24,14 +26,10 @@ enum { REPEATS = 15 };
 #define DRAG_FORGETTING 0.99
 /* While a choice is repeated they are averaged over up to this many launches. */
 enum { LONGEST_MEMORY = 64, SHORTEST_DRAG_MEMORY = 4 };
-/* Dealing slabs as members become idle costs some idle time for each, and moves more data. */
-#define SHORTEST_DEALT_NS 2000000.0
+/* Dealing moves more data than a stable cut, so moves may take only this share of an irregular launch. */
 #define MOST_DEALT_MOVES 0.25
-/* What is not being measured is doubted after this long, and then each time the total has doubled. */
-#define FIRST_DOUBT_NS 30000000.0
 #define FED_SHARE 0.25
-#define TRIAL_SHARE (1.0 / 64)
-enum { MOST_SPLITS = 4, SPLIT = YOKE_MAX_MEMBERS };
+enum { MOST_SPLITS = 4, SPLIT = YOKE_CHOICE_SPLIT };
 
 /* Each member alone, then some splits. */
 struct choices {
@@ -48,6 +46,12 @@ struct choices {
 
 /* The last split of any kernel: the kernels of one time step do best with one cut. */
 static struct yoke_shares latest_split;
+
+/* The launch that was placed last. */
+static struct {
+    const struct yoke_history *history; /* Only to compare. NULL unless it began a lap. */
+    uint64_t busy_ns;
+} lap_start;
 
 /* What a choice still has to move when it is repeated, such as halos or another kernel's results, is part of
  * its steady cost. */
@@ -99,17 +103,10 @@ static double merging_ns(const struct yoke_placement *placement) {
     return ns;
 }
 
-static yoke_members takers_of(const struct yoke_shares *shares) {
-    yoke_members takers = 0;
-    for (unsigned i = 0; i < yoke_machine.member_count; i++)
-        takers |= shares->of[i] ? 1U << i : 0;
-    return takers;
-}
-
 /* False if it is no split, or cannot be made. `out_part_ns` is by member. */
 static bool offer_split(struct yoke_placement *placement, yoke_members sharers,
                         const struct yoke_shares *shares, struct choices *choices, double *out_part_ns) {
-    yoke_members takers = takers_of(shares);
+    yoke_members takers = yoke_takers(shares);
     if (yoke_is_one_member(takers) || takers & ~sharers || !yoke_split_by_shares(placement, shares) ||
         placement->part_count < 2)
         return false;
@@ -192,7 +189,7 @@ static void offer_splits(struct yoke_placement *placement, yoke_members sharers,
     const struct yoke_shares *known = history->last_choice == SPLIT ? &history->last_split : &latest_split;
     bool is_known = offer_split(placement, sharers, known, choices, part_ns);
     struct yoke_shares shares = yoke_balance(choices->steady_alone);
-    bool has_newcomer = takers_of(&shares) & ~takers_of(known);
+    bool has_newcomer = yoke_takers(&shares) & ~yoke_takers(known);
     if (is_known && !has_newcomer && is_balanced(part_ns))
         return;
     if (is_known) {
@@ -216,7 +213,8 @@ static bool should_deal(struct yoke_placement *placement, double now_ns, double 
                          member->node->device ? yoke_link_ns(member->node, (uint64_t)bytes, YOKE_ALONE) : 0);
     }
     bool is_irregular = yoke_is_irregular(launch->history) && moving_ns < MOST_DEALT_MOVES * now_ns;
-    return ((is_unknown && alone_ns >= SHORTEST_DEALT_NS) || (is_irregular && now_ns >= SHORTEST_DEALT_NS)) &&
+    return ((is_unknown && alone_ns >= YOKE_WORTH_DEALING_NS) ||
+            (is_irregular && now_ns >= YOKE_WORTH_DEALING_NS)) &&
            yoke_can_slice(placement);
 }
 
@@ -230,60 +228,42 @@ static void learn_drag(struct yoke_task *task) {
         (drag - history->split_drag) / (double)yoke_max(history->stay / 2, SHORTEST_DRAG_MEMORY);
 }
 
-static bool strikes(struct yoke_doubt_clock *clock) {
-    bool is_due = clock->ns >= fmax(clock->due_ns, FIRST_DOUBT_NS);
-    clock->due_ns = is_due ? 2 * clock->ns : clock->due_ns;
-    return is_due;
-}
-
-static yoke_members last_workers(const struct yoke_history *history) {
-    return history->last_choice == SPLIT  ? takers_of(&history->last_split)
-           : history->last_choice < SPLIT ? 1U << history->last_choice
-                                          : 0;
-}
-
-/* One stall, which the cache even keeps, would otherwise bar a member for good. So an idle one is taken to do
- * as well as a busy one of its kind; and a GPU as well as a CPU, though more warily, as that trial can be
- * dear. */
-static void forgive_now_and_then(const struct yoke_placement *placement) {
-    const struct yoke_launch *launch = placement->launch;
-    yoke_members workers = last_workers(launch->history);
-    if (!workers || !strikes(&launch->history->weighed))
-        return;
-    double groups = (double)yoke_product(placement->whole->box.count);
-    YOKE_FOR_MEMBERS (member, placement->members & ~workers) {
-        bool is_gpu = yoke_machine.gpus >> member->index & 1;
-        yoke_members alike = workers & (is_gpu ? yoke_machine.gpus : ~yoke_machine.gpus);
-        bool is_cheap =
-            alike || yoke_run_ns(launch, member, false, groups) < TRIAL_SHARE * launch->history->weighed.ns;
-        if (alike || is_gpu)
-            yoke_cost_forgive(launch, member, yoke_first_member(alike ? alike : workers), is_cheap);
-    }
-    /* Nor is a split among CPUs barred for good by a time when they got in each other's way. */
-    yoke_members cpus = placement->members & ~yoke_machine.gpus;
-    if (!yoke_is_one_member(workers) || !(workers & cpus) || !(cpus & ~workers))
-        return;
-    launch->history->split_drag = 0;
-    YOKE_FOR_MEMBERS (member, cpus)
-        yoke_cost_doubt_company(launch, member, yoke_first_member(workers));
-}
-
-/* Where the data lives on the host, the CPU is a close rival and is cheap to try. An option that once lost,
- * perhaps to page faults or before there was hot code, would otherwise never be measured again. */
-static void doubt_now_and_then(struct yoke_placement *placement) {
+/* A lap runs from one launch of a kernel to its next, with only the program's copies between them. Returns
+ * whether this launch begins one. */
+static bool time_lap(const struct yoke_placement *placement, const struct choices *choices) {
     struct yoke_history *history = placement->launch->history;
-    if (!strikes(&history->fed))
-        return;
-    bool would_be_dealt = history->last_ns >= SHORTEST_DEALT_NS && yoke_can_slice(placement);
-    YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.gpus) {
-        if (history->last_choice != member->index)
-            yoke_cost_doubt(placement->launch, member, false, false);
-        if (history->last_choice != SPLIT || !history->last_split.of[member->index])
-            yoke_cost_doubt(placement->launch, member, true, would_be_dealt);
+    bool is_copied = false;
+    YOKE_FOR_USES (use, placement->whole)
+        is_copied |= yoke_is_copied_each_time(placement->launch, use);
+    bool begins = is_copied && choices->is_fed && !history->running;
+
+    uint64_t busy_ns = begins ? yoke_graph_busy_ns() : 0;
+    if (history->last_shape != placement->shape)
+        history->laps = (struct yoke_laps){0};
+    else if (begins && lap_start.history == history)
+        yoke_laps_note(&history->laps, history->last_choice, (double)(busy_ns - lap_start.busy_ns));
+    lap_start.history = begins ? history : NULL;
+    lap_start.busy_ns = busy_ns;
+    return begins;
+}
+
+static unsigned choice_of(const struct choices *choices, unsigned option) {
+    return option < choices->whole_count ? choices->members[option] : SPLIT;
+}
+
+/* Splits keep their order, and the best of them has the measured price. */
+static void correct_by_laps(struct yoke_laps *laps, struct choices *choices) {
+    double modelled_ns[YOKE_CHOICE_COUNT] = {0};
+    for (unsigned i = 0; i < choices->count; i++) {
+        double *ns = &modelled_ns[choice_of(choices, i)];
+        *ns = *ns > 0 ? fmin(*ns, choices->options[i].steady_ns) : choices->options[i].steady_ns;
     }
-    if (history->last_choice != SPLIT) {
-        history->split_drag = 0;
-        yoke_links_forget_contention();
+    double correction_ns[YOKE_CHOICE_COUNT];
+    yoke_laps_correct(laps, modelled_ns, correction_ns);
+    for (unsigned i = 0; i < choices->count; i++) {
+        struct yoke_option *option = &choices->options[i];
+        double ns = correction_ns[choice_of(choices, i)];
+        *option = (struct yoke_option){fmax(option->now_ns + ns, 0), option->steady_ns + ns};
     }
 }
 
@@ -304,11 +284,12 @@ static bool repeat_last_choice(struct yoke_placement *placement) {
 }
 
 void yoke_place_by_cost(struct yoke_placement *placement) {
-    if (repeat_last_choice(placement))
+    if (repeat_last_choice(placement)) {
+        lap_start.history = NULL;
         return;
+    }
     struct yoke_history *history = placement->launch->history;
-    forgive_now_and_then(placement);
-    doubt_now_and_then(placement);
+    yoke_raise_doubts(placement);
     struct choices choices = {.best_whole = {INFINITY, INFINITY}};
     YOKE_FOR_MEMBERS (member, placement->members)
         offer_whole(placement, member, &choices);
@@ -319,6 +300,8 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     const char *why_whole = placement->why_whole;
     if (may_share && is_long && !why_whole)
         offer_splits(placement, sharers, &choices);
+    if (time_lap(placement, &choices))
+        correct_by_laps(&history->laps, &choices);
 
     unsigned chosen = yoke_choose(choices.options, choices.count, &history->regret);
     for (unsigned i = 0; is_long && i < choices.count; i++)
@@ -340,7 +323,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         yoke_split_by_shares(placement, &history->last_split);
         bool is_unsure = should_deal(placement, choices.options[chosen].now_ns, choices.best_whole.now_ns);
         placement->passes_through =
-            choices.options[chosen].now_ns >= SHORTEST_DEALT_NS && yoke_passes_through(placement);
+            choices.options[chosen].now_ns >= YOKE_WORTH_DEALING_NS && yoke_passes_through(placement);
         placement->is_dynamic = is_unsure || placement->passes_through;
         /* A first split is like later ones only if it has nothing more to move. */
         bool is_typical = history->stay || choices.is_fed;

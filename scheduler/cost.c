@@ -16,6 +16,7 @@
 #define OUTLANDISH 30
 /* A piece can be this much faster than usual by chance. */
 #define LUCK 1.25F
+enum { MUCH_COPIED = 1 << 20 };
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
@@ -141,6 +142,9 @@ double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_membe
     struct yoke_pace *alone = pace_of(launch, class_of(launch), member->index, false);
     if (alone->factor > LUCK * pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE && !launch->sums_slabs)
         alone->factor = LUCK * pace->factor;
+    /* A hope that has been overtaken would never be put to the test. */
+    if (alone->is_doubted && alone != pace && pace->samples >= FIRST_SETTLED_SAMPLE && !launch->sums_slabs)
+        alone->factor = fminf(alone->factor, pace->factor / LUCK);
     pace->samples += pace->samples < UINT16_MAX;
     pace->is_doubted = false;
     launch->history->is_measured = true;
@@ -177,6 +181,15 @@ void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued
         *rhythm = (struct yoke_rhythm){.period = rhythm->since};
     rhythm->bytes += bytes;
     rhythm->is_queued = is_queued;
+}
+
+bool yoke_is_copied_each_time(const struct yoke_launch *launch, const struct yoke_store_use *use) {
+    const struct yoke_habits *habits = &yoke_store_of(launch, use)->habits;
+    bool comes =
+        habits->writing.period == 1 && !habits->writing.since && habits->writing.bytes >= MUCH_COPIED;
+    bool goes = habits->reading.period == 1 && !habits->reading.since &&
+                habits->reading.bytes >= MUCH_COPIED && use->written.count;
+    return !habits->is_mapped && (comes || goes);
 }
 
 /* The part of the host's traffic that each launch bears. */

@@ -53,4 +53,8 @@ static inline bool yoke_is_fetched(const struct yoke_launch *launch, const struc
            store->habits.reading.bytes >= store->size / 2 && !launch->task.is_profiled;
 }
 
+/* Whether the host copies much of the store in before every launch that uses it, or out after every one that
+ * writes it. */
+bool yoke_is_copied_each_time(const struct yoke_launch *launch, const struct yoke_store_use *use);
+
 void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued);

@@ -5,6 +5,9 @@
 
 #include "scheduler/placement.h"
 
+/* Each slab costs some idle time, so a shorter launch is not shared out dynamically. */
+#define YOKE_WORTH_DEALING_NS 2000000.0
+
 struct yoke_dealing {
     struct yoke_placement placement;
     bool has_begun;

@@ -36,6 +36,8 @@ static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct task_list waiting, finished;
 static struct yoke_step *first_ready, *last_ready;
 static unsigned planned_count;
+static unsigned open_count; /* Those, and one that is being planned. */
+static uint64_t busy_ns, busy_since;
 static uint64_t task_count, step_count;
 static bool is_postponed;
 static _Atomic bool
@@ -86,6 +88,16 @@ static void drop_hold_locked(struct yoke_step *step) {
     free(step);
 }
 
+static void open_locked(struct yoke_task *task) {
+    task->unfinished = 1;
+    if (!open_count++)
+        busy_since = yoke_now_ns();
+}
+
+uint64_t yoke_graph_busy_ns(void) {
+    return busy_ns + (open_count ? yoke_now_ns() - busy_since : 0);
+}
+
 static void count_down_locked(struct yoke_task *task, cl_int status) {
     if (task->status == CL_SUCCESS && status != CL_SUCCESS) {
         task->status = status;
@@ -100,6 +112,8 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
     if (!task->ended)
         task->started = task->ended = yoke_now_ns();
     planned_count--;
+    if (!--open_count)
+        busy_ns += yoke_now_ns() - busy_since;
     push(&finished, task);
 }
 
@@ -157,7 +171,8 @@ static void issue_locked(struct yoke_step *step) {
 
 static void plan_locked(struct yoke_task *task) {
     bool has_begun = task->unfinished;
-    task->unfinished += !has_begun;
+    if (!has_begun)
+        open_locked(task);
     cl_int status = task->plan && (has_begun || task->status == CL_SUCCESS) ? task->plan(task) : CL_SUCCESS;
     is_postponed = status == YOKE_PLAN_LATER;
     if (is_postponed)
@@ -168,7 +183,7 @@ static void plan_locked(struct yoke_task *task) {
 }
 
 void yoke_graph_plan_aside(struct yoke_task *task) {
-    task->unfinished = 1;
+    open_locked(task);
     planned_count++;
     count_down_locked(task, task->plan(task));
 }

@@ -102,6 +102,9 @@ cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, str
 /* How many of these bytes, at most, unfinished pieces are to write; or unfinished copies. */
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces);
 
+/* For how long, in all, any task has been under way. */
+uint64_t yoke_graph_busy_ns(void);
+
 /* Plans a task that is no command, at once, from within another's `plan`. */
 void yoke_graph_plan_aside(struct yoke_task *task);
 /* Lets a task that asked to be planned later try again. For `done`. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "scheduler/evaluator.h"
+#include "scheduler/laps.h"
 #include "scheduler/launch.h"
 #include "scheduler/policy.h"
 
@@ -72,18 +73,19 @@ struct yoke_history {
     /* The adaptive policy's. */
     double regret;
     struct yoke_shares last_split;
-    unsigned last_choice; /* A member, or YOKE_MAX_MEMBERS for a split. */
-    unsigned stay;        /* Launches since it changed. */
-    double split_drag;    /* How much longer than foreseen split launches have taken, as a fraction. */
-    double last_ns;       /* The price of the last choice. */
+    unsigned last_choice;
+    unsigned stay;     /* Launches since it changed. */
+    double split_drag; /* How much longer than foreseen split launches have taken, as a fraction. */
+    double last_ns;    /* The price of the last choice. */
     struct yoke_doubt_clock {
         double ns, due_ns;
     } weighed, fed; /* The sum of those for all long launches, and for those on data from the host. */
     const struct yoke_shape *last_shape; /* Only to compare. */
     const char *last_reason;
-    unsigned repeats_left;                 /* Launches that may take the last choice without weighing it. */
-    float upkeep_ns[YOKE_MAX_MEMBERS + 1]; /* By choice: what repeating it has cost in moves. */
-    struct yoke_tally *tally;              /* The report's. */
+    unsigned repeats_left;              /* Launches that may take the last choice without weighing it. */
+    float upkeep_ns[YOKE_CHOICE_COUNT]; /* By choice: what repeating it has cost in moves. */
+    struct yoke_laps laps;
+    struct yoke_tally *tally; /* The report's. */
 };
 
 /* These return NULL if there is no memory. Footprints stay valid until the next call of yoke_shape_of. */

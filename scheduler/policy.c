@@ -11,6 +11,13 @@ enum { SHARE_STEPS = 1024, SMALLEST_SHARE = 16, MOST_RANDOM_PARTS = 4 };
 /* The share of the shorter of two overlapping things that the start and end of a pipeline still expose. */
 #define EXPOSED 0.0625
 
+uint32_t yoke_takers(const struct yoke_shares *shares) {
+    uint32_t takers = 0;
+    for (unsigned member = 0; member < YOKE_MAX_MEMBERS; member++)
+        takers |= shares->of[member] ? 1U << member : 0;
+    return takers;
+}
+
 struct yoke_cut yoke_cut_by_shares(uint64_t groups, const struct yoke_shares *shares) {
     __extension__ unsigned __int128 total = 0;
     for (unsigned member = 0; member < YOKE_MAX_MEMBERS; member++)

@@ -7,6 +7,9 @@ struct yoke_shares {
     uint32_t of[YOKE_MAX_MEMBERS]; /* By member, in any unit. */
 };
 
+/* The members that have a share, as bits. */
+uint32_t yoke_takers(const struct yoke_shares *shares);
+
 /* A launch cut into slabs along one dimension. */
 struct yoke_cut {
     unsigned part_count;
@@ -42,6 +45,9 @@ struct yoke_demand {
 
 /* When the last of the parts will have ended. */
 double yoke_span_of(const struct yoke_demand *parts, unsigned count);
+
+/* A choice is a member, or any split. */
+enum { YOKE_CHOICE_SPLIT = YOKE_MAX_MEMBERS, YOKE_CHOICE_COUNT };
 
 /* One way to run a launch. */
 struct yoke_option {

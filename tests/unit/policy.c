@@ -1,5 +1,6 @@
 #include "scheduler/policy.h"
 
+#include "scheduler/laps.h"
 #include "tests/testing.h"
 
 static void assert_tiles(const struct yoke_cut *cut, uint64_t groups) {
@@ -65,7 +66,38 @@ TEST(links_work_side_by_side_and_the_cores_in_turn) {
     assert_in_range(yoke_span_of(parts, 1), 100, 102);
 }
 
-SUITE(policy, CASE(a_slow_member_takes_less_and_nothing_at_the_end),
+/* Returns how many of the laps took the first choice, a member, and not the second, a split. Every seventh
+ * lap stalls. */
+static int run_laps(struct yoke_laps *laps, const double modelled[2], const double real[2], int count) {
+    double regret = 0;
+    int firsts = 0;
+    for (int lap = 0; lap < count; lap++) {
+        double ns[YOKE_CHOICE_COUNT];
+        yoke_laps_correct(laps, (double[YOKE_CHOICE_COUNT]){modelled[0], [YOKE_CHOICE_SPLIT] = modelled[1]},
+                          ns);
+        double alone = modelled[0] + ns[0], split = modelled[1] + ns[YOKE_CHOICE_SPLIT];
+        unsigned chosen = yoke_choose((struct yoke_option[]){{alone, alone}, {split, split}}, 2, &regret);
+        firsts += chosen == 0;
+        yoke_laps_note(laps, chosen ? YOKE_CHOICE_SPLIT : 0, real[chosen] * (lap % 7 ? 1 : 10));
+    }
+    return firsts;
+}
+
+TEST(measured_laps_overrule_the_model_until_things_change) {
+    const double modelled[] = {150, 120};
+    struct yoke_laps laps = {0};
+    assert_in_range(run_laps(&laps, modelled, (double[]){190, 230}, 2000), 1900, 1999);
+    assert_in_range(run_laps(&laps, modelled, (double[]){190, 130}, 2000), 0, 200);
+}
+
+TEST(an_error_that_all_choices_share_causes_no_trial) {
+    struct yoke_laps laps = {0};
+    assert_int_equal(run_laps(&laps, (double[]){100, 130}, (double[]){200, 260}, 500), 500);
+}
+
+SUITE(policy, CASE(an_error_that_all_choices_share_causes_no_trial),
+      CASE(measured_laps_overrule_the_model_until_things_change),
+      CASE(a_slow_member_takes_less_and_nothing_at_the_end),
       CASE(links_work_side_by_side_and_the_cores_in_turn), CASE(cuts_cover_every_group_once),
       CASE(balance_follows_speed_and_drops_the_negligible), CASE(data_moves_once_staying_has_cost_as_much),
       CASE(a_gain_within_the_noise_moves_nothing))
