@@ -88,6 +88,7 @@ struct cpu_team {
     struct yoke_worker leader;
     struct yoke_gang gang;
     _Atomic unsigned unfinished; /* Pieces. */
+    _Atomic bool leads_tiny;     /* The leader's latest piece was. */
     unsigned size;
     bool is_roaming;  /* The leader's: it is bound to the whole team's processors. */
     bool is_confined; /* No work may run on the caller. */

@@ -193,9 +193,13 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
     piece->work.done(&piece->work, status);
 }
 
+static _Thread_local bool is_leader;
+
 static void lead(struct yoke_worker *leader, struct yoke_job *job) {
     struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
     struct yoke_piece *piece = YOKE_OWNER(job, struct yoke_piece, work.job);
+    is_leader = true;
+    atomic_store_explicit(&team->leads_tiny, is_tiny(piece), memory_order_relaxed);
     bool is_alone = is_tiny(piece) || yoke_product(piece->group_count) == 1;
     /* One long group is run wherever there is an idle core, as other processes' leaders may be bound to ours.
      */
@@ -237,8 +241,21 @@ bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned s
     return true;
 }
 
+/* Handing tiny pieces over takes thrice as long as running them. Once one has gone to the leader, a stream of
+ * them would never find it idle again. */
+static void let_leader_catch_up(const struct cpu_team *team) {
+    if (!team->unfinished || !team->leads_tiny || is_leader)
+        return;
+    for (uint64_t until = yoke_now_ns() + TINY_NS;
+         team->unfinished && team->leads_tiny && yoke_now_ns() < until;)
+        _mm_pause();
+}
+
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
-    if (team->unfinished++ == 0 && !team->is_confined && !piece->shares_with_host && is_tiny(piece)) {
+    bool suits_caller = !team->is_confined && !piece->shares_with_host && is_tiny(piece);
+    if (suits_caller)
+        let_leader_catch_up(team);
+    if (team->unfinished++ == 0 && suits_caller) {
         run_piece(team, piece, team->seats + team->size, 1);
         return CL_SUCCESS;
     }
