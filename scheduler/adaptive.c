@@ -230,18 +230,15 @@ static void learn_drag(struct yoke_task *task) {
 
 /* A lap runs from one launch of a kernel to its next, with only the program's copies between them. Returns
  * whether this launch begins one. */
-static bool time_lap(const struct yoke_placement *placement, const struct choices *choices) {
+static bool time_lap(const struct yoke_placement *placement, struct yoke_feeding feeding, bool is_fed) {
     struct yoke_history *history = placement->launch->history;
-    bool is_copied = false;
-    YOKE_FOR_USES (use, placement->whole)
-        is_copied |= yoke_is_copied_each_time(placement->launch, use);
-    bool begins = is_copied && choices->is_fed && !history->running;
-
+    bool begins = feeding.is_copied_each_time && is_fed && !history->running;
     uint64_t busy_ns = begins ? yoke_graph_busy_ns() : 0;
-    if (history->last_shape != placement->shape)
+    if (history->last_shape != placement->shape || history->has_queued_laps != feeding.is_queued)
         history->laps = (struct yoke_laps){0};
     else if (begins && lap_start.history == history)
         yoke_laps_note(&history->laps, history->last_choice, (double)(busy_ns - lap_start.busy_ns));
+    history->has_queued_laps = feeding.is_queued;
     lap_start.history = begins ? history : NULL;
     lap_start.busy_ns = busy_ns;
     return begins;
@@ -289,7 +286,8 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         return;
     }
     struct yoke_history *history = placement->launch->history;
-    yoke_raise_doubts(placement);
+    struct yoke_feeding feeding = yoke_feeding_of(placement->launch, placement->whole);
+    yoke_raise_doubts(placement, feeding.is_mapped);
     struct choices choices = {.best_whole = {INFINITY, INFINITY}};
     YOKE_FOR_MEMBERS (member, placement->members)
         offer_whole(placement, member, &choices);
@@ -300,7 +298,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     const char *why_whole = placement->why_whole;
     if (may_share && is_long && !why_whole)
         offer_splits(placement, sharers, &choices);
-    if (time_lap(placement, &choices))
+    if (time_lap(placement, feeding, choices.is_fed))
         correct_by_laps(&history->laps, &choices);
 
     unsigned chosen = yoke_choose(choices.options, choices.count, &history->regret);
@@ -313,7 +311,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
 
     history->last_ns = choices.options[chosen].steady_ns;
     history->weighed.ns += is_long ? history->last_ns : 0;
-    history->fed.ns += is_long && choices.is_fed ? history->last_ns : 0;
+    history->fed[feeding.is_mapped].ns += is_long && choices.is_fed ? history->last_ns : 0;
     history->last_shape = placement->shape;
     history->repeats_left = 0;
     if (chosen >= choices.whole_count) {

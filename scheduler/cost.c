@@ -16,7 +16,7 @@
 #define OUTLANDISH 30
 /* A piece can be this much faster than usual by chance. */
 #define LUCK 1.25F
-enum { MUCH_COPIED = 1 << 20 };
+enum { MUCH_TRAFFIC = 1 << 20 };
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
@@ -183,13 +183,23 @@ void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued
     rhythm->is_queued = is_queued;
 }
 
-bool yoke_is_copied_each_time(const struct yoke_launch *launch, const struct yoke_store_use *use) {
-    const struct yoke_habits *habits = &yoke_store_of(launch, use)->habits;
-    bool comes =
-        habits->writing.period == 1 && !habits->writing.since && habits->writing.bytes >= MUCH_COPIED;
-    bool goes = habits->reading.period == 1 && !habits->reading.since &&
-                habits->reading.bytes >= MUCH_COPIED && use->written.count;
-    return !habits->is_mapped && (comes || goes);
+static bool is_much_each_time(const struct yoke_rhythm *rhythm) {
+    return rhythm->period == 1 && !rhythm->since && rhythm->bytes >= MUCH_TRAFFIC;
+}
+
+struct yoke_feeding yoke_feeding_of(const struct yoke_launch *launch,
+                                    const struct yoke_footprint *footprint) {
+    struct yoke_feeding feeding = {0};
+    YOKE_FOR_USES (use, footprint) {
+        const struct yoke_store *store = yoke_store_of(launch, use);
+        bool comes = is_much_each_time(&store->habits.writing);
+        feeding.is_mapped |= store->habits.is_mapped && store->size >= MUCH_TRAFFIC;
+        feeding.is_copied_each_time |=
+            comes || (use->written.count && is_much_each_time(&store->habits.reading));
+        feeding.is_queued |= comes && store->habits.writing.is_queued;
+    }
+    feeding.is_copied_each_time &= !feeding.is_mapped;
+    return feeding;
 }
 
 /* The part of the host's traffic that each launch bears. */

@@ -53,8 +53,12 @@ static inline bool yoke_is_fetched(const struct yoke_launch *launch, const struc
            store->habits.reading.bytes >= store->size / 2 && !launch->task.is_profiled;
 }
 
-/* Whether the host copies much of the store in before every launch that uses it, or out after every one that
- * writes it. */
-bool yoke_is_copied_each_time(const struct yoke_launch *launch, const struct yoke_store_use *use);
+/* How the program gets large amounts of a launch's data in and out. */
+struct yoke_feeding {
+    bool is_mapped;
+    bool is_copied_each_time; /* And nothing is mapped. */
+    bool is_queued;           /* Those copies are not waited for one by one. */
+};
+struct yoke_feeding yoke_feeding_of(const struct yoke_launch *launch, const struct yoke_footprint *footprint);
 
 void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued);

@@ -52,9 +52,10 @@ static void forgive_now_and_then(const struct yoke_placement *placement) {
 
 /* Where the data lives on the host, the CPU is a close rival and is cheap to try. An option that once lost,
  * perhaps to page faults or before there was hot code, would otherwise never be measured again. */
-static void doubt_now_and_then(struct yoke_placement *placement) {
+static void doubt_now_and_then(struct yoke_placement *placement, bool is_mapped) {
     struct yoke_history *history = placement->launch->history;
-    if (!strikes(&history->fed, history->laps.count ? COPIED_DOUBT_GROWTH : DOUBT_GROWTH))
+    if (!strikes(&history->fed[is_mapped],
+                 history->laps.count && !is_mapped ? COPIED_DOUBT_GROWTH : DOUBT_GROWTH))
         return;
     bool would_be_dealt = history->last_ns >= YOKE_WORTH_DEALING_NS && yoke_can_slice(placement);
     YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.gpus) {
@@ -69,7 +70,7 @@ static void doubt_now_and_then(struct yoke_placement *placement) {
     }
 }
 
-void yoke_raise_doubts(struct yoke_placement *placement) {
+void yoke_raise_doubts(struct yoke_placement *placement, bool is_mapped) {
     forgive_now_and_then(placement);
-    doubt_now_and_then(placement);
+    doubt_now_and_then(placement, is_mapped);
 }

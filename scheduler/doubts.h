@@ -4,4 +4,4 @@
 
 #include "scheduler/placement.h"
 
-void yoke_raise_doubts(struct yoke_placement *placement);
+void yoke_raise_doubts(struct yoke_placement *placement, bool is_mapped);

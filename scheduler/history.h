@@ -79,12 +79,14 @@ struct yoke_history {
     double last_ns;    /* The price of the last choice. */
     struct yoke_doubt_clock {
         double ns, due_ns;
-    } weighed, fed; /* The sum of those for all long launches, and for those on data from the host. */
+    } weighed,  /* The sum of those for all long launches. */
+        fed[2]; /* For those on data from the host, by whether it is mapped: the CPU's chances differ. */
     const struct yoke_shape *last_shape; /* Only to compare. */
     const char *last_reason;
     unsigned repeats_left;              /* Launches that may take the last choice without weighing it. */
     float upkeep_ns[YOKE_CHOICE_COUNT]; /* By choice: what repeating it has cost in moves. */
     struct yoke_laps laps;
+    bool has_queued_laps;
     struct yoke_tally *tally; /* The report's. */
 };
 
