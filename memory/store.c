@@ -6,16 +6,16 @@
 #include "core/base/arithmetic.h"
 #include "memory/copier.h"
 
-/* Room for a few column-wise splits. Every command on a store costs time in proportion to its fragments. */
-enum { MOST_FRAGMENTS = 1 << 15 };
-
+/* On one node. It is room for a split of a few dozen arrays in one buffer, with their halos. Every command on
+ * a store costs time in proportion to its boxes. */
+enum { MOST_BOXES = 96 };
 /* From here on an allocation has its pages to itself, and a copy is long enough to gain from their pinning.
  */
 enum { SMALLEST_PINNED = 64 << 10 };
 /* Pinning costs about as much as copying twice, so a replica is pinned when it has crossed that often. */
 enum { CROSSINGS_TO_PIN = 2 };
 
-static cl_int status_of(const struct yoke_ranges *set) {
+static cl_int status_of(const struct yoke_region *set) {
     return set->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }
 
@@ -29,7 +29,7 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
     store->replicas[0].address = (uintptr_t)host_memory;
     /* With nowhere else to be, the bytes are valid here for good, and never fragment. */
     if (host_memory || yoke_node_count() == 1)
-        yoke_ranges_add(&store->replicas[0].valid, 0, size);
+        yoke_region_add(&store->replicas[0].valid, 0, size);
     if (!store->replicas[0].valid.failed)
         return store;
     yoke_store_release(store);
@@ -65,10 +65,10 @@ void yoke_store_release(struct yoke_store *store) {
             pthread_mutex_unlock(&node->lock);
         }
 
-        yoke_ranges_finish(&replica->valid);
-        yoke_ranges_finish(&replica->wanted);
+        yoke_region_finish(&replica->valid);
+        yoke_region_finish(&replica->wanted);
     }
-    yoke_ranges_finish(&store->spoiled);
+    yoke_region_finish(&store->spoiled);
     if (store->farewell)
         store->farewell(store->owner);
     free(store);
@@ -135,7 +135,7 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
 }
 
 uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node) {
-    yoke_ranges_finish(&store->replicas[node->index].valid);
+    yoke_region_finish(&store->replicas[node->index].valid);
     if (store->habits.home == node)
         store->habits.home = yoke_host_node();
     return atomic_exchange(&store->replicas[node->index].address, 0);
@@ -149,7 +149,7 @@ cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips
     for (size_t i = 0; i < count; i++)
         strips[i].to += base;
     yoke_copier_copy_now(strips, count, store->size);
-    yoke_ranges_add(&store->replicas[0].valid, 0, store->size);
+    yoke_region_add(&store->replicas[0].valid, 0, store->size);
     return status_of(&store->replicas[0].valid);
 }
 
@@ -173,18 +173,25 @@ void yoke_store_pin(struct yoke_store *store, struct yoke_node *node) {
         yoke_store_reach(store, node);
 }
 
-cl_int yoke_move_ranges(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
-                        struct yoke_node *from, uint64_t from_base, const struct yoke_ranges *ranges) {
+cl_int yoke_move_region(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges) {
     if (!ranges->count || ranges->failed)
         return status_of(ranges);
     struct yoke_bytes strips = {0};
-    for (const struct yoke_range *range = ranges->items; range < ranges->items + ranges->count; range++)
-        yoke_strips_add(&strips, to_base + range->begin, from_base + range->begin, range->end - range->begin);
+    for (size_t i = 0; i < ranges->count; i++) {
+        struct yoke_runs runs = yoke_region_at(ranges, i);
+        struct yoke_strip strip = {
+            to_base + runs.start, from_base + runs.start, runs.width, runs.count, runs.pitch, runs.pitch};
+        if (runs.count == 1)
+            yoke_strips_add(&strips, strip.to, strip.from, strip.width);
+        else
+            yoke_bytes_append(&strips, &strip, sizeof strip);
+    }
     return mover->move(mover, to, from, &strips);
 }
 
-cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *ranges) {
-    yoke_ranges_unite(&store->replicas[node->index].valid, ranges);
+cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *ranges) {
+    yoke_region_unite(&store->replicas[node->index].valid, ranges);
     return status_of(&store->replicas[node->index].valid);
 }
 
@@ -198,16 +205,16 @@ void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, 
 }
 
 static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct yoke_node *from,
-                        const struct yoke_ranges *ranges, struct yoke_mover *mover) {
+                        const struct yoke_region *ranges, struct yoke_mover *mover) {
     if (!ranges->count)
         return status_of(ranges);
     uint64_t address = 0;
     cl_int status = yoke_store_address(store, to, &address);
     if (status == CL_SUCCESS && (!to->device || !from->device))
-        yoke_store_count_crossing(store, to->device ? to : from, yoke_ranges_size(ranges));
+        yoke_store_count_crossing(store, to->device ? to : from, yoke_region_size(ranges));
     mover->replicated = store;
     if (status == CL_SUCCESS)
-        status = yoke_move_ranges(mover, to, address, from, store->replicas[from->index].address, ranges);
+        status = yoke_move_region(mover, to, address, from, store->replicas[from->index].address, ranges);
     mover->replicated = NULL;
     return status == CL_SUCCESS ? yoke_store_share(store, to, ranges) : status;
 }
@@ -220,105 +227,124 @@ static bool reaches(const struct yoke_node *node, const struct yoke_node *other)
 
 /* Copies to `to` what it lacks of `wanted` and `from` has. */
 static cl_int pull(struct yoke_store *store, struct yoke_node *to, struct yoke_node *from,
-                   const struct yoke_ranges *wanted, struct yoke_mover *mover) {
-    struct yoke_ranges offered = {0};
-    yoke_ranges_add_common(&offered, wanted, &store->replicas[from->index].valid);
-    yoke_ranges_subtract(&offered, &store->replicas[to->index].valid);
+                   const struct yoke_region *wanted, struct yoke_mover *mover) {
+    struct yoke_region offered = {0};
+    yoke_region_add_common(&offered, wanted, &store->replicas[from->index].valid);
+    yoke_region_subtract(&offered, &store->replicas[to->index].valid);
     cl_int status = replicate(store, to, from, &offered, mover);
-    yoke_ranges_finish(&offered);
+    yoke_region_finish(&offered);
     return status;
 }
 
-cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *wanted,
+cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                          struct yoke_mover *mover) {
-    const struct yoke_ranges *valid = &store->replicas[node->index].valid;
-    if (yoke_ranges_common_size(wanted, valid) == yoke_ranges_size(wanted))
+    const struct yoke_region *valid = &store->replicas[node->index].valid;
+    if (yoke_region_common_size(wanted, valid) == yoke_region_size(wanted))
         return status_of(wanted);
-    struct yoke_ranges missing = {0};
-    yoke_ranges_unite(&missing, wanted);
-    yoke_ranges_subtract(&missing, valid);
+    struct yoke_region missing = {0};
+    yoke_region_unite(&missing, wanted);
+    yoke_region_subtract(&missing, valid);
     /* Between two devices that do not reach each other, bytes go by way of the host. */
     cl_int status = CL_SUCCESS;
     for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
         struct yoke_node *other = yoke_node_at(i);
-        if (other == node || !yoke_ranges_common_size(&missing, &store->replicas[i].valid))
+        if (other == node || !yoke_region_common_size(&missing, &store->replicas[i].valid))
             continue;
         status = pull(store, reaches(node, other) ? node : yoke_host_node(), other, &missing, mover);
-        yoke_ranges_subtract(&missing, valid);
+        yoke_region_subtract(&missing, valid);
     }
     if (status == CL_SUCCESS && node->device)
         status = pull(store, node, yoke_host_node(), &missing, mover);
-    yoke_ranges_finish(&missing);
+    yoke_region_finish(&missing);
     return status;
 }
 
-cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *written) {
-    if (store->spoiled.count)
-        yoke_ranges_subtract(&store->spoiled, written);
+static cl_int keep_only_on(struct yoke_store *store, struct yoke_node *node,
+                           const struct yoke_region *written) {
     bool failed = false;
     for (unsigned i = 0; written->count && i < yoke_node_count(); i++) {
-        struct yoke_ranges *valid = &store->replicas[i].valid;
+        struct yoke_region *valid = &store->replicas[i].valid;
         if (i == node->index)
-            yoke_ranges_unite(valid, written);
+            yoke_region_unite(valid, written);
         else if (valid->count)
-            yoke_ranges_subtract(valid, written);
+            yoke_region_subtract(valid, written);
         failed |= valid->failed;
     }
     return failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }
 
+cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *written) {
+    if (store->spoiled.count)
+        yoke_region_subtract(&store->spoiled, written);
+    return keep_only_on(store, node, written);
+}
+
 void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets) {
-    yoke_ranges_add(&store->spoiled, offsets.begin, offsets.end);
+    yoke_region_add(&store->spoiled, offsets.begin, offsets.end);
 }
 
 /* Whoever else still has them can be asked again. */
 void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets) {
-    struct yoke_ranges view = yoke_ranges_view(&offsets);
-    struct yoke_ranges lost = {0};
-    yoke_ranges_add_common(&lost, &view, &store->replicas[node->index].valid);
-    yoke_ranges_subtract(&store->replicas[node->index].valid, &view);
+    struct yoke_region view = yoke_region_of(offsets);
+    struct yoke_region lost = {0};
+    yoke_region_add_common(&lost, &view, &store->replicas[node->index].valid);
+    yoke_region_subtract(&store->replicas[node->index].valid, &view);
     for (unsigned i = 0; i < yoke_node_count(); i++)
-        yoke_ranges_subtract(&lost, &store->replicas[i].valid);
-    yoke_ranges_unite(&store->spoiled, &lost);
-    yoke_ranges_finish(&lost);
+        yoke_region_subtract(&lost, &store->replicas[i].valid);
+    yoke_region_unite(&store->spoiled, &lost);
+    yoke_region_finish(&lost);
 }
 
-cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_ranges *wanted) {
+cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted) {
     bool is_spoiled = store->spoiled.failed
                           ? wanted->count
-                          : store->spoiled.count && yoke_ranges_common_size(wanted, &store->spoiled);
+                          : store->spoiled.count && yoke_region_common_size(wanted, &store->spoiled);
     return is_spoiled ? yoke_fail(CL_OUT_OF_RESOURCES,
                                   "a command needs bytes that were lost when an earlier one failed")
                       : CL_SUCCESS;
 }
 
-cl_int yoke_store_tidy(struct yoke_store *store, struct yoke_mover *mover) {
-    size_t fragments = 0;
+cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover) {
+    size_t boxes = 0;
     for (unsigned i = 0; i < yoke_node_count(); i++)
-        fragments += store->replicas[i].valid.count;
-    if (fragments <= MOST_FRAGMENTS)
+        boxes = yoke_max(boxes, store->replicas[i].valid.count);
+    if (boxes <= MOST_BOXES)
         return CL_SUCCESS;
-    struct yoke_ranges whole = yoke_ranges_view(&(struct yoke_range){0, store->size});
-    cl_int status = yoke_store_gather(store, yoke_host_node(), &whole, mover);
-    return status == CL_SUCCESS ? yoke_store_claim(store, yoke_host_node(), &whole) : status;
+    struct yoke_region whole = yoke_store_whole(store);
+    struct yoke_node *node = yoke_store_holder(store, &whole);
+    /* What the program may be writing in place has to stay valid there, or a later copy would land on it. */
+    if (store->has_been_mapped || store->borrows_host_memory || (node->device && node->device->is_lost))
+        node = yoke_host_node();
+    uint64_t address = 0;
+    cl_int status = yoke_store_address(store, node, &address);
+    if (status == CL_SUCCESS)
+        status = yoke_store_gather(store, node, &whole, mover);
+    return status == CL_SUCCESS ? keep_only_on(store, node, &whole) : status;
+}
+
+uint64_t yoke_store_pitch(const struct yoke_store *store) {
+    uint64_t pitch = 0;
+    for (unsigned i = 0; !pitch && i < yoke_node_count(); i++)
+        pitch = store->replicas[i].valid.pitch;
+    return pitch;
 }
 
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,
-                            const struct yoke_ranges *wanted) {
+                            const struct yoke_region *wanted) {
     uint64_t lacking =
-        yoke_ranges_size(wanted) - yoke_ranges_common_size(wanted, &store->replicas[node->index].valid);
+        yoke_region_size(wanted) - yoke_region_common_size(wanted, &store->replicas[node->index].valid);
     uint64_t elsewhere = 0;
     for (unsigned i = 0; lacking && i < yoke_node_count(); i++)
         if (i != node->index)
-            elsewhere += yoke_ranges_common_size(wanted, &store->replicas[i].valid);
+            elsewhere += yoke_region_common_size(wanted, &store->replicas[i].valid);
     return yoke_min(lacking, elsewhere);
 }
 
-struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_ranges *wanted) {
+struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted) {
     struct yoke_node *holder = store->habits.home ? store->habits.home : yoke_host_node();
-    uint64_t most = yoke_ranges_common_size(wanted, &store->replicas[holder->index].valid);
+    uint64_t most = yoke_region_common_size(wanted, &store->replicas[holder->index].valid);
     for (unsigned i = 0; i < yoke_node_count(); i++) {
-        uint64_t held = yoke_ranges_common_size(wanted, &store->replicas[i].valid);
+        uint64_t held = yoke_region_common_size(wanted, &store->replicas[i].valid);
         if (held > most) {
             most = held;
             holder = yoke_node_at(i);
@@ -331,7 +357,7 @@ struct yoke_node *yoke_store_locate(const struct yoke_store *store, uint64_t pos
     *out_until = UINT64_MAX;
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         uint64_t until = 0;
-        bool holds = yoke_ranges_holds(&store->replicas[i].valid, position, &until);
+        bool holds = yoke_region_holds(&store->replicas[i].valid, position, &until);
         *out_until = yoke_min(*out_until, until);
         if (holds)
             return yoke_node_at(i);

@@ -5,13 +5,13 @@
  * there is the scheduler's job. Except where noted, callers hold the scheduler's lock. */
 #pragma once
 
-#include "core/base/ranges.h"
+#include "core/base/region.h"
 #include "memory/node.h"
 
 struct yoke_replica {
     _Atomic uint64_t address; /* 0 until allocated. */
-    struct yoke_ranges valid;
-    struct yoke_ranges wanted; /* What the node needed in the last split launch. */
+    struct yoke_region valid;
+    struct yoke_region wanted; /* What the node needed in the last split launch. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
     TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it has an address on a device. */
@@ -40,13 +40,18 @@ struct yoke_store {
     uint64_t size;
     bool borrows_host_memory;
     bool stays_on_host; /* The program may use it there at any time. */
+    bool has_been_mapped;
     struct yoke_habits habits;
-    struct yoke_ranges spoiled; /* What failed commands have left without content, until it is overwritten. */
+    struct yoke_region spoiled; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
     void (*farewell)(void *owner); /* If set, called once it is gone, and no longer uses borrowed memory. */
     void *owner;
     struct yoke_replica replicas[]; /* By node. */
 };
+
+static inline struct yoke_region yoke_store_whole(const struct yoke_store *store) {
+    return yoke_region_of((struct yoke_range){0, store->size});
+}
 
 /* Carries out, later and in order, the copies that a store asks for. */
 struct yoke_mover {
@@ -57,8 +62,8 @@ struct yoke_mover {
 };
 
 /* Copies `ranges` of something that starts at `from_base` on one node, and at `to_base` on the other. */
-cl_int yoke_move_ranges(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
-                        struct yoke_node *from, uint64_t from_base, const struct yoke_ranges *ranges);
+cl_int yoke_move_region(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges);
 
 /* These need no lock. `host_memory`, if given, is the host's replica and holds the content. */
 struct yoke_store *yoke_store_create(uint64_t size, void *host_memory);
@@ -84,26 +89,28 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
 uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node);
 
 /* Makes `wanted` valid on `node`. Bytes that were never written are not moved. */
-cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *wanted,
+cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                          struct yoke_mover *mover);
 /* `written` becomes valid on `node` alone. */
-cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *written);
+cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *written);
 /* `ranges` become valid on `node` too: the caller has put the same bytes there, or there were none. */
-cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_ranges *ranges);
-/* Brings everything home if validity has broken into too many fragments. */
-cl_int yoke_store_tidy(struct yoke_store *store, struct yoke_mover *mover);
+cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *ranges);
+/* If validity has broken into many boxes, brings everything to the node that has most. */
+cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover);
+/* That of the columns into which validity is cut, or 0. */
+uint64_t yoke_store_pitch(const struct yoke_store *store);
 
 /* A command that was to write these bytes has failed. */
 void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
 /* A copy that was to make these valid on `node` has failed. */
 void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets);
 /* Fails if any of `wanted` is spoiled. */
-cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_ranges *wanted);
+cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted);
 
 /* Roughly how many bytes yoke_store_gather would move. */
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,
-                            const struct yoke_ranges *wanted);
+                            const struct yoke_region *wanted);
 /* The node that has the most of `wanted`. */
-struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_ranges *wanted);
+struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted);
 /* A node from which to read the bytes from `position` up to `out_until`. */
 struct yoke_node *yoke_store_locate(const struct yoke_store *store, uint64_t position, uint64_t *out_until);

@@ -233,7 +233,7 @@ static double fetch_ns(const struct yoke_store *store, const struct yoke_store_u
         uint64_t held =
             i == node->index
                 ? 0
-                : yoke_min(on_devices, yoke_ranges_common_size(&use->needed, &store->replicas[i].valid));
+                : yoke_min(on_devices, yoke_region_common_size(&use->needed, &store->replicas[i].valid));
         ns += yoke_link_ns(yoke_node_at(i), held, YOKE_ALONE);
         on_devices -= held;
     }
@@ -243,8 +243,8 @@ static double fetch_ns(const struct yoke_store *store, const struct yoke_store_u
 static void add_use(struct yoke_cost *cost, const struct yoke_store *store, const struct yoke_store_use *use,
                     const struct yoke_node *node, enum yoke_company in_launch) {
     const struct yoke_habits *habits = &store->habits;
-    uint64_t needed = yoke_ranges_size(&use->needed);
-    uint64_t written = yoke_ranges_size(&use->written);
+    uint64_t needed = yoke_region_size(&use->needed);
+    uint64_t written = yoke_region_size(&use->written);
     add_traffic(node, in_launch, store, &habits->writing, needed, &cost->steady.in_ns,
                 &cost->steady.in_core_ns);
     add_traffic(node, in_launch, store, &habits->reading, written, &cost->steady.out_ns,
@@ -269,8 +269,8 @@ static void add_windowed_use(struct yoke_cost *cost, const struct yoke_store *st
                              const struct yoke_store_use *use, const struct yoke_node *node,
                              enum yoke_company in_launch) {
     add_use(cost, store, use, yoke_host_node(), in_launch);
-    uint64_t needed = yoke_ranges_size(&use->needed);
-    uint64_t written = yoke_ranges_size(&use->written);
+    uint64_t needed = yoke_region_size(&use->needed);
+    uint64_t written = yoke_region_size(&use->written);
     cost->now.in_ns += yoke_link_ns(node, needed, YOKE_PIPELINED);
     cost->steady.in_ns += yoke_link_ns(node, needed, YOKE_PIPELINED);
     cost->steady.out_ns += yoke_link_ns(node, written, YOKE_PIPELINED);
@@ -288,7 +288,7 @@ static double straying_ns(const struct yoke_launch *launch, const struct yoke_st
     const struct yoke_habits *habits = &yoke_store_of(launch, use)->habits;
     bool strays = habits->home && habits->home->device && habits->home != node &&
                   habits->user != launch->history && !yoke_is_due(&habits->reading);
-    return strays ? yoke_link_ns(habits->home, yoke_ranges_size(&use->written), YOKE_ALONE) : 0;
+    return strays ? yoke_link_ns(habits->home, yoke_region_size(&use->written), YOKE_ALONE) : 0;
 }
 
 struct yoke_cost yoke_cost_of(const struct yoke_launch *launch, const struct yoke_member *member,

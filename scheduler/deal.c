@@ -102,7 +102,7 @@ static cl_int plan_fed(struct yoke_launch *launch, struct yoke_piece_request req
     struct yoke_range last = {0};
     YOKE_FOR_USES (use, request.footprint) {
         const struct yoke_store *store = yoke_store_of(launch, use);
-        struct yoke_range hull = yoke_ranges_hull(&use->written);
+        struct yoke_range hull = yoke_region_hull(&use->written);
         uint64_t base = store->replicas[yoke_host_node()->index].address;
         if (store->size >= YOKE_PIPELINE_PART && hull.end - hull.begin > last.end - last.begin)
             last = (struct yoke_range){base + hull.begin, base + hull.end};

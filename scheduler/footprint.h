@@ -1,13 +1,16 @@
 /* The bytes that a box of work-groups touches through each argument. Never less than it really does. */
 #pragma once
 
-#include "core/base/ranges.h"
+#include "core/base/region.h"
 #include "scheduler/evaluator.h"
 
 /* Offsets from the start of one argument's buffer. */
 struct yoke_touched {
-    struct yoke_ranges read, written; /* It may. */
-    struct yoke_ranges overwritten;   /* It certainly does. */
+    struct yoke_region read, written; /* It may. */
+    struct yoke_region overwritten;   /* It certainly does. */
+    /* Of the buffer's rows. A buffer has no shape: if this is 0, the first strided access sets it. Accesses
+     * of another stride, and diagonals, are rounded outwards. */
+    uint64_t pitch;
 };
 
 /* `sizes` and `out_touched` are by argument, and the sets start empty. False if there was no memory. */

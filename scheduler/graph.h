@@ -6,7 +6,7 @@
  * nothing is taken under it. */
 #pragma once
 
-#include "core/base/ranges.h"
+#include "core/base/region.h"
 #include "memory/copier.h"
 #include "memory/node.h"
 

@@ -9,7 +9,7 @@
 #include "scheduler/footprint.h"
 
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
-enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_RANGES = 1 << 19 };
+enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_BOXES = 1 << 17 };
 
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, struct yoke_slice source) {
     size_t paces = 2UL * YOKE_SIZE_CLASSES * yoke_machine.member_count;
@@ -34,8 +34,8 @@ static void destroy_footprints(struct yoke_footprint *footprint) {
     while (footprint) {
         struct yoke_footprint *next = footprint->next;
         for (unsigned i = 0; i < footprint->use_count; i++) {
-            yoke_ranges_finish(&footprint->uses[i].needed);
-            yoke_ranges_finish(&footprint->uses[i].written);
+            yoke_region_finish(&footprint->uses[i].needed);
+            yoke_region_finish(&footprint->uses[i].written);
         }
         free(footprint);
         footprint = next;
@@ -57,7 +57,7 @@ static void forget_shapes(struct yoke_history *history) {
         destroy_shapes(history->shapes[i]);
         history->shapes[i] = NULL;
     }
-    history->ranges_held = 0;
+    history->boxes_held = 0;
 }
 
 void yoke_history_destroy(struct yoke_history *history) {
@@ -92,8 +92,10 @@ static void write_key(const struct yoke_launch *launch, struct yoke_bytes *key) 
     for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
         const struct yoke_binding *binding = &launch->bindings[i];
         if (binding->store)
-            yoke_bytes_append(key, (uint64_t[]){i, first_alias(launch, i), binding->offset, binding->size},
-                              4 * sizeof(uint64_t));
+            yoke_bytes_append(key,
+                              (uint64_t[]){i, first_alias(launch, i), binding->offset, binding->size,
+                                           yoke_store_pitch(binding->store)},
+                              5 * sizeof(uint64_t));
     }
 }
 
@@ -110,7 +112,7 @@ struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch) {
     write_key(launch, &history->key);
     if (history->key.failed)
         return NULL;
-    if (history->ranges_held > MOST_RANGES)
+    if (history->boxes_held > MOST_BOXES)
         forget_shapes(history);
     struct yoke_shape **bucket =
         &history->shapes[XXH3_64bits(history->key.data, history->key.size) % YOKE_SHAPE_BUCKETS];
@@ -128,7 +130,9 @@ struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch) {
     if (shape) {
         *link = shape->next;
         trim_footprints(shape);
-    } else if ((shape = calloc(1, sizeof *shape))) {
+    } else if ((shape = calloc(1, sizeof *shape + launch->facts->argument_count * sizeof *shape->pitches))) {
+        for (uint32_t i = 0; i < launch->facts->argument_count; i++)
+            shape->pitches[i] = launch->bindings[i].store ? yoke_store_pitch(launch->bindings[i].store) : 0;
         shape->key = history->key;
         history->key = (struct yoke_bytes){0};
     } else {
@@ -148,7 +152,7 @@ static bool find_touched(const struct yoke_launch *launch, const struct yoke_box
         return yoke_footprint_find(facts, launch->block, box, sizes, touched);
     for (uint32_t i = 0; i < facts->argument_count; i++) {
         uint32_t use = yoke_facts_argument(facts, i)->use;
-        yoke_ranges_add(use & YOKE_USE_WRITE ? &touched[i].written : &touched[i].read, 0, use ? sizes[i] : 0);
+        yoke_region_add(use & YOKE_USE_WRITE ? &touched[i].written : &touched[i].read, 0, use ? sizes[i] : 0);
     }
     return true;
 }
@@ -177,15 +181,15 @@ static bool merge(struct yoke_footprint *footprint, const struct yoke_launch *la
         uint64_t offset = launch->bindings[argument].offset;
         if (touched->written.count)
             join_writes(use, yoke_facts_argument(launch->facts, argument));
-        yoke_ranges_add_shifted(&use->written, &touched->written, offset);
-        yoke_ranges_subtract(&touched->written, &touched->overwritten);
-        yoke_ranges_add_shifted(&use->needed, &touched->written, offset);
-        yoke_ranges_add_shifted(&use->needed, &touched->read, offset);
+        yoke_region_add_shifted(&use->written, &touched->written, offset);
+        yoke_region_subtract(&touched->written, &touched->overwritten);
+        yoke_region_add_shifted(&use->needed, &touched->written, offset);
+        yoke_region_add_shifted(&use->needed, &touched->read, offset);
         succeeded = !use->needed.failed && !use->written.failed;
     }
-    yoke_ranges_finish(&touched->read);
-    yoke_ranges_finish(&touched->written);
-    yoke_ranges_finish(&touched->overwritten);
+    yoke_region_finish(&touched->read);
+    yoke_region_finish(&touched->written);
+    yoke_region_finish(&touched->overwritten);
     return succeeded;
 }
 
@@ -197,6 +201,8 @@ const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch,
     uint32_t count = launch->facts->argument_count;
     struct yoke_footprint *footprint = calloc(1, sizeof *footprint + count * sizeof *footprint->uses);
     struct yoke_touched *touched = footprint ? calloc(count + 1, sizeof *touched) : NULL;
+    for (uint32_t i = 0; touched && i < count; i++)
+        touched[i].pitch = shape->pitches[i];
     bool succeeded = touched && find_touched(launch, box, touched);
     for (uint32_t i = 0; touched && i < count; i++)
         succeeded &= merge(footprint, launch, i, &touched[i]);
@@ -207,7 +213,7 @@ const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch,
     }
     footprint->box = *box;
     YOKE_FOR_USES (use, footprint)
-        launch->history->ranges_held += use->needed.capacity + use->written.capacity + 1;
+        launch->history->boxes_held += use->needed.count + use->written.count + 2;
     footprint->next = shape->footprints;
     return shape->footprints = footprint;
 }
@@ -221,8 +227,8 @@ const struct yoke_footprint *yoke_footprint_of_slab(const struct yoke_launch *la
 }
 
 struct yoke_range yoke_use_hull(const struct yoke_store_use *use) {
-    struct yoke_range needed = yoke_ranges_hull(&use->needed);
-    struct yoke_range written = yoke_ranges_hull(&use->written);
+    struct yoke_range needed = yoke_region_hull(&use->needed);
+    struct yoke_range written = yoke_region_hull(&use->written);
     if (!needed.end || !written.end)
         return needed.end ? needed : written;
     return (struct yoke_range){yoke_min(needed.begin, written.begin), yoke_max(needed.end, written.end)};

@@ -10,8 +10,8 @@
 /* What a box needs of, and does to, one store. */
 struct yoke_store_use {
     uint32_t argument;         /* The first that names the store. */
-    struct yoke_ranges needed; /* Must be valid first: read, or written but perhaps not everywhere. */
-    struct yoke_ranges written;
+    struct yoke_region needed; /* Must be valid first: read, or written but perhaps not everywhere. */
+    struct yoke_region written;
     enum yoke_merge merge;
     unsigned write_width; /* 0 if its arguments write in ways that no one merge suits. */
 };
@@ -34,6 +34,7 @@ struct yoke_shape {
     unsigned best_cut;  /* One of those or, if there are none, one with several groups. */
     uint64_t narrowing; /* The first uses, as bits, of which a half in that dimension touches about half. */
     struct yoke_shape *next;
+    uint64_t pitches[]; /* By argument: those that their stores had. */
 };
 
 /* How a kernel's time on a member compares with the guess. Launches of very different sizes are kept apart,
@@ -54,7 +55,7 @@ struct yoke_history {
     struct yoke_slice source; /* Of its program, if the report wants it. */
     unsigned char *relevant;  /* By byte of the block: 0xff if footprints depend on it. */
     struct yoke_shape *shapes[YOKE_SHAPE_BUCKETS]; /* By a hash of the key. The most recent first. */
-    uint64_t ranges_held;                          /* By the footprints made since all were last dropped. */
+    uint64_t boxes_held;                           /* By the footprints made since all were last dropped. */
     struct yoke_bytes key;                         /* Scratch. */
 
     struct yoke_pace *paces; /* By class of size, member, and whether the launch is shared. */

@@ -108,9 +108,9 @@ static cl_int prepare(const struct yoke_placement *placement) {
     YOKE_FOR_USES (use, placement->whole)
         status = status == CL_SUCCESS ? yoke_store_check(yoke_store_of(launch, use), &use->needed) : status;
     YOKE_FOR_USES (use, placement->whole)
-        status = status == CL_SUCCESS ? yoke_store_tidy(yoke_store_of(launch, use), &mover.base) : status;
+        status = status == CL_SUCCESS ? yoke_store_coalesce(yoke_store_of(launch, use), &mover.base) : status;
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
-        struct yoke_ranges whole = yoke_ranges_view(&(struct yoke_range){0, launch->reached[i]->size});
+        struct yoke_region whole = yoke_store_whole(launch->reached[i]);
         status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
     return status == CL_SUCCESS ? plan_printing(placement, YOKE_TRANSFER_FILL) : status;
@@ -125,10 +125,10 @@ static void expect_writes(const struct yoke_placement *placement, unsigned use, 
         store->habits.is_spread || yoke_is_windowed(yoke_windowed_uses(placement, parts[0].member), use);
     store->habits.home = stays ? yoke_host_node() : parts[0].member->node;
     for (unsigned i = 0; store->habits.is_spread && i < yoke_node_count(); i++)
-        store->replicas[i].wanted.count = 0;
+        yoke_region_finish(&store->replicas[i].wanted);
     for (unsigned i = 0; store->habits.is_spread && i < placement->part_count; i++) {
         bool is_windowed = yoke_is_windowed(yoke_windowed_uses(placement, parts[i].member), use);
-        yoke_ranges_unite(&store->replicas[is_windowed ? 0 : parts[i].member->node->index].wanted,
+        yoke_region_unite(&store->replicas[is_windowed ? 0 : parts[i].member->node->index].wanted,
                           &parts[i].footprint->uses[use].needed);
     }
 }

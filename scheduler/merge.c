@@ -4,18 +4,24 @@
 
 /* What the parts on one node may write of a use's store, widened to whole units of its writes. */
 static void add_written(const struct yoke_placement *placement, unsigned use, const struct yoke_node *node,
-                        struct yoke_ranges *set) {
+                        struct yoke_region *set) {
     uint64_t width = yoke_max(placement->whole->uses[use].write_width, 1);
-    uint64_t size = yoke_store_of(placement->launch, &placement->whole->uses[use])->size;
+    struct yoke_region whole =
+        yoke_store_whole(yoke_store_of(placement->launch, &placement->whole->uses[use]));
     for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
          part++) {
-        const struct yoke_ranges *written = &part->footprint->uses[use].written;
-        struct yoke_ranges widened = {0};
-        for (size_t i = 0; part->member->node == node && i < written->count; i++)
-            yoke_ranges_add(&widened, written->items[i].begin / width * width,
-                            yoke_min(yoke_round_up(written->items[i].end, width), size));
-        yoke_ranges_unite(set, &widened);
-        yoke_ranges_finish(&widened);
+        const struct yoke_region *written = &part->footprint->uses[use].written;
+        struct yoke_region widened = {0};
+        for (size_t i = 0; part->member->node == node && i < written->count; i++) {
+            struct yoke_runs runs = yoke_region_at(written, i);
+            if (runs.pitch % width)
+                runs = (struct yoke_runs){runs.start, (runs.count - 1) * runs.pitch + runs.width, 1, 0};
+            runs.width = yoke_round_up(runs.start % width + runs.width, width);
+            runs.start -= runs.start % width;
+            yoke_region_add_runs(&widened, runs);
+        }
+        yoke_region_add_common(set, &widened, &whole);
+        yoke_region_finish(&widened);
     }
 }
 
@@ -24,35 +30,35 @@ static bool overlaps(const struct yoke_placement *placement, unsigned use) {
          part++)
         for (const struct yoke_part *other = placement->parts; other < part; other++)
             if (part->member->node != other->member->node &&
-                yoke_ranges_common_size(&part->footprint->uses[use].written,
+                yoke_region_common_size(&part->footprint->uses[use].written,
                                         &other->footprint->uses[use].written))
                 return true;
     return false;
 }
 
 static void find_overlap(const struct yoke_placement *placement, unsigned use,
-                         struct yoke_ranges *out_overlap) {
+                         struct yoke_region *out_overlap) {
     if (!overlaps(placement, use))
         return;
-    struct yoke_ranges so_far = {0};
+    struct yoke_region so_far = {0};
     for (unsigned i = 0; i < yoke_node_count(); i++) {
-        struct yoke_ranges written = {0};
-        struct yoke_ranges common = {0};
+        struct yoke_region written = {0};
+        struct yoke_region common = {0};
         add_written(placement, use, yoke_node_at(i), &written);
-        yoke_ranges_add_common(&common, &so_far, &written);
-        yoke_ranges_unite(out_overlap, &common);
-        yoke_ranges_unite(&so_far, &written);
-        yoke_ranges_finish(&written);
-        yoke_ranges_finish(&common);
+        yoke_region_add_common(&common, &so_far, &written);
+        yoke_region_unite(out_overlap, &common);
+        yoke_region_unite(&so_far, &written);
+        yoke_region_finish(&written);
+        yoke_region_finish(&common);
     }
-    yoke_ranges_finish(&so_far);
+    yoke_region_finish(&so_far);
 }
 
 uint64_t yoke_overlap_size(const struct yoke_placement *placement, unsigned use) {
-    struct yoke_ranges overlap = {0};
+    struct yoke_region overlap = {0};
     find_overlap(placement, use, &overlap);
-    uint64_t size = overlap.failed ? UINT32_MAX : yoke_ranges_size(&overlap);
-    yoke_ranges_finish(&overlap);
+    uint64_t size = overlap.failed ? UINT32_MAX : yoke_region_size(&overlap);
+    yoke_region_finish(&overlap);
     return size;
 }
 
@@ -61,13 +67,13 @@ static struct yoke_store *store_of(const struct yoke_placement *placement, const
 }
 
 /* The part of the overlap that a node may write. */
-static struct yoke_ranges stake_of(const struct yoke_placement *placement, const struct yoke_twin *twin,
+static struct yoke_region stake_of(const struct yoke_placement *placement, const struct yoke_twin *twin,
                                    const struct yoke_node *node) {
-    struct yoke_ranges written = {0};
-    struct yoke_ranges stake = {0};
+    struct yoke_region written = {0};
+    struct yoke_region stake = {0};
     add_written(placement, twin->use, node, &written);
-    yoke_ranges_add_common(&stake, &written, &twin->overlap);
-    yoke_ranges_finish(&written);
+    yoke_region_add_common(&stake, &written, &twin->overlap);
+    yoke_region_finish(&written);
     return stake;
 }
 
@@ -76,7 +82,7 @@ static cl_int plan_twin(const struct yoke_placement *placement, struct yoke_twin
     struct yoke_task_mover mover = yoke_mover_for(task, false);
     struct yoke_store *store = store_of(placement, twin);
     struct yoke_node *host = yoke_host_node();
-    struct yoke_range hull = yoke_ranges_hull(&twin->overlap);
+    struct yoke_range hull = yoke_region_hull(&twin->overlap);
     uint64_t size = 2 * yoke_round_up(hull.end - hull.begin, 64);
     if (yoke_node_allocate(host, size, &twin->block.address) != CL_SUCCESS)
         return yoke_fail(CL_MEM_OBJECT_ALLOCATION_FAILURE, "host: no room to merge a buffer of %llu bytes",
@@ -87,12 +93,12 @@ static cl_int plan_twin(const struct yoke_placement *placement, struct yoke_twin
     if (status == CL_SUCCESS)
         status = yoke_store_share(store, host, &twin->overlap);
     if (status == CL_SUCCESS)
-        status = yoke_move_ranges(&mover.base, host, twin->block.address - hull.begin, host,
+        status = yoke_move_region(&mover.base, host, twin->block.address - hull.begin, host,
                                   store->replicas[0].address, &twin->overlap);
     for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
-        struct yoke_ranges stake = stake_of(placement, twin, yoke_node_at(i));
+        struct yoke_region stake = stake_of(placement, twin, yoke_node_at(i));
         status = yoke_store_gather(store, yoke_node_at(i), &stake, &mover.base);
-        yoke_ranges_finish(&stake);
+        yoke_region_finish(&stake);
     }
     /* No piece may change the bytes while they are still being copied elsewhere. */
     for (unsigned i = 0; status == CL_SUCCESS && i < yoke_node_count(); i++) {
@@ -116,7 +122,7 @@ cl_int yoke_plan_twins(const struct yoke_placement *placement, struct yoke_bytes
         struct yoke_twin *kept =
             twin.overlap.failed ? NULL : (struct yoke_twin *)yoke_bytes_extend(out_twins, sizeof twin);
         if (!kept) {
-            yoke_ranges_finish(&twin.overlap);
+            yoke_region_finish(&twin.overlap);
             return CL_OUT_OF_HOST_MEMORY;
         }
         *kept = twin;
@@ -129,17 +135,17 @@ static cl_int plan_merge(const struct yoke_placement *placement, const struct yo
     struct yoke_task_mover mover = yoke_mover_for(&placement->launch->task, true);
     struct yoke_store *store = store_of(placement, twin);
     const struct yoke_store_use *use = &placement->whole->uses[twin->use];
-    uint64_t landing = twin->block.address + twin->block.size / 2 - yoke_ranges_hull(&twin->overlap).begin;
+    uint64_t landing = twin->block.address + twin->block.size / 2 - yoke_region_hull(&twin->overlap).begin;
     struct yoke_merging how = {
         .twin_distance = -(twin->block.size / 2), .merge = use->merge, .width = use->write_width};
     cl_int status = CL_SUCCESS;
     for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
-        struct yoke_ranges stake = stake_of(placement, twin, yoke_node_at(i));
-        status = yoke_move_ranges(&mover.base, yoke_host_node(), landing, yoke_node_at(i),
+        struct yoke_region stake = stake_of(placement, twin, yoke_node_at(i));
+        status = yoke_move_region(&mover.base, yoke_host_node(), landing, yoke_node_at(i),
                                   store->replicas[i].address, &stake);
         if (status == CL_SUCCESS)
             status = yoke_plan_merging(mover.task, store->replicas[0].address, landing, &stake, how);
-        yoke_ranges_finish(&stake);
+        yoke_region_finish(&stake);
     }
     return status == CL_SUCCESS ? yoke_store_claim(store, yoke_host_node(), &twin->overlap) : status;
 }
@@ -159,7 +165,7 @@ cl_int yoke_plan_merges(const struct yoke_placement *placement, struct yoke_byte
         if (twin->block.size)
             yoke_plan_fence(&placement->launch->task, yoke_host_node(), addresses, release_block,
                             (struct yoke_slice){(const char *)&twin->block, sizeof twin->block});
-        yoke_ranges_finish(&twin->overlap);
+        yoke_region_finish(&twin->overlap);
     }
     yoke_bytes_finish(twins);
     return status;

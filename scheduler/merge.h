@@ -11,7 +11,7 @@ uint64_t yoke_overlap_size(const struct yoke_placement *placement, unsigned use)
 /* One store's merge, from before the pieces are planned until after. */
 struct yoke_twin {
     unsigned use;
-    struct yoke_ranges overlap;
+    struct yoke_region overlap;
     struct yoke_block block; /* On the host: the twin, and then room for one device's bytes. */
 };
 

@@ -195,13 +195,13 @@ static cl_int merge(struct yoke_mover *base, struct yoke_node *to, struct yoke_n
 }
 
 cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
-                         const struct yoke_ranges *ranges, struct yoke_merging how) {
+                         const struct yoke_region *ranges, struct yoke_merging how) {
     struct merger merger = {{.base.move = merge, .task = task, .is_timed = true}, how};
-    return yoke_move_ranges(&merger.mover.base, yoke_host_node(), to_base, yoke_host_node(), from_base,
+    return yoke_move_region(&merger.mover.base, yoke_host_node(), to_base, yoke_host_node(), from_base,
                             ranges);
 }
 
-cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_ranges *ranges,
+cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *ranges,
                           bool keeps_content, bool writes) {
     uint64_t base = 0;
     struct yoke_task_mover mover = yoke_mover_for(task, false);

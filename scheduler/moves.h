@@ -34,11 +34,11 @@ cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, str
 /* Merges `ranges` of a copy of a store at `from_base` into its host replica at `to_base`. `how` gives the
  * rest. */
 cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
-                         const struct yoke_ranges *ranges, struct yoke_merging how);
+                         const struct yoke_region *ranges, struct yoke_merging how);
 
 /* Readies bytes for use in place on the host. Those that it `writes` are taken at once, so that no later
  * gather can land on them. The step that uses them still has to say that it touches them. */
-cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_ranges *ranges,
+cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *ranges,
                           bool keeps_content, bool writes);
 void yoke_step_touches_store(struct yoke_step *step, const struct yoke_store *store,
                              const struct yoke_node *node, struct yoke_range offsets, bool writes);

@@ -105,8 +105,8 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
         const struct yoke_store_use *use = &request->footprint->uses[i];
         struct yoke_store *store = yoke_store_of(launch, use);
         uint64_t base = base_of(launch, request, store);
-        struct yoke_range needed = yoke_ranges_hull(&use->needed);
-        struct yoke_range written = yoke_ranges_hull(&use->written);
+        struct yoke_range needed = yoke_region_hull(&use->needed);
+        struct yoke_range written = yoke_region_hull(&use->written);
         yoke_step_touches(step, node, (struct yoke_range){base + needed.begin, base + needed.end}, false);
         yoke_step_touches(step, node, (struct yoke_range){base + written.begin, base + written.end}, true);
         if (status == CL_SUCCESS && !yoke_is_windowed(request->windowed, i))

@@ -27,12 +27,12 @@ static uint64_t bytes_in_transit(const struct yoke_launch *launch, const struct 
             continue;
         bytes += yoke_store_missing(store, part->member->node, &use->needed);
         uint64_t base = store->replicas[part->member->node->index].address;
-        struct yoke_range hull = yoke_ranges_hull(&use->needed);
+        struct yoke_range hull = yoke_region_hull(&use->needed);
         if (habits->writing.is_queued && !habits->writing.since)
             bytes += yoke_graph_being_written(part->member->node,
                                               (struct yoke_range){base + hull.begin, base + hull.end}, false);
         if (yoke_is_due(&habits->reading) && (habits->is_mapped || habits->reading.is_queued))
-            bytes += yoke_min(habits->reading.bytes, yoke_ranges_size(&use->written));
+            bytes += yoke_min(habits->reading.bytes, yoke_region_size(&use->written));
     }
     return bytes;
 }
@@ -40,8 +40,8 @@ static uint64_t bytes_in_transit(const struct yoke_launch *launch, const struct 
 /* Estimates need not shrink with the box, and the other parts were checked against this one's. */
 static bool writes_within(const struct yoke_footprint *slab, const struct yoke_footprint *part) {
     for (unsigned i = 0; slab && i < part->use_count; i++)
-        if (yoke_ranges_common_size(&slab->uses[i].written, &part->uses[i].written) !=
-            yoke_ranges_size(&slab->uses[i].written))
+        if (yoke_region_common_size(&slab->uses[i].written, &part->uses[i].written) !=
+            yoke_region_size(&slab->uses[i].written))
             return false;
     return slab;
 }

@@ -45,8 +45,8 @@ static void examine(struct yoke_placement *placement) {
         uint64_t badness = groups < ENOUGH_SLABS ? UINT32_MAX / groups : 0;
         bool overlaps = false;
         for (unsigned i = 0; i < low->use_count; i++) {
-            badness += low->uses[i].written.count;
-            overlaps |= yoke_ranges_common_size(&low->uses[i].written, &high->uses[i].written) > 0;
+            badness += yoke_region_run_count(&low->uses[i].written);
+            overlaps |= yoke_region_common_size(&low->uses[i].written, &high->uses[i].written) > 0;
         }
         shape->cuttable |= (unsigned)!overlaps << dimension;
         badness += (uint64_t)overlaps << 48;
@@ -213,7 +213,7 @@ static bool measure_shape(struct yoke_placement *placement) {
     shape->operations = yoke_footprint_operations(launch->facts, launch->block, &placement->whole->box);
     uint64_t bytes = 0;
     YOKE_FOR_USES (use, placement->whole)
-        bytes += yoke_ranges_size(&use->needed) + yoke_ranges_size(&use->written);
+        bytes += yoke_region_size(&use->needed) + yoke_region_size(&use->written);
     /* What cannot be bounded is a whole buffer, of which each operation touches a word at most. */
     shape->bytes = (double)bytes / (double)yoke_product(launch->block->global_size);
     shape->bytes = shape->bytes < 8 * shape->operations ? shape->bytes : 8 * shape->operations;

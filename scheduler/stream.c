@@ -76,10 +76,10 @@ static cl_int cross(const struct yoke_launch *launch, const struct yoke_piece_re
         struct yoke_store *store = yoke_store_of(launch, use);
         if (!yoke_is_windowed(request->windowed, i))
             continue;
-        yoke_store_count_crossing(store, node, yoke_ranges_size(is_up ? &use->needed : &use->written));
-        status = is_up ? yoke_move_ranges(&mover->base, node, request->windows[i], host,
+        yoke_store_count_crossing(store, node, yoke_region_size(is_up ? &use->needed : &use->written));
+        status = is_up ? yoke_move_region(&mover->base, node, request->windows[i], host,
                                           store->replicas[0].address, &use->needed)
-                       : yoke_move_ranges(&mover->base, host, store->replicas[0].address, node,
+                       : yoke_move_region(&mover->base, host, store->replicas[0].address, node,
                                           request->windows[i], &use->written);
         if (status == CL_SUCCESS && !is_up)
             status = yoke_store_claim(store, host, &use->written);

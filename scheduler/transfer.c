@@ -10,7 +10,7 @@
 struct planning {
     const struct yoke_transfer *transfer;
     struct yoke_task_mover mover;
-    struct yoke_ranges written, read; /* Of the stores at `to` and `from`. */
+    struct yoke_region written, read; /* Of the stores at `to` and `from`. */
 };
 
 static uint64_t row_count(const struct yoke_transfer *transfer) {
@@ -23,15 +23,20 @@ static uint64_t row_start(const struct yoke_transfer *transfer, const struct yok
            row / transfer->region[1] * place->slice_pitch;
 }
 
+static void add_box(struct yoke_region *set, const struct yoke_transfer *transfer,
+                    const struct yoke_place *place) {
+    const uint64_t *region = transfer->region;
+    yoke_region_add_slices(set, (struct yoke_runs){place->offset, region[0], region[1], place->row_pitch},
+                           region[2], place->slice_pitch);
+}
+
 static cl_int cover(struct planning *planning, const struct yoke_place *place,
-                    struct yoke_ranges *out_ranges) {
+                    struct yoke_region *out_ranges) {
     if (!place->store)
         return CL_SUCCESS;
-    for (uint64_t row = 0; row < row_count(planning->transfer); row++) {
-        uint64_t start = row_start(planning->transfer, place, row);
-        yoke_ranges_add(out_ranges, start, start + planning->transfer->region[0]);
-    }
-    return out_ranges->failed ? CL_OUT_OF_HOST_MEMORY : yoke_store_tidy(place->store, &planning->mover.base);
+    add_box(out_ranges, planning->transfer, place);
+    return out_ranges->failed ? CL_OUT_OF_HOST_MEMORY
+                              : yoke_store_coalesce(place->store, &planning->mover.base);
 }
 
 static struct yoke_node *latest_home;
@@ -133,17 +138,17 @@ static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct 
 static cl_int plan_spread_write(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
-    struct yoke_ranges parts[YOKE_MAX_NODES];
+    struct yoke_region parts[YOKE_MAX_NODES];
     memset(parts, 0, yoke_node_count() * sizeof *parts);
-    yoke_ranges_unite(&parts[0], &planning->written);
+    yoke_region_unite(&parts[0], &planning->written);
     for (unsigned i = yoke_node_count(); i--;) {
-        struct yoke_ranges wanted = {0};
+        struct yoke_region wanted = {0};
         if (!i || (store->replicas[i].address && !yoke_node_at(i)->device->is_lost))
-            yoke_ranges_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
+            yoke_region_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
         if (i)
-            yoke_ranges_subtract(&parts[0], &wanted);
-        yoke_ranges_unite(&parts[i], &wanted);
-        yoke_ranges_finish(&wanted);
+            yoke_region_subtract(&parts[0], &wanted);
+        yoke_region_unite(&parts[i], &wanted);
+        yoke_region_finish(&wanted);
     }
     planning->mover.is_crowded = true;
     planning->mover.is_vast = transfer->region[0] >= YOKE_VAST_SIZE;
@@ -152,7 +157,7 @@ static cl_int plan_spread_write(struct planning *planning) {
         uint64_t base = 0;
         status = parts[i].count ? address_on(store, yoke_node_at(i), &base) : CL_SUCCESS;
         if (status == CL_SUCCESS)
-            status = yoke_move_ranges(&planning->mover.base, yoke_node_at(i), base, yoke_host_node(),
+            status = yoke_move_region(&planning->mover.base, yoke_node_at(i), base, yoke_host_node(),
                                       transfer->from.offset - transfer->to.offset, &parts[i]);
     }
     /* All claim before any shares, as several may have got the same bytes. */
@@ -160,7 +165,7 @@ static cl_int plan_spread_write(struct planning *planning) {
         status = (i < yoke_node_count() ? yoke_store_claim : yoke_store_share)(
             store, yoke_node_at(i % yoke_node_count()), &parts[i % yoke_node_count()]);
     for (unsigned i = 0; i < yoke_node_count(); i++)
-        yoke_ranges_finish(&parts[i]);
+        yoke_region_finish(&parts[i]);
     return status;
 }
 
@@ -215,7 +220,7 @@ static cl_int plan_fill(struct planning *planning) {
 static cl_int plan_map(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
-    store->habits.is_mapped = true;
+    store->habits.is_mapped = store->has_been_mapped = true;
     if (transfer->keeps_content)
         yoke_rhythm_note(&store->habits.reading, yoke_product(transfer->region), false);
     cl_int status = yoke_bring_to_host(planning->mover.task, store, &planning->written,
@@ -223,7 +228,7 @@ static cl_int plan_map(struct planning *planning) {
     struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(planning->mover.task, NULL) : NULL;
     if (!step)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
-    yoke_step_touches_store(step, store, yoke_host_node(), yoke_ranges_hull(&planning->written),
+    yoke_step_touches_store(step, store, yoke_host_node(), yoke_region_hull(&planning->written),
                             transfer->writes);
     return yoke_step_commit(step);
 }
@@ -263,17 +268,14 @@ cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_trans
         status = yoke_store_check(transfer->to.store, &planning.written);
     if (status == CL_SUCCESS)
         status = plan_kind(&planning);
-    yoke_ranges_finish(&planning.written);
-    yoke_ranges_finish(&planning.read);
+    yoke_region_finish(&planning.written);
+    yoke_region_finish(&planning.read);
     return status;
 }
 
 static void spoil(struct yoke_task *task) {
     const struct yoke_transfer *transfer = (struct yoke_transfer *)task;
-    for (uint64_t row = 0; row < row_count(transfer); row++) {
-        uint64_t start = row_start(transfer, &transfer->to, row);
-        yoke_store_spoil(transfer->to.store, (struct yoke_range){start, start + transfer->region[0]});
-    }
+    add_box(&transfer->to.store->spoiled, transfer, &transfer->to);
 }
 
 cl_int yoke_transfer_plan(struct yoke_task *task) {

@@ -7,7 +7,7 @@ file(CREATE_LINK ${CMAKE_SOURCE_DIR}/bench/kernels ${CMAKE_CURRENT_BINARY_DIR}/k
 add_test(NAME all COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run.py)
 
 # These find yoke-compiler as the library does, from a folder next to lib/.
-add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/grant.c unit/main.c unit/policy.c unit/ranges.c
+add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/grant.c unit/main.c unit/policy.c unit/region.c
     unit/settings.c unit/soundness.c unit/strips.c)
 add_executable(yoke-test-simulated simulated.c unit/facts.c)
 foreach(program unit simulated)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "core/base/ranges.h"
+#include "core/base/region.h"
 
 /* `rows` runs of `width` bytes. With more than one row, both pitches are at least the width. */
 struct yoke_strip {

@@ -117,10 +117,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct yoke_touched touched = {0};
     bool is_found = yoke_footprint_find(&kernel.facts, &record, &box, &(uint64_t){SIZE}, &touched);
     uint64_t until = 0;
-    assert(is_found && yoke_ranges_hull(&touched.written).end <= SIZE);
+    assert(is_found && yoke_region_hull(&touched.written).end <= SIZE);
     assert(!values[NODES - 1] || values[NODES - 2] >= SIZE ||
-           yoke_ranges_holds(&touched.written, values[NODES - 2], &until));
-    yoke_ranges_finish(&touched.written);
-    yoke_ranges_finish(&touched.overwritten);
+           yoke_region_holds(&touched.written, values[NODES - 2], &until));
+    yoke_region_finish(&touched.written);
+    yoke_region_finish(&touched.overwritten);
     return 0;
 }

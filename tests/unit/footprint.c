@@ -5,10 +5,14 @@
 
 enum { ELEMENTS = 10000 };
 
-static void assert_elements(const struct yoke_ranges *set, const char *expected) {
+static void assert_elements(const struct yoke_region *set, const char *expected) {
     struct yoke_bytes text = {0};
-    for (size_t i = 0; i < set->count; i++)
-        yoke_bytes_print(&text, "%s%lu-%lu", i ? " " : "", set->items[i].begin / 4, set->items[i].end / 4);
+    for (size_t i = 0; i < set->count; i++) {
+        struct yoke_runs runs = yoke_region_at(set, i);
+        yoke_bytes_print(&text, "%s%lu-%lu", i ? " " : "", runs.start / 4, (runs.start + runs.width) / 4);
+        if (runs.count > 1)
+            yoke_bytes_print(&text, "(%lu by %lu)", runs.count, runs.pitch / 4);
+    }
     assert_string_equal(yoke_slice_of(&text).data, expected);
     yoke_bytes_finish(&text);
 }
@@ -34,9 +38,9 @@ static void check(const char *body, int n, const char *written, const char *over
     assert_elements(&touched[0].overwritten, overwritten);
     assert_elements(&touched[1].read, read);
     for (size_t i = 0; i < YOKE_COUNT(touched); i++) {
-        yoke_ranges_finish(&touched[i].read);
-        yoke_ranges_finish(&touched[i].written);
-        yoke_ranges_finish(&touched[i].overwritten);
+        yoke_region_finish(&touched[i].read);
+        yoke_region_finish(&touched[i].written);
+        yoke_region_finish(&touched[i].overwritten);
     }
     yoke_bytes_finish(&storage);
 }
@@ -81,6 +85,14 @@ TEST(columns_and_divided_ids_are_followed) {
     check("a[(x >> 2) * 4 + (x & 3)] = 1;", 0, "100-200", "", "");
 }
 
+TEST(many_rows_are_one_box_and_what_fits_no_box_is_rounded_outwards) {
+    check("a[(x - 100) * n + y] = 1;", 80, "1-3(100 by 80)", "1-3(100 by 80)", "");
+    check("a[x * n + y] = 1;", 80, "8001-8003(25 by 80)", "8001-8003(25 by 80)", "");
+    check("a[(x - 100) * n + y] = b[(x - 100) * n] + b[(x - 100) * 90];", 80, "1-3(100 by 80)",
+          "1-3(100 by 80)", "0-8911");
+    check("for (int i = 0; i < n; i++) a[(x - 100 + i) * 70 - x + 200] = 1;", 20, "100-8262", "", "");
+}
+
 static void check_writes(const char *body, enum yoke_merge merge, unsigned width, bool ties) {
     struct yoke_bytes storage = {0};
     find_facts(body, &storage);
@@ -111,7 +123,8 @@ TEST(what_cannot_be_bounded_is_the_whole_buffer) {
     check("for (uchar i = x; i != n; i += 2) a[i] = 1;", 4, "0-256", "", "");
 }
 
-SUITE(footprint, CASE(columns_and_divided_ids_are_followed), CASE(only_one_commuting_atomic_can_be_merged),
+SUITE(footprint, CASE(many_rows_are_one_box_and_what_fits_no_box_is_rounded_outwards),
+      CASE(columns_and_divided_ids_are_followed), CASE(only_one_commuting_atomic_can_be_merged),
       CASE(affine_addresses_are_exact), CASE(guards_narrow),
       CASE(a_write_that_may_not_happen_overwrites_nothing), CASE(loops_are_counted),
       CASE(what_cannot_be_bounded_is_the_whole_buffer))

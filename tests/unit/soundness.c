@@ -59,10 +59,14 @@ static const char macros[] =
     "((b) & 3))\n"
     "#define PICK(a, b) ((a) < 40 ? (a) : (b))\n#define BYTE(a, b) (int)(uchar)ADD(a, b)\n";
 
-/* Writes the kernel, or marks what one work-item writes. */
-static void draw_kernel(struct drawing drawing, bool *written) {
+/* Writes the kernel, or marks what one work-item reads and writes. The last use stands for all outside. */
+static void draw_kernel(struct drawing drawing, unsigned char *uses) {
     bool has_loop = random_below(&drawing.seed, 2);
     bool is_unsigned = random_below(&drawing.seed, 2);
+    /* Of columns, diagonals, and a second pitch. */
+    int32_t strides[3];
+    for (size_t i = 0; i < YOKE_COUNT(strides); i++)
+        strides[i] = (int32_t[]){0, 0, 0, 128, -100, 3000}[random_below(&drawing.seed, 6)];
     drawing.variables = I;
     say(&drawing, macros);
     say(&drawing, is_unsigned ? "if ((uint)" : "if (");
@@ -73,11 +77,12 @@ static void draw_kernel(struct drawing drawing, bool *written) {
     int32_t first = draw(&drawing, 1);
     say(&drawing, has_loop ? "; i < " : "; (void)");
     int32_t end = draw(&drawing, 1);
-    say(&drawing, has_loop ? "; i += 7) { a[" : "; a[");
+    say(&drawing, has_loop ? "; i += 7) { int at = " : "; int at = ");
     drawing.variables = VARIABLES;
     if (drawing.text) {
         draw(&drawing, 3);
-        say(&drawing, "] = 1; }");
+        yoke_bytes_print(drawing.text, "; at = ADD(at, %d * x + %d * y); a[at] = b[ADD(at, %d * x)]; }",
+                         strides[0], strides[1], strides[2]);
         return;
     }
     bool passes = is_unsigned ? (uint32_t)left < (uint32_t)right : left < right;
@@ -85,9 +90,11 @@ static void draw_kernel(struct drawing drawing, bool *written) {
          i += 7) {
         struct drawing again = drawing;
         again.values[I] = (int32_t)i;
-        int32_t index = draw(&again, 3);
-        if (index >= 0 && index < ELEMENTS)
-            written[index] = true;
+        uint32_t at = (uint32_t)draw(&again, 3) +
+                      (uint32_t)(strides[0] * again.values[X] + strides[1] * again.values[Y]);
+        uint32_t from = at + (uint32_t)(strides[2] * again.values[X]);
+        uses[at < ELEMENTS ? at : ELEMENTS] |= YOKE_USE_WRITE;
+        uses[from < ELEMENTS ? from : ELEMENTS] |= YOKE_USE_READ;
     }
 }
 
@@ -109,22 +116,25 @@ static void check_box(const struct yoke_kernel_facts *facts, uint64_t kernel, ui
     box.count[0] += random_below(seed, GROUPS - box.first[0]);
     box.count[1] += random_below(seed, ROWS - box.first[1]);
     struct yoke_touched touched[3] = {0};
-    assert_true(yoke_footprint_find(facts, &block.record, &box, (uint64_t[]){4UL * ELEMENTS, 0, 0}, touched));
-    bool written[ELEMENTS] = {0};
+    assert_true(yoke_footprint_find(facts, &block.record, &box,
+                                    (uint64_t[]){4UL * ELEMENTS, 4UL * ELEMENTS, 0}, touched));
+    unsigned char uses[ELEMENTS + 1] = {0};
     for (int32_t y = (int32_t)box.first[1]; y < (int32_t)(box.first[1] + box.count[1]); y++)
         for (int32_t x = (int32_t)box.first[0] * WIDTH; x < (int32_t)(box.first[0] + box.count[0]) * WIDTH;
              x++)
             draw_kernel(
                 (struct drawing){kernel, .values = {x + OFFSET, y, x % WIDTH, x / WIDTH, WIDTH * GROUPS, n}},
-                written);
+                uses);
     for (uint64_t i = 0; i < ELEMENTS; i++) {
-        struct yoke_ranges element = yoke_ranges_view(&(struct yoke_range){4 * i, 4 * i + 4});
-        if (written[i] ? yoke_ranges_common_size(&element, &touched[0].written) != 4
-                       : yoke_ranges_common_size(&element, &touched[0].overwritten) != 0)
+        struct yoke_region element = yoke_region_of((struct yoke_range){4 * i, 4 * i + 4});
+        if ((uses[i] & YOKE_USE_READ && yoke_region_common_size(&element, &touched[1].read) != 4) ||
+            (uses[i] & YOKE_USE_WRITE ? yoke_region_common_size(&element, &touched[0].written) != 4
+                                      : yoke_region_common_size(&element, &touched[0].overwritten) != 0))
             fail_msg("element %lu, n = %d, in %s", i, n, text + strlen(macros));
     }
-    yoke_ranges_finish(&touched[0].written);
-    yoke_ranges_finish(&touched[0].overwritten);
+    yoke_region_finish(&touched[1].read);
+    yoke_region_finish(&touched[0].written);
+    yoke_region_finish(&touched[0].overwritten);
 }
 
 TEST(real_accesses_lie_inside_their_footprints) {
