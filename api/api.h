@@ -1,9 +1,12 @@
-/* What the entry points share. They check everything, so that core/ can trust what it is given. */
+/* What the entry points share. They check everything, so that core/ can trust what it is given.
+ * One that does more than read or set a value has a YOKE_ACCOUNT_CALL, or the report takes its time for the
+ * program's. */
 #pragma once
 
 #include <CL/cl_ext.h>
 
 #include "api/query.h"
+#include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/kernel.h"
 #include "core/platform.h"
@@ -30,6 +33,7 @@ YOKE_HANDLE(sampler, yoke_sampler, cl_sampler, YOKE_SAMPLER)
         return yoke_retain(yoke_from_handle(handle, kind)) ? CL_SUCCESS : (error);                           \
     }                                                                                                        \
     cl_int clRelease##name(handle_type handle) {                                                             \
+        YOKE_ACCOUNT_CALL(YOKE_IN_HOST);                                                                     \
         void *object = yoke_from_handle(handle, kind);                                                       \
         yoke_release(object);                                                                                \
         return object ? CL_SUCCESS : (error);                                                                \

@@ -2,6 +2,7 @@
 
 cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,
                                     cl_mem_flags flags, size_t size, void *host_pointer, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_memory_request request;
     cl_int status =
         yoke_check_request(context, properties, flags ? flags : CL_MEM_READ_WRITE, host_pointer, &request);
@@ -30,6 +31,7 @@ static cl_int check_region(const struct yoke_memory *parent, const cl_buffer_reg
 
 cl_mem clCreateSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
                          const void *information, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_memory *parent = yoke_memory_from_handle(handle);
     if (!parent || parent->type != CL_MEM_OBJECT_BUFFER || yoke_memory_origin(parent))
         return yoke_return(NULL, CL_INVALID_MEM_OBJECT, out_status);

@@ -20,6 +20,7 @@ static cl_int check_properties(const cl_context_properties *properties) {
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
                            const cl_device_id *devices, context_callback notify, void *user_data,
                            cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_START_UP);
     cl_int status = check_properties(properties);
     if (status == CL_SUCCESS && (!count || !devices || (user_data && !notify)))
         status = CL_INVALID_VALUE;

@@ -43,6 +43,7 @@ struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t k
 }
 
 cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     if (enqueue->status == CL_SUCCESS)
         return yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event);
     if (command)
@@ -73,6 +74,7 @@ cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_tran
 
 void *yoke_submit_map(struct yoke_enqueue *enqueue, struct yoke_memory *memory, cl_map_flags flags,
                       struct yoke_mapping mapping, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     const cl_map_flags plain = CL_MAP_READ | CL_MAP_WRITE;
     bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     mapping.writes = flags != CL_MAP_READ;

@@ -8,6 +8,7 @@ cl_event clCreateUserEvent(cl_context handle, cl_int *out_status) {
 }
 
 cl_int clSetUserEventStatus(cl_event handle, cl_int status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_event *event = yoke_event_from_handle(handle);
     if (!event || event->queue)
         return CL_INVALID_EVENT;
@@ -22,6 +23,7 @@ cl_int clSetUserEventStatus(cl_event handle, cl_int status) {
 YOKE_COUNTED(Event, cl_event, YOKE_EVENT, CL_INVALID_EVENT)
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *handles) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_WAIT);
     if (!count || !handles)
         return CL_INVALID_VALUE;
     for (cl_uint i = 0; i < count; i++) {

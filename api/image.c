@@ -90,6 +90,7 @@ static cl_int create(struct yoke_memory_request *request, const cl_image_format 
 cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
                                    cl_mem_flags flags, const cl_image_format *format,
                                    const cl_image_desc *description, void *host_pointer, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_memory_request request;
     struct yoke_memory *image = NULL;
     cl_int status = yoke_check_request(context, properties, flags, host_pointer, &request);

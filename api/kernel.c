@@ -4,6 +4,7 @@
 #include "core/image.h"
 
 cl_kernel clCreateKernel(cl_program handle, const char *name, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_program *program = yoke_program_from_handle(handle);
     struct yoke_kernel *kernel = NULL;
     cl_int status = !program ? CL_INVALID_PROGRAM
@@ -28,6 +29,7 @@ static cl_int create_all(struct yoke_program *program, const struct yoke_build *
 }
 
 cl_int clCreateKernelsInProgram(cl_program handle, cl_uint room, cl_kernel *out_kernels, cl_uint *out_count) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_program *program = yoke_program_from_handle(handle);
     if (!program)
         return CL_INVALID_PROGRAM;
@@ -44,6 +46,7 @@ cl_int clCreateKernelsInProgram(cl_program handle, cl_uint room, cl_kernel *out_
 }
 
 cl_kernel clCloneKernel(cl_kernel handle, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     const struct yoke_kernel *source = yoke_kernel_from_handle(handle);
     struct yoke_kernel *kernel = NULL;
     cl_int status = source ? yoke_kernel_clone(source, &kernel) : CL_INVALID_KERNEL;

@@ -2,6 +2,7 @@
 
 cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint capacity,
                     const cl_pipe_properties *properties, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     const cl_mem_flags allowed = CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS;
     struct yoke_memory_request request;
     cl_int status = yoke_check_request(context, NULL, flags ? flags : allowed, NULL, &request);

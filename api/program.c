@@ -24,6 +24,7 @@ static cl_int check_devices(const struct yoke_context *context, cl_uint count, c
 
 cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const char **texts,
                                      const size_t *lengths, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_context *context = yoke_context_from_handle(handle);
     cl_int status = !context ? CL_INVALID_CONTEXT : count && texts ? CL_SUCCESS : CL_INVALID_VALUE;
     for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++)
@@ -59,6 +60,7 @@ static cl_int check_binary(const unsigned char *binary, size_t length) {
 cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_device_id *devices,
                                      const size_t *lengths, const unsigned char **binaries,
                                      cl_int *out_binary_status, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_context *context = yoke_context_from_handle(handle);
     cl_int status = check_devices(context, count, devices);
     if (status != CL_SUCCESS || !count || !lengths || !binaries)
@@ -116,6 +118,7 @@ static cl_int check_job(const struct job *job, cl_uint count, const cl_device_id
 }
 
 static cl_int conclude(const struct job *job, cl_int status) {
+    YOKE_ACCOUNT(YOKE_IN_PROGRAM);
     if (job->notify && status != CL_INVALID_OPERATION)
         job->notify((cl_program)job->program, job->user_data);
     return status;
@@ -131,6 +134,7 @@ static struct yoke_build *build_one(void *context, struct yoke_program_entry *en
 
 cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id *devices, const char *options,
                       program_callback notify, void *user_data) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_COMPILER);
     struct job job = {yoke_program_from_handle(handle), options, notify, .user_data = user_data};
     cl_int status = check_job(&job, count, devices);
     if (status != CL_SUCCESS)
@@ -168,6 +172,7 @@ static cl_int collect_headers(struct job *job, const cl_program *programs, const
 cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id *devices, const char *options,
                         cl_uint header_count, const cl_program *headers, const char **header_names,
                         program_callback notify, void *user_data) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_COMPILER);
     struct job job = {yoke_program_from_handle(handle), options, notify, user_data, .count = header_count};
     cl_int status = check_job(&job, count, devices);
     if (status == CL_SUCCESS)
@@ -231,6 +236,7 @@ static cl_int choose_linked_devices(const struct job *job, struct yoke_bytes *ou
 cl_program clLinkProgram(cl_context handle, cl_uint count, const cl_device_id *devices, const char *options,
                          cl_uint input_count, const cl_program *inputs, program_callback notify,
                          void *user_data, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_COMPILER);
     struct yoke_context *context = yoke_context_from_handle(handle);
     cl_int status = check_devices(context, count, devices);
     if (status == CL_SUCCESS && (!input_count || !inputs || (user_data && !notify)))

@@ -75,6 +75,7 @@ cl_int clSetCommandQueueProperty(cl_command_queue handle, cl_command_queue_prope
         *out_old = queue->properties;
     cl_command_queue_properties wanted =
         enable ? queue->properties | properties : queue->properties & ~properties;
+    YOKE_ACCOUNT_CALL(YOKE_IN_WAIT);
     cl_int status = (wanted ^ queue->properties) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
                         ? yoke_queue_finish(queue)
                         : CL_SUCCESS;
@@ -87,6 +88,7 @@ cl_int clFlush(cl_command_queue handle) {
 }
 
 cl_int clFinish(cl_command_queue handle) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_WAIT);
     struct yoke_queue *queue = yoke_queue_from_handle(handle);
     return queue ? yoke_queue_finish(queue) : CL_INVALID_COMMAND_QUEUE;
 }

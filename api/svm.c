@@ -14,6 +14,7 @@ static bool is_offered(const struct yoke_context *context, cl_svm_mem_flags flag
 }
 
 void *clSVMAlloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_context *context = yoke_context_from_handle(handle);
     if (!context || !is_offered(context, flags) || !size || size > yoke_context_largest_buffer(context) ||
         alignment & (alignment - 1) || alignment > YOKE_SVM_ALIGNMENT)
@@ -22,6 +23,7 @@ void *clSVMAlloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint
 }
 
 void clSVMFree(cl_context handle, void *pointer) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_context *context = yoke_context_from_handle(handle);
     if (context)
         yoke_svm_free(context, pointer);

@@ -7,6 +7,7 @@
 #include "compiler/client.h"
 #include "devices/loader.h"
 #include "memory/copier.h"
+#include "scheduler/report.h"
 
 static struct yoke_platform platform;
 static struct yoke_settings settings;
@@ -71,6 +72,8 @@ static void start(void) {
         yoke_log(YOKE_LOG_ERROR, "%s", complaint);
         return;
     }
+    yoke_report_start_clock(&settings);
+    YOKE_ACCOUNT_CALL(YOKE_IN_START_UP);
     pthread_atfork(NULL, NULL, note_fork);
     yoke_copier_init();
     struct yoke_device *members[YOKE_MAX_MEMBERS];

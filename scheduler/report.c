@@ -12,12 +12,19 @@
 
 enum { REPORT_VERSION = 1 };
 
+/* The time in which any of several works ran. It misses the start of one that ends after one that started
+ * later. */
+struct busy_time {
+    uint64_t ns, until;
+};
+
 /* Kernels of one name are one entry, whichever programs they came from. */
 struct yoke_tally {
     const char *name;
     char *quoted_name;
     uint64_t launches, split_launches, moved;
-    uint64_t ns, busy_until; /* Of the time in which any of its pieces ran. */
+    struct busy_time busy;
+    struct yoke_bill bill;
     uint64_t groups[YOKE_MAX_MEMBERS], member_ns[YOKE_MAX_MEMBERS];
     const char *why_not_split; /* Of the last launch. */
     const struct yoke_obstacle *obstacle;
@@ -28,7 +35,15 @@ struct yoke_tally {
 static pid_t owner; /* 0 if nothing is counted. */
 static void *tallies_by_name;
 static struct yoke_tally *first_tally, **last_link = &first_tally;
-static uint64_t moved[YOKE_MAX_NODES][YOKE_MAX_NODES];
+static struct link_tally {
+    uint64_t moved;
+    struct busy_time busy;
+} links[YOKE_MAX_NODES][YOKE_MAX_NODES];
+
+void yoke_report_start_clock(const struct yoke_settings *settings) {
+    if (*settings->reports[0] || *settings->reports[1])
+        yoke_account_start();
+}
 
 void yoke_report_init(void) {
     const struct yoke_settings *settings = yoke_machine.settings;
@@ -105,18 +120,22 @@ void yoke_report_groups(struct yoke_history *history, const struct yoke_member *
         tally->groups[member->index] += groups;
 }
 
+static void add_busy_time(struct busy_time *busy, const struct yoke_work *work) {
+    busy->ns += yoke_max(work->ended, busy->until) - yoke_max(work->started, busy->until);
+    busy->until = yoke_max(work->ended, busy->until);
+}
+
 void yoke_report_time(struct yoke_history *history, const struct yoke_member *member,
                       const struct yoke_work *piece) {
     struct yoke_tally *tally = history->tally;
     if (!tally)
         return;
     tally->member_ns[member->index] += piece->ended - piece->started;
-    tally->ns += yoke_max(piece->ended, tally->busy_until) - yoke_max(piece->started, tally->busy_until);
-    tally->busy_until = yoke_max(piece->ended, tally->busy_until);
+    add_busy_time(&tally->busy, piece);
 }
 
 void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *to, uint64_t bytes) {
-    moved[from->index][to->index] += bytes;
+    links[from->index][to->index].moved += bytes;
 }
 
 void yoke_report_scalar(struct yoke_history *history, struct yoke_slice reason, struct yoke_slice file,
@@ -138,29 +157,100 @@ const char *yoke_report_quoted_name(struct yoke_history *history) {
     return tally && tally->quoted_name ? tally->quoted_name : "\"kernel\"";
 }
 
+static struct yoke_bill *bill_of(struct yoke_history *history) {
+    struct yoke_tally *tally = tally_for(history);
+    return tally ? &tally->bill : NULL;
+}
+
+static struct yoke_scope enter_for(const struct yoke_task *task, enum yoke_activity activity) {
+    bool is_launch = task->plan == yoke_launch_plan;
+    return yoke_account_enter_billed(YOKE_FOR_COMMAND, activity,
+                                     is_launch ? bill_of(((const struct yoke_launch *)task)->history) : NULL);
+}
+
+struct yoke_scope yoke_report_enter_launch(struct yoke_history *history) {
+    yoke_graph_lock();
+    struct yoke_bill *bill = bill_of(history);
+    yoke_graph_unlock();
+    return yoke_account_enter_billed(YOKE_FOR_CALLER, YOKE_IN_HOST, bill);
+}
+
+struct yoke_scope yoke_report_enter_task(const struct yoke_task *task) {
+    return enter_for(task, YOKE_IN_HOST);
+}
+
+/* The thread that issues a copy may make some or all of it. */
+struct yoke_scope yoke_report_enter_issue(const struct yoke_step *step) {
+    if (step->is_piece && step->device->caps.type != CL_DEVICE_TYPE_GPU)
+        return enter_for(step->task, YOKE_IN_CPU_LAUNCH);
+    return enter_for(step->task, step->quoted_verb ? YOKE_IN_TRANSFER : YOKE_IN_HOST);
+}
+
+struct yoke_scope yoke_report_enter_end(const struct yoke_step *step) {
+    const struct yoke_work *work = &step->work;
+    if (work->started && work->started < work->ended) {
+        yoke_account_work(step->quoted_verb ? YOKE_IN_TRANSFER : YOKE_IN_KERNEL,
+                          (struct yoke_range){work->started, work->ended});
+        if (step->quoted_verb)
+            add_busy_time(&links[step->source->index][step->destination->index].busy, work);
+    }
+    return enter_for(step->task, YOKE_IN_HOST);
+}
+
+static json_t *seconds_of(uint64_t ns) {
+    return json_real((double)ns / 1e9);
+}
+
 static json_t *describe_kernel(const struct yoke_tally *tally) {
     json_t *groups = json_object();
     json_t *seconds = json_object();
     uint64_t on_cpus = 0;
-    uint64_t ns = tally->ns; /* Which misses the start of a piece that ends after one that started later. */
+    uint64_t ns = tally->busy.ns;
     YOKE_FOR_MEMBERS (member, ~0U) {
         unsigned i = member->index;
         if (!tally->groups[i])
             continue;
         json_object_set_new(groups, member->name, json_integer((json_int_t)tally->groups[i]));
-        json_object_set_new(seconds, member->name, json_real((double)tally->member_ns[i] / 1e9));
+        json_object_set_new(seconds, member->name, seconds_of(tally->member_ns[i]));
         on_cpus += yoke_machine.gpus >> i & 1 ? 0 : tally->groups[i];
         ns = yoke_max(ns, tally->member_ns[i]);
     }
     const char *why_whole = tally->split_launches ? NULL : tally->why_not_split;
-    return json_pack("{s:o, s:I, s:I, s:o, s:f, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?}", "name",
+    struct yoke_bill bill = yoke_account_read_bill(&tally->bill);
+    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?}", "name",
                      yoke_json_text(yoke_slice_of_text(tally->name)), "launches", (json_int_t)tally->launches,
                      "split_launches", (json_int_t)tally->split_launches, "groups", groups, "seconds",
-                     (double)ns / 1e9, "member_seconds", seconds, "moved_bytes", (json_int_t)tally->moved,
+                     seconds_of(ns), "member_seconds", seconds, "host_seconds", seconds_of(bill.host_ns),
+                     "code_wait_seconds", seconds_of(bill.code_ns), "moved_bytes", (json_int_t)tally->moved,
                      "source", tally->origin, "why_not_split", why_whole, "why_not_split_at",
                      tally->obstacle && why_whole == tally->obstacle->reason ? tally->obstacle_origin : NULL,
                      "why_not_vectorised", on_cpus ? tally->why_scalar : NULL, "why_not_vectorised_at",
                      on_cpus ? tally->scalar_origin : NULL);
+}
+
+static json_t *describe_time(void) {
+    static const char *const names[YOKE_IN_WAIT + 1] = {
+        [YOKE_IN_PROGRAM] = "program", [YOKE_IN_START_UP] = "start_up",  [YOKE_IN_COMPILER] = "compiling",
+        [YOKE_IN_HOST] = "host",       [YOKE_IN_TRANSFER] = "transfers", [YOKE_IN_KERNEL] = "kernels",
+        [YOKE_IN_WAIT] = "idle"};
+    struct yoke_times times = yoke_account_read();
+    json_t *held = json_object();
+    json_t *under_way = json_object();
+    uint64_t total = 0;
+    for (size_t i = 0; i < YOKE_COUNT(names); i++) {
+        total += times.held_ns[i];
+        json_object_set_new(held, names[i], seconds_of(times.held_ns[i]));
+        if (i != YOKE_IN_PROGRAM && i != YOKE_IN_WAIT)
+            json_object_set_new(under_way, names[i], seconds_of(times.under_way_ns[i]));
+    }
+    return json_pack("{s:o, s:o, s:o, s:o}", "seconds", seconds_of(total), "held_seconds", held,
+                     "under_way_seconds", under_way, "overlap_seconds", seconds_of(times.overlap_ns));
+}
+
+static json_t *describe_link(unsigned from, unsigned to) {
+    return json_pack("{s:s, s:s, s:I, s:o}", "from", yoke_node_at(from)->name, "to", yoke_node_at(to)->name,
+                     "bytes", (json_int_t)links[from][to].moved, "seconds",
+                     seconds_of(links[from][to].busy.ns));
 }
 
 static void write_report(FILE *file) {
@@ -175,12 +265,10 @@ static void write_report(FILE *file) {
     json_t *transfers = json_array();
     for (unsigned from = 0; from < yoke_node_count(); from++)
         for (unsigned to = 0; to < yoke_node_count(); to++)
-            if (moved[from][to])
-                json_array_append_new(
-                    transfers, json_pack("{s:s, s:s, s:I}", "from", yoke_node_at(from)->name, "to",
-                                         yoke_node_at(to)->name, "bytes", (json_int_t)moved[from][to]));
-    json_t *report = json_pack("{s:i, s:o, s:o, s:o}", "version", REPORT_VERSION, "members", members,
-                               "kernels", kernels, "transfers", transfers);
+            if (links[from][to].moved)
+                json_array_append_new(transfers, describe_link(from, to));
+    json_t *report = json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "members", members,
+                               "time", describe_time(), "kernels", kernels, "transfers", transfers);
     json_dumpf(report, file, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     json_decref(report);
 }

@@ -26,6 +26,10 @@ void yoke_table_note(json_t *table, json_t *text, bool is_quotation) {
                           json_pack("{s:o, s:b}", "text", text, "is_quotation", is_quotation));
 }
 
+bool yoke_table_is_empty(const json_t *table) {
+    return json_array_size(json_object_get(table, "rows")) <= 1;
+}
+
 static const char *cell_of(const json_t *row, size_t column) {
     const char *text = json_string_value(json_array_get(json_object_get(row, "cells"), column));
     return text ? text : "";

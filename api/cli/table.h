@@ -11,6 +11,7 @@ json_t *yoke_table_create(const char *alignment, const char *const titles[]);
 void yoke_table_add(json_t *table, json_t *cells);
 /* Consumes `text`, which goes under the last row. A quotation is source code. */
 void yoke_table_note(json_t *table, json_t *text, bool is_quotation);
+bool yoke_table_is_empty(const json_t *table);
 
 void yoke_table_print(const json_t *table, FILE *file);
 void yoke_table_write_html(const json_t *table, FILE *file);

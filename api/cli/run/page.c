@@ -108,13 +108,6 @@ static void write_command(char **program, FILE *page) {
     }
 }
 
-/* Consumes `table`. */
-static void write_section(const char *title, json_t *table, FILE *page) {
-    fprintf(page, "<h2>%s</h2>\n", title);
-    yoke_table_write_html(table, page);
-    json_decref(table);
-}
-
 static json_t *table_of_members(const json_t *summary) {
     json_t *table = yoke_table_create("ll", (const char *[]){"member", "device"});
     size_t index = 0;
@@ -123,6 +116,18 @@ static json_t *table_of_members(const json_t *summary) {
         yoke_table_add(table,
                        json_pack("[s, s]", yoke_text_at(member, "name"), yoke_text_at(member, "device")));
     return table;
+}
+
+static void write_tables(const json_t *summary, double seconds, FILE *page) {
+    json_t *tables = yoke_summary_tables(summary, seconds);
+    json_object_set_new(tables, "Members", table_of_members(summary));
+    const char *title = NULL;
+    json_t *table = NULL;
+    json_object_foreach (tables, title, table) {
+        fprintf(page, "<h2>%s</h2>\n", title);
+        yoke_table_write_html(table, page);
+    }
+    json_decref(tables);
 }
 
 bool yoke_page_write(const char *path, char **program, double seconds, const json_t *summary) {
@@ -140,10 +145,7 @@ bool yoke_page_write(const char *path, char **program, double seconds, const jso
     fprintf(page, "</code> ran for %s on Yoke " YOKE_VERSION ".</p>\n", json_string_value(time));
     json_decref(time);
     write_timeline(page);
-    write_section("Kernels", yoke_summary_kernels(summary), page);
-    if (json_array_size(json_object_get(summary, "transfers")))
-        write_section("Transfers", yoke_summary_transfers(summary), page);
-    write_section("Members", table_of_members(summary), page);
+    write_tables(summary, seconds, page);
     fprintf(page, "<script>\n%s</script></body></html>\n", yoke_page_script);
     bool is_written = !ferror(page);
     return fclose(page) == 0 && is_written;

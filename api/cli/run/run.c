@@ -53,22 +53,20 @@ static void check_writable(const char *path) {
     close(file);
 }
 
-/* Consumes `table`. */
-static void print_table(json_t *table) {
-    fputc('\n', stderr);
-    yoke_table_print(table, stderr);
-    json_decref(table);
-}
-
 /* To stderr, so that the program's output stays its own; buffered, so that ranks do not mix their lines. */
 static void print_summary(const json_t *summary, double seconds) {
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
     json_t *time = yoke_seconds_text(seconds);
     fprintf(stderr, "\nyoke: the program ran for %s\n", json_string_value(time));
     json_decref(time);
-    print_table(yoke_summary_kernels(summary));
-    if (json_array_size(json_object_get(summary, "transfers")))
-        print_table(yoke_summary_transfers(summary));
+    json_t *tables = yoke_summary_tables(summary, seconds);
+    const char *title = NULL;
+    json_t *table = NULL;
+    json_object_foreach (tables, title, table) {
+        fputc('\n', stderr);
+        yoke_table_print(table, stderr);
+    }
+    json_decref(tables);
     fflush(stderr);
 }
 
@@ -93,8 +91,9 @@ static bool tell(const struct options *options, const struct yoke_ending *ending
 
 int yoke_command_run(int count, char **words) {
     static const struct argp_option flags[] = {
-        {"summary", KEY_SUMMARY, .doc = "at exit, print a table of the kernels to stderr"},
-        {"html", KEY_HTML, "FILE", .doc = "at exit, write a page with a timeline and that table"},
+        {"summary", KEY_SUMMARY,
+         .doc = "at exit, print where the time went, and tables of kernels and links, to stderr"},
+        {"html", KEY_HTML, "FILE", .doc = "at exit, write a page with a timeline and those tables"},
         {0}};
     static const struct argp parser = {
         flags, take_option, "[--] PROGRAM [ARGUMENT...]",

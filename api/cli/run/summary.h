@@ -9,6 +9,5 @@ void yoke_summary_request(void);
  */
 json_t *yoke_summary_collect(void);
 
-/* These make tables, as api/cli/table.h has them. */
-json_t *yoke_summary_kernels(const json_t *summary);
-json_t *yoke_summary_transfers(const json_t *summary);
+/* Tables, as api/cli/table.h has them, in order under their titles. */
+json_t *yoke_summary_tables(const json_t *summary, double run_seconds);
