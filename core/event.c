@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/account.h"
 #include "scheduler/graph.h"
 
 struct yoke_callback {
@@ -103,6 +104,7 @@ bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
 }
 
 cl_int yoke_event_wait(struct yoke_event *event) {
+    YOKE_ACCOUNT(YOKE_IN_WAIT);
     cl_int status = yoke_event_status(event);
     while (status > CL_COMPLETE)
         status = (cl_int)yoke_signal_watch(&event->status, (uint32_t)status, yoke_graph_patience_ns());

@@ -73,6 +73,7 @@ struct yoke_generation yoke_routine_generation(const struct yoke_routine *routin
 
 cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_request *request,
                          struct yoke_code *out_code) {
+    YOKE_ACCOUNT(YOKE_IN_COMPILER);
     struct yoke_device *device = request->member->device;
     struct yoke_generation generation = yoke_routine_generation(routine, device->caps.target);
     generation.variant = request->variant;
@@ -111,6 +112,7 @@ static cl_int provide(struct yoke_routine *routine, const struct yoke_member *me
     struct yoke_code *code = &routine->codes[member->index].variants[variant];
     if (code->kernel)
         return CL_SUCCESS;
+    YOKE_ACCOUNT(yoke_machine.gpus >> member->index & 1 ? YOKE_IN_CODE_WAIT : YOKE_IN_COMPILER);
     pthread_mutex_lock(&routine->lock);
     while (code->is_being_made)
         pthread_cond_wait(&routine->settled, &routine->lock);

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <string.h>
 
+#include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "memory/crew.h"
@@ -171,6 +172,7 @@ static void wake_caller(struct yoke_work *work, cl_int status) {
 }
 
 void yoke_copier_copy_now(const struct yoke_strip *strips, size_t count, uint64_t size) {
+    YOKE_ACCOUNT(YOKE_IN_TRANSFER);
     struct awaited awaited = {.copy = {.work.done = wake_caller,
                                        .strips = strips,
                                        .strip_count = count,

@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "scheduler/report.h"
 #include "scheduler/trace.h"
 
 /* Tasks that are planned and unfinished at once. More keeps devices busier and overlaps more; fewer keeps
@@ -156,6 +157,7 @@ static void issue_locked(struct yoke_step *step) {
                           step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
                               !step->work.is_shared && !step->is_pipelined,
                           memory_order_relaxed);
+    YOKE_ACCOUNT_ISSUE(step);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();
     cl_int status = step->issue(step);
@@ -170,6 +172,7 @@ static void issue_locked(struct yoke_step *step) {
 }
 
 static void plan_locked(struct yoke_task *task) {
+    YOKE_ACCOUNT_TASK(task);
     bool has_begun = task->unfinished;
     if (!has_begun)
         open_locked(task);
@@ -232,6 +235,7 @@ void yoke_graph_add(struct yoke_task *task) {
 
 static void work_done(struct yoke_work *work, cl_int status) {
     yoke_graph_lock();
+    YOKE_ACCOUNT_END((struct yoke_step *)work);
     end_locked((struct yoke_step *)work, status);
     run_locked();
 }
