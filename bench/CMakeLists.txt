@@ -9,16 +9,16 @@ add_custom_command(OUTPUT kernel_files.c
 add_library(bench-workloads STATIC
     applications/batch_pricing.c applications/clustering.c applications/conjugate_gradients.c
     applications/independent_kernels.c applications/shallow_water.c applications/tiny_launches.c
-    harness/arguments.c harness/check.c harness/device.c harness/instance.c harness/outcome.c harness/plan.c
-    harness/process.c harness/results.c harness/series.c
-    workloads/arithmetic.c workloads/catalogue.c workloads/cooperative.c workloads/dense.c
-    workloads/limits.c workloads/sparse.c workloads/stencils.c workloads/streaming.c
+    harness/arguments.c harness/caches.c harness/check.c harness/device.c harness/instance.c harness/outcome.c
+    harness/plan.c harness/process.c harness/results.c harness/series.c
+    workloads/alternating.c workloads/arithmetic.c workloads/catalogue.c workloads/cooperative.c workloads/dense.c
+    workloads/limits.c workloads/sparse.c workloads/stencils.c workloads/streaming.c workloads/textbook.c
     ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
 target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson OpenMP::OpenMP_C m)
 
 add_executable(yoke-bench
-    measure/backlog.c measure/first_result.c measure/main.c measure/options.c measure/overheads.c
-    measure/probe.c measure/throughput.c)
+    measure/backlog.c measure/first_result.c measure/host_time.c measure/main.c measure/options.c
+    measure/overheads.c measure/probe.c measure/throughput.c)
 target_link_libraries(yoke-bench PRIVATE bench-workloads)
 
 # The same work in C and OpenMP, to show what the processor can do.

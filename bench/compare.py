@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Runs yoke-bench on Yoke and on each other OpenCL runtime, in turn, and compares them.
 
+Each contender gets the same warm-up, and a cache of compiled code that is its own and starts empty.
 Exits with 1 if Yoke under any settings (or, without Yoke, any peer) gave a wrong result or failed.
 """
 
@@ -23,9 +24,12 @@ SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 FLOWS = ("resident", "blocking", "queued", "mapped")
 # Modes that share a process, by the list in `yoke-bench --list --json` that they run.
-MODE_GROUPS = {"workloads": (FLOWS, ("build",)), "applications": (("application",), ("first_run",))}
-LONE_MODES = ("latency", "transfer", "backlog", "limits")
-MODES = (*(mode for groups in MODE_GROUPS.values() for group in groups for mode in group), *LONE_MODES)
+MODE_GROUPS = {
+    "workloads": ((*FLOWS, "first_pass"), ("build",)),
+    "applications": (("application", "first_pass"), ("first_run",)),
+}
+LONE_MODES = ("latency", "transfer", "backlog", "host_time", "limits")
+MODES = (*dict.fromkeys(mode for groups in MODE_GROUPS.values() for group in groups for mode in group), *LONE_MODES)
 
 
 class RunError(Exception):
@@ -99,6 +103,11 @@ def peer_libraries(requests: list[str]) -> Iterator[tuple[str, str, bool]]:
     yield "nvidia", NVIDIA_LIBRARY, False
 
 
+def bench_command(args: argparse.Namespace, temp: Path) -> list[str]:
+    """With new caches: else code tuned in an earlier comparison, or by another contender, is a head start."""
+    return [args.bench, f"--caches={tempfile.mkdtemp(dir=temp)}"]
+
+
 def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> Contender:
     if not library_loads(library):
         raise RunError(f"{library} does not load")
@@ -106,7 +115,7 @@ def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> 
     (vendors / "peer.icd").write_text(library + "\n")
     # ocl-icd obeys the first; the CUDA toolkit's loader puts the second ahead of the rest.
     selection = {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": library}
-    peer = Contender(name, [args.bench], {**os.environ, **selection})
+    peer = Contender(name, bench_command(args, temp), {**os.environ, **selection})
     devices = peer.list_devices(args)
     if not devices or (name == "nvidia" and "NVIDIA" not in devices[0]["platform"]):
         raise RunError(f"{library} offers no device")
@@ -115,7 +124,8 @@ def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> 
 
 
 def open_yoke(name: str, settings: dict[str, str], args: argparse.Namespace, temp: Path) -> Contender:
-    yoke = Contender(name, [args.yoke, "run", "--", args.bench], {**os.environ, **settings})
+    bench = [args.bench] if "YOKE_CACHE" in settings else bench_command(args, temp)
+    yoke = Contender(name, [args.yoke, "run", "--", *bench], {**os.environ, **settings})
     if args.reports:
         yoke.reports = Path(tempfile.mkdtemp(dir=temp))
         yoke.environment["YOKE_REPORT"] = str(yoke.reports / "%p.json")
@@ -242,7 +252,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--together",
         action="store_true",
-        help="one process for each contender and round, and those that build and first_run time",
+        help="one process for each contender and round, and those that build, first_run and first_pass time",
     )
     add("--without", type=comma_list, default=[], help="peers to leave out, by name")
     add("--workloads", default="all", help="names with commas between (all)")
@@ -250,14 +260,14 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--modes",
         type=comma_list,
-        default="resident,limits",
-        help="all, or (%(default)s)",
+        default="resident,first_pass,limits",
+        help=f"all, or some of {', '.join(MODES)} (%(default)s)",
     )
     add("--rounds", type=int, default=3, help="processes for each measurement (3)")
     add("--repeats", type=int, default=5, help="timed runs in each process (5)")
     add("--warmups", type=int, default=3, help="runs before those (3)")
     add("--warm-seconds", type=float, default=0, help="warm up for at least this long (0)")
-    add("--seconds", type=float, default=1, help="stop repeating after this long (1)")
+    add("--seconds", type=float, default=1, help="stop the timed runs after this long (1)")
     add("--timeout", type=float, help="seconds allowed to a process (300; 3600 with --together)")
     add("--json", type=Path, metavar="FILE", help="write the summary and every round")
     add("--svg", type=Path, metavar="FILE", help="write a chart")
@@ -292,7 +302,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     try:
-        with tempfile.TemporaryDirectory(prefix="yoke-compare-") as temp:
+        with tempfile.TemporaryDirectory(prefix="yoke-compare-", ignore_cleanup_errors=True) as temp:
             contenders = find_contenders(args, Path(temp))
             for contender in contenders:
                 about = "{device} ({version})".format_map(contender.device)

@@ -15,6 +15,8 @@ TITLES = {
     "mapped": "Map, launch, map",
     "application": "Applications: warm",
     "first_run": "Applications: first run",
+    "first_pass": "First pass with empty caches, by the program's own timer",
+    "host_time": "The host's time for each launch",
     "backlog": "Time per launch among many commands or buffers",
     "latency": "Launch latency",
     "transfer": "Blocking transfers",

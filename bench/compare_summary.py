@@ -9,6 +9,8 @@ from typing import Any
 
 # A JSON object printed by yoke-bench.
 Record = dict[str, Any]
+# The modes whose tables show the first pass beside the warm time.
+BESIDE_FIRST_PASS = ("resident", "application")
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Cell:
     # Of the bandwidth or FMA limit, whichever allows less.
     share: float = 0
     bound: str | None = None
+    # This time over that of the same work at a tenth of the size.
+    growth: float = 0
     # Each member's share of the work-groups, over all rounds and with the warm-up.
     members: dict[str, float] = field(default_factory=dict)
 
@@ -92,6 +96,7 @@ def combine(group: list[Record], limits: dict[str, float]) -> Cell:
     if len(times) > 1:
         cell.spread = (max(times) - min(times)) / cell.seconds
     cell.bytes_per_second = first["bytes"] / cell.seconds
+    cell.growth = median(record.get("growth", 0) for record in group)
     groups = sum((Counter(record.get("groups", {})) for record in group), Counter[str]())
     cell.members = {member: count / groups.total() for member, count in sorted(groups.items())}
     work = {"memory": first["bytes"], fma_limit_name(first): first["flops"]}
@@ -126,49 +131,76 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
-def format_cell(mode: str, cell: Cell) -> list[str]:
-    if cell.status != "ok":
-        return [cell.status, "", "", "", ""]
-    extra = f"{cell.share:.0%} {cell.bound}" if cell.bound else ""
+@dataclass
+class Column:
+    header: str
+    body: list[str]
+    footer: str = ""
+    # Spaces to its left.
+    gap: int = 2
+
+
+def format_time(cell: Cell) -> str:
+    return format_seconds(cell.seconds) if cell.status == "ok" else cell.status
+
+
+def format_members(cell: Cell) -> str:
+    return " ".join(f"{member} {100 * share:.3g}%" for member, share in cell.members.items())
+
+
+def ratio_column(header: str, ratios: list[float], gap: int = 2) -> Column:
+    known = [ratio for ratio in ratios if ratio]
+    body = [f"{ratio:.2f}x" if ratio else "" for ratio in ratios]
+    return Column(header, body, f"{geometric_mean(known):.2f}x" if known else "", gap)
+
+
+def detail_column(mode: str, cells: list[Cell]) -> Column:
     if mode == "transfer":
-        extra = f"{cell.bytes_per_second / 1e9:.2f} GB/s"
-    ratio = f"{cell.ratio:.2f}x" if cell.ratio else ""
-    spread = "" if cell.spread is None else f"{cell.spread:.0%}"
-    members = " ".join(f"{member} {100 * share:.3g}%" for member, share in cell.members.items())
-    return [format_seconds(cell.seconds), spread, ratio, extra, members]
+        return Column("rate", [f"{c.bytes_per_second / 1e9:.2f} GB/s" if c.seconds else "" for c in cells])
+    if mode == "host_time":
+        return Column("growth", [f"{c.growth:.2f}x" if c.growth else "" for c in cells])
+    return Column("of limit", [f"{c.share:.0%} {c.bound}" if c.bound else "" for c in cells])
 
 
-def format_table(summary: Summary, mode: str) -> str:
-    header, footer = [mode], ["geomean"]
-    for contender in summary.contenders:
-        header += [
-            contender,
-            "spread",
-            "ratio",
-            "rate" if mode == "transfer" else "of limit",
-            "work-groups",
-        ]
-        geomean = summary.geomeans[mode].get(contender)
-        footer += ["", "", f"{geomean:.2f}x" if geomean else "", "", ""]
-    best = summary.best_also[mode]
-    header += ["best also", "which"]
-    footer += [f"{geometric_mean(b.ratio for b in best.values()):.2f}x" if best else "", ""]
-    body = []
-    for name, row in summary.cells[mode].items():
-        cells = [row.get(contender, Cell("-")) for contender in summary.contenders]
-        verdict = [f"{best[name].ratio:.2f}x", best[name].contender] if name in best else ["", ""]
-        body.append([name, *(text for cell in cells for text in format_cell(mode, cell)), *verdict])
+def contender_columns(summary: Summary, mode: str, names: list[str], contender: str) -> list[Column]:
+    def cells_of(mode: str) -> list[Cell]:
+        return [summary.cells[mode].get(name, {}).get(contender, Cell("-")) for name in names]
 
-    # The first contender's ratio to itself says nothing.
-    shown = [i for i in range(1, len(header)) if i != 3]
-    shown = [i for i in shown if any(line[i] for line in body)]
-    lines = [header, *body, footer] if len(summary.contenders) > 1 else [header, *body]
-    widths = [max(len(line[i]) for line in lines) for i in range(len(header))]
-    texts = []
-    for line in lines:
-        parts = [line[i].rjust(widths[i] + (4 if i % 5 == 1 else 2)) for i in shown]
-        texts.append((line[0].ljust(widths[0]) + "".join(parts)).rstrip())
-    return "\n".join(texts)
+    def ratios(cells: list[Cell]) -> list[Column]:
+        """The first contender's ratio to itself says nothing."""
+        return [] if contender == summary.contenders[0] else [ratio_column("ratio", [c.ratio for c in cells])]
+
+    cells = cells_of(mode)
+    columns = [
+        Column(contender, [format_time(c) for c in cells], gap=4),
+        Column("spread", ["" if c.spread is None else f"{c.spread:.0%}" for c in cells]),
+        *ratios(cells),
+    ]
+    if mode in BESIDE_FIRST_PASS and "first_pass" in summary.cells:
+        first = cells_of("first_pass")
+        columns += [Column("first pass", [format_time(c) for c in first]), *ratios(first)]
+    return [*columns, detail_column(mode, cells), Column("work-groups", [format_members(c) for c in cells])]
+
+
+def format_table(summary: Summary, mode: str, names: list[str]) -> str:
+    columns = [c for contender in summary.contenders for c in contender_columns(summary, mode, names, contender)]
+    best = [summary.best_also[mode].get(name, Best("", 0)) for name in names]
+    columns += [ratio_column("best also", [b.ratio for b in best], gap=4), Column("which", [b.contender for b in best])]
+
+    labels = [mode, *names, "geomean"]
+    lines = [label.ljust(max(map(len, labels))) for label in labels]
+    for column in columns:
+        if any(column.body):
+            texts = [column.header, *column.body, column.footer]
+            width = max(map(len, texts)) + column.gap
+            lines = [line + text.rjust(width) for line, text in zip(lines, texts, strict=True)]
+    return "\n".join(line.rstrip() for line in (lines if len(summary.contenders) > 1 else lines[:-1]))
+
+
+def rows_shown(summary: Summary, mode: str) -> list[str]:
+    """A first pass has a row of its own only where there is no warm time to put it beside."""
+    beside = BESIDE_FIRST_PASS if mode == "first_pass" else ()
+    return [name for name in summary.cells[mode] if not any(name in summary.cells.get(m, {}) for m in beside)]
 
 
 def format_tables(summary: Summary) -> str:
@@ -188,5 +220,8 @@ def format_tables(summary: Summary) -> str:
             for name, rate in summary.limits.items()
         )
         notes.append(f"Limits: {rates}. Data that stays in cache can pass 100%.")
-    tables = [format_table(summary, mode) for mode in summary.cells]
+    if "first_pass" in summary.cells:
+        notes.append("A first pass has a new process and empty caches. Its timer starts once the buffers are written")
+        notes.append("and the kernels created, and stops after clFinish; a warm application also writes and reads.")
+    tables = [format_table(summary, mode, names) for mode in summary.cells if (names := rows_shown(summary, mode))]
     return "\n" + "\n\n".join([*tables, "\n".join(notes)])

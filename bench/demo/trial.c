@@ -11,7 +11,7 @@
 #include "bench/workloads/catalogue.h"
 
 /* Runs enough for a scheduler to learn from, within a budget that keeps the demo short on two cores. */
-static const struct schedule schedule = {.warmups = 5, .repeats = 11, .seconds = 0.7};
+static const struct schedule schedule = {.warmups = 5, .repeats = 11, .seconds = 0.4};
 
 void trial_serve(const char *platform, unsigned device_index, const char *workload, enum size_class size) {
     struct device device = device_find(platform, device_index);
@@ -23,14 +23,14 @@ void trial_serve(const char *platform, unsigned device_index, const char *worklo
     struct series series = {.schedule = schedule};
     while (going_well(&instance.outcome) && series_wants_more(&series)) {
         series_add(&series, instance_run(&instance, FLOW_BLOCKING));
-        if (series.count == 1)
+        if (series.total == 1)
             instance_check(&instance);
     }
     instance_check(&instance);
 
     json_t *answer = outcome_to_json(&instance.outcome);
     json_object_set_new(answer, "seconds", json_real(series_summarise(&series).median));
-    json_object_set_new(answer, "runs", json_integer(series.count));
+    json_object_set_new(answer, "runs", json_integer(series.total));
     print_json(answer);
     instance_finish(&instance);
     device_close(&device);

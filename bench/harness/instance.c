@@ -178,7 +178,7 @@ static double map_all(struct instance *instance, enum direction direction) {
     return copying;
 }
 
-void instance_launch(struct instance *instance, const struct launch *launch) {
+void instance_enqueue(struct instance *instance, const struct launch *launch, cl_event *out_event) {
     struct outcome *outcome = &instance->outcome;
     cl_kernel kernel = instance->kernels[kernel_index(instance, launch->kernel)].handle;
     for (cl_uint i = 0; i < launch->argument_count; i++) {
@@ -193,7 +193,13 @@ void instance_launch(struct instance *instance, const struct launch *launch) {
     const size_t *global = launch->global.sizes, *local = launch->local.sizes;
     cl_uint dimensions = global[2] ? 3 : global[1] ? 2 : 1;
     CALL(outcome, clEnqueueNDRangeKernel, instance->device->queue, kernel, dimensions, NULL, global,
-         local[0] ? local : NULL, 0, NULL, NULL);
+         local[0] ? local : NULL, 0, NULL, out_event);
+}
+
+void instance_launch(struct instance *instance, const struct launch *launch) {
+    instance_enqueue(instance, launch, NULL);
+    if (launch->wait)
+        CALL(&instance->outcome, clFinish, instance->device->queue);
 }
 
 void instance_launch_all(struct instance *instance) {
@@ -247,6 +253,11 @@ double instance_run(struct instance *instance, enum flow flow) {
         instance_download(instance);
     instance->fresh = false;
     return now() - start - untimed;
+}
+
+void instance_upload(struct instance *instance) {
+    create_missing_memory(instance);
+    transfer_all(instance, TO_DEVICE, CL_TRUE);
 }
 
 void instance_download(struct instance *instance) {

@@ -45,6 +45,8 @@ void instance_finish(struct instance *instance);
 void instance_reset(struct instance *instance, enum flow flow);
 /* Returns the seconds it took by the host's clock. */
 double instance_run(struct instance *instance, enum flow flow);
+/* Writes the inputs and nothing else, creating the memory objects if there are none. It needs no build. */
+void instance_upload(struct instance *instance);
 void instance_download(struct instance *instance);
 /* Checks the host's copy of the outputs. */
 void instance_check(struct instance *instance);
@@ -55,3 +57,5 @@ void instance_read(struct instance *instance, const struct buffer *buffer, void 
 /* One of the plan's launches, or a copy with other arguments. */
 void instance_launch(struct instance *instance, const struct launch *launch);
 void instance_launch_all(struct instance *instance);
+/* As instance_launch(), without the launch's wait. `out_event` may be NULL. */
+void instance_enqueue(struct instance *instance, const struct launch *launch, cl_event *out_event);

@@ -114,6 +114,11 @@ void add_launch(struct plan *plan, struct launch launch) {
     plan->launches[plan->launch_count++] = launch;
 }
 
+void add_wait(struct plan *plan) {
+    assert(plan->launch_count > 0);
+    plan->launches[plan->launch_count - 1].wait = true;
+}
+
 union elements expect_all(struct buffer *output) {
     output->expected.any = allocate(output->size, 1);
     return output->expected;

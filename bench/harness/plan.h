@@ -59,6 +59,7 @@ struct launch {
     struct range global, local;
     struct argument arguments[MAX_ARGUMENTS];
     size_t argument_count;
+    bool wait; /* The host calls clFinish after it. */
 };
 
 struct plan {
@@ -117,8 +118,11 @@ void read_back(struct buffer *input, const char *name, double tolerance);
                                      global,                                                                 \
                                      local,                                                                  \
                                      {__VA_ARGS__},                                                          \
-                                     sizeof((struct argument[]){__VA_ARGS__}) / sizeof(struct argument)})
+                                     .argument_count = sizeof((struct argument[]){__VA_ARGS__}) /            \
+                                                       sizeof(struct argument)})
 void add_launch(struct plan *plan, struct launch launch);
+/* Makes the host wait for the launches so far, before it enqueues the next. */
+void add_wait(struct plan *plan);
 
 /* Zeroed room for the host's result. */
 union elements expect_all(struct buffer *output);

@@ -24,6 +24,12 @@ static void print_rate(double amount, double seconds) {
         printf(" %9s", "-");
 }
 
+/* 0 where there is none. */
+static double growth(const struct result *result, struct timing timing) {
+    double before = result->smaller ? series_summarise(result->smaller).median : 0;
+    return before > 0 ? timing.median / before : 0;
+}
+
 static void print_row(const struct result *result, struct timing timing) {
     printf("%-11s %-25s ", result->mode, result->name);
     if (going_well(result->outcome)) {
@@ -31,6 +37,8 @@ static void print_row(const struct result *result, struct timing timing) {
                100 * (timing.max - timing.min) / timing.median, timing.runs);
         print_rate(result->bytes, timing.median);
         print_rate(result->flops, timing.median);
+        if (result->smaller)
+            printf("  grows %.2fx", growth(result, timing));
         putchar('\n');
     } else {
         printf("%s: %s\n", status_name(result->outcome->status), result->outcome->reason);
@@ -49,9 +57,12 @@ void results_add(struct results *results, struct result result) {
     json_object_update_new(row, outcome_to_json(result.outcome));
     if (going_well(result.outcome))
         json_object_update_new(row,
-                               json_pack("{s:f, s:f, s:f, s:i, s:f, s:f, s:b}", "seconds", timing.median,
+                               json_pack("{s:f, s:f, s:f, s:i, s:i, s:f, s:f, s:b}", "seconds", timing.median,
                                          "min", timing.min, "max", timing.max, "runs", (int)timing.runs,
-                                         "bytes", result.bytes, "flops", result.flops, "fp64", result.fp64));
+                                         "warmups", (int)(result.series->total - timing.runs), "bytes",
+                                         result.bytes, "flops", result.flops, "fp64", result.fp64));
+    if (going_well(result.outcome) && result.smaller)
+        json_object_set_new(row, "growth", json_real(growth(&result, timing)));
     if (result.kernel_suffix && *result.kernel_suffix)
         json_object_set_new(row, "kernel_suffix", json_string(result.kernel_suffix));
     json_array_append_new(json_object_get(results->document, "results"), row);

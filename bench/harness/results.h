@@ -10,7 +10,8 @@ struct result {
     const struct series *series;
     double bytes, flops; /* Useful work in one run; 0 where it has no meaning. */
     bool fp64;
-    const char *kernel_suffix; /* Marks this measurement's kernels in a runtime's report; or NULL. */
+    const char *kernel_suffix;    /* Marks this measurement's kernels in a runtime's report; or NULL. */
+    const struct series *smaller; /* The same at a smaller size, to give the growth from; or NULL. */
 };
 
 struct results {

@@ -11,23 +11,19 @@ double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static bool is_complete(const struct series *series) {
-    return series->count >= series->schedule.warmups + series->schedule.repeats;
-}
-
 bool series_wants_more(const struct series *series) {
-    unsigned fewest = series->schedule.warmups ? 2 : 1;
-    return !is_complete(series) && (series->count < fewest || now() < series->deadline);
+    return series->count == 0 || (series->count < series->schedule.repeats && now() < series->deadline);
 }
 
 static void add_at(struct series *series, double seconds, double time) {
-    struct schedule *schedule = &series->schedule;
+    const struct schedule *schedule = &series->schedule;
     /* The first run may include a compilation, which should not eat either budget. */
-    if (series->total++ == 0)
+    if (series->total++ == 0) {
         series->warm_until = time + schedule->warm_seconds;
-    if (schedule->warm_seconds > 0 && !series->warm) {
-        series->warm = time >= series->warm_until;
-        schedule->warmups -= schedule->warmups > 0;
+        series->warm = schedule->warmups == 0 && schedule->warm_seconds == 0;
+    }
+    if (!series->warm) {
+        series->warm = series->total >= schedule->warmups && time >= series->warm_until;
         return;
     }
     if (series->count == 0)
@@ -51,15 +47,12 @@ static int by_value(const void *left, const void *right) {
 }
 
 struct timing series_summarise(const struct series *series) {
-    unsigned warmups = series->schedule.warmups;
-    if (!is_complete(series) && warmups > series->count / 2)
-        warmups = series->count / 2;
-    unsigned runs = series->count - warmups;
+    unsigned runs = series->count;
     if (runs == 0)
         return (struct timing){0};
 
-    double sorted[2 * MAX_REPEATS];
-    memcpy(sorted, series->samples + warmups, runs * sizeof *sorted);
+    double sorted[MAX_REPEATS];
+    memcpy(sorted, series->samples, runs * sizeof *sorted);
     qsort(sorted, runs, sizeof *sorted, by_value);
     return (struct timing){(sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2, sorted[0], sorted[runs - 1],
                            runs};

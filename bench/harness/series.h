@@ -6,9 +6,11 @@
 
 enum { MAX_REPEATS = 1000 };
 
+/* The warm-up is never cut short: a slow runtime gets as many runs and as many seconds of it as a fast one.
+ */
 struct schedule {
     unsigned warmups, repeats; /* At most MAX_REPEATS each. */
-    double seconds;      /* Stops early after this long, so that a slow runtime cannot stall the suite. */
+    double seconds;            /* Ends the timed runs early, so that a slow runtime cannot stall the suite. */
     double warm_seconds; /* The warm-up goes on for this long after its first run, whatever its count. */
 };
 
@@ -17,10 +19,10 @@ struct schedule {
 struct series {
     struct schedule schedule;
     double deadline, warm_until;
-    bool warm;      /* A run has ended after `warm_until`. */
+    bool warm;      /* The warm-up is over. */
     unsigned total; /* Of all runs. */
-    unsigned count; /* Of the samples kept. */
-    double samples[2 * MAX_REPEATS];
+    unsigned count; /* Of the runs after the warm-up. */
+    double samples[MAX_REPEATS];
 };
 
 struct timing {

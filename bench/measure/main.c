@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/harness/caches.h"
 #include "bench/measure/modes.h"
 #include "bench/workloads/catalogue.h"
 
@@ -50,6 +51,8 @@ static int measure(struct device *device, const struct options *options) {
         measure_transfers(device, options, &results);
     if (options->modes[MODE_LIMITS])
         measure_limits(device, options, &results);
+    if (options->modes[MODE_HOST_TIME])
+        measure_host_time(device, options, &results);
     /* Last, as it may leave a runtime's tables and pools swollen. */
     if (options->modes[MODE_BACKLOG])
         measure_backlog(device, options, &results);
@@ -59,6 +62,8 @@ static int measure(struct device *device, const struct options *options) {
 
 int main(int argc, char **argv) {
     struct options options = options_parse(argc, argv);
+    if (options.caches)
+        caches_use(options.caches);
     if (options.list) {
         list(&options);
         return EXIT_SUCCESS;

@@ -12,8 +12,9 @@ void measure_limits(const struct device *device, const struct options *options, 
 void measure_latency(const struct device *device, const struct options *options, struct results *results);
 void measure_transfers(const struct device *device, const struct options *options, struct results *results);
 void measure_backlog(const struct device *device, const struct options *options, struct results *results);
+void measure_host_time(const struct device *device, const struct options *options, struct results *results);
 
-/* Build and first_run, as far as the options ask for them. */
+/* Build, first_run and first_pass, as far as the options ask for them. */
 void measure_first_results(const struct options *options, struct results *results);
 /* The child's side of that. */
 void report_first_result(const struct options *options);

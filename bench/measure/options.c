@@ -19,10 +19,11 @@ static const char usage[] =
     "  --size SIZE       tiny, cpu, gpu, or huge: over 4 GiB, for heat_2d and matmul_tall (cpu)\n"
     "  --modes LIST      from those below, or all (resident)\n"
     "  --repeats N       timed runs of each measurement (9)\n"
-    "  --starts N        the same for build and first_run, whose runs are processes (as --repeats)\n"
-    "  --warmups N       runs before those (3)\n"
+    "  --starts N        the same for the modes whose runs are processes (as --repeats)\n"
+    "  --warmups N       runs before those, however long they take (3)\n"
     "  --warm-seconds S  go on warming up until this long after the first run (0)\n"
-    "  --seconds S       stop repeating a measurement after this long (2)\n"
+    "  --seconds S       stop the timed runs of a measurement after this long (2)\n"
+    "  --caches FOLDER   keep the runtimes' caches of compiled code there (where each has its own)\n"
     "  --mark-kernels    end kernels' names with the workload and mode, to tell them apart in a report\n"
     "  --json            print JSON in place of the table\n"
     "  --list            name the devices, workloads and applications\n"
@@ -36,20 +37,28 @@ static const char usage[] =
     "Modes for applications:\n"
     "  application  first write to last read, repeated in one process\n"
     "  first_run    clGetPlatformIDs to last read, in a new process, with kernels never seen before\n"
+    "Mode for both:\n"
+    "  first_pass   in a new process with empty caches: write, build, create the kernels, and only then\n"
+    "               start the timer; it stops when clFinish returns\n"
     "Other modes:\n"
-    "  latency      one work-item: launch and wait, and launch queued\n"
+    "  latency      one work-item: launch and wait, and launch queued; and a queued launch among four\n"
+    "               small kernels that alternate on three buffers\n"
     "  transfer     blocking writes and reads of malloc memory, 4 B to 256 MiB (tiny: 4 MiB), and\n"
     "               of pinned memory at the largest size\n"
     "  backlog      time per launch with 10,000 and 100,000 (tiny: 100 and 1,000) commands queued\n"
     "               behind a user event, and with as many live buffers\n"
+    "  host_time    the host's time for each launch of an elimination's first 128 steps and of a\n"
+    "               wavefront, at n = 512 and 5120 (tiny: less), on an idle queue and less the kernel's\n"
+    "               own time. Enqueue: the calling thread's time in setting arguments and enqueueing.\n"
+    "               Overall: until clFinish returns, with copies and other threads' work\n"
     "  limits       simple kernels that saturate memory or the FMA units\n"
     "\n"
     "Exit status: 0; 1 after a wrong result or a failed call; 2 for a bad option, platform or device.\n";
 
 const char *mode_name(enum mode mode) {
-    static const char *const names[MODE_COUNT] = {"resident",    "blocking",  "queued",  "mapped",
-                                                  "application", "first_run", "latency", "transfer",
-                                                  "backlog",     "build",     "limits"};
+    static const char *const names[MODE_COUNT] = {
+        "resident", "blocking", "queued",  "mapped",    "application", "first_run", "first_pass",
+        "latency",  "transfer", "backlog", "host_time", "build",       "limits"};
     return names[mode];
 }
 
@@ -82,6 +91,8 @@ static void parse_workloads(struct options *options, char *list) {
 }
 
 bool mode_runs(const struct options *options, enum mode mode, const struct workload *workload) {
+    if (mode == MODE_FIRST_PASS)
+        return options->modes[mode];
     bool for_applications = mode == MODE_APPLICATION || mode == MODE_FIRST_RUN;
     return options->modes[mode] && for_applications == (workload->steer != NULL);
 }
@@ -92,7 +103,8 @@ static bool measures_something(const struct options *options) {
             if (mode_runs(options, mode, options->workloads[i]))
                 return true;
     const bool *modes = options->modes;
-    return modes[MODE_LATENCY] || modes[MODE_TRANSFER] || modes[MODE_BACKLOG] || modes[MODE_LIMITS];
+    return modes[MODE_LATENCY] || modes[MODE_TRANSFER] || modes[MODE_BACKLOG] || modes[MODE_HOST_TIME] ||
+           modes[MODE_LIMITS];
 }
 
 struct options options_parse(int argc, char **argv) {
@@ -107,6 +119,7 @@ struct options options_parse(int argc, char **argv) {
         {"seconds", required_argument, NULL, 't'},
         {"starts", required_argument, NULL, 'n'},
         {"warm-seconds", required_argument, NULL, 'a'},
+        {"caches", required_argument, NULL, 'f'},
         {"mark-kernels", no_argument, NULL, 'k'},
         {"json", no_argument, NULL, 'j'},
         {"list", no_argument, NULL, 'l'},
@@ -133,6 +146,7 @@ struct options options_parse(int argc, char **argv) {
         case 't': options.schedule.seconds = parse_seconds("seconds", optarg, false); break;
         case 'n': options.starts = parse_count("starts", optarg, 1); break;
         case 'a': options.schedule.warm_seconds = parse_seconds("warm-seconds", optarg, true); break;
+        case 'f': options.caches = optarg; break;
         case 'k': options.mark_kernels = true; break;
         case 'j': options.json = true; break;
         case 'l': options.list = true; break;

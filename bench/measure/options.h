@@ -11,9 +11,11 @@ enum mode {
     MODE_MAPPED,
     MODE_APPLICATION,
     MODE_FIRST_RUN,
+    MODE_FIRST_PASS,
     MODE_LATENCY,
     MODE_TRANSFER,
     MODE_BACKLOG,
+    MODE_HOST_TIME,
     MODE_BUILD,
     MODE_LIMITS,
     MODE_COUNT
@@ -30,7 +32,8 @@ struct options {
     struct schedule schedule;
     unsigned starts; /* In place of the schedule's repeats, where each sample is a process. */
     bool json, list, mark_kernels;
-    const char *salt; /* Not NULL in a child of the build and first_run modes. */
+    const char *caches; /* A folder for the runtimes' caches; or NULL. */
+    const char *salt;   /* Not NULL in a child of the build, first_run and first_pass modes. */
 };
 
 /* Quits on a bad option. */

@@ -1,8 +1,10 @@
 /* Times launches and transfers on their own. */
 #include <stdio.h>
 
+#include "bench/harness/instance.h"
 #include "bench/measure/modes.h"
 #include "bench/measure/probe.h"
+#include "bench/workloads/catalogue.h"
 
 /* Launches in one sample: enough to dwarf the clock and the final wait. */
 enum { BATCH = 200 };
@@ -31,9 +33,29 @@ static void measure_launches(const struct device *device, const struct options *
     probe_finish(&probe);
 }
 
+static void measure_alternation(const struct device *device, const struct options *options,
+                                struct results *results) {
+    struct instance instance;
+    struct series series = {.schedule = options->schedule};
+    instance_init(&instance, device, &alternating_kernels, options->size);
+    instance_build(&instance, "");
+    instance_reset(&instance, FLOW_RESIDENT);
+    while (going_well(&instance.outcome) && series_wants_more(&series))
+        series_add(&series, instance_run(&instance, FLOW_RESIDENT) / instance.plan.launch_count);
+    /* The host knows the result of one run from the inputs. */
+    instance_reset(&instance, FLOW_RESIDENT);
+    instance_run(&instance, FLOW_RESIDENT);
+    instance_download(&instance);
+    instance_check(&instance);
+    results_add(results, (struct result){mode_name(MODE_LATENCY), "launch_alternating", &instance.outcome,
+                                         .series = &series});
+    instance_finish(&instance);
+}
+
 void measure_latency(const struct device *device, const struct options *options, struct results *results) {
     measure_launches(device, options, true, results);
     measure_launches(device, options, false, results);
+    measure_alternation(device, options, results);
 }
 
 enum { WRITE, READ, ROUND_TRIP, PARTS };

@@ -6,9 +6,9 @@
 #include "bench/harness/process.h"
 
 const struct workload *workload_at(size_t index) {
-    static const struct workload *const families[] = {streaming_workloads,   arithmetic_workloads,
-                                                      dense_workloads,       stencil_workloads,
-                                                      cooperative_workloads, sparse_workloads};
+    static const struct workload *const families[] = {
+        streaming_workloads,   arithmetic_workloads, dense_workloads,   stencil_workloads,
+        cooperative_workloads, sparse_workloads,     textbook_workloads};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const struct workload *workload = families[i]; workload->name; workload++)
             if (index-- == 0)

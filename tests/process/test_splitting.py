@@ -91,7 +91,8 @@ class Splitting(harness.Case):
             PREFIX / "bin/yoke-bench", *options, devices=TWO_MEMORIES, policy="random:1", report="report.json"
         )
         whole = [kernel["name"] for kernel in self.last_report()["kernels"] if not kernel["split_launches"]]
-        self.assertEqual(whole, ["blur"])
+        # One writes an image, and the other has a single work-item.
+        self.assertEqual(whole, ["blur", "measure_column"])
 
     def test_the_report_says_why_a_launch_stayed_whole(self) -> None:
         for name, settings, reason in (
