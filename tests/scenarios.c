@@ -1,5 +1,6 @@
 /* Small OpenCL programs for tests/process, which looks at them from outside: `scenarios NAME`.
  * Each checks its own results; a failed check ends it with a status that is not 0. */
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -288,17 +289,58 @@ static void million_launches(void) {
     assert_int_equal(total, LAUNCHES);
 }
 
+/* Code for ids this large is made only when a launch needs it. */
+static void wide_launch(void) {
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global long *a) { *a = get_global_id(0); }), NULL);
+    size_t offset = (size_t)1 << 33;
+    size_t id = 0;
+    cl_mem buffer = buffer_of(sizeof id, &id);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, &offset, (size_t[]){1}, NULL, NO_EVENTS));
+    take_content(buffer, sizeof id, &id);
+    assert_int_equal(id, offset);
+}
+
+static void own_pause(void) {
+    usleep(400000);
+}
+
+static void CL_CALLBACK pause_natively(void *nothing) {
+    (void)nothing;
+    own_pause();
+}
+
+static void kernel_pause(void) {
+    OK(clEnqueueNativeKernel(queue, pause_natively, NULL, 0, 0, NULL, NULL, NO_EVENTS));
+    OK(clFinish(queue));
+}
+
+static void *complete_later(void *event) {
+    own_pause();
+    OK(clSetUserEventStatus(event, CL_COMPLETE));
+    return NULL;
+}
+
+static void event_pause(void) {
+    int word = 0;
+    cl_mem buffer = buffer_of(sizeof word, &word);
+    cl_event event = CREATE(clCreateUserEvent, context);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, complete_later, event), 0);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 1, &event, NULL));
+    pthread_join(thread, NULL);
+}
+
 int main(int count, char **words) {
     open_device();
     return run_scenario(count, words,
-                        (const struct scenario[]){SCENARIO(one_step),         SCENARIO(hundred_steps),
-                                                  SCENARIO(stencil_checksum), SCENARIO(overwrite),
-                                                  SCENARIO(scatter),          SCENARIO(atomic),
-                                                  SCENARIO(endless_build),    SCENARIO(greedy_build),
-                                                  SCENARIO(past_limits),      SCENARIO(forked),
-                                                  SCENARIO(image_read),       SCENARIO(image_write),
-                                                  SCENARIO(tickets),          SCENARIO(many_buffers),
-                                                  SCENARIO(chains),           SCENARIO(mapped_chains),
-                                                  SCENARIO(given_source),     SCENARIO(given_binary),
-                                                  SCENARIO(million_launches), {0}});
+                        (const struct scenario[]){
+                            SCENARIO(one_step),         SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
+                            SCENARIO(overwrite),        SCENARIO(scatter),       SCENARIO(atomic),
+                            SCENARIO(endless_build),    SCENARIO(greedy_build),  SCENARIO(past_limits),
+                            SCENARIO(forked),           SCENARIO(image_read),    SCENARIO(image_write),
+                            SCENARIO(tickets),          SCENARIO(many_buffers),  SCENARIO(chains),
+                            SCENARIO(mapped_chains),    SCENARIO(given_source),  SCENARIO(given_binary),
+                            SCENARIO(million_launches), SCENARIO(own_pause),     SCENARIO(kernel_pause),
+                            SCENARIO(event_pause),      SCENARIO(wide_launch),   {0}});
 }

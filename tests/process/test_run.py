@@ -76,7 +76,7 @@ class Run(Case):
         twice = ("sh", "-c", '"$0" hundred_steps && "$0" hundred_steps', SCENARIOS)
         summary = self.summary(*HALVES, "--report", "report.json", *twice)
         self.assertRegex(summary, r"\nk +[\d.]+ [mu]?s +200 +200 +[\d.]+ MiB +cpu0 50%, cpu1 50%\n")
-        self.assertRegex(summary, r"\nhost to cpu1 +[\d.]+ MiB\n")
+        self.assertRegex(summary, r"\nhost to cpu1 +[\d.]+ MiB +[\d.]+ [mu]?s +[\d.]+ GB/s\n")
         self.assertNotIn("\x1b", summary)
         self.assertEqual(self.last_report()["kernels"][0]["launches"], 100)
 
@@ -109,6 +109,7 @@ class Run(Case):
         page = Page(text)
         self.assertEqual((page.tags.count("script"), page.tags.count("img")), (2, 0))
         self.assertIn(f"{MARKUP}.h, line 7", page.texts["td"])
+        self.assertLessEqual({"Yoke's host time", "before and after OpenCL", "total"}, set(page.texts["td"]))
         self.assertTrue(page.texts["title"][0].endswith(MARKUP))
         self.assertEqual(json.loads(page.texts["script"][0])[0]["about"]["name"], MARKUP[2:])
         self.assertNotIn("<", page.texts["script"][0])

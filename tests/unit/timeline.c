@@ -86,7 +86,7 @@ TEST(a_long_run_is_exact_in_bounded_memory) {
         yoke_timeline_turn(&timeline, now + 2, nothing, waiting);
         add(now + 8, YOKE_IN_KERNEL, now + 1, now + 7);
         yoke_timeline_turn(&timeline, now + 9, waiting, nothing);
-        assert_true(timeline.kernels.count <= YOKE_TIMELINE_SEGMENTS);
+        assert_true(timeline.kernels.size / sizeof(struct yoke_range) <= YOKE_TIMELINE_SEGMENTS);
     }
     expect(10 * rounds, (struct yoke_times){.held_ns = {[YOKE_IN_PROGRAM] = 3 * rounds,
                                                         [YOKE_IN_KERNEL] = 5 * rounds,
