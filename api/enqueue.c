@@ -67,7 +67,8 @@ cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_tran
         yoke_command_keep(command, to);
         yoke_command_keep(command, from);
         command->transfer.is_queued =
-            !enqueue->blocks && !(enqueue->queue->properties & CL_QUEUE_PROFILING_ENABLE);
+            !enqueue->blocks &&
+            !(enqueue->out_event && enqueue->queue->properties & CL_QUEUE_PROFILING_ENABLE);
     }
     return yoke_submit(enqueue, command);
 }
@@ -157,6 +158,9 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
 
 static cl_int synchronise(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, type, YOKE_EVENTS);
+    if (enqueue.status == CL_SUCCESS && !wait_count && !out_event &&
+        !(enqueue.queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+        return CL_SUCCESS;
     struct yoke_command *command = yoke_enqueue_command(&enqueue, 0, 0);
     if (command) {
         command->follows_all = !wait_count;

@@ -63,7 +63,10 @@ cl_int clGetEventInfo(cl_event handle, cl_event_info name, size_t room, void *va
     case CL_EVENT_COMMAND_QUEUE: return yoke_answer_pointer(query, event->queue);
     case CL_EVENT_CONTEXT: return yoke_answer_pointer(query, event->context);
     case CL_EVENT_COMMAND_TYPE: return yoke_answer_uint(query, event->type);
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return yoke_answer_int(query, yoke_event_status(event));
+    case CL_EVENT_COMMAND_EXECUTION_STATUS:
+        if (yoke_event_status(event) > CL_COMPLETE && !yoke_is_forked())
+            yoke_graph_poll();
+        return yoke_answer_int(query, yoke_event_status(event));
     case CL_EVENT_REFERENCE_COUNT: return yoke_answer_uint(query, event->object.references);
     default: return CL_INVALID_VALUE;
     }

@@ -10,6 +10,8 @@ cl_kernel clCreateKernel(cl_program handle, const char *name, cl_int *out_status
     cl_int status = !program ? CL_INVALID_PROGRAM
                     : name   ? yoke_kernel_create(program, name, &kernel)
                              : CL_INVALID_VALUE;
+    if (status == CL_SUCCESS)
+        yoke_kernel_await(kernel);
     return yoke_return(kernel, status, out_status);
 }
 
@@ -17,14 +19,17 @@ static cl_int create_all(struct yoke_program *program, const struct yoke_build *
                          cl_kernel *out_kernels) {
     for (size_t i = 0; i < build->routine_count; i++) {
         const struct yoke_kernel_facts *facts = build->routines[i]->facts;
-        cl_int status = CL_SUCCESS;
-        out_kernels[i] = clCreateKernel((cl_program)program, yoke_facts_text(facts, facts->name), &status);
+        struct yoke_kernel *kernel = NULL;
+        cl_int status = yoke_kernel_create(program, yoke_facts_text(facts, facts->name), &kernel);
+        out_kernels[i] = (cl_kernel)kernel;
         if (status == CL_SUCCESS)
             continue;
         for (; i--; out_kernels[i] = NULL)
             yoke_release(out_kernels[i]);
         return status;
     }
+    for (size_t i = 0; i < build->routine_count; i++)
+        yoke_kernel_await((struct yoke_kernel *)out_kernels[i]);
     return CL_SUCCESS;
 }
 

@@ -12,7 +12,7 @@ install(DIRECTORY ${YOKE_PRIVATE_DIRECTORY}/vendors DESTINATION lib/yoke)
 
 install(FILES devices/device.h DESTINATION include/yoke/devices)
 install(FILES compiler/abi.h DESTINATION include/yoke/compiler)
-foreach(header bytes clock log ranges settings strips thread worker)
+foreach(header bytes clock log region settings strips thread timeline worker)
     install(FILES core/base/${header}.h DESTINATION include/yoke/core/base)
 endforeach()
 configure_file(cmake/yoke.pc.in yoke.pc @ONLY)

@@ -166,9 +166,9 @@ enum { YOKE_PRINT_BUFFER_SIZE = 4 << 20 };
 enum yoke_variant {
     YOKE_VARIANT_WIDE = 1,      /* Ids or buffer sizes may reach YOKE_NARROW_LIMIT. */
     YOKE_VARIANT_BIG_GROUP = 2, /* Must accept YOKE_MAX_GROUP_SIZE work-items, even if that costs speed. */
-    YOKE_VARIANT_COUNT = 4,     /* Of those above, which any launch may have to wait for. */
-    YOKE_VARIANT_HOT = 4,   /* Worth a long compile, and for launches that have certain yoke_known_words. */
-    YOKE_VARIANT_APART = 8, /* No buffer that it writes overlaps another argument's. */
+    YOKE_VARIANT_APART = 4,     /* No buffer that it writes overlaps another argument's. */
+    YOKE_VARIANT_COUNT = 8,     /* Of those above, which any launch may have to wait for. */
+    YOKE_VARIANT_HOT = 8, /* Worth a long compile, and for launches that have certain yoke_known_words. */
 };
 
 /* Four bytes of the block that hot code may take for a constant. */

@@ -34,6 +34,11 @@ struct yoke_build *yoke_build_executable(struct yoke_slice source, const struct 
 /* Consumes `build`. The same, or a failed one if it has inline PTX, for a device that has no GPU. */
 struct yoke_build *yoke_build_without_gpu(struct yoke_build *build);
 
+/* Of so many kernels few will run, so each is prepared only when it is created. */
+static inline bool yoke_build_is_library_sized(const struct yoke_build *build) {
+    return build->routine_count > 8;
+}
+
 bool yoke_build_is_executable(const struct yoke_build *build);
 /* NULL if it has no kernel of that name. */
 struct yoke_routine *yoke_build_find(const struct yoke_build *build, const char *name);

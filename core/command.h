@@ -29,6 +29,8 @@ struct yoke_command {
     bool is_ready, has_entered, has_ended;
     struct yoke_command *next_ended;
     struct yoke_dependency *dependencies;
+    size_t predecessor_count; /* The first of those are in its own in-order queue, and can only pass on a
+                                 failure. */
 
     size_t kept_count;
     void *kept[]; /* Retained objects. */

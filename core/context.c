@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "scheduler/start.h"
+
 #include "core/base/arithmetic.h"
 
 static void destroy(struct yoke_object *object) {
@@ -19,15 +21,12 @@ struct yoke_context *yoke_context_create(struct yoke_cl_device *const *devices, 
     if (!context)
         return NULL;
     yoke_object_init(&context->object, YOKE_CONTEXT, destroy);
-    yoke_members members = 0;
     for (size_t i = 0; i < count; i++)
         if (yoke_context_index_of(context, devices[i]) < 0) {
             context->devices[context->device_count++] = yoke_retain(devices[i]);
-            members |= devices[i]->members;
+            context->members |= devices[i]->members;
         }
-    YOKE_FOR_MEMBERS (member, members)
-        if (member->device->module->warm_up)
-            member->device->module->warm_up(member->device);
+    yoke_start_members(context->members);
     yoke_bytes_append(&context->properties, properties.data, properties.size);
     if (!context->properties.failed)
         return context;

@@ -10,7 +10,8 @@ struct yoke_context {
     void *user_data;
     _Atomic(struct yoke_farewell *) farewells;
     pthread_mutex_t lock;
-    void *allocations; /* Guarded by lock. A search tree of retained shared virtual memory. */
+    void *allocations;    /* Guarded by lock. A search tree of retained shared virtual memory. */
+    yoke_members members; /* Of all its devices. */
     unsigned device_count;
     struct yoke_cl_device *devices[]; /* Retained, and all different. */
 };

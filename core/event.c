@@ -107,7 +107,7 @@ cl_int yoke_event_wait(struct yoke_event *event) {
     YOKE_ACCOUNT(YOKE_IN_WAIT);
     cl_int status = yoke_event_status(event);
     while (status > CL_COMPLETE)
-        status = (cl_int)yoke_signal_watch(&event->status, (uint32_t)status, yoke_graph_patience_ns());
+        status = (cl_int)yoke_graph_wait(&event->status, (uint32_t)status);
     return status;
 }
 

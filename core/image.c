@@ -136,6 +136,8 @@ cl_int yoke_image_create(const struct yoke_memory_request *request, cl_mem_objec
         status = copy_pixels(*out_image, &layout, request->host_pointer);
     if (status != CL_SUCCESS)
         yoke_release(*out_image);
+    else if (!parent)
+        yoke_memory_prefetch(*out_image);
     return status;
 }
 

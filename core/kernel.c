@@ -72,6 +72,16 @@ cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct
     return CL_SUCCESS;
 }
 
+void yoke_kernel_await(const struct yoke_kernel *kernel) {
+    for (unsigned i = 0; i < kernel->program->entry_count; i++) {
+        const struct yoke_program_entry *entry = &kernel->program->entries[i];
+        /* Some programs create every kernel of a library, and a CPU's code takes longest to make. */
+        if (kernel->routines[i] &&
+            (entry->device->members & yoke_machine.gpus || !yoke_build_is_library_sized(entry->build)))
+            yoke_routine_await(kernel->routines[i], entry->device->members);
+    }
+}
+
 cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **out_kernel) {
     const struct yoke_kernel_facts *facts = source->facts;
     cl_int status = yoke_kernel_create(source->program, yoke_facts_text(facts, facts->name), out_kernel);

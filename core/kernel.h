@@ -22,6 +22,8 @@ struct yoke_kernel {
 };
 
 cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct yoke_kernel **out_kernel);
+/* Returns when a launch would have no start-up or compiling left to wait for. */
+void yoke_kernel_await(const struct yoke_kernel *kernel);
 /* With the same arguments set. */
 cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **out_kernel);
 

@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/platform.h"
 #include "core/svm.h"
+#include "scheduler/start.h"
 
 static void finish(void *owner) {
     struct yoke_memory *memory = owner;
@@ -24,6 +25,7 @@ static void destroy(struct yoke_object *object) {
         finish(memory);
         return;
     }
+    yoke_prefetch_cancel(memory->binding.store);
     /* An eviction may still be writing to the program's memory. */
     memory->binding.store->farewell = finish;
     memory->binding.store->owner = memory;
@@ -77,16 +79,24 @@ cl_int yoke_memory_create_view(const struct yoke_memory_request *request, cl_mem
                  out_memory);
 }
 
+void yoke_memory_prefetch(const struct yoke_memory *memory) {
+    if (!(memory->flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)))
+        yoke_prefetch(memory->binding.store, memory->context->members, memory->flags & CL_MEM_COPY_HOST_PTR);
+}
+
 /* Creates an object that starts with `content`, if that has data. */
 static cl_int create_with(const struct yoke_memory_request *request, cl_mem_object_type type, uint64_t size,
                           struct yoke_slice content, struct yoke_memory **out_memory) {
     cl_int status = yoke_memory_create(request, type, size, out_memory);
-    if (status != CL_SUCCESS || !content.data)
-        return status;
-    status = yoke_store_initialise(
-        (*out_memory)->binding.store,
-        &(struct yoke_strip){.from = (uintptr_t)content.data, .width = content.size, .rows = 1}, 1);
     if (status != CL_SUCCESS)
+        return status;
+    if (content.data)
+        status = yoke_store_initialise(
+            (*out_memory)->binding.store,
+            &(struct yoke_strip){.from = (uintptr_t)content.data, .width = content.size, .rows = 1}, 1);
+    if (status == CL_SUCCESS)
+        yoke_memory_prefetch(*out_memory);
+    else
         yoke_release(*out_memory);
     return status;
 }
@@ -126,9 +136,8 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
         return yoke_fail(CL_MAP_FAILURE, "host: no room to map a buffer of %llu bytes",
                          (unsigned long long)memory->binding.store->size);
     /* Programs map such a buffer to have pinned memory for their other transfers. */
-    for (unsigned i = 0; memory->flags & CL_MEM_ALLOC_HOST_PTR && i < memory->context->device_count; i++)
-        YOKE_FOR_MEMBERS (member, memory->context->devices[i]->members)
-            yoke_store_pin(memory->binding.store, member->node);
+    YOKE_FOR_MEMBERS (member, memory->flags & CL_MEM_ALLOC_HOST_PTR ? memory->context->members : 0)
+        yoke_store_pin(memory->binding.store, member->node);
     struct yoke_mapping *kept = malloc(sizeof *kept);
     if (!kept)
         return CL_OUT_OF_HOST_MEMORY;

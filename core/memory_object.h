@@ -56,6 +56,8 @@ cl_int yoke_memory_create(const struct yoke_memory_request *request, cl_mem_obje
 cl_int yoke_memory_create_view(const struct yoke_memory_request *request, cl_mem_object_type type,
                                struct yoke_memory *parent, uint64_t offset, uint64_t size,
                                struct yoke_memory **out_memory);
+/* For a new object that has its content, if any: unless its flags place it on the host, sends it ahead. */
+void yoke_memory_prefetch(const struct yoke_memory *memory);
 cl_int yoke_buffer_create(const struct yoke_memory_request *request, uint64_t size,
                           struct yoke_memory **out_buffer);
 cl_int yoke_pipe_create(const struct yoke_memory_request *request, cl_uint packet_size, cl_uint capacity,

@@ -37,24 +37,32 @@ static void choose_local_size(const struct yoke_caps *caps, struct yoke_range_sh
     }
 }
 
-/* By the piece's own addresses, as two buffers may have been made over the same memory. */
-static bool are_apart(const struct yoke_launch *launch, const struct yoke_launch_record *block) {
+/* Two buffers may have been made over the same memory of the host's. */
+static bool overlap(const struct yoke_binding *one, const struct yoke_binding *other) {
+    uint64_t starts[] = {one->store->replicas[0].address, other->store->replicas[0].address};
+    if (one->store == other->store)
+        starts[1] = starts[0];
+    else if (!starts[0] || !starts[1])
+        return false;
+    uint64_t distance = (starts[1] + other->offset) - (starts[0] + one->offset);
+    return distance < one->size || -distance < other->size;
+}
+
+static bool are_apart(const struct yoke_launch *launch) {
     const struct yoke_kernel_facts *facts = launch->facts;
     if (launch->reached_count || facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
         return false;
     for (uint32_t i = 0; i < facts->argument_count; i++) {
-        const struct yoke_argument_facts *written = yoke_facts_argument(facts, i);
-        for (uint32_t j = 0; written->use & YOKE_USE_WRITE && j < facts->argument_count; j++) {
-            const struct yoke_argument_facts *other = yoke_facts_argument(facts, j);
-            if (j == i || !other->use)
-                continue;
-            uint64_t starts[2];
-            memcpy(&starts[0], (const char *)block + written->offset, sizeof *starts);
-            memcpy(&starts[1], (const char *)block + other->offset, sizeof *starts);
-            /* A pointer that is neither NULL nor in any buffer could be anywhere. */
-            if ((starts[0] && !launch->bindings[i].store) || (starts[1] && !launch->bindings[j].store) ||
-                starts[1] - starts[0] < launch->bindings[i].size ||
-                starts[0] - starts[1] < launch->bindings[j].size)
+        const struct yoke_argument_facts *argument = yoke_facts_argument(facts, i);
+        uint64_t address = 0;
+        if (argument->use && !launch->bindings[i].store)
+            memcpy(&address, (const char *)launch->block + argument->offset, sizeof address);
+        if (address) /* Neither NULL nor in any buffer, so it could be anywhere. */
+            return false;
+        for (uint32_t j = 0; argument->use && launch->bindings[i].store && j < i; j++) {
+            uint32_t use = yoke_facts_argument(facts, j)->use;
+            if (use && (use | argument->use) & YOKE_USE_WRITE && launch->bindings[j].store &&
+                overlap(&launch->bindings[i], &launch->bindings[j]))
                 return false;
         }
     }
@@ -64,10 +72,8 @@ static bool are_apart(const struct yoke_launch *launch, const struct yoke_launch
 static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
     const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
     struct yoke_routine *routine = ndrange->routine;
-    if (piece->block && yoke_is_warm(routine, member)) {
-        unsigned variant = ndrange->variant | (are_apart(launch, piece->block) ? YOKE_VARIANT_APART : 0);
-        piece->kernel = yoke_hot_code(routine, member, variant, piece->block);
-    }
+    if (piece->block && yoke_is_warm(routine, member))
+        piece->kernel = yoke_hot_code(routine, member, ndrange->variant, piece->block);
     return piece->kernel ? CL_SUCCESS
                          : yoke_routine_code(routine, member, ndrange->variant,
                                              yoke_product(launch->block->local_size), &piece->kernel);
@@ -181,6 +187,8 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
         stores[command->launch.reached_count++] = variables->store;
         ((struct yoke_launch_record *)block)->variables = (uintptr_t)variables->pages;
     }
+    ndrange->variant |= are_apart(&command->launch) ? YOKE_VARIANT_APART : 0;
+    command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);
     return command;
 }
 

@@ -4,10 +4,6 @@
 
 #include "core/platform.h"
 
-/* A program with more kernels than this is a library, of which few will run: each is prepared when it is
- * created. */
-enum { MOST_PREPARED_AT_BUILD = 8 };
-
 static void destroy(struct yoke_object *object) {
     struct yoke_program *program = (struct yoke_program *)object;
     for (unsigned i = 0; i < program->entry_count; i++) {
@@ -81,8 +77,7 @@ static bool begin_building(struct yoke_program *program, struct yoke_device_list
 /* Consumes `build` and `variables`; if there is no build the entry keeps what it had. */
 static void end_building(struct yoke_program *program, struct yoke_program_entry *entry,
                          struct yoke_build *build, struct yoke_variable_block *variables) {
-    for (size_t i = 0; build && build->routine_count <= MOST_PREPARED_AT_BUILD && i < build->routine_count;
-         i++)
+    for (size_t i = 0; build && !yoke_build_is_library_sized(build) && i < build->routine_count; i++)
         yoke_routine_prepare(build->routines[i], entry->device->members);
     pthread_mutex_lock(&program->lock);
     struct yoke_program_entry previous = {0};

@@ -45,6 +45,11 @@ static bool is_in_order(const struct yoke_queue *queue) {
 
 static void enter_locked(struct yoke_command *command) {
     command->has_entered = true;
+    for (size_t i = 0; i < command->predecessor_count; i++)
+        if (command->dependencies[i].event->is_doomed ||
+            yoke_event_status(command->dependencies[i].event) < 0)
+            command->is_doomed = true;
+    command->event->is_doomed = command->is_doomed;
     if (command->is_doomed)
         command->task.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     if (command->event->is_profiled)
@@ -97,6 +102,13 @@ static void dependency_ended(struct yoke_waiter *waiter, cl_int status) {
 
 static void complete(struct yoke_queue *queue, struct yoke_command *command) {
     struct yoke_event *event = command->event;
+    for (size_t i = 0; i < command->predecessor_count; i++) {
+        if (yoke_event_status(command->dependencies[i].event) < 0) {
+            command->is_doomed = true;
+            command->task.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        }
+        yoke_release(command->dependencies[i].event);
+    }
     event->times[YOKE_TIME_STARTED] =
         yoke_max(yoke_max(command->task.started, event->times[YOKE_TIME_SUBMITTED]), queue->last_ended);
     event->times[YOKE_TIME_ENDED] = yoke_max(command->task.ended, event->times[YOKE_TIME_STARTED]);
@@ -180,20 +192,24 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
         return status;
     }
     struct yoke_event *event = yoke_retain(command->event);
-    event->is_profiled = queue->properties & CL_QUEUE_PROFILING_ENABLE;
+    event->is_profiled = out_event && queue->properties & CL_QUEUE_PROFILING_ENABLE;
     event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
-    /* A device goes straight from one piece to the next, where running alone adds a trip through the host. */
-    if (event->is_profiled && is_in_order(queue) && command->task.plan == yoke_launch_plan)
+    /* The times that the program can see do not overlap. */
+    if (event->is_profiled && is_in_order(queue))
         command->task.lane = queue;
-    command->runs_alone |= event->is_profiled && !command->task.lane;
     command->task.done = task_done;
     command->task.is_profiled = event->is_profiled;
     command->blockers = 1;
     struct yoke_event *barrier = append(queue, command);
     if (barrier)
         depend(command, waits.count, barrier);
-    for (size_t i = 0; i < waits.count; i++)
-        depend(command, i, yoke_retain(waits.events[i]));
+    for (size_t i = 0, others = 0; i < waits.count; i++) {
+        struct yoke_event *awaited = yoke_retain(waits.events[i]);
+        if (awaited->queue == queue && is_in_order(queue))
+            command->dependencies[command->predecessor_count++].event = awaited;
+        else
+            depend(command, waits.count - ++others, awaited);
+    }
     unblock(command);
 
     /* What a blocking call brings back is not to be trusted after an earlier failure either. */
@@ -218,7 +234,7 @@ cl_int yoke_queue_finish(struct yoke_queue *queue) {
         queue->awaited_serial = yoke_min(queue->awaited_serial, end);
         uint32_t seen = queue->progress.value;
         pthread_mutex_unlock(&queue->lock);
-        yoke_signal_watch(&queue->progress, seen, yoke_graph_patience_ns());
+        yoke_graph_wait(&queue->progress, seen);
         pthread_mutex_lock(&queue->lock);
     }
     pthread_mutex_unlock(&queue->lock);

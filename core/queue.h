@@ -1,8 +1,8 @@
 /* A command queue: decides when each command enters the task graph, and when its event completes.
  *
- * A command enters once its wait list is complete and, in an in-order queue, its predecessors have entered.
- * The graph then orders it by the bytes it touches, so independent commands overlap; their events still
- * complete in order. Commands are never held back for a flush. */
+ * A command enters once, in an in-order queue, its predecessors have entered and the rest of its wait list is
+ * complete. The graph then orders it by the bytes it touches, so independent commands overlap; their events
+ * still complete in order. Commands are never held back for a flush. */
 #pragma once
 
 #include "core/command.h"

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "compiler/client.h"
+#include "core/base/account.h"
+#include "core/base/arithmetic.h"
 #include "core/hot.h"
 #include "core/platform.h"
 #include "scheduler/report.h"
+#include "scheduler/start.h"
 
 /* A kernel that has run for less than this costs little to learn about again. */
 enum { SHORTEST_KEPT_NS = 2000000 };
@@ -44,6 +47,7 @@ static void destroy(struct yoke_object *object) {
 
 struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode,
                                          struct yoke_source *source) {
+    static _Atomic unsigned routine_count;
     struct yoke_routine *routine =
         calloc(1, sizeof *routine + yoke_machine.member_count * sizeof *routine->codes);
     if (!routine)
@@ -55,6 +59,7 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     routine->digests[1] = yoke_digest_of(bitcode);
     routine->facts = (const struct yoke_kernel_facts *)routine->facts_storage.data;
     routine->source = yoke_retain(source);
+    routine->serial = routine_count++;
     struct yoke_slice text =
         source ? (struct yoke_slice){source->text, source->size} : (struct yoke_slice){0};
     if (routine->facts && !routine->bitcode.failed &&
@@ -64,8 +69,16 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     return NULL;
 }
 
+/* Distinct buffers are the normal case, unless the kernel can reach memory in other ways too. */
+static unsigned usual_variant(const struct yoke_routine *routine) {
+    return routine->facts->traits & (YOKE_TRAIT_SEES_ADDRESSES | YOKE_TRAIT_USES_VARIABLES)
+               ? 0
+               : YOKE_VARIANT_APART;
+}
+
 struct yoke_generation yoke_routine_generation(const struct yoke_routine *routine, const char *target) {
     return (struct yoke_generation){.target = target,
+                                    .variant = usual_variant(routine),
                                     .exact_maths = yoke_machine.settings->math == YOKE_MATH_EXACT,
                                     .facts = yoke_slice_of(&routine->facts_storage),
                                     .bitcode = yoke_slice_of(&routine->bitcode)};
@@ -107,9 +120,9 @@ cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_re
 }
 
 /* A failure is not remembered: the compiler may only have been killed. */
-static cl_int provide(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
-                      enum yoke_log_level on_failure) {
-    struct yoke_code *code = &routine->codes[member->index].variants[variant];
+static cl_int provide(struct yoke_routine *routine, struct yoke_code_request request) {
+    const struct yoke_member *member = request.member;
+    struct yoke_code *code = &routine->codes[member->index].variants[request.variant];
     if (code->kernel)
         return CL_SUCCESS;
     YOKE_ACCOUNT(yoke_machine.gpus >> member->index & 1 ? YOKE_IN_CODE_WAIT : YOKE_IN_COMPILER);
@@ -119,11 +132,7 @@ static cl_int provide(struct yoke_routine *routine, const struct yoke_member *me
     code->is_being_made = true;
     pthread_mutex_unlock(&routine->lock);
 
-    cl_int status =
-        code->kernel
-            ? CL_SUCCESS
-            : yoke_routine_make(routine,
-                                &(struct yoke_code_request){member, variant, .on_failure = on_failure}, code);
+    cl_int status = code->kernel ? CL_SUCCESS : yoke_routine_make(routine, &request, code);
 
     pthread_mutex_lock(&routine->lock);
     code->is_being_made = false;
@@ -134,10 +143,11 @@ static cl_int provide(struct yoke_routine *routine, const struct yoke_member *me
 
 cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                          uint64_t group_size, void **out_kernel) {
-    cl_int status = provide(routine, member, variant, YOKE_LOG_ERROR);
+    cl_int status =
+        provide(routine, (struct yoke_code_request){member, variant, .on_failure = YOKE_LOG_ERROR});
     if (status == CL_SUCCESS && routine->codes[member->index].variants[variant].max_group_size < group_size) {
         variant |= YOKE_VARIANT_BIG_GROUP;
-        status = provide(routine, member, variant, YOKE_LOG_ERROR);
+        status = provide(routine, (struct yoke_code_request){member, variant, .on_failure = YOKE_LOG_ERROR});
     }
     *out_kernel = routine->codes[member->index].variants[variant].kernel;
     return status;
@@ -180,9 +190,17 @@ void yoke_routine_key(const struct yoke_routine *routine, const char *subject, y
     }
 }
 
-/* One for CPUs and one for GPUs. Members of a kind take turns, so that all but the first hit the cache. */
-static struct yoke_worker preparers[] = {{.name = "yoke-prepare", .run = yoke_routine_serve},
-                                         {.name = "yoke-prepare", .run = yoke_routine_serve}};
+/* The first is for CPUs. Kernels for GPUs are dealt to the others, as a program waits for those. For one
+ * kernel, members of a kind take turns, so that all but the first hit the cache. */
+static struct yoke_worker *preparer_of(const struct yoke_routine *routine, const struct yoke_member *member) {
+    static struct yoke_worker preparers[] = {{.name = "yoke-prepare", .run = yoke_routine_serve},
+                                             {.name = "yoke-prepare", .run = yoke_routine_serve},
+                                             {.name = "yoke-prepare", .run = yoke_routine_serve},
+                                             {.name = "yoke-prepare", .run = yoke_routine_serve}};
+    return &preparers[yoke_machine.gpus >> member->index & 1
+                          ? 1 + routine->serial % (YOKE_COUNT(preparers) - 1)
+                          : 0];
+}
 
 static void recall_costs(struct yoke_routine *routine) {
     struct yoke_bytes key = {0};
@@ -217,17 +235,72 @@ void yoke_routine_keep_costs(struct yoke_routine *routine) {
         yoke_routine_post(routine, NULL, &keeper, remember_costs);
 }
 
-static void prepare(struct yoke_routine *routine, const struct yoke_member *member) {
-    provide(routine, member, 0, YOKE_LOG_INFO);
+/* Also loads whatever else earlier runs have needed. */
+static void load_first_code(struct yoke_routine *routine, const struct yoke_member *member) {
+    for (unsigned i = 0; i < YOKE_VARIANT_COUNT; i++)
+        provide(routine, (struct yoke_code_request){member, usual_variant(routine) ^ i,
+                                                    .only_if_cached = i > 0, .on_failure = YOKE_LOG_INFO});
     if (yoke_machine.settings->specialise != YOKE_SPECIALISE_OFF)
         yoke_hot_recall(routine, member);
 }
 
+/* Whoever comes first does it. */
+static void prepare(struct yoke_routine *routine, const struct yoke_member *member) {
+    yoke_members bit = 1U << member->index;
+    pthread_mutex_lock(&routine->lock);
+    while (routine->preparing & ~routine->prepared & bit)
+        pthread_cond_wait(&routine->settled, &routine->lock);
+    bool is_first = !(routine->preparing & bit);
+    routine->preparing |= bit;
+    pthread_mutex_unlock(&routine->lock);
+    if (!is_first)
+        return;
+    load_first_code(routine, member);
+    pthread_mutex_lock(&routine->lock);
+    routine->prepared |= bit;
+    pthread_cond_broadcast(&routine->settled);
+    pthread_mutex_unlock(&routine->lock);
+}
+
+static void post_gpus_first(struct yoke_routine *routine, yoke_members members,
+                            void (*run)(struct yoke_routine *routine, const struct yoke_member *member)) {
+    for (int round = 0; round < 2; round++)
+        YOKE_FOR_MEMBERS (member, members & (round ? ~yoke_machine.gpus : yoke_machine.gpus))
+            yoke_routine_post(routine, member, preparer_of(routine, member), run);
+}
+
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members) {
-    yoke_members before = atomic_fetch_or(&routine->prepared, members);
+    yoke_members before = atomic_fetch_or(&routine->posted, members);
+    post_gpus_first(routine, members & ~before, prepare);
     if (!before && yoke_machine.member_count > 1)
         recall_costs(routine);
-    YOKE_FOR_MEMBERS (member, members & ~before)
-        yoke_routine_post(routine, member, &preparers[member->device->caps.type == CL_DEVICE_TYPE_GPU],
-                          prepare);
+}
+
+void yoke_routine_await(struct yoke_routine *routine, yoke_members members) {
+    members &= members & yoke_machine.gpus ? yoke_machine.gpus : ~0U;
+    if (yoke_is_forked() || !(members & ~routine->awaited))
+        return;
+    YOKE_FOR_MEMBERS (member, members) {
+        YOKE_ACCOUNT(members & yoke_machine.gpus ? YOKE_IN_CODE_WAIT : YOKE_IN_COMPILER);
+        prepare(routine, member);
+    }
+    yoke_await_start(members);
+    routine->awaited |= members;
+}
+
+static void make_wanted_variants(struct yoke_routine *routine, const struct yoke_member *member) {
+    for (unsigned variant = 0; variant < YOKE_VARIANT_COUNT; variant++)
+        if (routine->wanted_variants >> variant & 1)
+            provide(routine, (struct yoke_code_request){member, variant, .on_failure = YOKE_LOG_INFO});
+}
+
+yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members) {
+    yoke_members loaded = 0;
+    YOKE_FOR_MEMBERS (member, members)
+        loaded |= routine->codes[member->index].variants[variant].kernel ? 1U << member->index : 0;
+    unsigned bit = 1U << variant;
+    if (loaded != members && variant != usual_variant(routine) && !yoke_is_one_member(members) &&
+        !(atomic_fetch_or(&routine->wanted_variants, bit) & bit))
+        post_gpus_first(routine, members & ~loaded, make_wanted_variants);
+    return loaded;
 }

@@ -26,7 +26,11 @@ struct yoke_routine {
     struct yoke_bytes facts_storage, bitcode;
     struct yoke_digest digests[2]; /* Of those two. */
     struct yoke_history *history;
-    _Atomic yoke_members prepared;
+    _Atomic yoke_members posted,
+        awaited;                      /* Those that it has been given to prepare for, and has waited for. */
+    yoke_members preparing, prepared; /* Guarded by lock. Those for which that has begun, and ended. */
+    _Atomic unsigned wanted_variants; /* As bits: those that launches have had. */
+    unsigned serial;
     _Atomic uint64_t kept_at_ns; /* How long it had run when its costs were last put in the cache. */
 
     pthread_mutex_t lock;
@@ -52,13 +56,17 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
                                          struct yoke_source *source);
 /* Starts making the code that most launches need. */
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members);
+/* Waits for that on the members that a first launch goes to, and for their start-up. */
+void yoke_routine_await(struct yoke_routine *routine, yoke_members members);
+/* The members that have code of the variant. The first time, it has the others' made in the background. */
+yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members);
 /* Waits for code that suits the variant and the group size. */
 cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                          uint64_t group_size, void **out_kernel);
 /* Puts what has been learned of its costs in the cache, whenever that has grown by much. */
 void yoke_routine_keep_costs(struct yoke_routine *routine);
 
-/* The job that makes its ordinary code. */
+/* The job that makes the code that most launches need. */
 struct yoke_generation yoke_routine_generation(const struct yoke_routine *routine, const char *target);
 
 /* For core/hot.c. */

@@ -11,9 +11,10 @@
 
 #include "core/base/settings.h"
 #include "core/base/strips.h"
+#include "core/base/timeline.h"
 #include "core/base/worker.h"
 
-enum { YOKE_MODULE_ABI = 1 };
+enum { YOKE_MODULE_ABI = 2 };
 
 struct yoke_caps {
     char name[128], vendor[64];
@@ -33,10 +34,9 @@ struct yoke_caps {
     } nvidia;
     /* First guesses, which the scheduler replaces by what it measures. */
     double operations_per_ns, bytes_per_ns, link_bytes_per_ns;
-    double latency_ns;         /* From handing it a tiny piece or copy to hearing that it has ended. */
-    double least_ns;           /* What the times of a piece with no work differ by. */
-    uint64_t largest_trailing; /* Of the downloads that it can put behind its pieces; see yoke_copy. */
-    uint64_t filling_items;    /* Fewer work-items than this take as long. */
+    double latency_ns;      /* From handing it a tiny piece or copy to hearing that it has ended. */
+    double least_ns;        /* What the times of a piece with no work differ by. */
+    uint64_t filling_items; /* Fewer work-items than this take as long. */
 };
 
 /* A module puts this first in its own structure. Devices live as long as the process. */
@@ -56,6 +56,7 @@ struct yoke_work {
     bool is_shared;      /* Other members have parts of its launch, and may be keeping the cores busy. */
     bool is_brief; /* It will take only microseconds, so the end of earlier work may be noticed with its own.
                     */
+    bool is_attended;    /* A thread of the program's is likely to queue more, or to `poll`, at once. */
     float expected_ns;   /* Of a piece, or 0: for sharing out the time of several that are noticed at once. */
     struct yoke_job job; /* For the module. */
     void *scratch[4];    /* For the module. */
@@ -80,11 +81,10 @@ struct yoke_copy {
     enum yoke_direction direction;
     const struct yoke_strip *strips;
     size_t strip_count;
-    uint64_t size; /* Of all strips. */
-    uint64_t turn; /* Of the copies that are waiting, those with the lowest are needed first. */
-    bool is_vast;  /* It is part of far more than the host's caches hold. */
-    bool trails;   /* It starts only when every piece whose `launch` had returned has ended. The program is
-                      waiting for it. */
+    uint64_t size;             /* Of all strips. */
+    uint64_t turn;             /* Of the copies that are waiting, those with the lowest are needed first. */
+    bool is_vast;              /* It is part of far more than the host's caches hold. */
+    bool is_in_order;          /* The module's `orders` has agreed to it. */
     struct yoke_parcel parcel; /* For the module. */
 };
 
@@ -116,6 +116,9 @@ struct yoke_errand {
 struct yoke_services {
     __attribute__((format(printf, 2, 3))) void (*log)(enum yoke_log_level level, const char *format, ...);
     __attribute__((format(printf, 2, 3))) int (*fail)(int code, const char *format, ...);
+    /* For the report: says what the calling thread is doing, and returns what to say again afterwards. */
+    enum yoke_activity (*account)(enum yoke_activity activity);
+    void (*started)(struct yoke_device *device); /* See `warm_up`. With no lock held; it may call any hook. */
     void *(*allocate)(uint64_t size); /* Host memory, aligned like a buffer; NULL if there is none. */
     void (*release)(void *memory, uint64_t size);
     void (*enlist)(struct yoke_errand *errand); /* From `open`. */
@@ -143,7 +146,8 @@ struct yoke_module {
      * It is called on a thread of Yoke's, as is dlopen. */
     int (*open)(const struct yoke_services *services, const struct yoke_device_request *request,
                 struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]);
-    /* A hint that work is coming: begin any slow start-up, without waiting for it. May be NULL. */
+    /* Work is coming. The first call begins any slow start-up without waiting for it, and the module calls
+     * `started` when that is over, whatever came of it. Called on the program's threads. May be NULL. */
     void (*warm_up)(struct yoke_device *device);
 
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);
@@ -172,4 +176,10 @@ struct yoke_module {
     cl_int (*launch)(struct yoke_device *device, struct yoke_piece *piece);
     cl_int (*copy)(struct yoke_device *device, struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_device *device, struct yoke_fill *fill);
+    /* Whether it can take a copy, or a fill's area, in order with its pieces and its other such work, as it
+     * takes a piece. It is asked under the runtime's lock, so it must be quick. May be NULL. */
+    bool (*orders)(struct yoke_device *device, const struct yoke_copy *copy);
+    /* Ends any work that has finished, without waiting. A thread that waits for a command calls it again and
+     * again, but work has to end without that too. May be NULL. */
+    void (*poll)(struct yoke_device *device);
 };

@@ -239,6 +239,7 @@ static cl_int pull(struct yoke_store *store, struct yoke_node *to, struct yoke_n
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                          struct yoke_mover *mover) {
     const struct yoke_region *valid = &store->replicas[node->index].valid;
+    store->has_spare_on_host &= node->device != NULL;
     if (yoke_region_common_size(wanted, valid) == yoke_region_size(wanted))
         return status_of(wanted);
     struct yoke_region missing = {0};
@@ -261,6 +262,7 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
 
 static cl_int keep_only_on(struct yoke_store *store, struct yoke_node *node,
                            const struct yoke_region *written) {
+    store->has_spare_on_host &= node->device != NULL;
     bool failed = false;
     for (unsigned i = 0; written->count && i < yoke_node_count(); i++) {
         struct yoke_region *valid = &store->replicas[i].valid;
@@ -284,8 +286,9 @@ void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets) {
 }
 
 /* Whoever else still has them can be asked again. */
-void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets) {
-    struct yoke_region view = yoke_region_of(offsets);
+void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_runs offsets) {
+    struct yoke_region view = {0};
+    yoke_region_add_runs(&view, offsets);
     struct yoke_region lost = {0};
     yoke_region_add_common(&lost, &view, &store->replicas[node->index].valid);
     yoke_region_subtract(&store->replicas[node->index].valid, &view);
@@ -293,6 +296,7 @@ void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, 
         yoke_region_subtract(&lost, &store->replicas[i].valid);
     yoke_region_unite(&store->spoiled, &lost);
     yoke_region_finish(&lost);
+    yoke_region_finish(&view);
 }
 
 cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted) {

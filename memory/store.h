@@ -41,6 +41,8 @@ struct yoke_store {
     bool borrows_host_memory;
     bool stays_on_host; /* The program may use it there at any time. */
     bool has_been_mapped;
+    bool has_spare_on_host; /* The host's bytes only passed through on their way to a device. */
+    struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
     struct yoke_habits habits;
     struct yoke_region spoiled; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
@@ -103,7 +105,7 @@ uint64_t yoke_store_pitch(const struct yoke_store *store);
 /* A command that was to write these bytes has failed. */
 void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
 /* A copy that was to make these valid on `node` has failed. */
-void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_range offsets);
+void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_runs offsets);
 /* Fails if any of `wanted` is spoiled. */
 cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted);
 

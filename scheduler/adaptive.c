@@ -264,38 +264,53 @@ static void correct_by_laps(struct yoke_laps *laps, struct choices *choices) {
     }
 }
 
-static bool repeat_last_choice(struct yoke_placement *placement) {
+const struct yoke_member *yoke_last_choice(const struct yoke_placement *placement) {
+    const struct yoke_history *history = placement->launch->history;
+    bool holds = history->repeats_left && placement->members >> history->last_choice & 1 &&
+                 history->last_class == yoke_size_class(placement->launch);
+    return holds ? &yoke_machine.members[history->last_choice] : NULL;
+}
+
+void yoke_repeat_last_choice(struct yoke_placement *placement) {
     struct yoke_history *history = placement->launch->history;
-    if (!history->repeats_left || history->last_shape != placement->shape ||
-        !(placement->members >> history->last_choice & 1))
-        return false;
-    const struct yoke_node *node = yoke_machine.members[history->last_choice].node;
-    YOKE_FOR_USES (use, placement->whole)
-        if (yoke_store_missing(yoke_store_of(placement->launch, use), node, &use->needed))
-            return false;
     history->repeats_left--;
     upkeep_of(history, history->last_choice, true, 0);
     placement->why_whole = history->last_reason;
     yoke_keep_whole(placement, history->last_choice);
-    return true;
+    lap_start.history = NULL;
+}
+
+static bool lacks_bytes(const struct yoke_placement *placement, const struct yoke_member *member) {
+    YOKE_FOR_USES (use, placement->whole)
+        if (yoke_store_missing(yoke_store_of(placement->launch, use), member->node, &use->needed))
+            return true;
+    return false;
 }
 
 void yoke_place_by_cost(struct yoke_placement *placement) {
-    if (repeat_last_choice(placement)) {
-        lap_start.history = NULL;
+    const struct yoke_member *last = yoke_last_choice(placement);
+    if (last && !lacks_bytes(placement, last)) {
+        yoke_repeat_last_choice(placement);
         return;
     }
+    /* No launch waits for a member's code while a GPU has its own. */
+    yoke_members gpus = placement->members & yoke_machine.gpus;
+    yoke_members ready =
+        placement->members & (gpus & placement->launch->loaded ? placement->launch->loaded : ~0U);
     struct yoke_history *history = placement->launch->history;
     struct yoke_feeding feeding = yoke_feeding_of(placement->launch, placement->whole);
     yoke_raise_doubts(placement, feeding.is_mapped);
     struct choices choices = {.best_whole = {INFINITY, INFINITY}};
-    YOKE_FOR_MEMBERS (member, placement->members)
+    /* With nothing known, a whole launch belongs on a GPU. */
+    YOKE_FOR_MEMBERS (member, ready & (gpus && !history->is_measured ? gpus : ~0U))
         offer_whole(placement, member, &choices);
     choices.whole_count = choices.count;
     bool may_share = yoke_machine.settings->policy == YOKE_POLICY_ADAPTIVE;
     bool is_long = choices.best_whole.now_ns >= SHORTEST_SPLIT_NS;
-    yoke_members sharers = yoke_sharers(placement);
+    yoke_members sharers = yoke_sharers(placement) & ready;
     const char *why_whole = placement->why_whole;
+    if (may_share && !why_whole && yoke_is_one_member(sharers))
+        why_whole = "the other members' code was not ready";
     if (may_share && is_long && !why_whole)
         offer_splits(placement, sharers, &choices);
     if (time_lap(placement, feeding, choices.is_fed))
@@ -313,6 +328,7 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     history->weighed.ns += is_long ? history->last_ns : 0;
     history->fed[feeding.is_mapped].ns += is_long && choices.is_fed ? history->last_ns : 0;
     history->last_shape = placement->shape;
+    history->last_class = yoke_size_class(placement->launch);
     history->repeats_left = 0;
     if (chosen >= choices.whole_count) {
         history->stay = history->last_choice == SPLIT ? history->stay : 0;

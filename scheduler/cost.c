@@ -32,7 +32,7 @@ static double guess_ns(const struct yoke_launch *launch, const struct yoke_membe
                 groups * size * launch->bytes / caps->bytes_per_ns);
 }
 
-static int class_of(const struct yoke_launch *launch) {
+int yoke_size_class(const struct yoke_launch *launch) {
     int bits = ilogb((double)yoke_product(launch->block->global_size) * launch->operations + 1);
     return (int)yoke_min((uint64_t)(bits < SMALLEST_CLASS_BITS ? 0 : bits - SMALLEST_CLASS_BITS) / CLASS_BITS,
                          YOKE_SIZE_CLASSES - 1);
@@ -68,7 +68,7 @@ static double own_factor(const struct yoke_launch *launch, int size_class, unsig
 static double factor_of(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared) {
     if (!launch->history->is_measured)
         return 1;
-    int size_class = class_of(launch);
+    int size_class = yoke_size_class(launch);
     double factor = own_factor(launch, size_class, member->index, is_shared);
     yoke_members alike = yoke_machine.gpus >> member->index & 1 ? yoke_machine.gpus : ~yoke_machine.gpus;
     for (int round = 0; factor == 0 && round < 2; round++)
@@ -85,16 +85,16 @@ double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *m
 
 unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member,
                            bool is_shared) {
-    const struct yoke_pace *pace = known_pace(launch, class_of(launch), member->index, is_shared);
+    const struct yoke_pace *pace = known_pace(launch, yoke_size_class(launch), member->index, is_shared);
     return pace->is_doubted ? 0 : pace->samples;
 }
 
 void yoke_cost_doubt(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
                      bool is_bold) {
-    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+    struct yoke_pace *pace = pace_of(launch, yoke_size_class(launch), member->index, is_shared);
     double factor =
         factor_of(launch, member, is_shared) *
-        (known_pace(launch, class_of(launch), member->index, is_shared)->is_doubted ? 1 : DOUBTED);
+        (known_pace(launch, yoke_size_class(launch), member->index, is_shared)->is_doubted ? 1 : DOUBTED);
     *pace = (struct yoke_pace){(float)(is_bold ? fmin(factor, 1) : factor), .is_doubted = true};
 }
 
@@ -102,7 +102,7 @@ void yoke_cost_forgive(const struct yoke_launch *launch, const struct yoke_membe
                        const struct yoke_member *peer, bool is_cheap) {
     double factor = fmin(factor_of(launch, peer, false), factor_of(launch, peer, true));
     for (int is_shared = 0; is_shared < 2; is_shared++) {
-        struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+        struct yoke_pace *pace = pace_of(launch, yoke_size_class(launch), member->index, is_shared);
         double ratio = factor_of(launch, member, is_shared) / factor;
         if (is_cheap ? ratio > SUSPECT : ratio > OUTLANDISH && !pace->was_forgiven)
             *pace = (struct yoke_pace){(float)factor, .is_doubted = true, .was_forgiven = true};
@@ -113,7 +113,7 @@ void yoke_cost_doubt_company(const struct yoke_launch *launch, const struct yoke
                              const struct yoke_member *peer) {
     double factor = factor_of(launch, peer, false);
     if (factor_of(launch, member, true) > LUCK * factor)
-        *pace_of(launch, class_of(launch), member->index, true) =
+        *pace_of(launch, yoke_size_class(launch), member->index, true) =
             (struct yoke_pace){(float)factor, .is_doubted = true};
 }
 
@@ -123,7 +123,7 @@ double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_membe
     double guess = guess_ns(launch, member, groups);
     /* A piece that is mostly overhead shows only that its work took no longer. */
     double work = fmax((double)ns - member->device->caps.least_ns, fmin(guess, (double)ns + 1));
-    struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, is_shared);
+    struct yoke_pace *pace = pace_of(launch, yoke_size_class(launch), member->index, is_shared);
     /* A member's first slab ever is cold, and is replaced by later ones. One with next to no work would make
      * it seem able to take all the rest. */
     bool is_empty = (double)ns < YOKE_BRIEF_NS && OUTLANDISH * (double)ns < expected;
@@ -139,7 +139,7 @@ double yoke_cost_learn_piece(struct yoke_launch *launch, const struct yoke_membe
             EXCESS_MEMORY;
     pace->factor = (float)(pace->samples ? yoke_corrected(pace->factor, work / guess) : work / guess);
     /* Company makes no member faster. */
-    struct yoke_pace *alone = pace_of(launch, class_of(launch), member->index, false);
+    struct yoke_pace *alone = pace_of(launch, yoke_size_class(launch), member->index, false);
     if (alone->factor > LUCK * pace->factor && pace->samples >= FIRST_SETTLED_SAMPLE && !launch->sums_slabs)
         alone->factor = LUCK * pace->factor;
     /* A hope that has been overtaken would never be put to the test. */
@@ -155,7 +155,7 @@ static void learn_sums(struct yoke_task *task) {
     const struct yoke_launch *launch = (struct yoke_launch *)task;
     YOKE_FOR_MEMBERS (member, launch->workers) {
         struct yoke_slab_sum *sum = &launch->history->sums[member->index];
-        struct yoke_pace *pace = pace_of(launch, class_of(launch), member->index, true);
+        struct yoke_pace *pace = pace_of(launch, yoke_size_class(launch), member->index, true);
         if (sum->guessed_ns == 0)
             continue;
         double measured = sum->ns / sum->guessed_ns;
@@ -173,7 +173,7 @@ void yoke_cost_sum_slabs(struct yoke_launch *launch) {
     launch->task.learn = learn_sums;
     YOKE_FOR_MEMBERS (member, launch->members)
         launch->settled |=
-            pace_of(launch, class_of(launch), member->index, true)->samples ? 1U << member->index : 0;
+            pace_of(launch, yoke_size_class(launch), member->index, true)->samples ? 1U << member->index : 0;
 }
 
 void yoke_rhythm_note(struct yoke_rhythm *rhythm, uint64_t bytes, bool is_queued) {

@@ -17,6 +17,7 @@ void yoke_cost_sum_slabs(struct yoke_launch *launch);
 
 double yoke_run_ns(const struct yoke_launch *launch, const struct yoke_member *member, bool is_shared,
                    double groups);
+int yoke_size_class(const struct yoke_launch *launch);
 /* How often the member has been timed on launches of about this size. */
 unsigned yoke_cost_samples(const struct yoke_launch *launch, const struct yoke_member *member,
                            bool is_shared);

@@ -1,5 +1,6 @@
 #include "scheduler/graph.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
@@ -13,6 +14,8 @@ enum { WINDOW = 32 };
 /* Waking a sleeper adds up to 60 us to a wait. After this long that hardly matters, and the core is better
  * free. */
 enum { GPU_PATIENCE_NS = 5000000 };
+/* Offering the core to others would add a tenth to a shorter wait. */
+enum { UNYIELDING_NS = 30000 };
 
 /* Addresses that an unfinished step touches. */
 struct span {
@@ -41,12 +44,32 @@ static unsigned open_count; /* Those, and one that is being planned. */
 static uint64_t busy_ns, busy_since;
 static uint64_t task_count, step_count;
 static bool is_postponed;
-static _Atomic bool
-    is_gpu_bound; /* The latest work went to a GPU alone, so the cores have nothing better to do. */
+/* Set if the latest work went to a GPU alone, so that the cores have nothing better to do than watch it. */
+static struct yoke_device *_Atomic watched;
+static _Thread_local bool is_running;
 static struct yoke_bytes spans;
 
-uint64_t yoke_graph_patience_ns(void) {
-    return atomic_load_explicit(&is_gpu_bound, memory_order_relaxed) ? GPU_PATIENCE_NS : 0;
+bool yoke_graph_poll(void) {
+    struct yoke_device *device = atomic_load_explicit(&watched, memory_order_acquire);
+    /* From within a task's `done`, this thread could end steps but not go on from them. */
+    if (!device || is_running)
+        return false;
+    if (device->module->poll)
+        device->module->poll(device);
+    return true;
+}
+
+uint32_t yoke_graph_wait(struct yoke_signal *signal, uint32_t seen) {
+    for (uint64_t since = 0; signal->value == seen && yoke_graph_poll() && signal->value == seen;) {
+        uint64_t now = yoke_now_ns();
+        since = since ? since : now;
+        if (now - since > GPU_PATIENCE_NS)
+            break;
+        if (now - since > UNYIELDING_NS)
+            sched_yield();
+    }
+    uint32_t value = signal->value;
+    return value == seen ? yoke_signal_wait(signal, seen) : value;
 }
 
 void yoke_graph_lock(void) {
@@ -153,11 +176,9 @@ static void issue_locked(struct yoke_step *step) {
         end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : step->inherited);
         return;
     }
-    atomic_store_explicit(&is_gpu_bound,
-                          step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
-                              !step->work.is_shared && !step->is_pipelined,
-                          memory_order_relaxed);
-    YOKE_ACCOUNT_ISSUE(step);
+    step->work.is_attended = step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
+                             !step->work.is_shared && !step->is_pipelined;
+    atomic_store_explicit(&watched, step->work.is_attended ? step->device : NULL, memory_order_release);
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();
     cl_int status = step->issue(step);
@@ -199,7 +220,6 @@ void yoke_graph_retry(void) {
 
 /* Unlocks. Work that ends at once comes back in here: a loop, not recursion, however long the chain. */
 static void run_locked(void) {
-    static _Thread_local bool is_running;
     bool was_running = is_running;
     is_running = true;
     while (!was_running) {
@@ -265,19 +285,21 @@ static void note_cause(struct yoke_step *step, uint64_t serial) {
     }
 }
 
-static void follow(struct yoke_step *step, struct yoke_step *earlier, bool inherits) {
+/* `node` has the bytes that they share, and is NULL for a lane. */
+static void follow(struct yoke_step *step, struct yoke_step *earlier, const struct yoke_node *node,
+                   bool inherits) {
     if (yoke_trace_is_on)
         note_cause(step, earlier->serial);
-    bool trails =
-        step->may_trail && earlier->is_piece && earlier->work.is_brief && step->device == earlier->device;
-    if (trails)
-        step->copy.trails = true;
+    /* A module may read or write the host's end of a copy outside that order. */
+    bool is_on_device = !node || node->device == step->device || (step->is_piece && earlier->is_piece);
     struct yoke_follower follower = {
-        step, trails || (step->is_piece && earlier->is_piece && step->device == earlier->device), inherits};
+        step, step->is_in_order && earlier->is_in_order && step->device == earlier->device && is_on_device,
+        inherits};
     const struct yoke_bytes *known = &earlier->followers;
     struct yoke_follower *last = known->size ? (struct yoke_follower *)(known->data + known->size) - 1 : NULL;
     if (last && last->step == step)
-        last->inherits |= inherits;
+        *last = (struct yoke_follower){step, last->follows_issue && follower.follows_issue,
+                                       last->inherits || inherits};
     if ((follower.follows_issue && earlier->is_issued) || (last && last->step == step))
         return;
     yoke_bytes_append(&earlier->followers, &follower, sizeof follower);
@@ -290,7 +312,8 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier, bool inher
  * fences. */
 static bool is_harmless(const struct yoke_step *step, const struct span *span) {
     return span->step == step ||
-           (step->is_piece && span->step->task == step->task && (span->step->is_piece || !span->writes));
+           (span->step->task == step->task &&
+            (!span->node || (step->is_piece && (span->step->is_piece || !span->writes))));
 }
 
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
@@ -304,11 +327,11 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
         bool conflicts = all[i].node == node && other.begin < addresses.end && addresses.begin < other.end &&
                          (writes || all[i].writes) && !is_harmless(step, &all[i]);
         if (conflicts)
-            follow(step, all[i].step, all[i].writes && node);
+            follow(step, all[i].step, node, all[i].writes && node);
         /* Whoever would have to wait for a span that this write covers now waits for this step instead.
-         * Not so a piece's siblings, which ignore it. */
+         * Not so the steps of its own task that ignore it. */
         bool is_covered = conflicts && writes && addresses.begin <= other.begin && other.end <= addresses.end;
-        if (!is_covered || step->has_siblings)
+        if (!is_covered || step->has_siblings || (!node && !step->is_piece))
             all[kept++] = all[i];
     }
     spans.size = kept * sizeof *all;
@@ -320,7 +343,7 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
 void yoke_step_keep_lane(struct yoke_step *step) {
     uintptr_t lane = (uintptr_t)step->task->lane;
     if (lane)
-        yoke_step_touches(step, NULL, (struct yoke_range){lane, lane + 1}, step->is_piece);
+        yoke_step_touches(step, NULL, (struct yoke_range){lane, lane + 1}, true);
 }
 
 cl_int yoke_step_commit(struct yoke_step *step) {
@@ -340,6 +363,14 @@ cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, str
     step->learn = step->data.failed ? NULL : then;
     yoke_step_touches(step, node, addresses, true);
     return yoke_step_commit(step);
+}
+
+bool yoke_graph_has_long_work(const struct yoke_device *device) {
+    const struct span *all = (const struct span *)spans.data;
+    for (size_t i = 0; i < spans.size / sizeof *all; i++)
+        if (all[i].step->device == device && all[i].step->is_in_order && !all[i].step->work.is_brief)
+            return true;
+    return false;
 }
 
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces) {

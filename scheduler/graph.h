@@ -26,7 +26,7 @@ struct yoke_task {
     void (*spoil)(struct yoke_task *task); /* Likewise, when it has failed after planning a timed step. */
     bool has_timed_step;
     bool is_profiled; /* The times must be exact. */
-    const void *lane; /* If set, its pieces run after the timed steps of earlier tasks in that lane. */
+    const void *lane; /* If set, its timed steps run after those of earlier tasks in that lane. */
     uint64_t moved;   /* Bytes between memories. */
     /* For the trace: its number; the step that ended the last event it waited for; and its own last to end.
      */
@@ -42,8 +42,11 @@ void yoke_graph_add(struct yoke_task *task);
 /* Starts whatever can start. Call it with no lock held. */
 void yoke_graph_run(void);
 
-/* How much longer than usual a thread that waits for a command should spin. Needs no lock. */
-uint64_t yoke_graph_patience_ns(void);
+/* As yoke_signal_wait, for a signal that commands change. The caller sees a GPU's work end itself. No lock
+ * may be held, as it may conclude any task. */
+uint32_t yoke_graph_wait(struct yoke_signal *signal, uint32_t seen);
+/* One look of that kind. False if there is no such work. */
+bool yoke_graph_poll(void);
 
 void yoke_graph_lock(void);
 void yoke_graph_unlock(void);
@@ -73,8 +76,8 @@ struct yoke_step {
     const char *quoted_verb;                      /* Which of those it is, as JSON. */
     uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */
     bool is_pipelined;                            /* A copy that runs beside the launch that it serves. */
-    bool is_piece;                                /* Its device runs pieces in the order they are issued. */
-    bool may_trail; /* A copy that its device can put behind brief pieces, with no trip through the host. */
+    bool is_piece;
+    bool is_in_order;  /* Its device runs such steps in the order they are issued. A piece always is. */
     bool has_siblings; /* It is one of several pieces. */
     bool is_timed;     /* It is what the command is, not preparation for it. */
 
@@ -101,6 +104,9 @@ cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, str
 
 /* How many of these bytes, at most, unfinished pieces are to write; or unfinished copies. */
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces);
+
+/* Whether a step that the device took in order would have to wait for long. */
+bool yoke_graph_has_long_work(const struct yoke_device *device);
 
 /* For how long, in all, any task has been under way. */
 uint64_t yoke_graph_busy_ns(void);

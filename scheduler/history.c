@@ -13,18 +13,21 @@ enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_BOXES = 1 << 17 };
 
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, struct yoke_slice source) {
     size_t paces = 2UL * YOKE_SIZE_CLASSES * yoke_machine.member_count;
+    size_t bindings_size =
+        sizeof(struct yoke_footprint) + facts->argument_count * sizeof(struct yoke_store_use);
     struct yoke_history *history =
-        calloc(1, sizeof *history + paces * sizeof *history->paces + facts->block_size);
+        calloc(1, sizeof *history + bindings_size + paces * sizeof *history->paces + facts->block_size);
     if (!history)
         return NULL;
     history->facts = facts;
     history->source = source;
-    history->paces = (struct yoke_pace *)(history + 1);
+    history->bindings = (struct yoke_footprint *)(history + 1);
+    history->paces = (struct yoke_pace *)((char *)history->bindings + bindings_size);
     history->relevant = (unsigned char *)(history->paces + paces);
     history->last_choice = UINT_MAX;
     memset(history->relevant, 0xff, sizeof(struct yoke_launch_record));
     const struct yoke_expression *nodes = yoke_facts_at(facts, facts->nodes);
-    for (uint32_t i = 0; yoke_machine_has_choices() && i < facts->node_count; i++)
+    for (uint32_t i = 0; i < facts->node_count; i++)
         if (nodes[i].kind == YOKE_NODE_ARGUMENT)
             memset(history->relevant + nodes[i].number, 0xff, (nodes[i].bits + 7U) / 8);
     return history;
@@ -148,13 +151,7 @@ static bool find_touched(const struct yoke_launch *launch, const struct yoke_box
     uint64_t sizes[YOKE_MAX_BLOCK_SIZE];
     for (uint32_t i = 0; i < facts->argument_count; i++)
         sizes[i] = launch->bindings[i].size;
-    if (yoke_machine_has_choices())
-        return yoke_footprint_find(facts, launch->block, box, sizes, touched);
-    for (uint32_t i = 0; i < facts->argument_count; i++) {
-        uint32_t use = yoke_facts_argument(facts, i)->use;
-        yoke_region_add(use & YOKE_USE_WRITE ? &touched[i].written : &touched[i].read, 0, use ? sizes[i] : 0);
-    }
-    return true;
+    return yoke_footprint_find(facts, launch->block, box, sizes, touched);
 }
 
 static void join_writes(struct yoke_store_use *use, const struct yoke_argument_facts *argument) {

@@ -28,7 +28,7 @@ struct yoke_footprint {
 struct yoke_shape {
     struct yoke_bytes key;
     struct yoke_footprint *footprints;
-    double operations, bytes; /* Of a work-item. */
+    double operations; /* Of a work-item; 0 until they have been counted. */
     bool is_examined;
     unsigned cuttable;  /* Dimensions in which halves write disjoint bytes, as bits. */
     unsigned best_cut;  /* One of those or, if there are none, one with several groups. */
@@ -58,6 +58,9 @@ struct yoke_history {
     uint64_t boxes_held;                           /* By the footprints made since all were last dropped. */
     struct yoke_bytes key;                         /* Scratch. */
 
+    struct yoke_footprint *bindings; /* Scratch, which owns no memory. */
+    double item_bytes;               /* Of a work-item, in the latest footprint. */
+    bool has_had_footprint;
     struct yoke_pace *paces; /* By class of size, member, and whether the launch is shared. */
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
@@ -83,6 +86,7 @@ struct yoke_history {
     } weighed,  /* The sum of those for all long launches. */
         fed[2]; /* For those on data from the host, by whether it is mapped: the CPU's chances differ. */
     const struct yoke_shape *last_shape; /* Only to compare. */
+    int last_class;                      /* Of size. */
     const char *last_reason;
     unsigned repeats_left;              /* Launches that may take the last choice without weighing it. */
     float upkeep_ns[YOKE_CHOICE_COUNT]; /* By choice: what repeating it has cost in moves. */

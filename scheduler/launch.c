@@ -36,7 +36,7 @@ static cl_int try_loading(const struct yoke_placement *placement, yoke_members *
     /* One at a time, so that the last is left to fail with its own reason. */
     yoke_members unloadable = chosen & launch->history->unloadable;
     *out_unloadable = unloadable & -unloadable;
-    chosen &= ~launch->history->tried;
+    chosen &= ~launch->history->tried & ~launch->loaded;
     if (!chosen || *out_unloadable)
         return CL_SUCCESS;
     struct yoke_step *step = yoke_step_create(&launch->task, load_only);
@@ -105,10 +105,13 @@ static cl_int prepare(const struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
     cl_int status = CL_SUCCESS;
-    YOKE_FOR_USES (use, placement->whole)
-        status = status == CL_SUCCESS ? yoke_store_check(yoke_store_of(launch, use), &use->needed) : status;
-    YOKE_FOR_USES (use, placement->whole)
-        status = status == CL_SUCCESS ? yoke_store_coalesce(yoke_store_of(launch, use), &mover.base) : status;
+    YOKE_FOR_USES (use, placement->whole) {
+        struct yoke_store *store = yoke_store_of(launch, use);
+        if (status == CL_SUCCESS && !placement->is_resident)
+            status = yoke_store_check(store, &use->needed);
+        if (status == CL_SUCCESS && !placement->is_resident)
+            status = yoke_store_coalesce(store, &mover.base);
+    }
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
         struct yoke_region whole = yoke_store_whole(launch->reached[i]);
         status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
@@ -143,8 +146,7 @@ static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
         store->habits.writing.since += store->habits.writing.since < INT32_MAX;
         store->habits.reading.since +=
             placement->whole->uses[i].written.count && store->habits.reading.since < INT32_MAX;
-        if (store->size >= YOKE_PIPELINE_PART)
-            yoke_expect_new_stores_on(store->habits.home);
+        yoke_expect_new_stores_like(store);
     }
     yoke_report_launch(launch,
                        placement->why_whole ? placement->why_whole : "one member took every work-group");

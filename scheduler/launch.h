@@ -34,6 +34,7 @@ struct yoke_launch {
     const struct yoke_binding *bindings;    /* By argument. */
     uint64_t local_size;                    /* Of the arguments. */
     yoke_members members;                   /* Those that may run it. */
+    yoke_members loaded;                    /* Those that had its code when it was enqueued. */
     struct yoke_device *engine;             /* If set, a part of the one member, which runs it. */
     struct yoke_store *const *reached;      /* Those that it uses in place, through the host's pointers. */
     size_t reached_count;

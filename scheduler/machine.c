@@ -2,12 +2,14 @@
 
 #include <stdio.h>
 
+#include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/base/grant.h"
 #include "memory/copier.h"
 #include "memory/crew.h"
 #include "memory/host.h"
 #include "scheduler/report.h"
+#include "scheduler/start.h"
 #include "scheduler/trace.h"
 
 struct yoke_machine yoke_machine;
@@ -15,6 +17,8 @@ struct yoke_machine yoke_machine;
 const struct yoke_services yoke_host_services = {
     .log = yoke_log,
     .fail = yoke_fail,
+    .account = yoke_account_switch,
+    .started = yoke_member_started,
     .allocate = yoke_host_allocate,
     .release = yoke_host_release,
     .enlist = yoke_crew_enlist,

@@ -38,9 +38,9 @@ static void note_failure(struct yoke_step *step, cl_int status) {
     /* An eviction may have taken the replica since. */
     uint64_t base = step->replicated->replicas[step->destination->index].address;
     for (size_t i = 0; base && i < step->copy.strip_count; i++) {
-        struct yoke_range hull = yoke_strips_hull(&step->copy.strips[i], 1, true);
+        const struct yoke_strip *strip = &step->copy.strips[i];
         yoke_store_retract(step->replicated, step->destination,
-                           (struct yoke_range){hull.begin - base, hull.end - base});
+                           (struct yoke_runs){strip->to - base, strip->width, strip->rows, strip->to_pitch});
     }
 }
 
@@ -72,7 +72,8 @@ static void touch_strips(struct yoke_step *step, const struct yoke_node *node, b
         }
 }
 
-/* A step that writes `strips`, which it consumes, on `node`. NULL if there is no memory. */
+/* A step that writes `strips`, which it consumes, on `node`. It has yet to be put in order. NULL if there is
+ * no memory. */
 static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
                                             cl_int (*issue)(struct yoke_step *), const struct yoke_node *node,
                                             struct yoke_bytes *strips) {
@@ -98,10 +99,21 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     step->device = node->device;
     step->source = step->destination = node;
     step->quoted_verb = issue == issue_copy ? "\"copy\"" : issue == issue_fill ? "\"fill\"" : "\"merge\"";
-    touch_strips(step, node, true);
+    area->direction = YOKE_WITHIN;
+    return step;
+}
+
+/* A short copy that is in order with the device's pieces saves two trips through the host. One that has
+ * pieces to overlap would lose more. */
+static void order(struct yoke_step *step) {
+    struct yoke_device *device = step->device;
+    bool suits = device && device->module->orders && device->module->orders(device, &step->copy);
+    step->is_in_order = step->copy.is_in_order =
+        suits && (step->copy.direction == YOKE_WITHIN ||
+                  (!step->is_pipelined && !step->work.is_shared && !yoke_graph_has_long_work(device)));
+    touch_strips(step, step->destination, true);
     if (step->is_timed)
         yoke_step_keep_lane(step);
-    return step;
 }
 
 static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *to, struct yoke_node *from,
@@ -116,13 +128,12 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     step->subject = far;
     step->is_pipelined = mover->is_pipelined;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
-    step->may_trail = mover->is_awaited && copy->direction == YOKE_DOWNLOAD &&
-                      copy->size <= far->device->caps.largest_trailing;
-    copy->trails = false;
+    order(step);
     touch_strips(step, from, false);
     step->replicated = mover->base.replicated;
     step->source = from;
-    bool shows_link = (!to->device || !from->device) && !mover->is_crowded && yoke_machine_has_choices();
+    bool shows_link = (!to->device || !from->device) && !mover->is_crowded && !step->is_in_order &&
+                      yoke_machine_has_choices();
     step->learn = shows_link ? learn_link : note_failure;
     if (to != from) {
         mover->task->moved += copy->size;
@@ -166,6 +177,7 @@ cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, str
     struct yoke_step *step = create_with_strips(mover, issue_fill, node, strips);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
+    order(step);
     step->fill.pattern_size = pattern.size;
     memcpy(step->fill.pattern, pattern.data, pattern.size);
     return yoke_step_commit(step);
@@ -182,6 +194,7 @@ static cl_int merge(struct yoke_mover *base, struct yoke_node *to, struct yoke_n
     struct yoke_step *step = create_with_strips(&merger->mover, issue_merging, to, strips);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
+    order(step);
     step->merging.twin_distance = merger->how.twin_distance;
     step->merging.merge = merger->how.merge;
     step->merging.width = merger->how.width;

@@ -9,7 +9,6 @@ struct yoke_task_mover {
     struct yoke_task *task;
     bool is_timed;
     bool is_queued;    /* Nobody waits for its uploads yet, so a launch may start on their first parts. */
-    bool is_awaited;   /* The program is waiting for its downloads. */
     bool is_pipelined; /* Its copies run beside the pieces that they serve. */
     bool is_contended; /* Beside other members' pieces. */
     bool is_crowded;   /* They share the cores with other copies, and so say little about a link. */

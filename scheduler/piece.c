@@ -107,7 +107,8 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
         uint64_t base = base_of(launch, request, store);
         struct yoke_range needed = yoke_region_hull(&use->needed);
         struct yoke_range written = yoke_region_hull(&use->written);
-        yoke_step_touches(step, node, (struct yoke_range){base + needed.begin, base + needed.end}, false);
+        if (needed.begin < written.begin || needed.end > written.end)
+            yoke_step_touches(step, node, (struct yoke_range){base + needed.begin, base + needed.end}, false);
         yoke_step_touches(step, node, (struct yoke_range){base + written.begin, base + written.end}, true);
         if (status == CL_SUCCESS && !yoke_is_windowed(request->windowed, i))
             status = yoke_store_claim(store, node, &use->written);
@@ -131,7 +132,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->learn = request->is_dealt ? learn_dealt : learn;
     step->device = launch->engine ? launch->engine : member->device;
     step->subject = member;
-    step->is_piece = step->is_timed = true;
+    step->is_piece = step->is_in_order = step->is_timed = true;
     step->has_siblings = has_siblings;
     step->work.is_shared = request->is_shared;
     launch->history->running++;

@@ -99,6 +99,10 @@ static cl_int plan_slabs(const struct yoke_placement *placement, const struct yo
 }
 
 cl_int yoke_plan_parts(struct yoke_placement *placement) {
+    if (placement->is_resident)
+        return yoke_plan_piece(
+            placement->launch,
+            &(struct yoke_piece_request){placement->parts[0].member, .footprint = placement->whole});
     struct yoke_bytes twins = {0};
     cl_int status = yoke_plan_twins(placement, &twins);
     struct slabs slabs[YOKE_MAX_MEMBERS];

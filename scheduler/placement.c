@@ -1,5 +1,6 @@
 #include "scheduler/placement.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
@@ -7,6 +8,7 @@
 #include "scheduler/footprint.h"
 #include "scheduler/merge.h"
 #include "scheduler/obstacle.h"
+#include "scheduler/resident.h"
 #include "scheduler/stream.h"
 
 /* With fewer slabs than this, a dimension cannot be shared out evenly. */
@@ -205,33 +207,78 @@ static void check_room(struct yoke_placement *placement) {
             placement->members &= ~(1U << member->index);
 }
 
-static bool measure_shape(struct yoke_placement *placement) {
-    const struct yoke_launch *launch = placement->launch;
-    struct yoke_shape *shape = placement->shape;
-    if (shape->operations > 0 || !yoke_machine_has_choices())
+/* A kernel without loops does the same whatever its shape. */
+static bool count_operations(struct yoke_placement *placement, const struct yoke_box *box) {
+    struct yoke_launch *launch = placement->launch;
+    if (!yoke_machine_has_choices())
         return true;
-    shape->operations = yoke_footprint_operations(launch->facts, launch->block, &placement->whole->box);
+    struct yoke_shape *shape = placement->shape =
+        launch->facts->loop_count > 1 ? yoke_shape_of(launch) : NULL;
+    launch->operations = shape && shape->operations > 0
+                             ? shape->operations
+                             : yoke_footprint_operations(launch->facts, launch->block, box);
+    if (shape)
+        shape->operations = launch->operations;
+    return launch->operations > 0;
+}
+
+/* What cannot be bounded is a whole buffer, of which each operation touches a word at most. */
+static void count_bytes(struct yoke_launch *launch) {
+    launch->bytes = fmin(launch->history->item_bytes, 8 * launch->operations);
+}
+
+static bool stay_resident(struct yoke_placement *placement) {
+    struct yoke_launch *launch = placement->launch;
+    bool has_choice = !yoke_is_one_member(launch->members);
+    const struct yoke_member *member =
+        has_choice ? yoke_last_choice(placement) : yoke_first_member(launch->members);
+    /* The cost model takes its bytes from the latest footprint, so there has to have been one. */
+    bool is_known = launch->history->has_had_footprint || !yoke_machine_has_choices();
+    placement->whole = member && is_known && placement->members && !placement->streamers
+                           ? yoke_bindings_if_resident(launch, member)
+                           : NULL;
+    if (!placement->whole)
+        return false;
+    count_bytes(launch);
+    if (has_choice) {
+        yoke_repeat_last_choice(placement);
+    } else {
+        yoke_sharers(placement);
+        yoke_keep_whole(placement, member->index);
+    }
+    return true;
+}
+
+static bool find_footprint(struct yoke_placement *placement, const struct yoke_box *box) {
+    struct yoke_launch *launch = placement->launch;
+    if (!placement->shape)
+        placement->shape = yoke_shape_of(launch);
+    placement->whole = placement->shape ? yoke_footprint_of(launch, placement->shape, box) : NULL;
+    if (!placement->whole)
+        return false;
     uint64_t bytes = 0;
     YOKE_FOR_USES (use, placement->whole)
         bytes += yoke_region_size(&use->needed) + yoke_region_size(&use->written);
-    /* What cannot be bounded is a whole buffer, of which each operation touches a word at most. */
-    shape->bytes = (double)bytes / (double)yoke_product(launch->block->global_size);
-    shape->bytes = shape->bytes < 8 * shape->operations ? shape->bytes : 8 * shape->operations;
-    return shape->operations > 0;
+    launch->history->item_bytes = (double)bytes / (double)yoke_product(launch->block->global_size);
+    launch->history->has_had_footprint = true;
+    count_bytes(launch);
+    return true;
 }
 
 cl_int yoke_place(struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_box box = {0};
     memcpy(box.count, launch->block->group_count, sizeof box.count);
-    placement->shape = yoke_shape_of(launch);
-    placement->whole = placement->shape ? yoke_footprint_of(launch, placement->shape, &box) : NULL;
-    if (!placement->whole || !measure_shape(placement))
-        return CL_OUT_OF_HOST_MEMORY;
-    launch->operations = placement->shape->operations;
-    launch->bytes = placement->shape->bytes;
+    placement->shape = NULL;
     placement->part_count = 0;
     placement->is_dynamic = placement->passes_through = placement->lacked_memory = false;
+    if (!count_operations(placement, &box))
+        return CL_OUT_OF_HOST_MEMORY;
+    placement->is_resident = stay_resident(placement);
+    if (placement->is_resident)
+        return CL_SUCCESS;
+    if (!find_footprint(placement, &box))
+        return CL_OUT_OF_HOST_MEMORY;
     check_room(placement);
     yoke_members fitting = placement->members;
     placement->members = suitable(launch, fitting);

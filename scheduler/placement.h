@@ -8,6 +8,7 @@ struct yoke_placement {
     struct yoke_launch *launch;
     yoke_members members;   /* Those that have not been found to lack room. */
     yoke_members streamers; /* Those that can hold only a slab's bytes at a time. */
+    bool is_resident; /* It has nothing to move. Then `whole` is only its bindings, and there is no shape. */
     struct yoke_shape *shape;
     const struct yoke_footprint *whole;
 
@@ -42,3 +43,7 @@ void yoke_keep_whole(struct yoke_placement *placement, unsigned member);
 uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member);
 
 void yoke_place_by_cost(struct yoke_placement *placement);
+/* The member on which that would keep the launch without weighing it, if it has nothing to move there; or
+ * NULL. */
+const struct yoke_member *yoke_last_choice(const struct yoke_placement *placement);
+void yoke_repeat_last_choice(struct yoke_placement *placement);

@@ -5,6 +5,10 @@
 #include "core/base/arithmetic.h"
 #include "scheduler/cost.h"
 #include "scheduler/moves.h"
+#include "scheduler/start.h"
+
+/* A write to a larger one waits for its GPU to start, which takes less than a second copy would. */
+enum { LARGEST_EARLY_STORE = 512 << 20 };
 
 /* One transfer while it is planned. */
 struct planning {
@@ -39,22 +43,32 @@ static cl_int cover(struct planning *planning, const struct yoke_place *place,
                               : yoke_store_coalesce(place->store, &planning->mover.base);
 }
 
-static struct yoke_node *latest_home;
+/* Of small stores, and of large ones. */
+static struct yoke_node *_Atomic latest_homes[2];
 
-void yoke_expect_new_stores_on(struct yoke_node *node) {
-    latest_home = node;
+void yoke_expect_new_stores_like(const struct yoke_store *store) {
+    atomic_store_explicit(&latest_homes[store->size >= YOKE_PIPELINE_PART], store->habits.home,
+                          memory_order_relaxed);
+}
+
+struct yoke_node *yoke_node_for_new(yoke_members members, uint64_t size) {
+    struct yoke_node *latest =
+        atomic_load_explicit(&latest_homes[size >= YOKE_PIPELINE_PART], memory_order_relaxed);
+    YOKE_FOR_MEMBERS (member, members)
+        if (member->node == latest || yoke_is_one_member(members))
+            return member->node;
+    return members & yoke_machine.gpus ? yoke_first_member(members & yoke_machine.gpus)->node
+                                       : yoke_host_node();
 }
 
 /* Where the store's next kernel is expected to run. */
 static struct yoke_node *expected_node(const struct yoke_transfer *transfer) {
-    if (!transfer->members || transfer->to.store->stays_on_host)
-        return yoke_host_node();
-    if (yoke_is_one_member(transfer->members))
-        return yoke_first_member(transfer->members)->node;
     const struct yoke_store *store = transfer->to.store;
-    if (store->habits.home)
-        return store->habits.home;
-    return latest_home && store->size >= YOKE_PIPELINE_PART ? latest_home : yoke_host_node();
+    if (!transfer->members || store->stays_on_host)
+        return yoke_host_node();
+    return store->habits.home && !yoke_is_one_member(transfer->members)
+               ? store->habits.home
+               : yoke_node_for_new(transfer->members, store->size);
 }
 
 static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address) {
@@ -101,7 +115,6 @@ static cl_int plan_read(struct planning *planning) {
                                   yoke_node_at(i), (struct yoke_range){base, base + store->size}, true) > 0;
     }
     planning->mover.is_crowded = sources > 1;
-    planning->mover.is_awaited = !transfer->is_queued;
     planning->mover.is_vast = yoke_product(transfer->region) >= YOKE_VAST_SIZE;
     for (unsigned i = yoke_node_count(); i--;) {
         if (status == CL_SUCCESS && (strips[i].size || strips[i].failed))
@@ -178,7 +191,12 @@ static cl_int plan_write(struct planning *planning) {
     if (store->habits.is_spread && row_count(transfer) == 1 && !yoke_is_one_member(transfer->members) &&
         !store->stays_on_host)
         return plan_spread_write(planning);
-    return plan_rows(planning, if_there_is_room(store, expected_node(transfer)), yoke_host_node());
+    struct yoke_node *node = expected_node(transfer);
+    uint64_t address = 0;
+    bool stops_on_host = yoke_is_starting(node) && store->size <= LARGEST_EARLY_STORE &&
+                         yoke_store_address(store, yoke_host_node(), &address) == CL_SUCCESS;
+    return plan_rows(planning, stops_on_host ? yoke_host_node() : if_there_is_room(store, node),
+                     yoke_host_node());
 }
 
 static cl_int plan_copy(struct planning *planning) {
@@ -223,8 +241,11 @@ static cl_int plan_map(struct planning *planning) {
     store->habits.is_mapped = store->has_been_mapped = true;
     if (transfer->keeps_content)
         yoke_rhythm_note(&store->habits.reading, yoke_product(transfer->region), false);
-    cl_int status = yoke_bring_to_host(planning->mover.task, store, &planning->written,
-                                       transfer->keeps_content, transfer->writes);
+    cl_int status = transfer->keeps_content ? yoke_store_gather(store, yoke_host_node(), &planning->written,
+                                                                &planning->mover.base)
+                                            : CL_SUCCESS;
+    if (status == CL_SUCCESS)
+        status = yoke_bring_to_host(planning->mover.task, store, &planning->written, false, transfer->writes);
     struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(planning->mover.task, NULL) : NULL;
     if (!step)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;

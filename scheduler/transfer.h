@@ -39,5 +39,8 @@ cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_trans
 /* Whether a copy would write a byte that it reads. Needs no lock. */
 bool yoke_transfer_overlaps(const struct yoke_transfer *copy);
 
-/* Where a large store that no kernel has used yet is best written. */
-void yoke_expect_new_stores_on(struct yoke_node *node);
+/* Where a store that no kernel has used yet is expected to be: where others of about its size last were or,
+ * with nothing known, on a GPU. Needs no lock. */
+struct yoke_node *yoke_node_for_new(yoke_members members, uint64_t size);
+/* A kernel has just used the store. */
+void yoke_expect_new_stores_like(const struct yoke_store *store);

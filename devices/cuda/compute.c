@@ -1,4 +1,4 @@
-/* Kernels, fills and copies between devices: what each puts on the compute stream. */
+/* Kernels and fills: what each puts on the compute stream. */
 #include <string.h>
 
 #include "core/base/arithmetic.h"
@@ -68,16 +68,4 @@ static int write_fill(void *stream, struct yoke_work *work) {
 
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill) {
     return cuda_submit(device, &fill->area.work, write_fill, "filling a buffer");
-}
-
-static int write_copy(void *stream, struct yoke_work *work) {
-    const struct yoke_copy *copy = (struct yoke_copy *)work;
-    int result = NV_SUCCESS;
-    for (size_t i = 0; result == NV_SUCCESS && i < copy->strip_count; i++)
-        result = cuda_queue_strip(stream, YOKE_WITHIN, &copy->strips[i]);
-    return result;
-}
-
-cl_int cuda_copy_within(struct yoke_device *device, struct yoke_copy *copy) {
-    return cuda_submit(device, &copy->work, write_copy, "copying");
 }

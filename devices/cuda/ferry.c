@@ -64,6 +64,7 @@ static void update_room_locked(struct cuda_way *way) {
 static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot) {
     struct yoke_copy *copy = slot->copy;
     struct cuda_way *way = &ferry->ways[copy->direction];
+    cuda_staging_return(slot->memory);
     pthread_mutex_lock(&ferry->lock);
     if (!copy->work.scratch[RESULT])
         copy->work.scratch[RESULT] = yoke_pointer((unsigned)slot->result);
@@ -83,14 +84,13 @@ static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot) {
 }
 
 /* Without pinned memory the driver stages the chunk itself. */
-static bool provide_memory(struct cuda_ferry *ferry, struct cuda_slot *slot) {
-    if (!slot->memory && cuda_enter(gpu_of(ferry)) == NV_SUCCESS) {
-        if (cuda.allocate_pinned((void **)&slot->memory, CUDA_SLOT_SIZE, NV_MEMHOSTALLOC_PORTABLE) !=
-            NV_SUCCESS)
-            slot->memory = NULL;
+static char *provide_memory(struct cuda_ferry *ferry) {
+    char *memory = cuda_staging_take();
+    if (!memory && cuda_enter(gpu_of(ferry)) == NV_SUCCESS) {
+        memory = cuda_staging_provide();
         cuda_leave();
     }
-    return slot->memory;
+    return memory;
 }
 
 /* Gives the next chunk a slot, if there is one and room for it, and makes it ready for the link. */
@@ -112,8 +112,8 @@ static bool board(struct cuda_ferry *ferry, enum yoke_direction direction) {
     pthread_mutex_unlock(&ferry->lock);
     if (!slot)
         return false;
-    slot->is_staged = slot->copy->work.scratch[IS_STAGED] && provide_memory(ferry, slot);
-    if (slot->is_staged && direction == YOKE_UPLOAD) {
+    slot->memory = slot->copy->work.scratch[IS_STAGED] ? provide_memory(ferry) : NULL;
+    if (slot->memory && direction == YOKE_UPLOAD) {
         struct yoke_strip hop = cuda_hop_into(slot->memory, slot->chunk);
         yoke_strip_copy(&hop, false);
     }
@@ -134,7 +134,7 @@ static bool unload(struct cuda_ferry *ferry) {
 static int send(struct cuda_slot *slot, void *stream) {
     enum yoke_direction direction = slot->copy->direction;
     struct yoke_strip hop = slot->chunk;
-    if (slot->is_staged)
+    if (slot->memory)
         hop = (direction == YOKE_UPLOAD ? cuda_hop_out_of : cuda_hop_into)(slot->memory, hop);
     int result = slot->crossed ? NV_SUCCESS : cuda.event_create(&slot->crossed, NV_EVENT_DISABLE_TIMING);
     if (result == NV_SUCCESS)
@@ -154,7 +154,7 @@ static bool steer(struct cuda_ferry *ferry, struct cuda_way *way, int entry, str
         if (slot->result == NV_ERROR_NOT_READY)
             break;
         leave(&way->crossing);
-        if (slot->result == NV_SUCCESS && slot->is_staged && slot->copy->direction == YOKE_DOWNLOAD)
+        if (slot->result == NV_SUCCESS && slot->memory && slot->copy->direction == YOKE_DOWNLOAD)
             join_shared(ferry, &ferry->landed, slot);
         else
             join(finished, slot);
@@ -167,9 +167,10 @@ static bool steer(struct cuda_ferry *ferry, struct cuda_way *way, int entry, str
     return has_moved;
 }
 
-static enum yoke_progress pilot(struct cuda_ferry *ferry) {
-    if (ferry->has_pilot || atomic_exchange(&ferry->has_pilot, true))
-        return ferry->staged_copies ? YOKE_WAITING : YOKE_IDLE;
+static enum yoke_progress pilot(struct cuda_ferry *ferry, enum cuda_pilot own) {
+    enum cuda_pilot other = ferry->pilot;
+    if (other || !atomic_compare_exchange_strong(&ferry->pilot, &other, own))
+        return ferry->staged_copies ? YOKE_WAITING : other == CUDA_CALLER ? YOKE_DOZING : YOKE_IDLE;
     struct cuda_line finished = {0};
     int entry = cuda_enter(gpu_of(ferry));
     bool has_moved = steer(ferry, &ferry->ways[YOKE_UPLOAD], entry, &finished);
@@ -179,7 +180,7 @@ static enum yoke_progress pilot(struct cuda_ferry *ferry) {
     uint64_t now = yoke_now_ns();
     ferry->last_moved = has_moved ? now : ferry->last_moved;
     bool dozes = !ferry->staged_copies && now - ferry->last_moved > LONGEST_WATCH_NS;
-    ferry->has_pilot = false;
+    ferry->pilot = CUDA_NOBODY;
     for (struct cuda_slot *slot; (slot = leave(&finished));)
         retire(ferry, slot);
     return has_moved ? YOKE_PROGRESSED : dozes ? YOKE_DOZING : YOKE_WAITING;
@@ -192,10 +193,15 @@ static enum yoke_progress advance(struct yoke_errand *errand) {
     /* Sending for a download takes no time; and the link is seen to before a long copy into or out of a slot.
      */
     bool has_boarded = board(ferry, YOKE_DOWNLOAD);
-    enum yoke_progress progress = pilot(ferry);
+    enum yoke_progress progress = pilot(ferry, CUDA_HAND);
     bool has_copied = unload(ferry);
     has_copied |= board(ferry, YOKE_UPLOAD);
     return has_boarded || has_copied ? YOKE_PROGRESSED : progress;
+}
+
+void cuda_ferry_poll(struct cuda_gpu *gpu) {
+    if (gpu->ferry.copies && !gpu->ferry.staged_copies)
+        pilot(&gpu->ferry, CUDA_CALLER);
 }
 
 void cuda_ferry_init(struct cuda_gpu *gpu) {
@@ -238,7 +244,7 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     else
         cuda_services->rouse((unsigned)yoke_min(hands, CUDA_FLEET));
     /* The crew takes a while to wake. */
-    for (int i = 0; is_staged && i < CALLERS_CHUNKS; i++)
+    for (int i = 0; !is_only_watched && i < CALLERS_CHUNKS; i++)
         if (board(ferry, direction))
-            pilot(ferry);
+            pilot(ferry, CUDA_CALLER);
 }

@@ -1,5 +1,5 @@
-/* The CUDA module's parts. A GPU has one stream for kernels, fills and copies between devices, and others for
- * copies to and from the host. */
+/* The CUDA module's parts. A GPU has one stream for kernels, fills, copies between devices and short copies
+ * to and from the host, and others for the rest of those. */
 #pragma once
 
 #include "devices/cuda/driver.h"
@@ -11,17 +11,13 @@ extern const struct yoke_services *cuda_services;
  * the two copies of each chunk. A second stream hides the gaps between the first one's copies. */
 enum { CUDA_SLOT_SIZE = 2 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
 
-/* Far below what is handed to the crew: the caller makes the copy, and holds up later kernels meanwhile. */
-enum { CUDA_LARGEST_TRAILING = 64 << 10 };
-
-/* Carries one chunk of a copy over the link: through pinned memory of its own, unless the host's end is
+/* Carries one chunk of a copy over the link: through a staging slot, unless the host's end is
  * pinned. */
 struct cuda_slot {
-    char *memory; /* With `crossed`, an event: made at first use. */
-    void *crossed;
+    char *memory;  /* From the staging pool. NULL for a chunk that is not staged. */
+    void *crossed; /* An event, made at first use. */
     struct yoke_copy *copy;
     struct yoke_strip chunk;
-    bool is_staged;
 
     int result;
     struct cuda_slot *next;
@@ -53,7 +49,7 @@ struct cuda_ferry {
     struct yoke_errand errand;
     pthread_mutex_t lock;
     _Atomic unsigned copies, staged_copies; /* Unfinished. */
-    _Atomic bool has_pilot;
+    _Atomic enum cuda_pilot { CUDA_NOBODY, CUDA_HAND, CUDA_CALLER /* It may leave at any time. */ } pilot;
     uint64_t last_moved;     /* The pilot's. */
     struct cuda_line landed; /* Downloads that are still to be copied out of their slots. */
     struct cuda_way ways[2]; /* By yoke_direction. */
@@ -89,19 +85,17 @@ struct cuda_gpu {
     pthread_mutex_t
         stream_lock; /* Keeps work and its bracket together, and in order. It guards what follows. */
     struct cuda_bracket *spare_brackets;
-    struct yoke_job *first_unfinished, *last_unfinished;
-    struct yoke_work *unmarked; /* The last work, if no event follows it. */
+    struct yoke_job *_Atomic first_unfinished, *last_unfinished; /* The first may be glanced at without it. */
+    struct yoke_work *unmarked;                                  /* The last work, if no event follows it. */
     unsigned unmarked_count;
     bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
     struct yoke_job duty;
     struct yoke_worker watcher;
-    _Atomic uint64_t busy_until; /* Until then, more work is likely to be queued. */
-    atomic_flag is_being_reaped; /* By a thread that concludes work, in order. */
-    uint64_t last_ended;         /* That thread's. */
+    _Atomic uint64_t busy_until;            /* Until then, the program's threads are seeing to the stream. */
+    atomic_flag is_being_reaped;            /* By a thread that concludes work, in order. */
+    uint64_t last_ended, last_seen_running; /* That thread's. */
 
     void *small_stream;
-    pthread_mutex_t bounce_lock;
-    char *bounce; /* Guarded by bounce_lock. Pinned; made at first use. */
     struct cuda_ferry ferry;
 };
 
@@ -120,6 +114,12 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
 void cuda_unload(struct yoke_device *device, void *kernel);
 
 void cuda_stream_init(struct cuda_gpu *gpu);
+/* Does at start-up what the first launch would otherwise have to. In the context. */
+void cuda_stream_warm_up(struct cuda_gpu *gpu);
+void cuda_poll(struct yoke_device *device);
+/* What work on the compute stream keeps in its scratch. The second, if set, is a staging slot for cuda_land.
+ */
+enum { CUDA_BRACKET, CUDA_LANDING };
 typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 /* Takes work as a module's hook does. */
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
@@ -127,8 +127,6 @@ cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stre
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);
-
-cl_int cuda_copy_within(struct yoke_device *device, struct yoke_copy *copy);
 
 cl_int cuda_allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address);
 void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size);
@@ -142,8 +140,21 @@ int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct y
 /* The two hops of a strip that passes through `memory`: into it, and out of it. */
 struct yoke_strip cuda_hop_into(const char *memory, struct yoke_strip strip);
 struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip);
+bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy);
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy);
+/* Gives back the slot of a download, after taking its bytes to the host if it `has_arrived`. */
+void cuda_land(struct yoke_work *download, bool has_arrived);
+
+/* A thread's main function: returns the memory of the first slots, or NULL. It needs no driver. */
+void *cuda_staging_map(void *unused);
+void cuda_staging_adopt(char *slots); /* In a context. */
+/* CUDA_SLOT_SIZE bytes of pinned memory, or NULL. The second, in a context, makes more if none is idle. */
+char *cuda_staging_take(void);
+char *cuda_staging_provide(void);
+void cuda_staging_return(char *slot); /* It may be NULL. */
 
 void cuda_ferry_init(struct cuda_gpu *gpu);
+/* Sees to the link, if no bytes have to be staged. */
+void cuda_ferry_poll(struct cuda_gpu *gpu);
 /* The crew has been hired. */
 void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_staged);

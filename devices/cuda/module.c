@@ -51,6 +51,7 @@ int cuda_enter(struct cuda_gpu *gpu) {
     threads_inside++;
     int result = NV_ERROR_DEINITIALIZED;
     if (!is_exiting && !gpu->has_started) {
+        enum yoke_activity before = cuda_services->account(YOKE_IN_START_UP);
         pthread_mutex_lock(&gpu->start_lock);
         if (!gpu->has_started)
             gpu->start_result = create_context(gpu);
@@ -58,6 +59,7 @@ int cuda_enter(struct cuda_gpu *gpu) {
             gpu->base.is_lost = true;
         gpu->has_started = true;
         pthread_mutex_unlock(&gpu->start_lock);
+        cuda_services->account(before);
     }
     if (!is_exiting)
         result = gpu->start_result == NV_SUCCESS ? cuda.context_push(gpu->context) : gpu->start_result;
@@ -90,17 +92,36 @@ cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing) {
                                gpu->base.is_lost ? " is lost" : "", doing, cuda_describe(result));
 }
 
-static void *start_up(void *gpu) {
-    if (cuda_enter(gpu) == NV_SUCCESS)
+/* The staging slots are the first GPU's to make. Their pages fault in beside the context. */
+static void *start_up(void *argument) {
+    static atomic_flag has_slots = ATOMIC_FLAG_INIT;
+    struct cuda_gpu *gpu = argument;
+    enum yoke_activity before = cuda_services->account(YOKE_IN_START_UP);
+    pthread_t mapper;
+    bool maps = !atomic_flag_test_and_set(&has_slots) &&
+                yoke_thread_start("yoke-cuda-slots", cuda_staging_map, NULL, &mapper);
+    bool has_entered = cuda_enter(gpu) == NV_SUCCESS;
+    void *slots = NULL;
+    if (maps)
+        pthread_join(mapper, &slots);
+    if (has_entered) {
+        if (slots)
+            cuda_staging_adopt(slots);
+        cuda_services->hire();
+        cuda_stream_warm_up(gpu);
         cuda_leave();
+    }
+    cuda_services->account(before);
+    cuda_services->started(&gpu->base);
     return NULL;
 }
 
 static void warm_up(struct yoke_device *device) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     cuda_prepare_for_exit();
-    if (!atomic_exchange(&gpu->is_warming, true))
-        yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL);
+    if (!atomic_exchange(&gpu->is_warming, true) &&
+        !yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL))
+        cuda_services->started(device);
 }
 
 /* Keeps the first failure in `result`. */
@@ -133,9 +154,8 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
                                .vendor_id = 0x10de,
                                .vector_size = 4,
                                .cache_line_size = 128,
-                               .latency_ns = 12000,
-                               .least_ns = 5000,
-                               .largest_trailing = CUDA_LARGEST_TRAILING};
+                               .latency_ns = 10000,
+                               .least_ns = 5000};
     size_t memory = 0;
     int result = cuda.device_get(&gpu->handle, index);
     if (result == NV_SUCCESS)
@@ -246,4 +266,6 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .launch = cuda_launch,
     .copy = cuda_copy,
     .fill = cuda_fill,
+    .orders = cuda_orders,
+    .poll = cuda_poll,
 };

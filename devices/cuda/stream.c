@@ -1,6 +1,6 @@
-/* The compute stream. Callers put work on it themselves and, while they keep doing so, also see earlier work
- * end: another thread would take the driver and the commands' cache lines from them, and double the cost of a
- * launch. When they pause, a watcher thread does. */
+/* The compute stream. Callers put work on it themselves and, while they keep doing so or wait for it, also
+ * see it end: another thread would take the driver and the commands' cache lines from them, and double the
+ * cost of a launch. When they pause, a watcher thread does. */
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
@@ -13,9 +13,11 @@ enum { POLL_NS = 5000000, NAP_DIVISOR = 128, SHORTEST_NAP_NS = 15000, LONGEST_NA
 /* An event between two kernels holds up the second by microseconds, so up to this many brief ones share one.
  */
 enum { MOST_UNMARKED = 12 };
-/* Callers have paused after this long, which is less than a launch takes to end. One that has just seen work
- * end has that to conclude first. */
-enum { PAUSE_NS = 4000, CONCLUDING_NS = 15000 };
+/* Callers have paused after this long. Less would let the watcher in between two calls; more would hold up
+ * work that no thread waits for. */
+enum { PAUSE_NS = 25000 };
+
+static _Thread_local bool is_watcher;
 
 static struct yoke_work *work_of(struct yoke_job *job) {
     return job ? YOKE_OWNER(job, struct yoke_work, job) : NULL;
@@ -35,12 +37,12 @@ static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket
 }
 
 static void return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
-    struct cuda_bracket *bracket = work->scratch[0];
+    struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
     if (!bracket)
         return;
     bracket->next = gpu->spare_brackets;
     gpu->spare_brackets = bracket;
-    work->scratch[0] = NULL;
+    work->scratch[CUDA_BRACKET] = NULL;
 }
 
 /* Gives `work` a bracket. After success its events exist. */
@@ -49,7 +51,7 @@ static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     if (!bracket)
         return NV_ERROR_OUT_OF_MEMORY;
     gpu->spare_brackets = bracket->next;
-    work->scratch[0] = bracket;
+    work->scratch[CUDA_BRACKET] = bracket;
     int result = bracket->passed ? NV_SUCCESS : cuda.event_create(&bracket->passed, NV_EVENT_DISABLE_TIMING);
     if (result == NV_SUCCESS && !work->may_skip_times && !bracket->before)
         result = cuda.event_create(&bracket->before, NV_EVENT_DEFAULT);
@@ -60,9 +62,9 @@ static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
 
 /* Puts an event after `work`, which is the last on the stream. */
 static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
-    int result = work->scratch[0] ? NV_SUCCESS : take_bracket_locked(gpu, work);
+    int result = work->scratch[CUDA_BRACKET] ? NV_SUCCESS : take_bracket_locked(gpu, work);
 
-    const struct cuda_bracket *bracket = work->scratch[0];
+    const struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
     if (result == NV_SUCCESS)
         result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
     if (result != NV_SUCCESS) {
@@ -76,7 +78,7 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
 
 static struct yoke_work *first_marked_locked(const struct cuda_gpu *gpu) {
     struct yoke_job *job = gpu->first_unfinished;
-    while (job && !work_of(job)->scratch[0])
+    while (job && !work_of(job)->scratch[CUDA_BRACKET])
         job = job->next;
     return work_of(job);
 }
@@ -85,7 +87,7 @@ static struct yoke_work *first_marked_locked(const struct cuda_gpu *gpu) {
 static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, float ms) {
     pthread_mutex_lock(&gpu->stream_lock);
     struct yoke_job *job = gpu->first_unfinished;
-    gpu->first_unfinished = last->job.next;
+    atomic_store_explicit(&gpu->first_unfinished, last->job.next, memory_order_relaxed);
     last->job.next = NULL;
     return_bracket_locked(gpu, last);
     pthread_mutex_unlock(&gpu->stream_lock);
@@ -97,23 +99,26 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
     for (uint64_t now = yoke_now_ns(); job;) {
         struct yoke_work *work = work_of(job);
         job = job->next;
-        /* The GPU gives the duration. On the host's clock, the work began when it was queued or its
-         * predecessor ended. */
+        /* The GPU gives the duration. On the host's clock, the work began no sooner than it was queued or its
+         * predecessor ended, and ended no sooner than it was last seen running. */
         work->started = yoke_max(work->started, gpu->last_ended);
         double share = job ? (work->expected_ns + 1.0) / weight_left : 1;
         weight_left -= work->expected_ns + 1.0;
-        work->ended = work->started +
-                      (uint64_t)(work->may_skip_times ? share * (double)(now - work->started) : ms * 1e6);
-        work->started -= work->ended > now && work->ended - now < work->started ? work->ended - now : 0;
-        work->ended = gpu->last_ended = yoke_min(work->ended, now);
+        uint64_t ns = (uint64_t)(work->may_skip_times ? share * (double)(now - work->started) : ms * 1e6);
+        work->ended = gpu->last_ended =
+            yoke_min(yoke_max(work->started + ns, job ? 0 : gpu->last_seen_running), now);
+        work->started = work->ended - yoke_min(ns, work->ended);
+        if (work->scratch[CUDA_LANDING])
+            cuda_land(work, result == NV_SUCCESS);
         work->done(work, status);
     }
 }
 
 enum sighting { NOTHING_YET, NOTHING_YET_OF_SHARED_WORK, SOME_ENDED };
 
-/* Looks at the first event. If there is none and it `may_mark`, it puts one after the last work. */
-static enum sighting reap(struct cuda_gpu *gpu, bool may_mark) {
+/* Looks at the first event, at about `now`. If there is none and it `may_mark`, it puts one after the last
+ * work. */
+static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
     if (atomic_flag_test_and_set(&gpu->is_being_reaped))
         return NOTHING_YET;
     int result = NV_SUCCESS;
@@ -131,14 +136,26 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark) {
     pthread_mutex_unlock(&gpu->stream_lock);
     float ms = 0;
     if (last && result == NV_SUCCESS)
-        result = poll_bracket(gpu, last->scratch[0], !last->may_skip_times, &ms);
+        result = poll_bracket(gpu, last->scratch[CUDA_BRACKET], !last->may_skip_times, &ms);
     enum sighting sighting = last && last->is_shared ? NOTHING_YET_OF_SHARED_WORK : NOTHING_YET;
     if (last && result != NV_ERROR_NOT_READY) {
         conclude(gpu, last, result, ms);
         sighting = SOME_ENDED;
+    } else if (last) {
+        gpu->last_seen_running = now;
     }
     atomic_flag_clear(&gpu->is_being_reaped);
     return sighting;
+}
+
+void cuda_poll(struct yoke_device *device) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    cuda_ferry_poll(gpu);
+    if (!gpu->first_unfinished)
+        return;
+    uint64_t now = yoke_now_ns();
+    atomic_store_explicit(&gpu->busy_until, now + PAUSE_NS, memory_order_relaxed);
+    reap(gpu, true, now);
 }
 
 static bool keeps_watching(struct cuda_gpu *gpu) {
@@ -154,14 +171,15 @@ static bool keeps_watching(struct cuda_gpu *gpu) {
 static void watch(struct yoke_worker *watcher, struct yoke_job *duty) {
     (void)duty;
     struct cuda_gpu *gpu = YOKE_OWNER(watcher, struct cuda_gpu, watcher);
+    is_watcher = true;
     for (uint64_t since = yoke_now_ns();;) {
         while (yoke_now_ns() < gpu->busy_until) {
-            sched_yield();
+            yoke_nap(PAUSE_NS);
             since = yoke_now_ns();
         }
         if (!keeps_watching(gpu))
             return;
-        enum sighting sighting = reap(gpu, true);
+        enum sighting sighting = reap(gpu, true, yoke_now_ns());
         uint64_t waited = yoke_now_ns() - since;
         if (sighting == SOME_ENDED)
             since += waited;
@@ -180,12 +198,11 @@ void cuda_stream_init(struct cuda_gpu *gpu) {
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
     bool may_share = work->is_brief && work->may_skip_times;
     int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
-    work->scratch[0] = NULL;
-    work->started = yoke_now_ns();
+    work->scratch[CUDA_BRACKET] = work->scratch[CUDA_LANDING] = NULL;
     if (result == NV_SUCCESS && !work->may_skip_times)
         result = take_bracket_locked(gpu, work);
     if (result == NV_SUCCESS && !work->may_skip_times)
-        result = cuda.event_record(((struct cuda_bracket *)work->scratch[0])->before, gpu->stream);
+        result = cuda.event_record(((struct cuda_bracket *)work->scratch[CUDA_BRACKET])->before, gpu->stream);
     if (result == NV_SUCCESS)
         result = write(gpu->stream, work);
     if (result == NV_SUCCESS && may_share && gpu->first_unfinished && gpu->unmarked_count < MOST_UNMARKED) {
@@ -197,14 +214,33 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     if (result != NV_SUCCESS) {
         return_bracket_locked(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
+        cuda_staging_return(work->scratch[CUDA_LANDING]);
         return result;
     }
     work->job.next = NULL;
-    *(gpu->first_unfinished ? &gpu->last_unfinished->next : &gpu->first_unfinished) = &work->job;
+    if (gpu->first_unfinished)
+        gpu->last_unfinished->next = &work->job;
+    else
+        atomic_store_explicit(&gpu->first_unfinished, &work->job, memory_order_relaxed);
     gpu->last_unfinished = &work->job;
     if (!gpu->is_watched)
         gpu->is_watched = yoke_worker_post(&gpu->watcher, &gpu->duty);
     return result;
+}
+
+/* The first use of a stream, and of each kind of event, costs several launches. A failure shows again in real
+ * work. */
+void cuda_stream_warm_up(struct cuda_gpu *gpu) {
+    yoke_worker_start(&gpu->watcher);
+    struct yoke_work work = {0};
+    pthread_mutex_lock(&gpu->stream_lock);
+    if (take_bracket_locked(gpu, &work) == NV_SUCCESS) {
+        const struct cuda_bracket *bracket = work.scratch[CUDA_BRACKET];
+        cuda.event_record(bracket->before, gpu->stream);
+        cuda.event_record(bracket->after, gpu->stream);
+    }
+    return_bracket_locked(gpu, &work);
+    pthread_mutex_unlock(&gpu->stream_lock);
 }
 
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
@@ -214,16 +250,16 @@ cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stre
     if (result != NV_SUCCESS)
         return cuda_status(gpu, result, doing);
     pthread_mutex_lock(&gpu->stream_lock);
-    atomic_store_explicit(&gpu->busy_until, UINT64_MAX, memory_order_relaxed);
+    uint64_t now = work->started = yoke_now_ns();
+    atomic_store_explicit(&gpu->busy_until, work->is_attended && !is_watcher ? now + PAUSE_NS : 0,
+                          memory_order_relaxed);
     result = submit_locked(gpu, work, write);
     /* Half way to the next event, the last has probably been passed. */
     bool reaps = gpu->unmarked_count == MOST_UNMARKED / 2 || gpu->unmarked_count == MOST_UNMARKED;
     reaps = reaps && first_marked_locked(gpu);
-    atomic_store_explicit(&gpu->busy_until, yoke_now_ns() + (reaps ? CONCLUDING_NS : PAUSE_NS),
-                          memory_order_relaxed);
     pthread_mutex_unlock(&gpu->stream_lock);
     cuda_leave();
     if (reaps)
-        reap(gpu, false);
+        reap(gpu, false, now);
     return cuda_status(gpu, result, doing);
 }

@@ -7,6 +7,10 @@
  * the crew is awake, and only those below the second are not worth handing over. */
 enum { SMALLEST_HANDED_OVER = 2 << 20, BOUNCE_SIZE = 384 << 10 };
 
+/* A copy on the compute stream holds up kernels, so it is brief. The driver takes pageable bytes without
+ * waiting for the stream only up to the second. */
+enum { LARGEST_ORDERED = 2 << 20, LARGEST_ORDERED_PAGEABLE = 64 << 10 };
+
 static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch) {
     if (is_device)
         return (struct cuda_plane){.memory_type = NV_MEMORYTYPE_UNIFIED, .device = address, .pitch = pitch};
@@ -48,41 +52,54 @@ struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip) {
     return strip;
 }
 
-/* With `bounce`, downloads arrive there, one after another. */
-static int copy_and_wait(const struct cuda_gpu *gpu, const struct yoke_copy *copy, const char *bounce) {
+/* The driver's own way down to pageable memory takes half as long again as one through a slot, and waits. */
+static int write_copy(void *stream, struct yoke_work *work) {
+    const struct yoke_copy *copy = (struct yoke_copy *)work;
+    bool bounces = copy->direction == YOKE_DOWNLOAD && copy->size <= BOUNCE_SIZE && !cuda_is_pinned(copy);
+    const char *landing = work->scratch[CUDA_LANDING] = bounces ? cuda_staging_provide() : NULL;
     int result = NV_SUCCESS;
-    void *stream = copy->trails ? gpu->stream : gpu->small_stream;
     for (const struct yoke_strip *strip = copy->strips;
          result == NV_SUCCESS && strip < copy->strips + copy->strip_count; strip++) {
-        struct yoke_strip hop = bounce ? cuda_hop_into(bounce, *strip) : *strip;
+        struct yoke_strip hop = landing ? cuda_hop_into(landing, *strip) : *strip;
         result = cuda_queue_strip(stream, copy->direction, &hop);
-        bounce = bounce ? bounce + strip->width * strip->rows : NULL;
+        landing = landing ? landing + strip->width * strip->rows : NULL;
     }
-    int finished = cuda.stream_wait(stream);
-    return result != NV_SUCCESS ? result : finished;
+    return result;
 }
 
-/* The driver's own way down to pageable memory takes half as long again. */
-static int download_small(struct cuda_gpu *gpu, const struct yoke_copy *copy) {
-    pthread_mutex_lock(&gpu->bounce_lock);
-    if (!gpu->bounce &&
-        cuda.allocate_pinned((void **)&gpu->bounce, BOUNCE_SIZE, NV_MEMHOSTALLOC_PORTABLE) != NV_SUCCESS)
-        gpu->bounce = NULL;
-    int result = copy_and_wait(gpu, copy, gpu->bounce);
-    const char *next = gpu->bounce;
-    for (size_t i = 0; next && result == NV_SUCCESS && i < copy->strip_count; i++) {
+void cuda_land(struct yoke_work *download, bool has_arrived) {
+    const struct yoke_copy *copy = (struct yoke_copy *)download;
+    const char *next = download->scratch[CUDA_LANDING];
+    for (size_t i = 0; next && has_arrived && i < copy->strip_count; i++) {
         struct yoke_strip hop = cuda_hop_out_of(next, copy->strips[i]);
         yoke_strip_copy(&hop, false);
         next += hop.width * hop.rows;
     }
-    pthread_mutex_unlock(&gpu->bounce_lock);
+    cuda_staging_return(download->scratch[CUDA_LANDING]);
+}
+
+static int copy_and_wait(struct cuda_gpu *gpu, struct yoke_copy *copy) {
+    int result = cuda_enter(gpu);
+    if (result != NV_SUCCESS)
+        return result;
+    result = write_copy(gpu->small_stream, &copy->work);
+    int finished = cuda.stream_wait(gpu->small_stream);
+    cuda_leave();
+    result = result == NV_SUCCESS ? finished : result;
+    cuda_land(&copy->work, result == NV_SUCCESS);
     return result;
+}
+
+bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy) {
+    (void)device;
+    return copy->direction == YOKE_WITHIN || copy->size <= LARGEST_ORDERED_PAGEABLE ||
+           (copy->size <= LARGEST_ORDERED && cuda_is_pinned(copy));
 }
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    if (copy->direction == YOKE_WITHIN)
-        return cuda_copy_within(device, copy);
+    if (copy->direction == YOKE_WITHIN || copy->is_in_order)
+        return cuda_submit(device, &copy->work, write_copy, "copying");
     bool is_pinned = cuda_is_pinned(copy);
     /* In a shared launch the caller may be a CPU member, with work of its own. */
     bool is_eager = is_pinned ? copy->work.is_shared : copy->is_vast;
@@ -91,12 +108,7 @@ cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
         return CL_SUCCESS;
     }
     copy->work.started = yoke_now_ns();
-    int result = cuda_enter(gpu);
-    if (result == NV_SUCCESS) {
-        bool bounces = copy->direction == YOKE_DOWNLOAD && !is_pinned && copy->size <= BOUNCE_SIZE;
-        result = bounces ? download_small(gpu, copy) : copy_and_wait(gpu, copy, NULL);
-        cuda_leave();
-    }
+    int result = copy_and_wait(gpu, copy);
     copy->work.ended = yoke_now_ns();
     copy->work.done(&copy->work, cuda_status(gpu, result, "copying"));
     return CL_SUCCESS;

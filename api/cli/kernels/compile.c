@@ -120,7 +120,9 @@ static void warm(const struct options *options, struct yoke_routine *routine) {
     YOKE_FOR_MEMBERS (member, options->target_count ? 0 : ~0U) {
         void *kernel = NULL;
         if (suits(routine, member->device->caps.target) &&
-            yoke_routine_code(routine, member, 0, 1, &kernel) != CL_SUCCESS)
+            yoke_routine_code(routine, member,
+                              yoke_routine_generation(routine, member->device->caps.target).variant, 1,
+                              &kernel) != CL_SUCCESS)
             error(EXIT_FAILURE, 0, "cannot compile %s for %s", name_of(routine), member->name);
     }
 }
