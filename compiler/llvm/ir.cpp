@@ -102,12 +102,11 @@ void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
     builder.SetInsertPoint(after);
 }
 
-template <typename Unit> static void runOn(Unit &unit, StringRef pipeline, TargetMachine *machine) {
+template <typename Unit> static void runOn(Unit &unit, StringRef pipeline, PassBuilder &builder) {
     LoopAnalysisManager loops;
     FunctionAnalysisManager functions;
     CGSCCAnalysisManager components;
     ModuleAnalysisManager modules;
-    PassBuilder builder(machine);
     builder.registerModuleAnalyses(modules);
     builder.registerCGSCCAnalyses(components);
     builder.registerFunctionAnalyses(functions);
@@ -123,11 +122,17 @@ template <typename Unit> static void runOn(Unit &unit, StringRef pipeline, Targe
 }
 
 void runPasses(Module &module, StringRef pipeline, TargetMachine *machine) {
-    runOn(module, pipeline, machine);
+    PassBuilder builder(machine);
+    runOn(module, pipeline, builder);
+}
+
+void runPasses(Module &module, StringRef pipeline, PassBuilder &builder) {
+    runOn(module, pipeline, builder);
 }
 
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
-    runOn(function, pipeline, machine);
+    PassBuilder builder(machine);
+    runOn(function, pipeline, builder);
 }
 
 Error verify(const Module &module, StringRef stage) {

@@ -1,10 +1,15 @@
 // The portable IR: its conventions, and the few operations on it that every stage needs.
 //
-// A kernel's portable IR is a module with one defined function. Everything is inlined into it but the
-// primitives of compiler/builtins/all.cl. Its address spaces are NVPTX's, which x86 ignores.
+// A kernel's portable IR is a module whose first defined function is the kernel. Everything is inlined into
+// it but the primitives and rare functions of compiler/builtins/all.cl. Its address spaces are NVPTX's, which
+// x86 ignores.
 #pragma once
 
 #include "compiler/llvm/llvm.h"
+
+namespace llvm {
+class PassBuilder;
+}
 
 namespace yoke {
 
@@ -60,6 +65,7 @@ void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
 
 // `pipeline` is in the syntax of opt's -passes.
 void runPasses(Module &module, StringRef pipeline, TargetMachine *machine = nullptr);
+void runPasses(Module &module, StringRef pipeline, PassBuilder &builder);
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine);
 Error verify(const Module &module, StringRef stage);
 

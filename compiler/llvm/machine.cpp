@@ -7,16 +7,16 @@
 
 namespace yoke {
 
-std::unique_ptr<TargetMachine> createMachine(const Generation &job, StringRef triple, StringRef processor) {
+std::unique_ptr<TargetMachine> createMachine(Module &module, StringRef triple, StringRef processor,
+                                             StringRef features) {
     std::string complaint;
     const Target *target = TargetRegistry::lookupTarget(Triple(triple), complaint);
     TargetOptions options;
     options.AllowFPOpFusion = FPOpFusion::Strict;
-    std::unique_ptr<TargetMachine> machine(
-        target->createTargetMachine(Triple(triple), processor, job.features, options, Reloc::PIC_,
-                                    std::nullopt, CodeGenOptLevel::Default));
-    job.module.setTargetTriple(machine->getTargetTriple());
-    job.module.setDataLayout(machine->createDataLayout());
+    std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
+        Triple(triple), processor, features, options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::Default));
+    module.setTargetTriple(machine->getTargetTriple());
+    module.setDataLayout(machine->createDataLayout());
     return machine;
 }
 

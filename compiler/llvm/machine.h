@@ -27,8 +27,9 @@ struct Generation {
 Expected<std::string> generateCpu(const Generation &job);
 Expected<std::string> generatePtx(const Generation &job);
 
-// Also makes the job's module one for this machine.
-std::unique_ptr<TargetMachine> createMachine(const Generation &job, StringRef triple, StringRef processor);
+// Also makes the module one for this machine.
+std::unique_ptr<TargetMachine> createMachine(Module &module, StringRef triple, StringRef processor,
+                                             StringRef features);
 Expected<std::string> emitCode(Module &module, TargetMachine &machine, CodeGenFileType type);
 
 } // namespace yoke

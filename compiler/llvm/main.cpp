@@ -172,7 +172,7 @@ void answerGenerate(Request &request, Reply &reply) {
 
 void initialiseTargets() {
     // Only PTX has its loops unrolled in part. Four at a time hides the latency of a long body, and leaves a
-    // short remainder where work-items loop only a few times.
+    // short remainder where work-items loop only a few times. ptx/batches.cpp goes further for short bodies.
     const char *options[] = {"yoke-compiler", "-unroll-max-count=4", "-unroll-partial-threshold=300"};
     cl::ParseCommandLineOptions(std::size(options), options);
     LLVMInitializeX86TargetInfo();

@@ -189,8 +189,60 @@ TEST(printf_is_flushed_when_the_command_completes) {
     assert_string_equal(text, "-3 0xfd  1.50 1.000000,-2.000000 1,-2,3 low c 1099511627776%\n");
 }
 
+/* A GPU runs these loops in batches, unless their accesses are volatile. */
+TEST(loops_give_the_same_however_they_load) {
+    enum { ITEMS = 64, ROW = 1024 };
+    static const char source[] =
+        SOURCE(kernel void k(ACCESS global uint * a, ACCESS global const uint *b, int n, int step) {
+            uint i = get_global_id(0), sum = 0;
+            ACCESS global uint *row = a + i * 1024;
+            for (int k = 0; k < n; k++)
+                sum = sum * 3 + b[i * n + k];
+            for (uint k = 0; k < n; k++)
+                sum = sum * 3 + ((ACCESS global const uchar *)b)[i * 256 + k];
+            for (size_t k = 0; k < n; k++)
+                sum = sum * 3 + ((ACCESS global const short *)b)[i * 256 + k] +
+                      ((ACCESS global const ulong *)b)[k] / 2;
+            for (int k = n; k > 0; k--)
+                sum = sum * 3 + b[i + k];
+            for (int k = i % 5; k < n * 3; k += step + 1)
+                sum = sum * 3 + b[k];
+            for (int k = 0; k < n; k++)
+                sum = sum * 3 + b[(uchar)(i + k + 150)];
+            for (int k = 0; k < n; k++)
+                row[k * step] = row[k * step] * 5 + b[k];
+            for (int k = 0; k < n; k++)
+                row[k] = row[k + 1] * 7 + 1;
+            for (int k = 0; k < n; k++)
+                row[k + 3] = row[k] * 9 + 1;
+            for (int k = 0; k < n; k++)
+                if (b[i + k] & 256)
+                    row[k + 512] = sum += k;
+            row[1023] = sum;
+        });
+    static const int shapes[][2] = {{7, 1}, {31, 1}, {32, 0}, {33, 1}, {64, 2}, {100, 0}, {131, 3}};
+    static cl_uint start[ITEMS * ROW], results[2][ITEMS * ROW];
+    uint64_t seed = 5;
+    for (size_t i = 0; i < YOKE_COUNT(start); i++)
+        start[i] = (cl_uint)yoke_random(&seed);
+    cl_kernel kernels[] = {build_kernel(source, "-DACCESS="), build_kernel(source, "-DACCESS=volatile")};
+    cl_mem b = buffer_of(sizeof start, start);
+    for (size_t shape = 0; shape < YOKE_COUNT(shapes); shape++) {
+        for (int i = 0; i < 2; i++) {
+            cl_mem a = buffer_of(sizeof start, start);
+            SET_ARGS(kernels[i], ARG(a), ARG(b), ARG(shapes[shape][0]), ARG(shapes[shape][1]));
+            launch(kernels[i], ITEMS, ITEMS);
+            take_content(a, sizeof start, results[i]);
+        }
+        assert_memory_equal(results[0], results[1], sizeof start);
+    }
+    OK(clReleaseMemObject(b));
+    for (int i = 0; i < 2; i++)
+        OK(clReleaseKernel(kernels[i]));
+}
+
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
       CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
       CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
-      CASE(printf_is_flushed_when_the_command_completes))
+      CASE(printf_is_flushed_when_the_command_completes), CASE(loops_give_the_same_however_they_load))

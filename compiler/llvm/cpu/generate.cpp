@@ -195,7 +195,8 @@ Expected<std::string> generateCpu(const Generation &job) {
     if (job.facts.traits & YOKE_TRAIT_INLINE_PTX)
         return failure("it has inline PTX, which only an NVIDIA GPU can run");
     LocalLayout locals = layOutLocals(job.module);
-    std::unique_ptr<TargetMachine> machine = createMachine(job, "x86_64-unknown-linux-gnu", job.processor);
+    std::unique_ptr<TargetMachine> machine =
+        createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;

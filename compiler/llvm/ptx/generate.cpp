@@ -10,6 +10,7 @@
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
 #include "compiler/llvm/ptx/arithmetic.h"
+#include "compiler/llvm/ptx/loops.h"
 
 namespace yoke {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
 
 // PTX for an older card runs on a newer one, so a card that LLVM does not know gets the nearest below it.
-std::string nearestProcessor(StringRef wanted) {
+unsigned nearestCapability(StringRef wanted) {
     std::string complaint;
     std::unique_ptr<MCSubtargetInfo> known(TargetRegistry::lookupTarget(Triple(triple), complaint)
                                                ->createMCSubtargetInfo(Triple(triple), "", ""));
@@ -25,7 +26,7 @@ std::string nearestProcessor(StringRef wanted) {
     wanted.substr(strlen("sm_")).getAsInteger(10, capability);
     while (capability > 50 && !known->isCPUStringValid("sm_" + utostr(capability)))
         capability--;
-    return "sm_" + utostr(capability);
+    return capability;
 }
 
 class QueryLowering {
@@ -156,7 +157,10 @@ Value *onWarp(CallInst *call, LaneOperation operation) {
 } // namespace
 
 Expected<std::string> generatePtx(const Generation &job) {
-    std::unique_ptr<TargetMachine> machine = createMachine(job, triple, nearestProcessor(job.processor));
+    unsigned capability = nearestCapability(job.processor);
+    // LLVM writes the oldest PTX that knows the card, which before Turing lacks a warp's votes.
+    std::unique_ptr<TargetMachine> machine = createMachine(job.module, triple, "sm_" + utostr(capability),
+                                                           capability < 75 ? "+ptx63" : job.features);
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
@@ -201,7 +205,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     foldKnownWords(entry, entry.getArg(0), job);
     useFastDivision(entry);
     keepMultiplyAdds(entry);
-    runPasses(job.module, "default<O3>,function(scalarizer)", machine.get());
+    optimiseForGpu(job, *machine);
     if (!job.exactMaths)
         useRelaxedDivision(entry);
     hideConstants(entry);
