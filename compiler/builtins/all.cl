@@ -24,6 +24,10 @@ uint __yoke_lanes_shuffle(uint lanes, uint value, uint lane);
 local void *__yoke_scratch_word(void);  /* 8 bytes for the group. */
 local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. */
 
+/* A function called shared_* depends on its arguments alone, and calls with the same ones are made once.
+ * So does one called rare_*, which a GPU calls rather than inlines: each copy is slow for its driver to
+ * compile. */
+
 #include "dot.cl"
 #include "generic.cl"
 #include "image.cl"
@@ -32,5 +36,6 @@ local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. *
 #include "work_group.cl"
 #include "work_item.cl"
 
-/* After what it shares with the work-group functions. */
+/* After what they share with maths.cl and the work-group functions. */
+#include "doubles.cl"
 #include "sub_group.cl"

@@ -122,17 +122,3 @@ GAMMA(3, xy, z)
 GAMMA(4, lo, hi)
 GAMMA(8, lo, hi)
 GAMMA(16, lo, hi)
-
-/* Rounding away from zero loses numbers below the least half. `least` is that half on the side that it rounds
- * to. */
-#define STORE(n, space, type, prefix, rounding, least)                                                       \
-    BUILTIN void __libclc_##prefix##n##rounding(type##n, size_t, space half *);                              \
-    BUILTIN void prefix##n##rounding(type##n x, size_t index, space half *to) {                              \
-        __libclc_##prefix##n##rounding(x / least > 0 && fabs(x) < 0x1p-24f ? (type##n)least : x, index, to); \
-    }
-#define STORES(type, prefix)                                                                                 \
-    SPACES(STORE, type, prefix, _rtp, 0x1p-24f) SPACES(STORE, type, prefix, _rtn, -0x1p-24f)
-STORES(float, vstore_half)
-STORES(float, vstorea_half)
-STORES(double, vstore_half)
-STORES(double, vstorea_half)

@@ -3,7 +3,6 @@
  * that does not use its own approximations gives the same bits. The coefficients are minimax fits of the
  * relative error. */
 
-/* Not libclc's fma: most kernels then never load libclc. */
 #define FMA __builtin_fmaf
 
 /* Adding this rounds a small number to an integer, which the sum's low bits then hold. */
@@ -27,8 +26,9 @@ struct reduced {
     float rest;
 };
 
-/* Multiplies by just those 96 bits of 2/pi that decide the fraction of a turn. */
-static struct reduced reduce_large(float x) {
+/* Multiplies by just those 96 bits of 2/pi that decide the fraction of a turn. Gives the bits of a reduced
+ * angle. */
+static uint2 rare_reduce(float x) {
     static constant uint two_over_pi[] = {0,          0xa2f9836e, 0x4e441529, 0xfc2757d1,
                                           0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
     uint position = (as_uint(x) >> 23 & 0xff) - 120;
@@ -40,8 +40,8 @@ static struct reduced reduce_large(float x) {
     ulong turns = (mantissa * high << 32) + mantissa * middle + (mantissa * low >> 32);
     turns = x < 0 ? -turns : turns;
     ulong quarters = (turns + (1UL << 61)) >> 62;
-    return (struct reduced){quarters,
-                            (float)((long)(turns - (quarters << 62)) * (M_PI_2 * 0x1p-62)) + (x - x)};
+    return (uint2)(quarters,
+                   as_uint((float)((long)(turns - (quarters << 62)) * (M_PI_2 * 0x1p-62)) + (x - x)));
 }
 
 static struct reduced reduce(float x) {
@@ -50,30 +50,32 @@ static struct reduced reduce(float x) {
     struct reduced angle = {
         as_uint(shifted),
         FMA(quarters, 0x1.ee59dap-50f, FMA(quarters, 0x1.777a5cp-25f, FMA(quarters, -0x1.921fb6p+0f, x)))};
-    if (__builtin_expect(__builtin_fabsf(x) >= 0x1p16f, 0))
-        angle = reduce_large(x);
+    if (__builtin_expect(__builtin_fabsf(x) >= 0x1p16f, 0)) {
+        uint2 bits = rare_reduce(x);
+        angle = (struct reduced){bits.x, as_float(bits.y)};
+    }
     return angle;
 }
 
-static float sine_of(struct reduced angle) {
+static float2 shared_sine_and_cosine(float x) {
+    struct reduced angle = reduce(x);
     float square = angle.rest * angle.rest;
     float sine = FMA(polynomial3(square, -0x1.555544p-3f, 0x1.1106fcp-7f, -0x1.992c06p-13f) * square,
                      angle.rest, angle.rest);
     float cosine =
         FMA(polynomial4(square, -0x1.000000p-1f, 0x1.55553cp-5f, -0x1.6c07ecp-10f, 0x1.9910f8p-16f), square,
             1.0f);
-    return as_float(as_uint(angle.quarters & 1 ? cosine : sine) ^ (angle.quarters & 2) << 30);
+    return (float2)(as_float(as_uint(angle.quarters & 1 ? cosine : sine) ^ (angle.quarters & 2) << 30),
+                    as_float(as_uint(angle.quarters & 1 ? sine : cosine) ^ (angle.quarters + 1 & 2) << 30));
 }
 
 BUILTIN float sin(float x) {
-    float sine = sine_of(reduce(x));
+    float sine = shared_sine_and_cosine(x).x;
     return x == 0 ? x : sine;
 }
 
 BUILTIN float cos(float x) {
-    struct reduced angle = reduce(x);
-    angle.quarters++;
-    return sine_of(angle);
+    return shared_sine_and_cosine(x).y;
 }
 
 /* e^rest * 2^n, where `shifted` is n + ROUNDER. Scaling in two steps rounds once, also into the denormals. */

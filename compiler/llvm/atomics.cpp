@@ -3,6 +3,7 @@
 // Needs: a declaration under its portable name. Leaves: a definition to be inlined.
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
+#include "compiler/llvm/signature.h"
 
 namespace yoke {
 namespace {
@@ -155,11 +156,8 @@ private:
 } // namespace
 
 bool defineAtomic(Function &declaration) {
-    StringRef mangled = declaration.getName();
-    size_t length = 0;
-    if (!mangled.consume_front("_Z") || mangled.consumeInteger(10, length))
-        return false;
-    StringRef name = mangled.take_front(length);
+    Signature parsed(declaration);
+    StringRef name = parsed.name;
     if (is_contained({"mem_fence", "read_mem_fence", "write_mem_fence", "atomic_work_item_fence"}, name)) {
         AtomicBuilder(declaration, name, false).defineFence();
         return true;
@@ -168,7 +166,7 @@ bool defineAtomic(Function &declaration) {
         return false;
 
     // What the pointer points at is the first lower-case letter after its qualifiers.
-    StringRef signature = mangled.substr(length);
+    StringRef signature = parsed.parameters;
     if (signature.contains("_Atomic"))
         signature = signature.split("_Atomic").second;
     StringRef pointee = signature.drop_until(isLower);

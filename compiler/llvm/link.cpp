@@ -10,6 +10,7 @@
 
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/importer.h"
+#include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/origin.h"
 #include "compiler/llvm/passes.h"
@@ -20,6 +21,8 @@ extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_e
 namespace yoke {
 
 constexpr StringLiteral userPrefix = "user.";
+// Of the built-ins' functions that compiler/builtins/all.cl calls so.
+constexpr StringLiteral sharedPrefix = "builtin.shared_", rarePrefix = "builtin.rare_";
 
 static StringRef between(const char *begin, const char *end) {
     return {begin, static_cast<size_t>(end - begin)};
@@ -62,7 +65,8 @@ Error ProgramLinker::resolveBuiltins(Module &module) {
     for (Function &function : module) {
         StringRef name = function.getName();
         if (!function.isDeclaration() || function.isIntrinsic() || defineAtomic(function) ||
-            defineHelper(function) || name.starts_with(primitivePrefix) || name == "printf")
+            defineConversion(function) || defineOperation(function) || defineHelper(function) ||
+            name.starts_with(primitivePrefix) || name == "printf")
             continue;
         size_t index = 0;
         while (index < libraries.size() && !find(libraries[index], name))
@@ -98,7 +102,8 @@ static void declarePrimitives(Module &module) {
         if (!function.isDeclaration() || !function.getName().starts_with(primitivePrefix))
             continue;
         bool isPure =
-            is_contained({queryName, spaceName, approximatesName, approximateName}, function.getName());
+            is_contained({queryName, spaceName, approximatesName, approximateName}, function.getName()) ||
+            function.getName().starts_with(instructionPrefix);
         if (isPure)
             function.setDoesNotAccessMemory();
         for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn,
@@ -125,24 +130,43 @@ static void seeThroughVolatileConstants(Function &function) {
 }
 
 static void inlineEverything(Function &kernel) {
-    for (Function &function : *kernel.getParent()) {
+    Module &module = *kernel.getParent();
+    std::vector<std::string> shared;
+    for (Function &function : module) {
         if (function.isDeclaration())
             continue;
         pinArithmetic(function);
         seeThroughVolatileConstants(function);
-        function.setConvergent();
         function.setDoesNotThrow();
         // Otherwise the optimiser would know `exit` or `sqrtf` by name, and call them for patterns it sees.
         function.addFnAttr("no-builtins");
-        if (&function != &kernel) {
+        if (&function != &kernel)
             function.setLinkage(GlobalValue::InternalLinkage);
-            function.addFnAttr(Attribute::AlwaysInline);
+        if (function.getName().starts_with(rarePrefix)) {
+            function.setDoesNotAccessMemory();
+            function.setWillReturn();
+            function.addFnAttr(Attribute::NoInline);
+            continue;
         }
+        if (function.getName().starts_with(sharedPrefix)) {
+            function.setDoesNotAccessMemory();
+            shared.push_back(function.getName().str());
+            continue;
+        }
+        function.setConvergent();
+        if (&function != &kernel)
+            function.addFnAttr(Attribute::AlwaysInline);
     }
     // No more than tidying: each target optimises once it has said what ids are.
-    runPasses(*kernel.getParent(),
-              "function(lower-expect,sroa,instsimplify,simplifycfg),always-inline,globaldce,"
-              "function(sroa,early-cse,instsimplify,simplifycfg,adce),globaldce");
+    std::string inlining =
+        "always-inline,globaldce,function(sroa,early-cse,instsimplify,simplifycfg,adce),globaldce";
+    runPasses(module, "function(lower-expect,sroa,instsimplify,simplifycfg)," + inlining);
+    // Once their branches were in the kernel, equal calls could no longer be told.
+    for (const std::string &name : shared)
+        if (Function *function = module.getFunction(name))
+            function->addFnAttr(Attribute::AlwaysInline);
+    if (!shared.empty())
+        runPasses(module, inlining);
 }
 
 // `restrict` speaks for one work-item. Where they synchronise, others write through the same argument.

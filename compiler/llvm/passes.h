@@ -7,6 +7,10 @@ namespace yoke {
 
 // Gives a body to `declaration` if it is an atomic operation or a fence.
 bool defineAtomic(Function &declaration);
+// The same if it converts numbers, or loads or stores halves.
+bool defineConversion(Function &declaration);
+// The same if it is arithmetic that takes an instruction or a few.
+bool defineOperation(Function &declaration);
 // The same if it is one of the helpers that compiler/builtins/all.cl declares.
 bool defineHelper(Function &declaration);
 void pinArithmetic(Function &function);

@@ -2,6 +2,7 @@
 // gives the same bits wherever it runs.
 // Needs: IR that no pass has optimised on the strength of these cases. Leaves: fma for fmuladd, nothing else
 // that may fuse, saturating float-to-integer conversions, and integer division that cannot trap.
+#include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
@@ -25,22 +26,6 @@ static void pinDivision(BinaryOperator *division) {
     if (division->getOpcode() == Instruction::SDiv)
         result = builder.CreateSelect(isMinusOne, builder.CreateNeg(dividend), result);
     replace(division, result);
-}
-
-// Not every target has an instruction for it. By way of a float rounded to odd, the second rounding is right.
-static void pinNarrowing(FPTruncInst *narrowing) {
-    IRBuilder<> builder(narrowing);
-    Value *wide = narrowing->getOperand(0);
-    Type *single = wide->getType()->getWithNewType(builder.getFloatTy());
-    Type *word = wide->getType()->getWithNewType(builder.getInt32Ty());
-    Value *nearest = builder.CreateFPTrunc(wide, single);
-    Value *magnitude = builder.CreateUnaryIntrinsic(Intrinsic::fabs, wide);
-    Value *rounded =
-        builder.CreateUnaryIntrinsic(Intrinsic::fabs, builder.CreateFPExt(nearest, wide->getType()));
-    Value *wentUp = builder.CreateZExt(builder.CreateFCmpOGT(rounded, magnitude), word);
-    Value *isInexact = builder.CreateZExt(builder.CreateFCmpONE(rounded, magnitude), word);
-    Value *odd = builder.CreateOr(builder.CreateSub(builder.CreateBitCast(nearest, word), wentUp), isInexact);
-    replace(narrowing, builder.CreateFPTrunc(builder.CreateBitCast(odd, single), narrowing->getType()));
 }
 
 static void pin(Instruction *instruction) {
@@ -70,7 +55,9 @@ static void pin(Instruction *instruction) {
                 builder.CreateIntrinsic(instruction->getType(), saturating, {instruction->getOperand(0)}));
     } else if (isa<FPTruncInst>(instruction) && isHalf &&
                instruction->getOperand(0)->getType()->getScalarType()->isDoubleTy()) {
-        pinNarrowing(cast<FPTruncInst>(instruction));
+        // Not every target has an instruction for it.
+        replace(instruction, createInstruction(builder, "cvt.rn.f16.f64", instruction->getType(),
+                                               instruction->getOperand(0)));
     } else if (instruction->isIntDivRem()) {
         pinDivision(cast<BinaryOperator>(instruction));
     }

@@ -5,6 +5,7 @@
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/facts.h"
+#include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
@@ -25,6 +26,19 @@ constexpr StringLiteral tidyVector =
 constexpr StringLiteral optimiseGroup =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+// A call would have to be made for one lane at a time.
+void inlineRareFunctions(Module &module) {
+    for (Function &function : make_early_inc_range(module)) {
+        if (function.isDeclaration() || !function.hasLocalLinkage())
+            continue;
+        for (User *call : make_early_inc_range(function.users())) {
+            InlineFunctionInfo inlining;
+            InlineFunction(*cast<CallBase>(call), inlining);
+        }
+        function.eraseFromParent();
+    }
+}
 
 Function &createStep(const Generation &job, const LocalLayout &locals) {
     Function &kernel = kernelOf(job.module);
@@ -197,6 +211,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     LocalLayout locals = layOutLocals(job.module);
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
+    inlineRareFunctions(job.module);
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
@@ -207,6 +222,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     answerQueries(step, job);
     foldKnownWords(step, step.getArg(stepBlock), job);
     forbidApproximations(step);
+    expandInstructions(step);
     expandBulkMemory(step);
     runPasses(job.module, optimiseItem, machine.get());
     placeLocals(step, locals);

@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/llvm/entry.h"
+#include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -18,6 +19,30 @@ Value *approximate(CallInst *call) {
     return IRBuilder<>(call).CreateIntrinsic(
         call->getType(), approximations[cast<ConstantInt>(call->getArgOperand(0))->getZExtValue()],
         {call->getArgOperand(1)});
+}
+
+// A pure instruction, whose operands follow its result unless `text` places them itself.
+static Value *assemble(IRBuilder<> &builder, std::string text, Type *type, ArrayRef<Value *> operands) {
+    auto kindOf = [](const Type *each) {
+        unsigned bits = each->getScalarSizeInBits();
+        return bits == 16 ? "h" : each->isIntegerTy() ? (bits == 32 ? "r" : "l") : (bits == 32 ? "f" : "d");
+    };
+    std::string constraints = std::string("=") + kindOf(type);
+    std::string places = " $0";
+    SmallVector<Type *> types;
+    for (Value *operand : operands) {
+        types.push_back(operand->getType());
+        constraints += std::string(",") + kindOf(types.back());
+        places += ", $" + utostr(types.size());
+    }
+    if (!StringRef(text).contains('$'))
+        text += places;
+    CallInst *call = builder.CreateCall(
+        InlineAsm::get(FunctionType::get(type, types, false), text + ";", constraints, false), operands);
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(Attribute::WillReturn);
+    return call;
 }
 
 // Relaxed maths lets a division be a product with the hardware's reciprocal.
@@ -87,15 +112,8 @@ void keepMultiplyAdds(Function &entry) {
             isa<Constant>(a) || isa<Constant>(b))
             continue;
         IRBuilder<> builder(sum);
-        Type *word = builder.getInt32Ty();
-        auto *instruction = InlineAsm::get(FunctionType::get(word, {word, word}, false),
-                                           "mad.lo.s32 $0, $1, $2, $1;", "=r,r,r", false);
         replace(sum, byElement(builder, a, b, [&](Value *left, Value *right) {
-                    CallInst *call = builder.CreateCall(instruction, {left, right});
-                    call->setDoesNotAccessMemory();
-                    call->setDoesNotThrow();
-                    call->addFnAttr(Attribute::WillReturn);
-                    return call;
+                    return assemble(builder, "mad.lo.s32 $0, $1, $2, $1", left->getType(), {left, right});
                 }));
     }
 }
@@ -118,35 +136,81 @@ void hideConstants(Function &entry) {
     }
 }
 
-// LLVM spells these out, though PTX's conversion of a float to 32 bits saturates and takes NaN to 0 by
-// itself, and one permutation puts a byte of a word under a constant.
-void useSingleInstructions(Function &entry) {
-    using namespace PatternMatch;
-    for (Instruction *instruction : all(entry)) {
-        if (!instruction->getType()->isIntegerTy(32))
-            continue;
-        IRBuilder<> builder(instruction);
-        Value *source = nullptr;
-        uint64_t above = 0;
-        bool isSigned = match(instruction, m_Intrinsic<Intrinsic::fptosi_sat>(m_Value(source)));
-        if (isSigned || match(instruction, m_Intrinsic<Intrinsic::fptoui_sat>(m_Value(source)))) {
-            if (source->getType()->isFloatTy())
-                replace(instruction,
-                        builder.CreateIntrinsic(isSigned ? Intrinsic::nvvm_f2i_rz : Intrinsic::nvvm_f2ui_rz,
-                                                {source}));
-        } else if (match(instruction,
-                         m_Or(m_And(m_Value(source), m_SpecificInt(0xff)), m_ConstantInt(above))) &&
-                   above % 256 == 0) {
-            Value *word = nullptr;
-            uint64_t shift = 0;
-            bool isShifted =
-                match(source, m_LShr(m_Value(word), m_ConstantInt(shift))) && shift % 8 == 0 && shift < 32;
-            replace(instruction,
-                    builder.CreateIntrinsic(Intrinsic::nvvm_prmt,
-                                            {isShifted ? word : source, builder.getInt32(above),
-                                             builder.getInt32(0x7650 + (isShifted ? shift / 8 : 0))}));
+// PTX's conversion rounds and saturates by itself. It takes NaN to 0, unless either type has 64 bits.
+static Value *convertToInteger(IRBuilder<> &builder, Value *source, Type *type, bool isSigned) {
+    unsigned bits = type->getScalarSizeInBits();
+    if (!is_contained({8U, 16U, 32U, 64U}, bits) ||
+        !(source->getType()->isFloatTy() || source->getType()->isDoubleTy()))
+        return nullptr;
+    StringRef rounding = "rzi";
+    auto *rounded = dyn_cast<IntrinsicInst>(source);
+    for (auto [id, spelling] : {std::pair{Intrinsic::rint, "rni"}, std::pair{Intrinsic::floor, "rmi"},
+                                std::pair{Intrinsic::ceil, "rpi"}, std::pair{Intrinsic::trunc, "rzi"}})
+        if (rounded && rounded->getIntrinsicID() == id) {
+            rounding = spelling;
+            source = rounded->getArgOperand(0);
         }
-    }
+    std::string text =
+        "cvt." + rounding.str() + "." + spellType(type, isSigned) + "." + spellType(source->getType(), true);
+    Value *result =
+        builder.CreateTrunc(assemble(builder, text, builder.getIntNTy(std::max(bits, 32U)), source), type);
+    if (bits < 64 && source->getType()->isFloatTy())
+        return result;
+    return builder.CreateSelect(builder.CreateFCmpUNO(source, source), Constant::getNullValue(type), result);
+}
+
+// One permutation puts a byte of a word under a constant.
+static Value *placeByte(IRBuilder<> &builder, Value *source, uint64_t above) {
+    using namespace PatternMatch;
+    Value *word = nullptr;
+    uint64_t shift = 0;
+    bool isShifted =
+        match(source, m_LShr(m_Value(word), m_ConstantInt(shift))) && shift % 8 == 0 && shift < 32;
+    return builder.CreateIntrinsic(Intrinsic::nvvm_prmt,
+                                   {isShifted ? word : source, builder.getInt32(above),
+                                    builder.getInt32(0x7650 + (isShifted ? shift / 8 : 0))});
+}
+
+// Null unless PTX has a shorter way than the one that LLVM would spell out.
+static Value *shorten(Instruction *instruction) {
+    using namespace PatternMatch;
+    IRBuilder<> builder(instruction);
+    Type *type = instruction->getType();
+    Value *a = nullptr;
+    Value *b = nullptr;
+    if (StringRef spelling = spellingOf(instruction); !spelling.empty())
+        return assemble(builder, spelling.str(), type,
+                        SmallVector<Value *>(cast<CallInst>(instruction)->args()));
+    if (!type->isIntegerTy())
+        return nullptr;
+    bool isSigned = match(instruction, m_Intrinsic<Intrinsic::fptosi_sat>(m_Value(a)));
+    if (isSigned || match(instruction, m_Intrinsic<Intrinsic::fptoui_sat>(m_Value(a))))
+        return convertToInteger(builder, a, type, isSigned);
+    if (!type->isIntegerTy(32))
+        return nullptr;
+    if (match(instruction, m_Intrinsic<Intrinsic::cttz>(m_Value(a))))
+        return builder.CreateBinaryIntrinsic(
+            Intrinsic::ctlz, builder.CreateUnaryIntrinsic(Intrinsic::bitreverse, a), builder.getFalse());
+    if (match(instruction, m_Intrinsic<Intrinsic::sadd_sat>(m_Value(a), m_Value(b))))
+        return assemble(builder, "add.sat.s32", type, {a, b});
+    if (match(instruction, m_Intrinsic<Intrinsic::ssub_sat>(m_Value(a), m_Value(b))))
+        return assemble(builder, "sub.sat.s32", type, {a, b});
+    isSigned =
+        match(instruction, m_Sub(m_SMax(m_Value(a), m_Value(b)), m_c_SMin(m_Deferred(a), m_Deferred(b))));
+    if (isSigned ||
+        match(instruction, m_Sub(m_UMax(m_Value(a), m_Value(b)), m_c_UMin(m_Deferred(a), m_Deferred(b)))))
+        return assemble(builder, "sad." + spellType(type, isSigned), type, {a, b, builder.getInt32(0)});
+    uint64_t above = 0;
+    if (match(instruction, m_Or(m_And(m_Value(a), m_SpecificInt(0xff)), m_ConstantInt(above))) &&
+        above % 256 == 0)
+        return placeByte(builder, a, above);
+    return nullptr;
+}
+
+void useSingleInstructions(Function &entry) {
+    for (Instruction *instruction : all(entry))
+        if (Value *shorter = shorten(instruction))
+            replace(instruction, shorter);
 }
 
 } // namespace yoke

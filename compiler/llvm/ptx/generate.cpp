@@ -209,7 +209,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     if (!job.exactMaths)
         useRelaxedDivision(entry);
     hideConstants(entry);
-    useSingleInstructions(entry);
+    for_each(job.module, useSingleInstructions);
     return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
 }
 
