@@ -51,13 +51,18 @@ unsigned chooseDepth(const Loop &loop, const LoopStreams &found, ScalarEvolution
     for (const Stream &stream : found.streams)
         words += divideCeil(stream.size, 4);
     uint64_t operations = 0;
+    size_t loads = 0;
     for (const BasicBlock *block : loop.blocks())
         for (const Instruction &instruction : *block) {
             auto *vector = dyn_cast<FixedVectorType>(instruction.getType());
             if (isa<BinaryOperator, CmpInst, SelectInst, CallInst>(instruction))
                 operations += vector ? vector->getNumElements() : 1;
             operations += isa<LoadInst, StoreInst, BranchInst>(instruction);
+            loads += isa<LoadInst>(instruction) && getLoadStoreAddressSpace(&instruction) == globalSpace;
         }
+    // Every iteration would still wait for the others.
+    if (loads > found.streams.size())
+        return 0;
     unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
     // A loop that strides over the range is often run once or twice, by very many work-items.
     unsigned longest = found.trips.step->isOne() ? mostIterations : fewestIterations;

@@ -50,19 +50,24 @@ bool isLight(Function &function) {
 }
 
 struct BatchesPass : PassInfoMixin<BatchesPass> {
-    explicit BatchesPass(Budget budget) : budget(budget) {}
+    explicit BatchesPass(const Generation &job)
+        : budget(isSparse(job) ? sparseBudget : usualBudget), isHot(job.variant & YOKE_VARIANT_HOT) {}
 
-    // Left to itself the driver aims at 32 registers, and moves a batch's loads back down to their uses. It
-    // takes a limit as leave to use that many.
     PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) const {
-        bool mayLimit = isLight(function) && function.getCallingConv() == CallingConv::PTX_Kernel &&
-                        !function.hasFnAttribute("nvvm.maxnreg");
-        if (batchLoads(function, analyses, budget.words) && mayLimit)
+        // Batches double the time to compile a loop, and a heavy kernel may have dozens.
+        bool hasRoom = isLight(function);
+        if (function.getCallingConv() != CallingConv::PTX_Kernel || !(hasRoom || isHot))
+            return PreservedAnalyses::all();
+        // Left to itself the driver aims at 32 registers, and moves a batch's loads back down to their uses.
+        // It takes a limit as leave to use that many.
+        if (batchLoads(function, analyses, budget.words) && hasRoom &&
+            !function.hasFnAttribute("nvvm.maxnreg"))
             function.addFnAttr("nvvm.maxnreg", utostr(budget.registers));
         return PreservedAnalyses::none();
     }
 
     Budget budget;
+    bool isHot;
 };
 
 } // namespace
@@ -74,7 +79,7 @@ void optimiseForGpu(const Generation &job, TargetMachine &machine) {
     builder.registerVectorizerStartEPCallback([&](FunctionPassManager &passes, OptimizationLevel) {
         passes.addPass(LoopSimplifyPass());
         passes.addPass(LCSSAPass());
-        passes.addPass(BatchesPass(isSparse(job) ? sparseBudget : usualBudget));
+        passes.addPass(BatchesPass(job));
     });
     runPasses(job.module, "default<O3>,function(scalarizer)", builder);
 }
