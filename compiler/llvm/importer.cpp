@@ -1,5 +1,7 @@
 #include "compiler/llvm/importer.h"
 
+#include <llvm/IR/AttributeMask.h>
+
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -132,6 +134,12 @@ Error Importer::define(Function &source) {
         if (auto *call = dyn_cast<CallInst>(instruction); call && !isa<IntrinsicInst>(call)) {
             call->setCallingConv(CallingConv::C);
             call->setAttributes(call->getAttributes().removeFnAttributes(call->getContext()));
+            // Kernels pass values that only some work-items have set. That must not make the others
+            // unreachable.
+            AttributeMask undefinedBehaviour = AttributeFuncs::getUBImplyingAttributes();
+            call->removeRetAttrs(undefinedBehaviour);
+            for (unsigned i = 0; i < call->arg_size(); i++)
+                call->removeParamAttrs(i, undefinedBehaviour);
         }
     }
     for (auto *conversion : all<AddrSpaceCastInst>(*copy))
