@@ -208,8 +208,11 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
                     (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
 
     std::vector<uint32_t> texts;
-    for (const std::string &format : formats)
-        texts.push_back(writer.text(format));
+    // One that is the tail of the one before shares its bytes.
+    for (auto [i, format] : enumerate(formats))
+        texts.push_back(i && !formats[i - 1].empty() && StringRef(formats[i - 1]).drop_front() == format
+                            ? texts.back() + 1
+                            : writer.text(format));
     auto put = [&](const auto &items, uint32_t &offset, uint32_t &count) {
         offset = writer.table(ArrayRef(items));
         count = items.size();

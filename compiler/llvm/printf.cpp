@@ -1,17 +1,35 @@
 // Replaces printf with stores to the launch's print buffer (compiler/abi.h), which the host formats later.
 // Needs: calls inlined and variables in registers, so that formats are constants. Leaves: no printf.
+#include <llvm/Analysis/ConstantFolding.h>
+
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
 namespace yoke {
 namespace {
 
+// Each byte of a variable that a text may lie in takes an entry in the kernel's facts.
+constexpr uint64_t largestTextVariable = 16 << 10;
+
+bool holdsCharacters(const Type *type) {
+    return (type->isArrayTy() && type->getArrayElementType()->isIntegerTy(8)) ||
+           any_of(type->subtypes(), holdsCharacters);
+}
+
+bool mayHoldTexts(const Value *object) {
+    const auto *variable = dyn_cast<GlobalVariable>(object);
+    return variable && variable->isConstant() && holdsCharacters(variable->getValueType()) &&
+           variable->getDataLayout().getTypeAllocSize(variable->getValueType()) <= largestTextVariable;
+}
+
 class Printer {
 public:
     Error lower(CallInst *call) {
         IRBuilder<> builder(call);
-        Value *format = textNumber(builder, call->getArgOperand(0));
-        if (!format)
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(call->getArgOperand(0), objects);
+        auto [format, isKnown] = findText(builder, call->getArgOperand(0));
+        if (isKnown != builder.getTrue() && !all_of(objects, mayHoldTexts))
             return failure("the format of printf must be a string literal");
         SmallVector<Value *> words = {nullptr};
         for (Value *value : drop_begin(call->args()))
@@ -51,42 +69,73 @@ private:
         return alignTo(word->getType()->getPrimitiveSizeInBits() / 8, 8);
     }
 
-    // Null unless `pointer` is a literal, or a choice between literals.
-    Value *textNumber(IRBuilder<> &builder, Value *pointer) {
-        SmallVector<const Value *> literals = {pointer};
-        if (!isa<Constant>(pointer)) {
-            literals.clear();
-            getUnderlyingObjects(pointer, literals);
+    struct Text {
+        Value *number, *isKnown;
+    };
+
+    // The texts that start at each of the variable's bytes have consecutive numbers. Returns the first.
+    uint32_t numberTexts(GlobalVariable &variable, uint64_t size) {
+        auto [first, isNew] = firstNumbers.try_emplace(&variable, texts.size());
+        if (!isNew)
+            return first->second;
+        std::string bytes;
+        for (uint64_t i = 0; i < size; i++) {
+            auto *byte = dyn_cast_or_null<ConstantInt>(
+                ConstantFoldLoadFromConst(variable.getInitializer(), Type::getInt8Ty(variable.getContext()),
+                                          APInt(64, i), variable.getDataLayout()));
+            bytes += byte ? static_cast<char>(byte->getZExtValue()) : '\0';
         }
-        Value *number = nullptr;
-        for (const Value *literal : literals) {
-            StringRef text;
-            if (!getConstantStringInfo(literal, text))
-                return nullptr;
-            Value *own = builder.getInt32(texts.size());
-            texts.push_back(text.str());
-            Value *address = builder.CreatePointerCast(const_cast<Value *>(literal), pointer->getType());
-            number = number ? builder.CreateSelect(builder.CreateICmpEQ(pointer, address), own, number) : own;
+        for (uint64_t i = 0; i < size; i++)
+            texts.emplace_back(bytes.c_str() + i);
+        return first->second;
+    }
+
+    // Texts in constant variables are known, wherever in one they start.
+    Text findText(IRBuilder<> &builder, Value *pointer) {
+        if (StringRef literal; isa<Constant>(pointer) && getConstantStringInfo(pointer, literal)) {
+            texts.push_back(literal.str());
+            return {builder.getInt32(texts.size() - 1), builder.getTrue()};
         }
-        return number;
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(pointer, objects);
+        bool isLoaded = any_of(objects, IsaPred<LoadInst>);
+        Text text = {builder.getInt32(0), builder.getFalse()};
+        for (GlobalVariable &variable : builder.GetInsertBlock()->getModule()->globals()) {
+            if (!mayHoldTexts(&variable) || !(isLoaded || is_contained(objects, &variable)))
+                continue;
+            uint64_t size = variable.getDataLayout().getTypeAllocSize(variable.getValueType());
+            Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), pointer,
+                                                  builder.CreatePointerCast(&variable, pointer->getType()));
+            Value *isInside = builder.CreateICmpULT(offset, builder.getInt64(size));
+            Value *number = builder.CreateAdd(builder.CreateTrunc(offset, builder.getInt32Ty()),
+                                              builder.getInt32(numberTexts(variable, size)));
+            text.number = builder.CreateSelect(isInside, number, text.number);
+            text.isKnown = builder.CreateOr(isInside, text.isKnown);
+        }
+        return text;
     }
 
     Error describe(IRBuilder<> &builder, Value *value, SmallVectorImpl<Value *> &words) {
-        uint64_t kind = value->getType()->isFPOrFPVectorTy() ? YOKE_PRINT_FLOAT : YOKE_PRINT_INTEGER;
+        Value *kind =
+            builder.getInt64(value->getType()->isFPOrFPVectorTy() ? YOKE_PRINT_FLOAT : YOKE_PRINT_INTEGER);
         if (value->getType()->isPointerTy()) {
-            Value *number = textNumber(builder, value);
-            kind = number ? YOKE_PRINT_TEXT : YOKE_PRINT_INTEGER;
-            value = number ? number : builder.CreatePtrToInt(value, builder.getInt64Ty());
+            auto [number, isKnown] = findText(builder, value);
+            kind = builder.CreateSelect(isKnown, builder.getInt64(YOKE_PRINT_TEXT), kind);
+            number = builder.CreateZExt(number, builder.getInt64Ty());
+            value =
+                builder.CreateSelect(isKnown, number, builder.CreatePtrToInt(value, builder.getInt64Ty()));
         }
         Type *type = value->getType();
         if (!type->isIntOrIntVectorTy() && !type->isFPOrFPVectorTy())
             return failure("printf takes scalars, vectors and pointers only");
         uint64_t count = type->isVectorTy() ? cast<FixedVectorType>(type)->getNumElements() : 1;
         words.push_back(
-            builder.getInt64(kind | uint64_t{type->getScalarSizeInBits() / 8} << 16 | count << 32));
+            builder.CreateOr(kind, uint64_t{type->getScalarSizeInBits() / 8} << 16 | count << 32));
         words.push_back(value);
         return Error::success();
     }
+
+    DenseMap<const GlobalVariable *, uint32_t> firstNumbers;
 };
 
 } // namespace
