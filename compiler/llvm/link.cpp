@@ -189,6 +189,11 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     kernel.setLinkage(GlobalValue::ExternalLinkage);
     if (Error error = rejectRecursion(module))
         return error;
+    for (Function &function : module) {
+        narrowComponentStores(function);
+        if (Error error = replaceLibraryIntrinsics(function))
+            return error;
+    }
     if (Error error = resolveBuiltins(module))
         return error;
     declarePrimitives(module);

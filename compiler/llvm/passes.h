@@ -13,7 +13,10 @@ bool defineConversion(Function &declaration);
 bool defineOperation(Function &declaration);
 // The same if it is one of the helpers that compiler/builtins/all.cl declares.
 bool defineHelper(Function &declaration);
+void narrowComponentStores(Function &function);
+Error replaceLibraryIntrinsics(Function &function);
 void pinArithmetic(Function &function);
+void expandWideArithmetic(Function &function);
 void forbidApproximations(Function &kernel);
 // For code of YOKE_VARIANT_APART.
 void separateArguments(Function &kernel, const yoke_kernel_facts &facts);

@@ -169,24 +169,39 @@ TEST(program_scope_variables_last_from_launch_to_launch) {
     OK(clReleaseKernel(kernel));
 }
 
-TEST(printf_is_flushed_when_the_command_completes) {
+/* Of a kernel whose one argument holds -3. */
+static void assert_prints(const char *source, const char *expected) {
     fflush(stdout);
     FILE *capture = tmpfile();
     int saved = dup(STDOUT_FILENO);
     assert_true(capture && saved >= 0 && dup2(fileno(capture), STDOUT_FILENO) >= 0);
     int data[] = {-3};
-    run_over(SOURCE(kernel void k(global int *a) {
-                 if (get_global_id(0) == 37)
-                     printf("%d %#hhx %5.2f %v2hlf %v3hd %s %c %lu%%\n", *a, *a, 1.5f, (float2)(1, -2),
-                            (short3)(1, -2, 3), *a < 0 ? "low" : "high", 'c', 1UL << 40);
-             }),
-             "-w", 64, 16, sizeof data, data);
+    run_over(source, "-w", 64, 16, sizeof data, data);
     dup2(saved, STDOUT_FILENO);
     close(saved);
     char text[128] = "";
     assert_true(pread(fileno(capture), text, sizeof text - 1, 0) > 0);
     fclose(capture);
-    assert_string_equal(text, "-3 0xfd  1.50 1.000000,-2.000000 1,-2,3 low c 1099511627776%\n");
+    assert_string_equal(text, expected);
+}
+
+TEST(printf_is_flushed_when_the_command_completes) {
+    assert_prints(SOURCE(kernel void k(global int *a) {
+                      if (get_global_id(0) == 37)
+                          printf("%d %#hhx %5.2f %v2hlf %v3hd %s %c %lu%%\n", *a, *a, 1.5f, (float2)(1, -2),
+                                 (short3)(1, -2, 3), *a < 0 ? "low" : "high", 'c', 1UL << 40);
+                  }),
+                  "-3 0xfd  1.50 1.000000,-2.000000 1,-2,3 low c 1099511627776%\n");
+}
+
+TEST(printf_finds_texts_anywhere_in_constants) {
+    assert_prints(SOURCE(constant char names[3][8] = {"red", "green", "blue"};
+                         constant char *constant words[] = {"one", "two"}; kernel void k(global int *a) {
+                             if (get_global_id(0) == 37)
+                                 printf("%s %s %s %s\n", names[*a + 4], names[2], "letters" - *a,
+                                        words[*a + 4]);
+                         }),
+                  "green blue ters two\n");
 }
 
 /* A GPU runs these loops in batches, unless their accesses are volatile. */
@@ -241,8 +256,79 @@ TEST(loops_give_the_same_however_they_load) {
         OK(clReleaseKernel(kernels[i]));
 }
 
+TEST(a_store_to_components_leaves_the_others_alone) {
+    enum { COUNT = 1 << 16 };
+    static cl_uint data[2 * COUNT][4];
+    run_over(SOURCE(kernel void k(global uint4 * a) {
+                 uint i = get_global_id(0), n = get_global_size(0) / 4;
+                 a[i / 4][i % 4] = i;
+                 if (i % 2)
+                     a[n + i / 4].wx = (uint2)(i / 4 * 4 + 3, i / 4 * 4);
+                 else
+                     a[n + i / 4].s12 = (uint2)(i / 4 * 4 + 1, i / 4 * 4 + 2);
+             }),
+             NULL, 4 * COUNT, 0, sizeof data, data);
+    for (cl_uint i = 0; i < 8 * COUNT; i++)
+        assert_int_equal(data[i / 4][i % 4], i % (4 * COUNT));
+}
+
+TEST(an_unset_value_may_be_passed) {
+    cl_uint data[32];
+    for (cl_uint i = 0; i < 32; i++)
+        data[i] = i;
+    run_over(SOURCE(kernel void k(global uint * a) {
+                 uint value;
+                 if (get_local_id(0) == 0)
+                     value = a[get_global_id(0)] + 100;
+                 a[get_global_id(0)] = work_group_broadcast(value, 0);
+             }),
+             "-cl-std=CL3.0", 32, 32, sizeof data, data);
+    for (int i = 0; i < 32; i++)
+        assert_int_equal(data[i], 100);
+}
+
+TEST(a_switch_may_enter_a_loop) {
+    int data[] = {3, 3};
+    run_over(SOURCE(kernel void k(global int *a) {
+                 int i = get_global_id(0), left = a[i], sum = 1;
+                 switch (i % 2) {
+                 case 0: do { sum += 1;
+                     case 1: sum *= 3;
+                     } while (--left);
+                 }
+                 a[i] = sum;
+             }),
+             NULL, 2, 2, sizeof data, data);
+    assert_memory_equal(data, ((int[]){66, 39}), sizeof data);
+}
+
+TEST(what_c_leaves_to_its_libraries_launches) {
+    enum { COUNT = 32 };
+    cl_long data[COUNT][4];
+    for (int i = 0; i < COUNT; i++)
+        data[i][0] = i;
+    run_over(SOURCE(kernel void k(global long4 * a) {
+                 long x = a[get_global_id(0)].x;
+                 a[get_global_id(0)] =
+                     (long4)((x * 6364136223846793005ULL + 1) % 1000003ULL,
+                             (long long)((double)(x * -0x100000000000LL * 0x100000000LL) * 0.5) /
+                                 0x1000000000000LL,
+                             __builtin_lroundf(100 * __builtin_sinf(x * M_PI_2_F)),
+                             __builtin_lrint(__builtin_pow(x, 2) + __builtin_fmod(x, 3)));
+             }),
+             NULL, COUNT, COUNT, sizeof data, data);
+    for (int i = 0; i < COUNT; i++) {
+        cl_long expected[] = {(cl_long)(((__int128)i * 6364136223846793005 + 1) % 1000003),
+                              -i * (INT64_C(1) << 27), i % 2 ? 200 - i % 4 * 100 : 0, i * i + i % 3};
+        assert_memory_equal(data[i], expected, sizeof expected);
+    }
+}
+
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
       CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
       CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
-      CASE(printf_is_flushed_when_the_command_completes), CASE(loops_give_the_same_however_they_load))
+      CASE(printf_is_flushed_when_the_command_completes), CASE(printf_finds_texts_anywhere_in_constants),
+      CASE(loops_give_the_same_however_they_load), CASE(a_store_to_components_leaves_the_others_alone),
+      CASE(an_unset_value_may_be_passed), CASE(a_switch_may_enter_a_loop),
+      CASE(what_c_leaves_to_its_libraries_launches))

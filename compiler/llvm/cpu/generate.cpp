@@ -225,6 +225,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     expandInstructions(step);
     expandBulkMemory(step);
     runPasses(job.module, optimiseItem, machine.get());
+    expandWideArithmetic(step);
     placeLocals(step, locals);
     forgetGlobalAlignment(step);
     dropImpliedFences(step);

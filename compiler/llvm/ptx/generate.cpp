@@ -206,6 +206,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     useFastDivision(entry);
     keepMultiplyAdds(entry);
     optimiseForGpu(job, *machine);
+    expandWideArithmetic(entry);
     if (!job.exactMaths)
         useRelaxedDivision(entry);
     hideConstants(entry);
