@@ -17,11 +17,11 @@ constexpr Rounding toZero = {"_rtz", "rz", Intrinsic::not_intrinsic};
 constexpr Rounding upwards = {"_rtp", "rp", Intrinsic::ceil};
 constexpr Rounding downwards = {"_rtn", "rm", Intrinsic::floor};
 
-const Rounding &consumeRounding(StringRef &name, const Rounding &otherwise) {
+const Rounding &consumeRounding(StringRef &name, bool isToReal) {
     for (const Rounding *rounding : {&toNearest, &toZero, &upwards, &downwards})
         if (name.consume_back(rounding->suffix))
             return *rounding;
-    return otherwise;
+    return isToReal ? toNearest : toZero;
 }
 
 unsigned widthOf(const Type *type) {
@@ -76,7 +76,7 @@ bool defineConvert(Function &function, StringRef name, bool isSigned) {
     if (function.arg_size() != 1 || !isNumber(type) || !isNumber(function.getArg(0)->getType()) ||
         widthOf(type) != widthOf(function.getArg(0)->getType()))
         return false;
-    const Rounding &rounding = consumeRounding(name, type->isFPOrFPVectorTy() ? toNearest : toZero);
+    const Rounding &rounding = consumeRounding(name, type->isFPOrFPVectorTy());
     bool saturates = name.consume_back("_sat");
     bool toSigned = !name.consume_front("u");
     if (!is_contained({"char", "short", "int", "long", "half", "float", "double"}, name.rtrim("0123456789")))
@@ -98,7 +98,7 @@ bool defineConvert(Function &function, StringRef name, bool isSigned) {
 // The parameters end with an index and a pointer. Halves are moved one by one, and targets join them.
 bool defineAccess(Function &function, bool stores, StringRef name) {
     bool isAligned = name.consume_front("a");
-    const Rounding &rounding = consumeRounding(name, toNearest);
+    const Rounding &rounding = consumeRounding(name, true);
     if (name.rtrim("0123456789") != "_half" || function.arg_size() != 2U + stores ||
         !function.getArg(stores)->getType()->isIntegerTy(64) ||
         !function.getArg(stores + 1)->getType()->isPointerTy())

@@ -20,8 +20,10 @@ class Widening : public SCEVRewriteVisitor<Widening> {
 public:
     Widening(const Loop &loop, ScalarEvolution &evolution) : SCEVRewriteVisitor(evolution), loop(loop) {}
 
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the visitor dispatches statically.
     const SCEV *visitSignExtendExpr(const SCEVSignExtendExpr *extension) { return rewrite(extension, true); }
     const SCEV *visitZeroExtendExpr(const SCEVZeroExtendExpr *extension) { return rewrite(extension, false); }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
     SmallVector<NarrowIndex> indices;
 
