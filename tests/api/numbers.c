@@ -245,11 +245,18 @@ static const char conversions[] =
             a += 48 * get_global_id(0);
             T x = *(global SOURCE_TYPE *)a;
             half halves[6];
-            MODES(WHOLE, convert_char_sat)
-            MODES(WHOLE, convert_uchar_sat) MODES(WHOLE, convert_short_sat) MODES(WHOLE, convert_ushort_sat)
-                MODES(WHOLE, convert_int_sat) MODES(WHOLE, convert_uint_sat) MODES(WHOLE, convert_long_sat)
-                    MODES(WHOLE, convert_ulong_sat) MODES(REAL, convert_half3) MODES(REAL, convert_float3)
-                        MODES(REAL, convert_double3) MODES(STORED, vstore_half3)
+            MODES(WHOLE, convert_char_sat);
+            MODES(WHOLE, convert_uchar_sat);
+            MODES(WHOLE, convert_short_sat);
+            MODES(WHOLE, convert_ushort_sat);
+            MODES(WHOLE, convert_int_sat);
+            MODES(WHOLE, convert_uint_sat);
+            MODES(WHOLE, convert_long_sat);
+            MODES(WHOLE, convert_ulong_sat);
+            MODES(REAL, convert_half3);
+            MODES(REAL, convert_float3);
+            MODES(REAL, convert_double3);
+            MODES(STORED, vstore_half3);
         });
 
 static uint64_t expect_conversion(unsigned index, long double x) {
