@@ -299,7 +299,9 @@ struct yoke_argument_facts {
     uint32_t kind;
     uint32_t offset, size; /* In the block. */
     uint32_t use;          /* Of all its accesses together. */
-    uint32_t is_real;      /* A floating-point number or vector. */
+    uint8_t is_real;       /* A floating-point number or vector. */
+    uint8_t escapes;       /* A buffer whose address the kernel may leave in global memory. */
+    uint16_t image_type;   /* Of an image: its cl_mem_object_type. */
     uint32_t merge;        /* A yoke_merge. */
     uint32_t write_width;  /* 1, 2, 4 or 8: every write is whole, aligned units of this many bytes. */
     uint32_t address_qualifier, access_qualifier, type_qualifiers; /* As clGetKernelArgInfo gives them. */

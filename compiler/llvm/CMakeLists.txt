@@ -21,7 +21,7 @@ set_source_files_properties(embedded.S PROPERTIES
     COMPILE_DEFINITIONS "BUILTINS=\"${all}\";EDGES=\"${edges}\";HALF=\"${half}\";LIBCLC=\"${YOKE_LIBCLC}\";HEADER=\"${opencl_header}\"")
 
 add_executable(yoke-compiler
-    aliases.cpp approximate.cpp atomics.cpp components.cpp conversions.cpp embedded.S entry.cpp expressions.cpp
+    aliases.cpp approximate.cpp atomics.cpp components.cpp conversions.cpp embedded.S entry.cpp escapes.cpp expressions.cpp
     facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp instructions.cpp intrinsics.cpp ir.cpp link.cpp
     machine.cpp main.cpp operations.cpp options.cpp origin.cpp pin.cpp printf.cpp variables.cpp wide.cpp
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp

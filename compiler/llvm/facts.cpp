@@ -93,6 +93,14 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
                                      .Default(0);
     facts.name = writer.text(metadataText(source, "kernel_arg_name", index).str());
     facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
+    facts.image_type = StringSwitch<uint16_t>(metadataText(source, "kernel_arg_base_type", index))
+                           .Case("image1d_t", CL_MEM_OBJECT_IMAGE1D)
+                           .Case("image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY)
+                           .Case("image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER)
+                           .Case("image2d_t", CL_MEM_OBJECT_IMAGE2D)
+                           .Case("image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY)
+                           .Case("image3d_t", CL_MEM_OBJECT_IMAGE3D)
+                           .Default(0);
     facts.is_real = source.getArg(index)->getType()->isFPOrFPVectorTy();
     const auto *opaque = dyn_cast<TargetExtType>(source.getArg(index)->getType());
     if (opaque)
@@ -192,6 +200,8 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
                        " bytes, and the limit is " + Twine(YOKE_MAX_BLOCK_SIZE - sizeof(yoke_launch_record)));
     facts.block_size = blockSize;
 
+    for (auto [index, argument] : enumerate(arguments))
+        argument.escapes = argument.kind == YOKE_ARGUMENT_BUFFER && addressEscapes(*kernel.getArg(index));
     Footprint footprint = findFootprint(kernel, arguments);
     std::vector<yoke_access> accesses;
     for (const auto &[access, origin] : footprint.accesses) {

@@ -24,4 +24,7 @@ struct Footprint {
 // Needs: portable IR. Changes nothing.
 Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> arguments);
 
+// Whether the kernel may leave the address of a buffer argument in global memory.
+bool addressEscapes(const Argument &buffer);
+
 } // namespace yoke

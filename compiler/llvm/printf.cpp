@@ -38,6 +38,8 @@ public:
         uint64_t size = sizeof(yoke_print_call);
         for (Value *word : drop_begin(words))
             size += paddedSize(word);
+        if (size > YOKE_LARGEST_PRINT_CALL)
+            return failure("a call to printf has too many values");
         words[0] =
             builder.CreateInsertElement(ConstantDataVector::getSplat(2, builder.getInt32(size)), format, 1);
 
@@ -46,13 +48,14 @@ public:
         Value *used = builder.CreateAtomicRMW(AtomicRMWInst::Add, buffer, builder.getInt64(size), Align(8),
                                               AtomicOrdering::Monotonic,
                                               call->getContext().getOrInsertSyncScopeID("device"));
-        uint64_t room = YOKE_PRINT_BUFFER_SIZE - sizeof(uint64_t);
-        Value *fits =
-            builder.CreateICmpULE(builder.CreateAdd(used, builder.getInt64(size)), builder.getInt64(room));
+        Value *room = builder.CreateAlignedLoad(
+            builder.getInt64Ty(),
+            builder.CreatePtrAdd(buffer, builder.getInt64(offsetof(yoke_print_header, room))), Align(8));
+        Value *fits = builder.CreateICmpULT(used, room);
         Value *status = builder.CreateSExt(builder.CreateNot(fits), call->getType());
         builder.SetInsertPoint(SplitBlockAndInsertIfThen(fits, call->getIterator(), /*Unreachable=*/false));
         Value *record = builder.CreatePtrAdd(buffer, used);
-        uint64_t offset = sizeof(uint64_t);
+        uint64_t offset = sizeof(yoke_print_header);
         for (Value *word : words) {
             builder.CreateAlignedStore(word, builder.CreatePtrAdd(record, builder.getInt64(offset)),
                                        Align(8));
