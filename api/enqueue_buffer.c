@@ -16,12 +16,15 @@ __extension__ typedef unsigned __int128 wide;
 /* Fills in default pitches and checks the box against the buffer, if there is one. */
 static void locate(struct yoke_enqueue *enqueue, const struct side *side, const struct yoke_memory *buffer,
                    const size_t *region, struct yoke_place *out_place) {
+    /* Since OpenCL 2.1 a plain range may be empty. A rectangle may not. */
+    bool is_plain = enqueue->type == CL_COMMAND_READ_BUFFER || enqueue->type == CL_COMMAND_WRITE_BUFFER ||
+                    enqueue->type == CL_COMMAND_COPY_BUFFER;
     if (!yoke_require(enqueue,
-                      side->origin && region && region[0] && region[1] && region[2] &&
+                      side->origin && region && (region[0] || is_plain) && region[1] && region[2] &&
                           (buffer || side->pointer),
                       CL_INVALID_VALUE))
         return;
-    uint64_t row_pitch = side->row_pitch ? side->row_pitch : region[0];
+    uint64_t row_pitch = side->row_pitch ? side->row_pitch : yoke_max(region[0], 1);
     wide slice_size = (wide)region[1] * row_pitch;
     wide slice_pitch = side->slice_pitch ? side->slice_pitch : slice_size;
     if (!yoke_require(enqueue,

@@ -72,7 +72,7 @@ static cl_int read_handle(size_t size, const void *value, void **out_handle) {
 
 static cl_int set_image(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts,
                         const struct yoke_memory *image) {
-    if (!yoke_is_image(image->type))
+    if (image->type != facts->image_type)
         return CL_INVALID_MEM_OBJECT;
     if (image->flags &
         (facts->access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY))
@@ -103,7 +103,7 @@ static cl_int set_sampler(struct yoke_kernel *kernel, const struct yoke_argument
     void *handle = NULL;
     cl_int status = read_handle(size, value, &handle);
     const struct yoke_sampler *sampler = yoke_sampler_from_handle(handle);
-    if (!sampler)
+    if (!sampler || sampler->context != kernel->program->context)
         return status == CL_SUCCESS ? CL_INVALID_SAMPLER : status;
     uint64_t bits = yoke_sampler_bits(sampler);
     memcpy(kernel->block + facts->offset, &bits, sizeof bits);

@@ -20,7 +20,8 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
     static const cl_name_version nvidia[] = {NVIDIA_EXTENSIONS(VERSIONED)};
     static const cl_name_version extensions[] = {VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
                                                      NVIDIA_EXTENSIONS(VERSIONED)};
-    size_t count = caps ? YOKE_COUNT(extensions) - (caps->nvidia.major ? 0 : YOKE_COUNT(nvidia)) : 1;
+    bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
+    size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
     if (with_versions)
         return yoke_answer(query, extensions, count * sizeof *extensions);
     struct yoke_bytes names = {0};

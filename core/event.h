@@ -16,6 +16,7 @@ struct yoke_event {
     struct yoke_context *context; /* Retained. */
     struct yoke_queue *queue;     /* Retained. NULL for a user event. */
     cl_command_type type;
+    bool is_exposed;  /* The program has it. */
     bool is_profiled; /* Its queue is, and the program has it. */
     bool is_doomed;   /* Guarded by its queue's lock. Its command entered the graph only to fail. */
     uint64_t times[YOKE_TIME_COUNT]; /* To be read once it is complete. */

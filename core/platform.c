@@ -89,6 +89,10 @@ static void start(void) {
         yoke_compiler_init(&settings);
         yoke_machine_init(&settings, members, (unsigned)count);
         list_devices();
+        bool is_all_nvidia = platform.device_count;
+        for (unsigned i = 0; i < platform.device_count; i++)
+            is_all_nvidia &= devices[i].caps.nvidia.major != 0;
+        platform.is_all_nvidia = is_all_nvidia;
     }
 }
 

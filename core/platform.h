@@ -7,6 +7,8 @@ struct yoke_platform {
     struct yoke_object object;
     struct yoke_cl_device *devices[YOKE_MAX_MEMBERS + 1]; /* Those that it lists. */
     unsigned device_count;
+    /* False until it has started: the ICD loader asks every platform for its extensions, wanted or not. */
+    _Atomic bool is_all_nvidia;
 };
 
 struct yoke_platform *yoke_platform(void);

@@ -43,6 +43,15 @@ static bool is_in_order(const struct yoke_queue *queue) {
     return !(queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
 }
 
+/* A command counts as running once its queue puts nothing before it. Asking the device would slow launches.
+ */
+static cl_int status_in_graph_locked(const struct yoke_command *command) {
+    const struct yoke_queue *queue = command->event->queue;
+    return !command->is_doomed && (!is_in_order(queue) || command == TAILQ_FIRST(&queue->commands))
+               ? CL_RUNNING
+               : CL_SUBMITTED;
+}
+
 static void enter_locked(struct yoke_command *command) {
     command->has_entered = true;
     for (size_t i = 0; i < command->predecessor_count; i++)
@@ -54,7 +63,7 @@ static void enter_locked(struct yoke_command *command) {
         command->task.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     if (command->event->is_profiled)
         command->event->times[YOKE_TIME_SUBMITTED] = yoke_now_ns();
-    yoke_event_set_status(command->event, CL_SUBMITTED);
+    yoke_event_set_status(command->event, status_in_graph_locked(command));
     yoke_graph_add(&command->task);
 }
 
@@ -150,6 +159,9 @@ static void task_done(struct yoke_task *task) {
         queue->barrier = queue->barrier == command ? NULL : queue->barrier;
         yoke_command_destroy(command); /* Only the event is left, and that calls nothing back. */
         struct yoke_command *oldest = TAILQ_FIRST(&queue->commands);
+        if (oldest && oldest->event->is_exposed && oldest->has_entered && !oldest->has_ended &&
+            is_in_order(queue))
+            yoke_event_set_status(oldest->event, status_in_graph_locked(oldest));
         admit_locked(queue, oldest);
         queue->oldest_serial = oldest ? oldest->serial : queue->next_serial;
         if (queue->oldest_serial >= queue->awaited_serial) {
@@ -192,6 +204,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
         return status;
     }
     struct yoke_event *event = yoke_retain(command->event);
+    event->is_exposed = out_event;
     event->is_profiled = out_event && queue->properties & CL_QUEUE_PROFILING_ENABLE;
     event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
     /* The times that the program can see do not overlap. */

@@ -138,7 +138,26 @@ TEST(a_command_keeps_its_objects_but_an_argument_does_not) {
     OK(clReleaseKernel(kernel));
 }
 
+TEST(a_plain_range_may_be_empty_but_not_a_rectangle) {
+    char byte = 1;
+    cl_mem buffer = buffer_of(1, &byte);
+    for (size_t offset = 0; offset <= 2; offset++) {
+        cl_int expected = offset <= 1 ? CL_SUCCESS : CL_INVALID_VALUE;
+        assert_int_equal(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, offset, 0, "x", NO_EVENTS), expected);
+        assert_int_equal(clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, 0, &byte, NO_EVENTS), expected);
+        assert_int_equal(clEnqueueCopyBuffer(queue, buffer, buffer, 0, offset, 0, NO_EVENTS), expected);
+        assert_int_equal(clEnqueueFillBuffer(queue, buffer, "x", 1, offset, 0, NO_EVENTS), expected);
+    }
+    const size_t zero[] = {0, 0, 0};
+    assert_int_equal(clEnqueueReadBufferRect(queue, buffer, CL_TRUE, zero, zero, (size_t[]){0, 1, 1}, 0, 0, 0,
+                                             0, &byte, NO_EVENTS),
+                     CL_INVALID_VALUE);
+    take_content(buffer, 1, &byte);
+    assert_int_equal(byte, 1);
+}
+
 SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte),
       CASE(rectangles_go_through_every_pitch), CASE(overlap_is_tested_with_default_pitches_filled_in),
       CASE(fills_take_every_pattern_size), CASE(maps_are_counted_and_give_the_host_pointer_however_aligned),
-      CASE(a_command_keeps_its_objects_but_an_argument_does_not))
+      CASE(a_command_keeps_its_objects_but_an_argument_does_not),
+      CASE(a_plain_range_may_be_empty_but_not_a_rectangle))

@@ -191,7 +191,38 @@ TEST(threads_share_a_program) {
     OK(clReleaseKernel(kernel));
 }
 
+static void wait_for_post(void *arguments) {
+    sem_wait(*(sem_t **)arguments);
+}
+
+static void post(cl_event event, cl_int status, void *semaphore) {
+    (void)event;
+    if (status == CL_RUNNING)
+        sem_post(semaphore);
+}
+
+/* Each command ends only once its own callback has run, or the test has seen its status. */
+TEST(a_command_is_running_between_the_one_before_and_its_own_end) {
+    static sem_t semaphores[2];
+    cl_event events[3] = {CREATE(clCreateUserEvent, context)};
+    for (size_t i = 0; i < 2; i++) {
+        sem_t *own = &semaphores[i];
+        sem_init(own, 0, 0);
+        OK(clEnqueueNativeKernel(queue, wait_for_post, (void *)&own, sizeof(void *), 0, NULL, NULL, 1, events,
+                                 &events[i + 1]));
+    }
+    OK(clSetEventCallback(events[2], CL_RUNNING, post, &semaphores[1]));
+    assert_int_equal(status_of(events[1]), CL_QUEUED);
+    OK(clSetUserEventStatus(events[0], CL_COMPLETE));
+    assert_int_equal(status_of(events[1]), CL_RUNNING);
+    assert_true(status_of(events[2]) > CL_RUNNING);
+    sem_post(&semaphores[0]);
+    OK(clFinish(queue));
+    release_events(events, YOKE_COUNT(events));
+}
+
 SUITE(events, CASE(a_failed_user_event_fails_its_dependants_once_each),
       CASE(a_pending_user_event_holds_up_nothing_else), CASE(a_barrier_orders_an_out_of_order_queue),
       CASE(profiling_times_are_ordered_on_one_clock),
-      CASE(profiled_launches_run_in_order_and_each_takes_time), CASE(threads_share_a_program))
+      CASE(profiled_launches_run_in_order_and_each_takes_time), CASE(threads_share_a_program),
+      CASE(a_command_is_running_between_the_one_before_and_its_own_end))

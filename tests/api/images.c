@@ -176,5 +176,31 @@ TEST(a_volume_with_host_pitches_is_written_filled_copied_and_mapped) {
     OK(clReleaseKernel(kernel));
 }
 
+TEST(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers) {
+    cl_kernel kernel =
+        build_kernel(SOURCE(typedef image3d_t volume;
+                            kernel void k(image1d_t a, image1d_array_t b, write_only image2d_t c,
+                                          image2d_array_t d, volume e, image1d_buffer_t f, sampler_t s){}),
+                     NULL);
+    const cl_mem_object_type types[] = {CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_ARRAY,
+                                        CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D_ARRAY,
+                                        CL_MEM_OBJECT_IMAGE3D};
+    for (size_t type = 0; type < YOKE_COUNT(types); type++) {
+        cl_mem image =
+            image_of(one_float, (cl_image_desc){types[type], 4, 4, 4, .image_array_size = 4}, 0, NULL);
+        for (cl_uint i = 0; i < 6; i++)
+            assert_int_equal(clSetKernelArg(kernel, i, sizeof(cl_mem), (void *)&image),
+                             i == type ? CL_SUCCESS : CL_INVALID_MEM_OBJECT);
+        OK(clReleaseMemObject(image));
+    }
+    cl_context other = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
+    cl_sampler sampler = CREATE(clCreateSamplerWithProperties, other, NULL);
+    assert_int_equal(clSetKernelArg(kernel, 6, sizeof(cl_sampler), (void *)&sampler), CL_INVALID_SAMPLER);
+    OK(clReleaseSampler(sampler));
+    OK(clReleaseContext(other));
+    OK(clReleaseKernel(kernel));
+}
+
 SUITE(images, CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
-      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped))
+      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
+      CASE(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers))

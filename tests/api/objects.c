@@ -74,6 +74,22 @@ TEST(any_order_of_releases_frees_the_context) {
     }
 }
 
+TEST(the_platform_has_the_extensions_that_all_its_devices_have) {
+    cl_device_id devices[64];
+    cl_uint count = 0;
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, YOKE_COUNT(devices), devices, &count));
+    char shortest[2048] = "";
+    char names[sizeof shortest];
+    for (cl_uint i = 0; i < count; i++) {
+        OK(clGetDeviceInfo(devices[i], CL_DEVICE_EXTENSIONS, sizeof names, names, NULL));
+        if (!i || strlen(names) < strlen(shortest))
+            memcpy(shortest, names, sizeof names);
+    }
+    OK(clGetPlatformInfo(platform, CL_PLATFORM_EXTENSIONS, sizeof names, names, NULL));
+    assert_string_equal(names, shortest);
+}
+
 SUITE(objects, CASE(a_text_is_its_length_plus_one), CASE(every_device_query_has_an_answer),
       CASE(no_entry_point_is_null), CASE(a_handle_of_another_kind_is_refused),
-      CASE(contexts_check_their_properties), CASE(any_order_of_releases_frees_the_context))
+      CASE(contexts_check_their_properties), CASE(any_order_of_releases_frees_the_context),
+      CASE(the_platform_has_the_extensions_that_all_its_devices_have))
