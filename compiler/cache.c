@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,51 +19,86 @@
 
 static const char *cache_folder = "";
 static uint64_t size_limit;
-static bool is_usable;
 
 /* A sweep comes after about one part in this many of the limit has been written, and leaves room for twice
  * that. */
 enum { SWEEPS_PER_LIMIT = 16 };
-enum { NAME_LENGTH = 2 * sizeof(struct yoke_digest), SUFFIX_LENGTH = sizeof ".XXXXXX" - 1, BLOCK = 4096 };
+enum { BLOCK = 4096 };
+
+/* An entry's name is its key and this, which no file of the user's has by chance. While it is being written,
+ * a dot and a random number follow. */
+#define EXTENSION ".yoke-cache"
+enum { KEY_DIGITS = 2 * sizeof(struct yoke_digest), RANDOM_DIGITS = 16 };
+enum { NAME_SIZE = KEY_DIGITS + sizeof EXTENSION + 1 + RANDOM_DIGITS };
 
 void yoke_cache_init(const char *folder, uint64_t limit) {
     size_limit = limit;
     cache_folder = folder;
 }
 
-static void open_folder(void) {
+static void make_folder(void) {
     char path[PATH_MAX];
-    if (!cache_folder[0] || snprintf(path, sizeof path, "%s/", cache_folder) >= PATH_MAX)
+    if (snprintf(path, sizeof path, "%s/", cache_folder) >= PATH_MAX)
         return;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, S_IRWXU);
         *slash = '/';
     }
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        yoke_log(YOKE_LOG_WARN, "no cache: cannot make the folder %s: %m", cache_folder);
-        return;
-    }
-    /* Entries hold code that this process will run. */
-    is_usable = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
-    if (!is_usable)
-        yoke_log(YOKE_LOG_ERROR, "no cache: other users can write to %s", cache_folder);
 }
 
-static bool entry_path(struct yoke_digest key, const char *suffix, char out_path[PATH_MAX]) {
+/* Entries hold code that this process will run. */
+static bool is_private(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* A descriptor, or -1. Whoever can write to a parent can put another folder at the path at any time, so
+ * entries are reached only through the descriptor that was checked. It is not kept, as programs close those
+ * that they do not know. */
+static int open_folder(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_folder);
-    char name[2 * sizeof key + 1];
+    static atomic_flag has_complained = ATOMIC_FLAG_INIT;
+    if (!cache_folder[0])
+        return -1;
+    pthread_once(&once, make_folder);
+    int folder = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && is_private(folder))
+        return folder;
+    bool complains = !atomic_flag_test_and_set(&has_complained);
+    if (complains && folder < 0)
+        yoke_log(YOKE_LOG_WARN, "no cache: cannot make the folder %s: %m", cache_folder);
+    else if (complains)
+        yoke_log(YOKE_LOG_ERROR, "no cache: other users can write to %s", cache_folder);
+    if (folder >= 0)
+        close(folder);
+    return -1;
+}
+
+static void name_entry(struct yoke_digest key, char out_name[NAME_SIZE]) {
     for (size_t i = 0; i < sizeof key; i++)
-        snprintf(name + 2 * i, 3, "%02x", key.bytes[i]);
-    return is_usable && snprintf(out_path, PATH_MAX, "%s/%s%s", cache_folder, name, suffix) < PATH_MAX;
+        snprintf(out_name + 2 * i, 3, "%02x", key.bytes[i]);
+    memcpy(out_name + KEY_DIGITS, EXTENSION, sizeof EXTENSION);
+}
+
+static bool read_entry(struct yoke_digest key, struct yoke_bytes *out_content) {
+    int folder = open_folder();
+    if (folder < 0)
+        return false;
+    char name[NAME_SIZE];
+    name_entry(key, name);
+    int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    close(folder);
+    if (file < 0)
+        return false;
+    bool is_read = is_private(file) && yoke_bytes_append_open_file(out_content, file);
+    close(file);
+    return is_read;
 }
 
 bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content) {
-    char path[PATH_MAX];
-    if (!entry_path(key, "", path) || !yoke_bytes_append_file(out_content, path) ||
-        out_content->size < sizeof(struct yoke_digest))
+    if (!read_entry(key, out_content) || out_content->size < sizeof(struct yoke_digest))
         return false;
     out_content->size -= sizeof(struct yoke_digest);
     struct yoke_digest checksum = yoke_digest_of(yoke_slice_of(out_content));
@@ -71,7 +107,7 @@ bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content) {
 
 struct aged {
     uint64_t used_ns, size;
-    char name[NAME_LENGTH + SUFFIX_LENGTH + 1];
+    char name[NAME_SIZE];
 };
 
 static int newest_first(const void *a, const void *b) {
@@ -82,15 +118,15 @@ static int newest_first(const void *a, const void *b) {
 
 /* An entry, or what a killed writer left of one. The folder may hold the user's own files too. */
 static bool is_ours(const char *name) {
-    return strspn(name, "0123456789abcdef") == NAME_LENGTH &&
-           (!name[NAME_LENGTH] || (name[NAME_LENGTH] == '.' && strlen(name) == NAME_LENGTH + SUFFIX_LENGTH));
+    static const char digits[] = "0123456789abcdef";
+    if (strspn(name, digits) != KEY_DIGITS || strncmp(name + KEY_DIGITS, EXTENSION, strlen(EXTENSION)) != 0)
+        return false;
+    const char *rest = name + KEY_DIGITS + strlen(EXTENSION);
+    return !*rest || (*rest == '.' && strspn(rest + 1, digits) == RANDOM_DIGITS && !rest[1 + RANDOM_DIGITS]);
 }
 
-int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
-    *out_census = (struct yoke_cache_census){0};
-    int descriptor = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno;
+/* Closes the folder's descriptor. */
+static int trim(int descriptor, uint64_t size, struct yoke_cache_census *out_census) {
     DIR *folder = fdopendir(descriptor);
     if (!folder) {
         close(descriptor);
@@ -99,7 +135,8 @@ int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
     struct yoke_bytes list = {0};
     struct stat status;
     for (const struct dirent *file; (file = readdir(folder));)
-        if (is_ours(file->d_name) && fstatat(descriptor, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (is_ours(file->d_name) && fstatat(descriptor, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode)) {
             struct aged entry = {yoke_max(yoke_ns_of(status.st_atim), yoke_ns_of(status.st_mtim)),
                                  yoke_round_up((uint64_t)status.st_size, BLOCK), ""};
             memcpy(entry.name, file->d_name, strlen(file->d_name) + 1);
@@ -123,6 +160,12 @@ int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
     return reason;
 }
 
+int yoke_cache_trim(uint64_t size, struct yoke_cache_census *out_census) {
+    *out_census = (struct yoke_cache_census){0};
+    int folder = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder < 0 ? errno : trim(folder, size, out_census);
+}
+
 /* By lot, which the key draws: short-lived processes share the work without keeping a count anywhere. */
 static bool is_time_to_sweep(struct yoke_digest key, uint64_t size) {
     uint64_t lot = 0;
@@ -130,19 +173,30 @@ static bool is_time_to_sweep(struct yoke_digest key, uint64_t size) {
     return lot % (size_limit / SWEEPS_PER_LIMIT + 1) < yoke_round_up(size, BLOCK);
 }
 
-void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
-    char path[PATH_MAX];
-    char temporary[PATH_MAX];
-    if (!entry_path(key, "", path) || !entry_path(key, ".XXXXXX", temporary))
-        return;
-    int file = mkostemp(temporary, O_CLOEXEC);
+static void write_entry(int folder, struct yoke_digest key, struct yoke_slice content) {
+    char name[NAME_SIZE];
+    char temporary[2 * NAME_SIZE];
+    name_entry(key, name);
+    uint64_t seed = yoke_now_ns() ^ (uint64_t)gettid() << 40;
+    snprintf(temporary, sizeof temporary, "%s.%0*llx", name, RANDOM_DIGITS,
+             (unsigned long long)yoke_random(&seed));
+    int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
         return;
     struct yoke_digest checksum = yoke_digest_of(content);
     struct iovec parts[] = {{(void *)content.data, content.size}, {&checksum, sizeof checksum}};
     bool written = writev(file, parts, 2) == (ssize_t)(content.size + sizeof checksum);
-    if (close(file) != 0 || !written || rename(temporary, path) != 0)
-        unlink(temporary);
+    if (close(file) != 0 || !written || renameat(folder, temporary, folder, name) != 0)
+        unlinkat(folder, temporary, 0);
+}
+
+void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
+    int folder = open_folder();
+    if (folder < 0)
+        return;
+    write_entry(folder, key, content);
     if (is_time_to_sweep(key, content.size))
-        yoke_cache_trim(size_limit - size_limit / SWEEPS_PER_LIMIT * 2, &(struct yoke_cache_census){0});
+        trim(folder, size_limit - size_limit / SWEEPS_PER_LIMIT * 2, &(struct yoke_cache_census){0});
+    else
+        close(folder);
 }

@@ -53,15 +53,19 @@ void yoke_bytes_print(struct yoke_bytes *bytes, const char *format, ...) {
     free(text);
 }
 
-bool yoke_bytes_append_file(struct yoke_bytes *bytes, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
+bool yoke_bytes_append_open_file(struct yoke_bytes *bytes, int file) {
     struct stat status;
     char *room = NULL;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
         room = yoke_bytes_extend(bytes, (size_t)status.st_size);
-    bool whole = room && read(file, room, (size_t)status.st_size) == status.st_size;
+    return room && read(file, room, (size_t)status.st_size) == status.st_size;
+}
+
+bool yoke_bytes_append_file(struct yoke_bytes *bytes, const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    bool whole = yoke_bytes_append_open_file(bytes, file);
     close(file);
     return whole;
 }

@@ -27,6 +27,7 @@ __attribute__((format(printf, 2, 3))) void yoke_bytes_print(struct yoke_bytes *b
                                                             ...);
 /* Appends a whole regular file. False if it cannot be read. */
 bool yoke_bytes_append_file(struct yoke_bytes *bytes, const char *path);
+bool yoke_bytes_append_open_file(struct yoke_bytes *bytes, int file);
 
 struct yoke_slice yoke_slice_of(const struct yoke_bytes *bytes);
 /* NULL is the empty text. */

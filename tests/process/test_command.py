@@ -81,12 +81,14 @@ class Cache(Case):
         self.assertEqual(self.census("clear")["entries"], 0)
         self.scenario("overwrite", cache="kept", specialise="off", devices="cpu:threads=1")
         count = len(list((self.folder / "kept").iterdir()))
-        (self.folder / "kept/notes.txt").touch()
+        own = {"notes.txt", "5e" * 16, "5e" * 16 + ".backup"}
+        for name in own:
+            (self.folder / "kept" / name).touch()
         self.assertGreater(count, 0)
         self.assertEqual(self.census()["entries"], count)
         cleared = self.census("clear")
         self.assertEqual((cleared["entries"], cleared["removed_entries"]), (0, count))
-        self.assertEqual([path.name for path in (self.folder / "kept").iterdir()], ["notes.txt"])
+        self.assertEqual({path.name for path in (self.folder / "kept").iterdir()}, own)
         self.refuse(1, "Not a directory", YOKE, "cache", cache="kept/notes.txt")
 
 

@@ -59,13 +59,25 @@ class Cache(harness.Case):
         self.assertEqual(self.scenario("stencil_checksum", cache=".", devices="cpu"), expected)
 
     def test_it_stays_near_its_limit_and_spares_other_files(self) -> None:
-        own = [self.folder / name for name in ("notes.txt", "0" * 32 + ".c")]
+        own = [self.folder / name for name in ("notes.txt", "0" * 32 + ".c", "0" * 32)]
         for path in own:
             path.write_text("x" * 100_000)
         for name in ("overwrite", "scatter", "atomic", "tickets", "image_read", "image_write", "one_step"):
             self.scenario(name, cache=".", cache_limit="40k", devices="cpu")
         self.assertTrue(all(path.exists() for path in own))
         self.assertTrue(0 < sum(path.stat().st_size for path in set(self.folder.iterdir()) - set(own)) <= 40 << 10)
+
+    def test_a_folder_that_takes_its_place_is_not_used(self) -> None:
+        self.under_yoke(PROGRAMS / "mishaps", "cache_is_replaced", cache="cache", devices="cpu")
+        self.assertTrue(list((self.folder / "moved").iterdir()))
+        self.assertEqual(list((self.folder / "cache").iterdir()), [])
+
+    def test_an_entry_that_others_can_write_is_replaced(self) -> None:
+        self.scenario("overwrite", cache=".", devices="cpu")
+        for path in self.folder.iterdir():
+            path.chmod(0o666)
+        self.scenario("overwrite", cache=".", devices="cpu")
+        self.assertEqual({path.stat().st_mode & 0o777 for path in self.folder.iterdir()}, {0o600})
 
     def test_it_may_be_full_read_only_or_impossible(self) -> None:
         self.scenario("overwrite", cache="/proc/absent/cache")
