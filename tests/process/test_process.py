@@ -1,5 +1,6 @@
 """Yoke as a guest in a process: settings, the command, the compiler and its cache."""
 
+import json
 import os
 import signal
 import subprocess
@@ -50,6 +51,16 @@ class Process(harness.Case):
     def test_the_report_is_named_by_rank(self) -> None:
         self.under_yoke("env", "SLURM_PROCID=3", PROGRAMS / "scenarios", "overwrite", report="rank %r.json")
         self.assertEqual([path.name for path in self.folder.iterdir()], ["rank 3.json"])
+
+    def test_ranks_that_share_a_name_each_get_a_whole_file(self) -> None:
+        script = 'for rank in 0 0 1 2; do PMI_RANK=$rank "$@" & done; wait'
+        program: list[str | Path] = [YOKE, "run", "--html=page.html", PROGRAMS / "scenarios", "overwrite"]
+        self.succeed("sh", "-c", script, "sh", *program, report="report.json", trace="trace", devices="cpu")
+        documents = {"report.json", "report.1.json", "report.2.json", "trace", "trace.1", "trace.2"}
+        pages = {"page.html", "page.1.html", "page.2.html"}
+        self.assertEqual({path.name for path in self.folder.iterdir()}, documents | pages)
+        for name in documents:
+            self.assertEqual(json.loads((self.folder / name).read_text())["version"], 1)
 
     def test_a_forked_child_gets_an_error_and_can_exit(self) -> None:
         self.scenario("forked")
