@@ -1,9 +1,6 @@
 #include "core/svm.h"
 
 #include <search.h>
-#include <stdlib.h>
-
-#include "core/base/arithmetic.h"
 
 /* Allocations do not overlap, so a range that meets one is equal to it. */
 static int compare(const void *a, const void *b) {
@@ -16,23 +13,21 @@ static int compare(const void *a, const void *b) {
 
 static void free_pages(cl_mem allocation, void *pages) {
     (void)allocation;
-    free(pages);
+    yoke_pages_release(pages);
 }
 
 void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, uint64_t size) {
-    /* Whole pages, which a GPU can map, with room to read a little past the end. */
-    void *pages =
-        aligned_alloc(YOKE_SVM_ALIGNMENT, yoke_round_up(size + YOKE_LOCAL_ALIGNMENT, YOKE_SVM_ALIGNMENT));
+    void *pages = yoke_pages_allocate(size);
     struct yoke_memory_request request = {context, flags | CL_MEM_USE_HOST_PTR, .host_pointer = pages};
     struct yoke_memory *allocation = NULL;
     if (!pages || yoke_memory_create(&request, CL_MEM_OBJECT_BUFFER, size, &allocation) != CL_SUCCESS ||
         yoke_farewell_add(&allocation->farewells,
                           (struct yoke_farewell){.memory = free_pages, .user_data = pages}) != CL_SUCCESS) {
         yoke_release(allocation);
-        free(pages);
+        yoke_pages_release(pages);
         return NULL;
     }
-    allocation->is_shared = true;
+    allocation->is_shared = allocation->binding.store->borrows_padding = true;
     allocation->binding.store->stays_on_host = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
     pthread_mutex_lock(&context->lock);
     bool is_listed = tsearch(allocation, &context->allocations, compare);

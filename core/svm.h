@@ -4,8 +4,9 @@
 #pragma once
 
 #include "core/memory_object.h"
+#include "memory/host.h"
 
-enum { YOKE_SVM_ALIGNMENT = 4096 };
+enum { YOKE_SVM_ALIGNMENT = YOKE_PAGE_SIZE };
 
 /* NULL if there is no memory. */
 void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, uint64_t size);

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/arithmetic.h"
-#include "core/svm.h"
+#include "memory/host.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_variable_block *block = (struct yoke_variable_block *)object;
     yoke_store_release(block->store);
-    free(block->pages);
+    yoke_pages_release(block->pages);
     free(block);
 }
 
@@ -20,12 +19,13 @@ struct yoke_variable_block *yoke_variable_block_create(struct yoke_slice image) 
     yoke_object_init(&block->object, YOKE_RELEASED, destroy);
     const struct yoke_variables *header = (const struct yoke_variables *)image.data;
     const uint64_t *pointers = (const uint64_t *)(header + 1);
-    block->pages = aligned_alloc(YOKE_SVM_ALIGNMENT, yoke_round_up(header->size, YOKE_SVM_ALIGNMENT));
+    block->pages = yoke_pages_allocate(header->size);
     block->store = block->pages ? yoke_store_create(header->size, block->pages) : NULL;
     if (!block->store) {
         destroy(&block->object);
         return NULL;
     }
+    block->store->borrows_padding = true;
     memcpy(block->pages, pointers + header->pointer_count, header->size);
     for (uint64_t i = 0; i < header->pointer_count; i++) {
         uint64_t address = 0;

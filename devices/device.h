@@ -157,7 +157,7 @@ struct yoke_module {
     bool (*reaches)(struct yoke_device *device, struct yoke_device *other);
 
     /* Lets kernels use pages of host memory at the host's addresses, and copies go to and from them without
-     * the host's cores. Both are NULL if there is no need. */
+     * the host's cores. The second takes any address among them. Both are NULL if there is no need. */
     cl_int (*reach_host_memory)(struct yoke_device *device, uint64_t address, uint64_t size);
     void (*forget_host_memory)(struct yoke_device *device, uint64_t address);
 

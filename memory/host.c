@@ -2,6 +2,7 @@
 
 #include <jemalloc/jemalloc.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "core/base/arithmetic.h"
@@ -11,6 +12,9 @@ enum { HUGE_PAGE = 2 << 20 };
 enum { SMALLEST_MAPPED = 4 << 20 };
 /* jemalloc's extents get huge pages from this size on, so that a small program stays small. */
 enum { SMALLEST_HUGE_EXTENT = 2 * HUGE_PAGE };
+
+/* On each side of a mapping, where it costs only addresses: enough for a stencil to read a row too many. */
+enum { MARGIN = 128 << 10 };
 
 static extent_hooks_t hooks;
 static const extent_hooks_t *default_hooks;
@@ -58,7 +62,7 @@ enum {
 };
 
 static uint64_t mapping_size(uint64_t size) {
-    return yoke_round_up(size + STAGGER_ROOM, 4096);
+    return yoke_round_up(size + STAGGER_ROOM + 2UL * MARGIN, YOKE_PAGE_SIZE);
 }
 
 void *yoke_host_allocate(uint64_t size) {
@@ -66,7 +70,7 @@ void *yoke_host_allocate(uint64_t size) {
     static _Atomic uint64_t mapped_count;
     if (size >= SMALLEST_MAPPED) {
         char *mapping = size < UINT64_MAX / 2 ? map_huge(mapping_size(size)) : NULL;
-        return mapping ? mapping + mapped_count++ % STAGGER_COUNT * STAGGER_STEP : NULL;
+        return mapping ? mapping + MARGIN + mapped_count++ % STAGGER_COUNT * STAGGER_STEP : NULL;
     }
     pthread_once(&once, create_arena);
     return yoke_je_mallocx(size, arena_flags);
@@ -77,4 +81,20 @@ void yoke_host_release(void *memory, uint64_t size) {
         munmap((char *)memory - (uintptr_t)memory % HUGE_PAGE, mapping_size(size));
     else
         yoke_je_sdallocx(memory, size, arena_flags);
+}
+
+/* calloc leaves the pages of a fresh mapping untouched. Its own pointer is kept just before the padding. */
+void *yoke_pages_allocate(uint64_t size) {
+    char *block =
+        size < UINT64_MAX / 2 ? calloc(1, yoke_round_up(size, YOKE_PAGE_SIZE) + 3UL * YOKE_PAGE_SIZE) : NULL;
+    if (!block)
+        return NULL;
+    char *padding = block + YOKE_PAGE_SIZE - (uintptr_t)block % YOKE_PAGE_SIZE;
+    ((void **)padding)[-1] = block;
+    return padding + YOKE_PAGE_SIZE;
+}
+
+void yoke_pages_release(void *pages) {
+    if (pages)
+        free(((void **)((char *)pages - YOKE_PAGE_SIZE))[-1]);
 }

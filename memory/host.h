@@ -3,8 +3,13 @@
 
 #include <stdint.h>
 
-enum { YOKE_BUFFER_ALIGNMENT = 512 };
+enum { YOKE_BUFFER_ALIGNMENT = 512, YOKE_PAGE_SIZE = 4096 };
 
 /* NULL if there is none. */
 void *yoke_host_allocate(uint64_t size);
 void yoke_host_release(void *memory, uint64_t size);
+
+/* For what kernels use in place: whole pages of zeros, which a GPU can map, with one more on each side. NULL
+ * if there are none. */
+void *yoke_pages_allocate(uint64_t size);
+void yoke_pages_release(void *pages); /* It may be NULL. */

@@ -5,8 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "memory/host.h"
 
-/* Real kernels read a little past their buffers and get away with it on vendors' drivers. */
-enum { PADDING = 1024, POISON = 0xa5 };
+enum { POISON = 0xa5 };
 /* The share of a node that released blocks may keep. Reuse saves page faults, and a GPU's synchronous free.
  */
 enum { POOL_DIVISOR = 16 };
@@ -35,7 +34,7 @@ void yoke_nodes_poison(void) {
 }
 
 uint64_t yoke_block_size(uint64_t size) {
-    return yoke_round_up(size, YOKE_BUFFER_ALIGNMENT) + PADDING;
+    return yoke_round_up(size, YOKE_BUFFER_ALIGNMENT) + 2UL * YOKE_PADDING;
 }
 
 static struct yoke_block take_pooled_locked(struct yoke_node *node, unsigned slot) {
@@ -55,7 +54,7 @@ static void free_oldest_locked(struct yoke_node *node) {
 }
 
 static cl_int allocate_new(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
-    if (node->used + size > node->capacity + PADDING)
+    if (node->used + size > node->capacity + 2UL * YOKE_PADDING)
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     if (node->device)
         return node->device->module->allocate(node->device, size, out_address);
@@ -81,16 +80,19 @@ cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_a
     pthread_mutex_lock(&node->lock);
     cl_int status = allocate_locked(node, yoke_block_size(size), out_address);
     pthread_mutex_unlock(&node->lock);
-    if (status == CL_SUCCESS && poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
+    if (status != CL_SUCCESS)
+        return status;
+    *out_address += YOKE_PADDING;
+    if (poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
         memset(yoke_pointer(*out_address), POISON, size);
-    return status;
+    return CL_SUCCESS;
 }
 
 void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size) {
     pthread_mutex_lock(&node->lock);
     if (node->pool_count == YOKE_POOL_SLOTS)
         free_oldest_locked(node);
-    node->pool[node->pool_count++] = (struct yoke_block){address, yoke_block_size(size)};
+    node->pool[node->pool_count++] = (struct yoke_block){address - YOKE_PADDING, yoke_block_size(size)};
     node->pooled += yoke_block_size(size);
     while (node->pooled > node->capacity / POOL_DIVISOR)
         free_oldest_locked(node);

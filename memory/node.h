@@ -7,6 +7,10 @@
 
 enum { YOKE_MAX_NODES = YOKE_MAX_MEMBERS + 1, YOKE_POOL_SLOTS = 64 };
 
+/* On each side of a block. Real kernels read a little outside their buffers, and get away with it on vendors'
+ * drivers. */
+enum { YOKE_PADDING = 1024 };
+
 struct yoke_block {
     uint64_t address, size;
 };

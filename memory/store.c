@@ -157,8 +157,9 @@ cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
     if (!node->device || !node->device->module->reach_host_memory ||
         store->replicas[node->index].reaches_host)
         return CL_SUCCESS;
-    cl_int status =
-        node->device->module->reach_host_memory(node->device, store->replicas[0].address, store->size);
+    uint64_t padding = !store->borrows_host_memory || store->borrows_padding ? YOKE_PADDING : 0;
+    cl_int status = node->device->module->reach_host_memory(
+        node->device, store->replicas[0].address - padding, store->size + 2 * padding);
     if (status == CL_SUCCESS && atomic_exchange(&store->replicas[node->index].reaches_host, true))
         node->device->module->forget_host_memory(node->device, store->replicas[0].address);
     return status;

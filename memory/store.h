@@ -39,7 +39,8 @@ struct yoke_habits {
 struct yoke_store {
     uint64_t size;
     bool borrows_host_memory;
-    bool stays_on_host; /* The program may use it there at any time. */
+    bool borrows_padding; /* That memory is Yoke's own, and is padded like a block. */
+    bool stays_on_host;   /* The program may use it there at any time. */
     bool has_been_mapped;
     bool has_spare_on_host; /* The host's bytes only passed through on their way to a device. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */

@@ -156,8 +156,37 @@ TEST(a_plain_range_may_be_empty_but_not_a_rectangle) {
     assert_int_equal(byte, 1);
 }
 
+/* Of 16 large buffers, one starts its mapping. `zero` keeps the compiler from dropping the reads. */
+TEST(a_kernel_may_read_a_little_outside_its_memory) {
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a, int count, uint zero) {
+                                        int i = get_global_id(0);
+                                        uint outside = a[-1 - 4 * i] + a[count + 4 * i];
+                                        a[i] = i + outside * zero;
+                                    }),
+                                    NULL);
+    cl_uint zero = 0;
+    for (int round = 0; round < 20; round++) {
+        int count = round < 2 ? 1024 : (1 << 20) + 1024 * round;
+        cl_uint words[64] = {0};
+        cl_mem buffer = round % 19 ? buffer_of(4UL * count, NULL) : NULL;
+        cl_uint *shared = buffer ? NULL : clSVMAlloc(context, 0, 4UL * count + 4, 0);
+        SET_ARGS(kernel, ARG(buffer), ARG(count), ARG(zero));
+        if (shared) /* From the middle of an allocation, it is used in place. */
+            OK(clSetKernelArgSVMPointer(kernel, 0, shared + 1));
+        launch(kernel, 64, 64);
+        if (shared)
+            OK(clEnqueueSVMMemcpy(queue, CL_TRUE, words, shared + 1, sizeof words, NO_EVENTS));
+        else
+            take_content(buffer, sizeof words, words);
+        clSVMFree(context, shared);
+        assert_int_equal(words[63], 63);
+    }
+    OK(clReleaseKernel(kernel));
+}
+
 SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte),
       CASE(rectangles_go_through_every_pitch), CASE(overlap_is_tested_with_default_pitches_filled_in),
       CASE(fills_take_every_pattern_size), CASE(maps_are_counted_and_give_the_host_pointer_however_aligned),
       CASE(a_command_keeps_its_objects_but_an_argument_does_not),
-      CASE(a_plain_range_may_be_empty_but_not_a_rectangle))
+      CASE(a_plain_range_may_be_empty_but_not_a_rectangle),
+      CASE(a_kernel_may_read_a_little_outside_its_memory))
