@@ -83,6 +83,10 @@ void yoke_host_release(void *memory, uint64_t size) {
         yoke_je_sdallocx(memory, size, arena_flags);
 }
 
+bool yoke_host_zeroes(uint64_t size) {
+    return size >= SMALLEST_MAPPED;
+}
+
 /* calloc leaves the pages of a fresh mapping untouched. Its own pointer is kept just before the padding. */
 void *yoke_pages_allocate(uint64_t size) {
     char *block =

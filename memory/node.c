@@ -62,7 +62,9 @@ static cl_int allocate_new(struct yoke_node *node, uint64_t size, uint64_t *out_
     return *out_address ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
-static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
+static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *out_address,
+                              bool *out_is_zero) {
+    *out_is_zero = false;
     for (unsigned slot = node->pool_count; slot--;)
         if (node->pool[slot].size == size) {
             *out_address = take_pooled_locked(node, slot).address;
@@ -72,13 +74,14 @@ static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *o
     while ((status = allocate_new(node, size, out_address)) == CL_MEM_OBJECT_ALLOCATION_FAILURE &&
            node->pool_count)
         free_oldest_locked(node);
+    *out_is_zero = !node->device && yoke_host_zeroes(size);
     node->used += status == CL_SUCCESS ? size : 0;
     return status;
 }
 
-cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
+cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address, bool *out_is_zero) {
     pthread_mutex_lock(&node->lock);
-    cl_int status = allocate_locked(node, yoke_block_size(size), out_address);
+    cl_int status = allocate_locked(node, yoke_block_size(size), out_address, out_is_zero);
     pthread_mutex_unlock(&node->lock);
     if (status != CL_SUCCESS)
         return status;

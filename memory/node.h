@@ -43,5 +43,6 @@ void yoke_nodes_poison(void);
 /* What a block for this many bytes takes of a node's capacity. */
 uint64_t yoke_block_size(uint64_t size);
 
-cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address);
+/* `out_is_zero` says whether the block is known to hold only zeros. */
+cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address, bool *out_is_zero);
 void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size);

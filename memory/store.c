@@ -27,13 +27,8 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
     store->holds = 1;
     store->borrows_host_memory = host_memory;
     store->replicas[0].address = (uintptr_t)host_memory;
-    /* With nowhere else to be, the bytes are valid here for good, and never fragment. */
-    if (host_memory || yoke_node_count() == 1)
-        yoke_region_add(&store->replicas[0].valid, 0, size);
-    if (!store->replicas[0].valid.failed)
-        return store;
-    yoke_store_release(store);
-    return NULL;
+    *(host_memory ? &store->replicas[0].valid : &store->unwritten) = yoke_store_whole(store);
+    return store;
 }
 
 static void unlist_locked(struct yoke_node *node, struct yoke_replica *replica) {
@@ -68,6 +63,7 @@ void yoke_store_release(struct yoke_store *store) {
         yoke_region_finish(&replica->valid);
         yoke_region_finish(&replica->wanted);
     }
+    yoke_region_finish(&store->unwritten);
     yoke_region_finish(&store->spoiled);
     if (store->farewell)
         store->farewell(store->owner);
@@ -79,12 +75,15 @@ cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint
     if (!replica->address) {
         uint64_t fresh = 0;
         uint64_t none = 0;
-        cl_int status = yoke_node_allocate(node, store->size, &fresh);
+        bool is_zero = false;
+        cl_int status = yoke_node_allocate(node, store->size, &fresh, &is_zero);
         if (status != CL_SUCCESS)
             return status;
         if (!atomic_compare_exchange_strong(&replica->address, &none, fresh)) {
             yoke_node_release(node, fresh, store->size);
-        } else if (node->device) {
+        } else if (!node->device) {
+            replica->was_zero = is_zero;
+        } else {
             pthread_mutex_lock(&node->lock);
             list_locked(node, replica);
             pthread_mutex_unlock(&node->lock);
@@ -149,6 +148,7 @@ cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips
     for (size_t i = 0; i < count; i++)
         strips[i].to += base;
     yoke_copier_copy_now(strips, count, store->size);
+    yoke_region_finish(&store->unwritten);
     yoke_region_add(&store->replicas[0].valid, 0, store->size);
     return status_of(&store->replicas[0].valid);
 }
@@ -174,10 +174,7 @@ void yoke_store_pin(struct yoke_store *store, struct yoke_node *node) {
         yoke_store_reach(store, node);
 }
 
-cl_int yoke_move_region(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
-                        struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges) {
-    if (!ranges->count || ranges->failed)
-        return status_of(ranges);
+static struct yoke_bytes strips_of(const struct yoke_region *ranges, uint64_t to_base, uint64_t from_base) {
     struct yoke_bytes strips = {0};
     for (size_t i = 0; i < ranges->count; i++) {
         struct yoke_runs runs = yoke_region_at(ranges, i);
@@ -188,6 +185,14 @@ cl_int yoke_move_region(struct yoke_mover *mover, struct yoke_node *to, uint64_t
         else
             yoke_bytes_append(&strips, &strip, sizeof strip);
     }
+    return strips;
+}
+
+cl_int yoke_move_region(struct yoke_mover *mover, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges) {
+    if (!ranges->count || ranges->failed)
+        return status_of(ranges);
+    struct yoke_bytes strips = strips_of(ranges, to_base, from_base);
     return mover->move(mover, to, from, &strips);
 }
 
@@ -237,17 +242,39 @@ static cl_int pull(struct yoke_store *store, struct yoke_node *to, struct yoke_n
     return status;
 }
 
+cl_int yoke_store_clear(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
+                        struct yoke_mover *mover) {
+    const struct yoke_replica *replica = &store->replicas[node->index];
+    struct yoke_region ranges = {0};
+    yoke_region_add_common(&ranges, wanted, &store->unwritten);
+    yoke_region_subtract(&ranges, &replica->valid);
+    uint64_t base = 0;
+    cl_int status =
+        ranges.count && !ranges.failed ? yoke_store_address(store, node, &base) : status_of(&ranges);
+    if (base && !replica->was_zero) {
+        struct yoke_bytes strips = strips_of(&ranges, base, base);
+        mover->replicated = store;
+        status = mover->clear(mover, node, &strips);
+        mover->replicated = NULL;
+    }
+    if (base && status == CL_SUCCESS)
+        status = yoke_store_share(store, node, &ranges);
+    yoke_region_finish(&ranges);
+    return status;
+}
+
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                          struct yoke_mover *mover) {
     const struct yoke_region *valid = &store->replicas[node->index].valid;
     store->has_spare_on_host &= node->device != NULL;
     if (yoke_region_common_size(wanted, valid) == yoke_region_size(wanted))
         return status_of(wanted);
+    cl_int status =
+        store->unwritten.count ? yoke_store_clear(store, node, wanted, mover) : status_of(&store->unwritten);
     struct yoke_region missing = {0};
     yoke_region_unite(&missing, wanted);
     yoke_region_subtract(&missing, valid);
     /* Between two devices that do not reach each other, bytes go by way of the host. */
-    cl_int status = CL_SUCCESS;
     for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
         struct yoke_node *other = yoke_node_at(i);
         if (other == node || !yoke_region_common_size(&missing, &store->replicas[i].valid))
@@ -264,7 +291,9 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
 static cl_int keep_only_on(struct yoke_store *store, struct yoke_node *node,
                            const struct yoke_region *written) {
     store->has_spare_on_host &= node->device != NULL;
-    bool failed = false;
+    if (store->unwritten.count)
+        yoke_region_subtract(&store->unwritten, written);
+    bool failed = store->unwritten.failed;
     for (unsigned i = 0; written->count && i < yoke_node_count(); i++) {
         struct yoke_region *valid = &store->replicas[i].valid;
         if (i == node->index)
@@ -295,6 +324,7 @@ void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, 
     yoke_region_subtract(&store->replicas[node->index].valid, &view);
     for (unsigned i = 0; i < yoke_node_count(); i++)
         yoke_region_subtract(&lost, &store->replicas[i].valid);
+    yoke_region_subtract(&lost, &store->unwritten);
     yoke_region_unite(&store->spoiled, &lost);
     yoke_region_finish(&lost);
     yoke_region_finish(&view);
@@ -310,7 +340,7 @@ cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region
 }
 
 cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover) {
-    size_t boxes = 0;
+    size_t boxes = store->unwritten.count;
     for (unsigned i = 0; i < yoke_node_count(); i++)
         boxes = yoke_max(boxes, store->replicas[i].valid.count);
     if (boxes <= MOST_BOXES)
@@ -342,6 +372,9 @@ uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_no
     for (unsigned i = 0; lacking && i < yoke_node_count(); i++)
         if (i != node->index)
             elsewhere += yoke_region_common_size(wanted, &store->replicas[i].valid);
+    if (elsewhere && store->unwritten.count)
+        lacking =
+            yoke_min(lacking, yoke_region_size(wanted) - yoke_region_common_size(wanted, &store->unwritten));
     return yoke_min(lacking, elsewhere);
 }
 
@@ -360,6 +393,8 @@ struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct
 
 struct yoke_node *yoke_store_locate(const struct yoke_store *store, uint64_t position, uint64_t *out_until) {
     *out_until = UINT64_MAX;
+    if (store->unwritten.count && yoke_region_holds(&store->unwritten, position, out_until))
+        return NULL;
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         uint64_t until = 0;
         bool holds = yoke_region_holds(&store->replicas[i].valid, position, &until);
@@ -367,5 +402,5 @@ struct yoke_node *yoke_store_locate(const struct yoke_store *store, uint64_t pos
         if (holds)
             return yoke_node_at(i);
     }
-    return yoke_host_node(); /* Never written: as good there as anywhere. */
+    return NULL;
 }

@@ -12,6 +12,7 @@ struct yoke_replica {
     _Atomic uint64_t address; /* 0 until allocated. */
     struct yoke_region valid;
     struct yoke_region wanted; /* What the node needed in the last split launch. */
+    _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
     TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it has an address on a device. */
@@ -45,6 +46,7 @@ struct yoke_store {
     bool has_spare_on_host; /* The host's bytes only passed through on their way to a device. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
     struct yoke_habits habits;
+    struct yoke_region unwritten; /* These are zeros, which each node that needs them makes for itself. */
     struct yoke_region spoiled; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
     void (*farewell)(void *owner); /* If set, called once it is gone, and no longer uses borrowed memory. */
@@ -61,7 +63,9 @@ struct yoke_mover {
     /* Consumes `strips`, an array of yoke_strip. Between two devices, `to` reaches `from`. */
     cl_int (*move)(struct yoke_mover *mover, struct yoke_node *to, struct yoke_node *from,
                    struct yoke_bytes *strips);
-    struct yoke_store *replicated; /* While `move` is making its bytes valid on `to` as well. */
+    /* Fills the `to` of `strips`, which it consumes, with zeros. */
+    cl_int (*clear)(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips);
+    struct yoke_store *replicated; /* While either is making its bytes valid on one more node. */
 };
 
 /* Copies `ranges` of something that starts at `from_base` on one node, and at `to_base` on the other. */
@@ -91,12 +95,15 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
  */
 uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node);
 
-/* Makes `wanted` valid on `node`. Bytes that were never written are not moved. */
+/* Makes `wanted` valid on `node`. Bytes that were never written are cleared there, not moved. */
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                          struct yoke_mover *mover);
+/* The same for only those bytes of `wanted` that were never written. */
+cl_int yoke_store_clear(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
+                        struct yoke_mover *mover);
 /* `written` becomes valid on `node` alone. */
 cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *written);
-/* `ranges` become valid on `node` too: the caller has put the same bytes there, or there were none. */
+/* `ranges` become valid on `node` too: the caller has put the same bytes there. */
 cl_int yoke_store_share(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *ranges);
 /* If validity has broken into many boxes, brings everything to the node that has most. */
 cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover);
@@ -115,5 +122,5 @@ uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_no
                             const struct yoke_region *wanted);
 /* The node that has the most of `wanted`. */
 struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted);
-/* A node from which to read the bytes from `position` up to `out_until`. */
+/* A node from which to read the bytes from `position` up to `out_until`; NULL if they were never written. */
 struct yoke_node *yoke_store_locate(const struct yoke_store *store, uint64_t position, uint64_t *out_until);

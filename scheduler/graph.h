@@ -71,7 +71,7 @@ struct yoke_step {
     struct yoke_device *device;
     const void *subject;           /* For `issue` and `learn`. */
     struct yoke_bytes data;        /* For `issue`; freed with the step. */
-    struct yoke_store *replicated; /* Of a copy that makes a store's bytes valid on one more node. */
+    struct yoke_store *replicated; /* Of a step that makes a store's bytes valid on one more node. */
     const struct yoke_node *source, *destination; /* Of a copy, a fill or a merging. */
     const char *quoted_verb;                      /* Which of those it is, as JSON. */
     uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */

@@ -111,6 +111,8 @@ static cl_int prepare(const struct yoke_placement *placement) {
             status = yoke_store_check(store, &use->needed);
         if (status == CL_SUCCESS && !placement->is_resident)
             status = yoke_store_coalesce(store, &mover.base);
+        if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
+            status = yoke_store_gather(store, placement->parts[0].member->node, &use->needed, &mover.base);
     }
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
         struct yoke_region whole = yoke_store_whole(launch->reached[i]);

@@ -84,14 +84,11 @@ static cl_int plan_twin(const struct yoke_placement *placement, struct yoke_twin
     struct yoke_node *host = yoke_host_node();
     struct yoke_range hull = yoke_region_hull(&twin->overlap);
     uint64_t size = 2 * yoke_round_up(hull.end - hull.begin, 64);
-    if (yoke_node_allocate(host, size, &twin->block.address) != CL_SUCCESS)
+    if (yoke_node_allocate(host, size, &twin->block.address, &(bool){false}) != CL_SUCCESS)
         return yoke_fail(CL_MEM_OBJECT_ALLOCATION_FAILURE, "host: no room to merge a buffer of %llu bytes",
                          (unsigned long long)store->size);
     twin->block.size = size;
-    /* Bytes that were never written have to start alike too: as whatever the host has there. */
     cl_int status = yoke_bring_to_host(task, store, &twin->overlap, true, false);
-    if (status == CL_SUCCESS)
-        status = yoke_store_share(store, host, &twin->overlap);
     if (status == CL_SUCCESS)
         status = yoke_move_region(&mover.base, host, twin->block.address - hull.begin, host,
                                   store->replicas[0].address, &twin->overlap);

@@ -168,8 +168,12 @@ static cl_int move(struct yoke_mover *base, struct yoke_node *to, struct yoke_no
     return status;
 }
 
+static cl_int clear(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips) {
+    return yoke_plan_fill((struct yoke_task_mover *)mover, node, strips, (struct yoke_slice){"", 1});
+}
+
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
-    return (struct yoke_task_mover){.base.move = move, .task = task, .is_timed = is_timed};
+    return (struct yoke_task_mover){{move, clear, NULL}, .task = task, .is_timed = is_timed};
 }
 
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
@@ -178,6 +182,8 @@ cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, str
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     order(step);
+    step->replicated = mover->base.replicated;
+    step->learn = note_failure;
     step->fill.pattern_size = pattern.size;
     memcpy(step->fill.pattern, pattern.data, pattern.size);
     return yoke_step_commit(step);

@@ -15,7 +15,8 @@ static bool is_in_transit(const struct yoke_store *store, bool is_written) {
 /* Claiming all that the kernel might write must not take a copy from another node. */
 static bool is_settled(const struct yoke_store *store, const struct yoke_node *node, bool is_written) {
     const struct yoke_replica *own = &store->replicas[node->index];
-    if (store->spoiled.count || store->spoiled.failed ||
+    /* A store's first kernel may overwrite it, and only a footprint can show that no zeros are needed. */
+    if ((store->unwritten.count && !store->habits.home) || store->spoiled.count || store->spoiled.failed ||
         (node->device && (!own->address || is_in_transit(store, is_written))))
         return false;
     for (unsigned i = 0; i < yoke_node_count(); i++) {

@@ -93,6 +93,7 @@ static cl_int plan_read(struct planning *planning) {
     struct yoke_store *store = transfer->from.store;
     struct yoke_bytes strips[YOKE_MAX_NODES];
     memset(strips, 0, yoke_node_count() * sizeof *strips);
+    struct yoke_bytes zeros = {0};
     cl_int status = CL_SUCCESS;
     for (uint64_t row = 0; row < row_count(transfer); row++) {
         uint64_t start = row_start(transfer, &transfer->from, row);
@@ -100,11 +101,15 @@ static cl_int plan_read(struct planning *planning) {
         for (uint64_t at = start, until = 0; status == CL_SUCCESS && at < end; at = until) {
             struct yoke_node *node = yoke_store_locate(store, at, &until);
             uint64_t base = 0;
-            status = address_on(store, node, &base);
-            yoke_strips_add(&strips[node->index], row_start(transfer, &transfer->to, row) + (at - start),
-                            base + at, yoke_min(until, end) - at);
+            status = node ? address_on(store, node, &base) : CL_SUCCESS;
+            uint64_t to = row_start(transfer, &transfer->to, row) + (at - start);
+            yoke_strips_add(node ? &strips[node->index] : &zeros, to, node ? base + at : to,
+                            yoke_min(until, end) - at);
         }
     }
+    if (status == CL_SUCCESS && (zeros.size || zeros.failed))
+        status = planning->mover.base.clear(&planning->mover.base, yoke_host_node(), &zeros);
+    yoke_bytes_finish(&zeros);
     unsigned sources = 0;
     bool follows_kernel = false;
     for (unsigned i = 0; i < yoke_node_count(); i++) {
@@ -241,9 +246,8 @@ static cl_int plan_map(struct planning *planning) {
     store->habits.is_mapped = store->has_been_mapped = true;
     if (transfer->keeps_content)
         yoke_rhythm_note(&store->habits.reading, yoke_product(transfer->region), false);
-    cl_int status = transfer->keeps_content ? yoke_store_gather(store, yoke_host_node(), &planning->written,
-                                                                &planning->mover.base)
-                                            : CL_SUCCESS;
+    cl_int status = (transfer->keeps_content ? yoke_store_gather : yoke_store_clear)(
+        store, yoke_host_node(), &planning->written, &planning->mover.base);
     if (status == CL_SUCCESS)
         status = yoke_bring_to_host(planning->mover.task, store, &planning->written, false, transfer->writes);
     struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(planning->mover.task, NULL) : NULL;

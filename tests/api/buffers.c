@@ -184,9 +184,66 @@ TEST(a_kernel_may_read_a_little_outside_its_memory) {
     OK(clReleaseKernel(kernel));
 }
 
+/* Its block has just held another buffer's bytes, on the host and wherever the kernel ran. */
+static cl_mem recycled(cl_kernel kernel, size_t size, cl_uint *scratch) {
+    cl_mem buffer = buffer_of(size, memset(scratch, 0x77, size));
+    SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, size / 16, 0);
+    take_content(buffer, size, scratch);
+    buffer = buffer_of(size, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    return buffer;
+}
+
+enum first_use { READ, MAP, DISCARDING_MAP, COPY, SCATTERED_WRITES, SHORT_LAUNCHES, LAUNCH, FIRST_USES };
+
+/* Returns how many words at the start are then 1. */
+static size_t use_first(enum first_use use, cl_kernel kernel, cl_mem buffer, size_t size) {
+    if (use == MAP || use == DISCARDING_MAP) {
+        void *bytes =
+            CREATE(clEnqueueMapBuffer, queue, buffer, CL_TRUE,
+                   use == MAP ? CL_MAP_WRITE : CL_MAP_WRITE_INVALIDATE_REGION, 64, size - 128, NO_EVENTS);
+        OK(clEnqueueUnmapMemObject(queue, buffer, bytes, NO_EVENTS));
+    }
+    if (use == COPY)
+        OK(clEnqueueCopyBuffer(queue, buffer, buffer, 0, size / 2, size / 2, NO_EVENTS));
+    for (size_t i = 1; use == SCATTERED_WRITES && i < 120; i++)
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, i * i, 1, "", NO_EVENTS));
+    for (size_t first = 0; use == SHORT_LAUNCHES && first < 512; first += 64)
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, &first, (size_t[]){64}, NULL, NO_EVENTS));
+    if (use == LAUNCH)
+        launch(kernel, size / 16, 0);
+    return use == LAUNCH ? size / 4 : use == SHORT_LAUNCHES ? 4 * 512 : 0;
+}
+
+TEST(new_memory_holds_zeros_however_it_is_first_used) {
+    static cl_uint words[(5 << 20) / 4];
+    cl_kernel kernel = build_kernel(increment, NULL);
+    for (size_t size = sizeof words; size >= 16384; size /= 256) {
+        for (enum first_use use = 0; use < FIRST_USES; use++) {
+            cl_mem buffer = recycled(kernel, size, words);
+            size_t ones = use_first(use, kernel, buffer, size);
+            take_content(buffer, size, words);
+            for (size_t i = 0; i < size / 4; i++)
+                if (words[i] != (i < ones))
+                    fail_msg("after use %d of %zu bytes, word %zu is %#x", use, size, i, words[i]);
+        }
+        for (int round = 0; round < 3; round++) {
+            void *shared = clSVMAlloc(context, 0, size, 0);
+            OK(clEnqueueSVMMemcpy(queue, CL_TRUE, words, shared, size, NO_EVENTS));
+            assert_int_equal(words[0] | words[size / 8], 0);
+            OK(clEnqueueSVMMemFill(queue, shared, "x", 1, size, NO_EVENTS));
+            OK(clEnqueueSVMMemcpy(queue, CL_TRUE, words, shared, size, NO_EVENTS));
+            clSVMFree(context, shared);
+        }
+    }
+    OK(clReleaseKernel(kernel));
+}
+
 SUITE(buffers, CASE(bad_buffers_are_refused), CASE(large_transfers_keep_every_byte),
       CASE(rectangles_go_through_every_pitch), CASE(overlap_is_tested_with_default_pitches_filled_in),
       CASE(fills_take_every_pattern_size), CASE(maps_are_counted_and_give_the_host_pointer_however_aligned),
       CASE(a_command_keeps_its_objects_but_an_argument_does_not),
       CASE(a_plain_range_may_be_empty_but_not_a_rectangle),
-      CASE(a_kernel_may_read_a_little_outside_its_memory))
+      CASE(a_kernel_may_read_a_little_outside_its_memory),
+      CASE(new_memory_holds_zeros_however_it_is_first_used))
