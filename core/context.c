@@ -17,10 +17,12 @@ static void destroy(struct yoke_object *object) {
 
 struct yoke_context *yoke_context_create(struct yoke_cl_device *const *devices, size_t count,
                                          struct yoke_slice properties) {
+    static _Atomic uint64_t context_count;
     struct yoke_context *context = calloc(1, sizeof *context + count * sizeof(void *));
     if (!context)
         return NULL;
     yoke_object_init(&context->object, YOKE_CONTEXT, destroy);
+    context->serial = ++context_count;
     for (size_t i = 0; i < count; i++)
         if (yoke_context_index_of(context, devices[i]) < 0) {
             context->devices[context->device_count++] = yoke_retain(devices[i]);

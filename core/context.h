@@ -12,6 +12,7 @@ struct yoke_context {
     pthread_mutex_t lock;
     void *allocations;    /* Guarded by lock. A search tree of retained shared virtual memory. */
     yoke_members members; /* Of all its devices. */
+    uint64_t serial;      /* Unlike its address, no other context ever has it. */
     unsigned device_count;
     struct yoke_cl_device *devices[]; /* Retained, and all different. */
 };

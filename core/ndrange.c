@@ -174,6 +174,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
                                            .block = (struct yoke_launch_record *)block,
                                            .bindings = ndrange->bindings,
                                            .local_size = yoke_kernel_place_locals(kernel, block),
+                                           .tenant = queue->context->serial,
                                            .members = queue->device->members,
                                            .engine = queue->device->engine,
                                            .reached = stores,

@@ -69,6 +69,7 @@ struct yoke_piece {
     struct yoke_launch_record *block; /* The piece's own; its addresses are the device's. */
     uint64_t group_count[3];
     uint64_t local_size;   /* Of the arguments. */
+    uint64_t tenant;       /* Stands for its context. It should not find another's local or private memory. */
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
     bool mixes_forms;      /* For tests: a module with several ways to run the kernel should use them all. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */

@@ -33,6 +33,7 @@ struct yoke_launch {
     const struct yoke_launch_record *block; /* Complete, but for addresses and first_group. */
     const struct yoke_binding *bindings;    /* By argument. */
     uint64_t local_size;                    /* Of the arguments. */
+    uint64_t tenant;                        /* For its pieces. */
     yoke_members members;                   /* Those that may run it. */
     yoke_members loaded;                    /* Those that had its code when it was enqueued. */
     struct yoke_device *engine;             /* If set, a part of the one member, which runs it. */

@@ -141,6 +141,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;
+    step->piece.tenant = launch->tenant;
     step->piece.kernel = NULL;
     step->piece.mixes_forms = yoke_machine.settings->policy == YOKE_POLICY_RANDOM;
     step->piece.shares_with_host = launch->reached_count;

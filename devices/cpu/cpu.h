@@ -77,8 +77,9 @@ struct cpu_seat {
     _Alignas(128) _Atomic uint64_t next; /* A group, in row order. Idle threads take from here too. */
     uint64_t end;
     unsigned processor;
-    char *memory;
+    char *memory; /* A mapping of its own, which starts as zeros. */
     uint64_t memory_size;
+    uint64_t tenant; /* Whose bytes that holds. */
 };
 
 /* To the processors of these seats. */

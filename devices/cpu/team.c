@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <xmmintrin.h>
 
 #include "core/base/arithmetic.h"
@@ -23,8 +24,11 @@ enum { SMALLEST_SPARING_TEAM = 4 };
 enum { PATIENCE_DIVISOR = 4, LONGEST_PATIENCE_NS = 500000 };
 /* Round to nearest, exceptions masked, denormals kept. */
 enum { DEFAULT_FLOAT_MODE = 0x1f80 };
-/* Real kernels read a little past their local arrays. */
+/* Real kernels read a little outside their local arrays. */
 enum { LOCAL_PADDING = 4096 };
+/* A seat's memory grows in these steps, so that most kernels find enough. Up to the second size, wiping it is
+ * quicker than mapping it anew; past that, it gains from huge pages. */
+enum { SEAT_MEMORY_STEP = 128 << 10, LARGEST_WIPED = 4 << 20 };
 
 struct run {
     const struct yoke_piece *piece;
@@ -41,12 +45,13 @@ static void run_groups(const struct run *run, const struct cpu_seat *seat, unsig
                        uint64_t end) {
     const uint64_t *count = run->piece->group_count;
     const uint64_t *first = run->piece->block->first_group;
+    char *local = seat->memory + LOCAL_PADDING;
     while (begin < end) {
         uint64_t x = begin % count[0];
         uint64_t row = begin / count[0];
         uint64_t length = yoke_min(end - begin, count[0] - x);
-        run->code->forms[form].run(run->piece->block, seat->memory, seat->memory + run->local_size,
-                                   first[0] + x, first[0] + x + length, first[1] + row % count[1],
+        run->code->forms[form].run(run->piece->block, local, local + run->local_size, first[0] + x,
+                                   first[0] + x + length, first[1] + row % count[1],
                                    first[2] + row / count[1]);
         begin += length;
     }
@@ -121,12 +126,27 @@ static void take_part(void *context, unsigned number) {
     run->busy_ns += yoke_now_ns() - started;
 }
 
-static bool provide_memory(struct cpu_seat *seat, uint64_t size) {
-    if (size <= seat->memory_size)
+static char *map_memory(uint64_t size) {
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    if (size > LARGEST_WIPED)
+        madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+static bool provide_memory(struct cpu_seat *seat, uint64_t size, uint64_t tenant) {
+    bool is_foreign = seat->tenant != tenant;
+    seat->tenant = tenant;
+    if (size <= seat->memory_size && !(is_foreign && seat->memory_size > LARGEST_WIPED)) {
+        if (is_foreign)
+            memset(seat->memory, 0, seat->memory_size);
         return true;
+    }
     if (seat->memory)
-        cpu_services->release(seat->memory, seat->memory_size);
-    seat->memory = cpu_services->allocate(size);
+        munmap(seat->memory, seat->memory_size);
+    size = yoke_round_up(size, SEAT_MEMORY_STEP);
+    seat->memory = map_memory(size);
     seat->memory_size = seat->memory ? size : 0;
     return seat->memory;
 }
@@ -141,7 +161,7 @@ static cl_int prepare(struct run *run) {
         frames_size = yoke_max(frames_size, frames * form->frame_size);
     }
     run->local_size = yoke_round_up(run->code->local_size + run->piece->local_size, YOKE_LOCAL_ALIGNMENT);
-    uint64_t size = run->local_size + frames_size + LOCAL_PADDING;
+    uint64_t size = run->local_size + frames_size + 2UL * LOCAL_PADDING;
 
     uint64_t groups = yoke_product(run->piece->group_count);
     uint64_t share = yoke_divide_up(groups, run->seat_count);
@@ -151,7 +171,7 @@ static cl_int prepare(struct run *run) {
     for (unsigned i = 0; i < run->seat_count; i++) {
         atomic_store_explicit(&run->seats[i].next, i * share, memory_order_relaxed);
         run->seats[i].end = yoke_min((i + 1) * share, groups);
-        if (!provide_memory(&run->seats[i], size))
+        if (!provide_memory(&run->seats[i], size, run->piece->tenant))
             return cpu_services->fail(CL_OUT_OF_RESOURCES,
                                       "no room for %llu bytes of local and private memory",
                                       (unsigned long long)size);

@@ -146,5 +146,33 @@ TEST(a_sub_device_works_on_its_own_core) {
     OK(clReleaseContext(both));
 }
 
+/* A GPU does not clear its local memory. */
+TEST(local_memory_does_not_pass_between_contexts_on_a_cpu) {
+    if (ASK(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU)
+        skip();
+    const char *source = SOURCE(kernel void k(global int *a, local int *near, int secret) {
+        a[get_global_id(0)] = near[get_local_id(0)];
+        near[get_local_id(0)] = secret;
+    });
+    for (int secret = 1; secret <= 4; secret++) {
+        cl_context own = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
+        cl_command_queue on = CREATE(clCreateCommandQueue, own, device, 0);
+        cl_program program = CREATE(clCreateProgramWithSource, own, 1, &source, NULL);
+        OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+        cl_kernel kernel = kernel_of(program);
+        int seen[ITEMS];
+        cl_mem buffer = CREATE(clCreateBuffer, own, 0, sizeof seen, NULL);
+        SET_ARGS(kernel, ARG(buffer), LOCAL(256), ARG(secret));
+        OK(clEnqueueNDRangeKernel(on, kernel, 1, NULL, (size_t[]){ITEMS}, (size_t[]){64}, NO_EVENTS));
+        OK(clEnqueueReadBuffer(on, buffer, CL_TRUE, 0, sizeof seen, seen, NO_EVENTS));
+        for (size_t i = 0; i < ITEMS; i++)
+            assert_true(!seen[i] || seen[i] == secret);
+        OK(clReleaseMemObject(buffer));
+        OK(clReleaseKernel(kernel));
+        OK(clReleaseCommandQueue(on));
+        OK(clReleaseContext(own));
+    }
+}
+
 SUITE(devices, CASE(data_follows_from_device_to_device), CASE(sub_devices_divide_the_compute_units),
-      CASE(a_sub_device_works_on_its_own_core))
+      CASE(a_sub_device_works_on_its_own_core), CASE(local_memory_does_not_pass_between_contexts_on_a_cpu))
