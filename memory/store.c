@@ -242,6 +242,18 @@ static cl_int pull(struct yoke_store *store, struct yoke_node *to, struct yoke_n
     return status;
 }
 
+/* Each store finds out for itself, when it next needs to know where its bytes are. */
+static void withdraw_lost(struct yoke_store *store) {
+    for (unsigned i = 1; i < yoke_node_count(); i++) {
+        const struct yoke_node *node = yoke_node_at(i);
+        if (!node->device->is_lost || !store->replicas[i].valid.count)
+            continue;
+        yoke_store_retract(store, node, (struct yoke_runs){0, store->size, 1, 0});
+        if (store->habits.home == node)
+            store->habits.home = yoke_host_node();
+    }
+}
+
 cl_int yoke_store_clear(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
                         struct yoke_mover *mover) {
     const struct yoke_replica *replica = &store->replicas[node->index];
@@ -269,6 +281,7 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
     store->has_spare_on_host &= node->device != NULL;
     if (yoke_region_common_size(wanted, valid) == yoke_region_size(wanted))
         return status_of(wanted);
+    withdraw_lost(store);
     cl_int status =
         store->unwritten.count ? yoke_store_clear(store, node, wanted, mover) : status_of(&store->unwritten);
     struct yoke_region missing = {0};
@@ -330,13 +343,16 @@ void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, 
     yoke_region_finish(&view);
 }
 
-cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted) {
+cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted) {
+    withdraw_lost(store);
     bool is_spoiled = store->spoiled.failed
                           ? wanted->count
                           : store->spoiled.count && yoke_region_common_size(wanted, &store->spoiled);
-    return is_spoiled ? yoke_fail(CL_OUT_OF_RESOURCES,
-                                  "a command needs bytes that were lost when an earlier one failed")
-                      : CL_SUCCESS;
+    return is_spoiled
+               ? yoke_fail(
+                     CL_OUT_OF_RESOURCES,
+                     "a command needs bytes that were lost with a device, or when an earlier one failed")
+               : CL_SUCCESS;
 }
 
 cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover) {

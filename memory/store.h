@@ -114,8 +114,8 @@ uint64_t yoke_store_pitch(const struct yoke_store *store);
 void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
 /* A copy that was to make these valid on `node` has failed. */
 void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_runs offsets);
-/* Fails if any of `wanted` is spoiled. */
-cl_int yoke_store_check(const struct yoke_store *store, const struct yoke_region *wanted);
+/* Fails if any of `wanted` is spoiled, as is what only lost devices held. */
+cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted);
 
 /* Roughly how many bytes yoke_store_gather would move. */
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,

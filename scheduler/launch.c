@@ -116,7 +116,9 @@ static cl_int prepare(const struct yoke_placement *placement) {
     }
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
         struct yoke_region whole = yoke_store_whole(launch->reached[i]);
-        status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
+        status = yoke_store_check(launch->reached[i], &whole);
+        if (status == CL_SUCCESS)
+            status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
     return status == CL_SUCCESS ? plan_printing(placement, YOKE_TRANSFER_FILL) : status;
 }

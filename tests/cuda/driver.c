@@ -48,7 +48,7 @@ static struct block {
 } blocks[MOST_BLOCKS];
 static bool peers[MOST_GPUS][MOST_GPUS]; /* A context is the address of its row. */
 static _Thread_local int current = HOST;
-static _Atomic bool is_lost; /* A kernel has written outside all memory. */
+static _Atomic bool is_lost[MOST_GPUS]; /* A kernel has written outside all memory. */
 
 static bool fails(const char *symbol) {
     static _Atomic unsigned long calls;
@@ -70,7 +70,7 @@ static void unlock(const int *unused) {
     return UNKNOWN_ERROR
 #define IN_CONTEXT                                                                                           \
     MAY_FAIL;                                                                                                \
-    if (is_lost)                                                                                             \
+    if (current != HOST && is_lost[current])                                                                 \
         return NV_ERROR_ILLEGAL_ADDRESS;                                                                     \
     assert(current != HOST);                                                                                 \
     __attribute__((cleanup(unlock))) const int locked = pthread_mutex_lock(&lock)
@@ -104,10 +104,10 @@ static void run_until(struct stream *stream, uint64_t position) {
         struct operation *operation = stream->first;
         stream->first = operation->next;
         char *to = yoke_pointer(operation->strip.to);
-        is_lost |= operation->kind == INCREMENT && place_of(&operation->strip, true) < 0;
-        if (is_lost)
+        is_lost[current] |= operation->kind == INCREMENT && place_of(&operation->strip, true) < 0;
+        if (is_lost[current])
             operation->strip.width = 0;
-        assert(is_lost || operation->kind == COPY || place_of(&operation->strip, true) >= 0);
+        assert(is_lost[current] || operation->kind == COPY || place_of(&operation->strip, true) >= 0);
         if (operation->kind == COPY)
             yoke_strip_copy(&operation->strip, false);
         for (uint64_t at = 0; operation->kind == SET && at < operation->strip.width;

@@ -6,6 +6,7 @@
 
 enum { WORDS = 1024 };
 
+static const char source[] = SOURCE(kernel void k(global uint *a) { a[get_global_id(0)]++; });
 static cl_uint words[WORDS];
 
 static void CL_CALLBACK print_reason(const char *reason, const void *details, size_t size, void *data) {
@@ -31,14 +32,40 @@ static int last_of(cl_mem buffer) {
                : -1;
 }
 
-int main(void) {
+/* With a CPU and two GPUs, each a device of its own. The bytes are on both GPUs, and not on the host. */
+static void outlive_the_first_gpu(void) {
+    cl_device_id devices[4];
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, YOKE_COUNT(devices), devices, NULL));
+    context = CREATE(clCreateContext, NULL, 2, devices + 2, NULL, NULL);
+    cl_command_queue first = queue = CREATE(clCreateCommandQueueWithProperties, context, devices[2], NULL);
+    cl_command_queue second = CREATE(clCreateCommandQueueWithProperties, context, devices[3], NULL);
+    cl_kernel kernel = build_kernel(source, NULL);
+    cl_mem on_both = buffer_of(sizeof words, words);
+    cl_mem victim = buffer_of(sizeof words, NULL);
+    OK(increment(kernel, on_both, 0));
+    OK(clEnqueueMigrateMemObjects(second, 1, &on_both, 0, NO_EVENTS));
+    OK(clFinish(second));
+    assert_true(increment(kernel, victim, (size_t)1 << 42) < 0);
+    queue = second;
+    assert_int_equal(last_of(on_both), 1);
+    OK(clReleaseMemObject(on_both));
+    OK(clReleaseMemObject(victim));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseCommandQueue(first));
+}
+
+int main(int count, char **arguments) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     open_device();
     OK(clReleaseCommandQueue(queue));
     OK(clReleaseContext(context));
+    if (count > 1 && strcmp(arguments[1], "two") == 0) {
+        outlive_the_first_gpu();
+        return EXIT_SUCCESS;
+    }
     context = CREATE(clCreateContext, NULL, 1, &device, print_reason, NULL);
     queue = CREATE(clCreateCommandQueueWithProperties, context, device, NULL);
-    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    cl_kernel kernel = build_kernel(source, NULL);
     cl_mem on_gpu = buffer_of(sizeof words, words);
     cl_mem on_host = buffer_of(sizeof words, words);
     cl_mem on_both = buffer_of(sizeof words, words);

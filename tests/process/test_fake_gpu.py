@@ -74,6 +74,10 @@ class LostGpu(harness.Case):
     def test_only_what_a_fake_one_alone_held_is_lost(self) -> None:
         self.check("env", FAKE)
 
+    def test_another_gpus_copy_serves(self) -> None:
+        wishes = ("env", FAKE, "FAKE_GPUS=2", "FAKE_PEERS=1")
+        self.succeed(*wishes, YOKE, "run", PROGRAMS / "cuda_lost", "two", devices="cpu,cuda", expose="all")
+
     def test_only_what_a_real_one_alone_held_is_lost(self) -> None:
         self.need_gpu()
         self.assertIn("illegal memory access", self.check())
