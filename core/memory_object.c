@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/escape.h"
 #include "core/platform.h"
 #include "core/svm.h"
 #include "scheduler/start.h"
@@ -20,6 +21,7 @@ static void finish(void *owner) {
 
 static void destroy(struct yoke_object *object) {
     struct yoke_memory *memory = (struct yoke_memory *)object;
+    yoke_escape_forget(memory);
     /* In a forked child, the pools' locks may be held by threads that are gone. */
     if (memory->parent || yoke_is_forked()) {
         finish(memory);

@@ -36,6 +36,8 @@ struct yoke_memory {
     void *host_pointer;              /* With CL_MEM_USE_HOST_PTR. */
     struct yoke_bytes property_list; /* As the program gave it. */
     _Atomic(struct yoke_farewell *) farewells;
+    bool has_escaped; /* With the link: changed under the context's lock. */
+    LIST_ENTRY(yoke_memory) escape_link;
 
     pthread_mutex_t lock;
     struct yoke_mapping *mappings; /* Guarded by lock. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/escape.h"
 #include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
@@ -123,6 +124,30 @@ static bool needs_host_addresses(const struct yoke_kernel *kernel, const struct 
     return needs;
 }
 
+/* Appends, retained, all that the kernel uses in place. */
+static cl_int list_reached(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts,
+                           struct yoke_bytes *out_list) {
+    if (!needs_host_addresses(kernel, facts))
+        return CL_SUCCESS;
+    for (uint32_t i = 0; i < facts->argument_count; i++) {
+        struct yoke_memory *buffer = kernel->arguments[i].memory;
+        cl_int status =
+            buffer && yoke_facts_argument(facts, i)->escapes ? yoke_escape_note(buffer) : CL_SUCCESS;
+        if (status != CL_SUCCESS)
+            return status;
+    }
+    yoke_svm_list(kernel->program->context, out_list);
+    yoke_escape_list(kernel->program->context, out_list);
+    return out_list->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+static bool is_reached(const struct yoke_launch *launch, const struct yoke_store *store) {
+    for (size_t i = 0; i < launch->reached_count; i++)
+        if (launch->reached[i] == store)
+            return true;
+    return false;
+}
+
 static void keep_memory(struct yoke_command *command, struct yoke_memory *memory) {
     if (memory && memory->binding.size >= YOKE_NARROW_LIMIT)
         ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_WIDE;
@@ -133,10 +158,11 @@ static void bind_arguments(struct yoke_command *command, const struct yoke_kerne
     struct ndrange *ndrange = command->subject;
     for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
         struct yoke_memory *memory = memory_of(kernel, i);
-        bool is_in_place = !memory || (memory->is_shared && command->launch.reached_count);
+        bool is_in_place = !memory || is_reached(&command->launch, memory->binding.store);
         ndrange->bindings[i] = is_in_place ? (struct yoke_binding){0} : memory->binding;
-        const void *address = kernel->arguments[i].memory ? kernel->arguments[i].memory->host_pointer
-                                                          : kernel->arguments[i].pointer;
+        const void *address = kernel->arguments[i].pointer;
+        if (is_in_place && memory && !address)
+            address = yoke_pointer(memory->binding.store->replicas[0].address + memory->binding.offset);
         if (is_in_place && address)
             memcpy(block + yoke_facts_argument(kernel->facts, i)->offset, (const void *)&address,
                    sizeof address);
@@ -145,7 +171,7 @@ static void bind_arguments(struct yoke_command *command, const struct yoke_kerne
     }
 }
 
-/* `reached` are the allocations of shared virtual memory that it uses in place. */
+/* `reached` are the allocations and buffers that it uses in place. */
 static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
                                    const struct yoke_range_shape *shape, cl_command_type type,
                                    struct yoke_memory *const *reached, size_t reached_count) {
@@ -207,17 +233,16 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
         choose_local_size(&queue->device->caps, &shape);
 
     struct yoke_bytes list = {0};
-    if (needs_host_addresses(kernel, facts))
-        yoke_svm_list(queue->context, &list);
+    cl_int status = list_reached(kernel, facts, &list);
     struct yoke_memory **reached = (struct yoke_memory **)list.data;
     size_t reached_count = list.size / sizeof(void *);
     struct yoke_command *command =
-        list.failed ? NULL : create(queue, kernel, &shape, type, reached, reached_count);
+        status == CL_SUCCESS ? create(queue, kernel, &shape, type, reached, reached_count) : NULL;
     while (reached_count)
         yoke_release(reached[--reached_count]);
     yoke_bytes_finish(&list);
     if (!command)
-        return CL_OUT_OF_HOST_MEMORY;
+        return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
     command->conclude = conclude;
     if (facts->traits & YOKE_TRAIT_PRINTS) {
         command->launch.printed = yoke_store_create(YOKE_PRINT_BUFFER_SIZE, NULL);

@@ -30,7 +30,7 @@ static void *allocate_extent(extent_hooks_t *own, void *address, size_t size, si
 
 static void create_arena(void) {
     size_t size = sizeof(void *);
-    arena_flags = MALLOCX_ALIGN(YOKE_BUFFER_ALIGNMENT) | MALLOCX_TCACHE_NONE;
+    arena_flags = MALLOCX_TCACHE_NONE;
     if (yoke_je_mallctl("arena.0.extent_hooks", (void *)&default_hooks, &size, NULL, 0) != 0)
         return;
     hooks = *default_hooks;
@@ -65,6 +65,14 @@ static uint64_t mapping_size(uint64_t size) {
     return yoke_round_up(size + STAGGER_ROOM + 2UL * MARGIN, YOKE_PAGE_SIZE);
 }
 
+/* A GPU may have to map any buffer, so none shares its pages. jemalloc sees to that from this size on. */
+enum { SMALLEST_UNSHARED = 16 << 10 };
+
+static int flags_for(uint64_t size) {
+    return arena_flags |
+           (size < SMALLEST_UNSHARED ? MALLOCX_ALIGN(YOKE_PAGE_SIZE) : MALLOCX_ALIGN(YOKE_BUFFER_ALIGNMENT));
+}
+
 void *yoke_host_allocate(uint64_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static _Atomic uint64_t mapped_count;
@@ -73,14 +81,14 @@ void *yoke_host_allocate(uint64_t size) {
         return mapping ? mapping + MARGIN + mapped_count++ % STAGGER_COUNT * STAGGER_STEP : NULL;
     }
     pthread_once(&once, create_arena);
-    return yoke_je_mallocx(size, arena_flags);
+    return yoke_je_mallocx(size, flags_for(size));
 }
 
 void yoke_host_release(void *memory, uint64_t size) {
     if (size >= SMALLEST_MAPPED)
         munmap((char *)memory - (uintptr_t)memory % HUGE_PAGE, mapping_size(size));
     else
-        yoke_je_sdallocx(memory, size, arena_flags);
+        yoke_je_sdallocx(memory, size, flags_for(size));
 }
 
 bool yoke_host_zeroes(uint64_t size) {

@@ -9,8 +9,7 @@
 /* On one node. It is room for a split of a few dozen arrays in one buffer, with their halos. Every command on
  * a store costs time in proportion to its boxes. */
 enum { MOST_BOXES = 96 };
-/* From here on an allocation has its pages to itself, and a copy is long enough to gain from their pinning.
- */
+/* From here on a copy is long enough to gain from pinning. */
 enum { SMALLEST_PINNED = 64 << 10 };
 /* Pinning costs about as much as copying twice, so a replica is pinned when it has crossed that often. */
 enum { CROSSINGS_TO_PIN = 2 };

@@ -1,4 +1,4 @@
-/* Programs around which something goes wrong, and which carry on. */
+/* Programs that are looked at from outside, in or around which something unusual happens. */
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -14,6 +14,19 @@ static void cache_is_replaced(void) {
     assert_int_equal(number, 3);
 }
 
+/* It sees addresses, but leaves none anywhere. */
+static void tests_alignment(void) {
+    static int data[1 << 16];
+    open_device();
+    run_over(SOURCE(kernel void k(global int *a) {
+                 global int *own = a + get_global_id(0);
+                 *own = (size_t)own % 16 + (own - a);
+             }),
+             NULL, YOKE_COUNT(data), 64, sizeof data, data);
+    assert_int_equal(data[YOKE_COUNT(data) - 1], 12 + YOKE_COUNT(data) - 1);
+}
+
 int main(int count, char **words) {
-    return run_scenario(count, words, (const struct scenario[]){SCENARIO(cache_is_replaced), {0}});
+    return run_scenario(
+        count, words, (const struct scenario[]){SCENARIO(cache_is_replaced), SCENARIO(tests_alignment), {0}});
 }

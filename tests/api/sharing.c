@@ -173,8 +173,50 @@ TEST(what_is_not_offered_says_so) {
     assert_int_equal(clSetDefaultDeviceCommandQueue(context, device, queue), CL_INVALID_OPERATION);
 }
 
+/* Each source leaves the address of `a` in `out`, in its own way. */
+TEST(a_buffer_keeps_an_address_that_has_escaped) {
+    enum { COUNT = 4096, SKIPPED = 256 };
+    const char *sources[] = {
+        SOURCE(kernel void k(global ulong * out, global int *a) { *out = (ulong)a; }),
+        SOURCE(
+            typedef struct { global int *data; } view;
+            kernel void k(global view * out, global int *a) { out->data = a; }),
+        SOURCE(kernel void k(global ulong * out, global int *a) {
+            global int *places[4] = {a + 1, a, a + 2, a};
+            *out = (ulong)places[*out % 2 * 2 + 1];
+        }),
+    };
+    cl_kernel add = build_kernel(
+        SOURCE(kernel void k(global ulong * in) { ((global int *)*in)[get_global_id(0)] += 7; }), NULL);
+    cl_kernel twice = build_kernel(SOURCE(kernel void k(global int *a) { a[get_global_id(0)] *= 2; }), NULL);
+    for (size_t i = 0; i < YOKE_COUNT(sources); i++) {
+        int data[COUNT];
+        cl_kernel tell = build_kernel(sources[i], NULL);
+        cl_mem whole = buffer_of(sizeof data, NULL);
+        cl_mem part = CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                             (&(cl_buffer_region){SKIPPED * sizeof(int), (COUNT - SKIPPED) * sizeof(int)}));
+        cl_mem place = buffer_of(sizeof(cl_ulong), NULL);
+        SET_ARGS(tell, ARG(place), ARG(part));
+        SET_ARGS(add, ARG(place));
+        SET_ARGS(twice, ARG(whole));
+        launch(tell, 1, 1);
+        OK(clReleaseMemObject(part));
+        for (int round = 0; round < 3; round++) {
+            launch(twice, COUNT, 64);
+            launch(add, COUNT - SKIPPED, 64);
+        }
+        take_content(whole, sizeof data, data);
+        for (size_t j = 0; j < COUNT; j++)
+            assert_int_equal(data[j], j < SKIPPED ? 0 : 49);
+        OK(clReleaseMemObject(place));
+        OK(clReleaseKernel(tell));
+    }
+    OK(clReleaseKernel(add));
+    OK(clReleaseKernel(twice));
+}
+
 SUITE(sharing, CASE(indexed_shared_memory_is_copied_filled_and_mapped),
       CASE(kernels_follow_and_make_the_hosts_pointers),
       CASE(fine_grained_memory_needs_no_map_where_it_is_offered),
       CASE(a_pipe_holds_what_fits_and_wraps_around), CASE(a_native_kernel_runs_between_kernels),
-      CASE(what_is_not_offered_says_so))
+      CASE(what_is_not_offered_says_so), CASE(a_buffer_keeps_an_address_that_has_escaped))

@@ -89,3 +89,10 @@ class Cache(harness.Case):
             self.under_yoke(
                 "unshare", "-rm", "sh", "-c", script, "sh", PROGRAMS / "scenarios", "overwrite", cache="cache"
             )
+
+
+class Addresses(harness.Case):
+    def test_a_test_of_alignment_does_not_tie_a_buffer_to_the_host(self) -> None:
+        settings = {"devices": TWO_MEMORIES, "policy": "split:1,1", "report": "report.json"}
+        self.under_yoke(PROGRAMS / "mishaps", "tests_alignment", **settings)
+        self.assertEqual(self.last_report()["kernels"][0]["split_launches"], 1)
