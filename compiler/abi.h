@@ -145,9 +145,13 @@ struct yoke_variables {
 
 enum { YOKE_MAX_VARIABLES_SIZE = 64 << 20 };
 
-/* The print buffer starts with a 64-bit count of the bytes that calls to printf have asked for after it. Each
- * call that fits leaves this header, then each value as an 8-byte yoke_print_value and its bytes, padded
- * to 8. A text, as the format or a value, is its 32-bit number in the kernel's facts. */
+/* The start of the print buffer. The calls follow: each that starts within the room, all of it. */
+struct yoke_print_header {
+    uint64_t asked, room; /* Bytes. */
+};
+
+/* A call to printf leaves this, then each value as an 8-byte yoke_print_value and its bytes, padded to 8. A
+ * text, as the format or a value, is its 32-bit number in the kernel's facts. */
 struct yoke_print_call {
     uint32_t size; /* With the header. */
     uint32_t format;
@@ -160,7 +164,7 @@ struct yoke_print_value {
     uint32_t element_count;
 };
 
-enum { YOKE_PRINT_BUFFER_SIZE = 4 << 20 };
+enum { YOKE_SMALLEST_PRINT_BUFFER = 4 << 20, YOKE_LARGEST_PRINT_CALL = 256 << 10 };
 
 /* Code is made for each variant of a kernel that its launches need. These are bits. */
 enum yoke_variant {

@@ -7,6 +7,7 @@
 #include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
+#include "scheduler/printing.h"
 
 /* A group of this size keeps a GPU's multiprocessors full, and is long enough for a CPU's vectors. */
 enum { CHOSEN_GROUP_SIZE = 256, GROUPS_PER_UNIT = 4 };
@@ -86,7 +87,8 @@ static void conclude(struct yoke_command *command) {
     if (!printed)
         return;
     if (command->task.status == CL_SUCCESS && printed->replicas[0].address)
-        yoke_print_flush(command->launch.facts, yoke_pointer(printed->replicas[0].address));
+        yoke_print_flush(command->launch.facts,
+                         (struct yoke_slice){yoke_pointer(printed->replicas[0].address), printed->size});
     yoke_store_release(printed);
 }
 
@@ -245,7 +247,7 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
     command->conclude = conclude;
     if (facts->traits & YOKE_TRAIT_PRINTS) {
-        command->launch.printed = yoke_store_create(YOKE_PRINT_BUFFER_SIZE, NULL);
+        command->launch.printed = yoke_print_buffer_create(command->launch.members);
         if (!command->launch.printed) {
             yoke_command_destroy(command);
             return CL_OUT_OF_HOST_MEMORY;

@@ -123,26 +123,31 @@ static void print_call(FILE *stream, const struct yoke_kernel_facts *facts, cons
     fputs(format, stream);
 }
 
-void yoke_print_flush(const struct yoke_kernel_facts *facts, const char *buffer) {
-    uint64_t asked = 0;
-    memcpy(&asked, buffer, sizeof asked);
-    uint64_t end = sizeof asked + yoke_min(asked, YOKE_PRINT_BUFFER_SIZE - sizeof asked);
+void yoke_print_flush(const struct yoke_kernel_facts *facts, struct yoke_slice buffer) {
+    struct yoke_print_header header;
+    memcpy(&header, buffer.data, sizeof header);
+    const char *calls = buffer.data + sizeof header;
+    uint64_t end = yoke_min(header.asked, buffer.size - sizeof header);
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain);
     flockfile(stdout);
-    struct yoke_print_call call;
-    for (uint64_t at = sizeof asked; at + sizeof call <= end; at += call.size) {
-        memcpy(&call, buffer + at, sizeof call);
+    uint64_t at = 0;
+    uint64_t count = 0;
+    for (struct yoke_print_call call; at < header.room && at + sizeof call <= end; at += call.size, count++) {
+        memcpy(&call, calls + at, sizeof call);
         if (call.size < sizeof call || at + call.size > end)
             break;
         print_call(stdout, facts, text_number(facts, call.format),
-                   (struct yoke_slice){buffer + at + sizeof call, call.size - sizeof call});
+                   (struct yoke_slice){calls + at + sizeof call, call.size - sizeof call});
     }
     fflush(stdout);
     funlockfile(stdout);
     uselocale(before);
     freelocale(plain);
-    if (sizeof asked + asked > end)
-        yoke_log(YOKE_LOG_WARN, "%.200s printed more than the buffer holds",
-                 yoke_facts_text(facts, facts->name));
+    if (at < header.asked)
+        yoke_log(
+            YOKE_LOG_ERROR,
+            "%.200s printed more than its buffer of %llu MiB holds: all but the first %llu calls are lost",
+            yoke_facts_text(facts, facts->name), (unsigned long long)(buffer.size / YOKE_MIB),
+            (unsigned long long)count);
 }

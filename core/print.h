@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/abi.h"
+#include "core/base/bytes.h"
 
-/* Writes to stdout and flushes it. The buffer was all zero before the launch. */
-void yoke_print_flush(const struct yoke_kernel_facts *facts, const char *buffer);
+/* Writes to stdout and flushes it. */
+void yoke_print_flush(const struct yoke_kernel_facts *facts, struct yoke_slice buffer);

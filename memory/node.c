@@ -5,7 +5,8 @@
 #include "core/base/arithmetic.h"
 #include "memory/host.h"
 
-enum { POISON = 0xa5 };
+/* The tests' buffers are smaller than this, and a print buffer would take long. */
+enum { POISON = 0xa5, MOST_POISONED = 64 << 20 };
 /* The share of a node that released blocks may keep. Reuse saves page faults, and a GPU's synchronous free.
  */
 enum { POOL_DIVISOR = 16 };
@@ -87,7 +88,7 @@ cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_a
         return status;
     *out_address += YOKE_PADDING;
     if (poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
-        memset(yoke_pointer(*out_address), POISON, size);
+        memset(yoke_pointer(*out_address), POISON, yoke_min(size, MOST_POISONED));
     return CL_SUCCESS;
 }
 

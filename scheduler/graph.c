@@ -127,6 +127,12 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
         task->status = status;
         task->reason = status == CL_OUT_OF_HOST_MEMORY ? NULL : yoke_take_reason();
     }
+    if (task->plan_more && task->unfinished == 1 && task->status == CL_SUCCESS) {
+        cl_int (*plan_more)(struct yoke_task *) = task->plan_more;
+        task->plan_more = NULL;
+        count_down_locked(task, plan_more(task));
+        return;
+    }
     if (--task->unfinished)
         return;
     if (task->learn && task->status == CL_SUCCESS)

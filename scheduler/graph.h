@@ -24,6 +24,9 @@ struct yoke_task {
     void (*learn)(
         struct yoke_task *task); /* If set, called with the lock held when its steps have succeeded. */
     void (*spoil)(struct yoke_task *task); /* Likewise, when it has failed after planning a timed step. */
+    /* If set, called once with the lock held when its steps have succeeded, for any that depend on their
+     * results. */
+    cl_int (*plan_more)(struct yoke_task *task);
     bool has_timed_step;
     bool is_profiled; /* The times must be exact. */
     const void *lane; /* If set, its timed steps run after those of earlier tasks in that lane. */

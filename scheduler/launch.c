@@ -6,6 +6,7 @@
 #include "scheduler/deal.h"
 #include "scheduler/piece.h"
 #include "scheduler/pipeline.h"
+#include "scheduler/printing.h"
 #include "scheduler/report.h"
 #include "scheduler/room.h"
 #include "scheduler/transfer.h"
@@ -87,20 +88,6 @@ static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_plac
     }
 }
 
-/* Clears the print buffer where the kernel will run, or brings it home afterwards. */
-static cl_int plan_printing(const struct yoke_placement *placement, enum yoke_transfer_kind kind) {
-    struct yoke_launch *launch = placement->launch;
-    if (!launch->printed)
-        return CL_SUCCESS;
-    return yoke_transfer_plan_within(
-        &launch->task, &(struct yoke_transfer){.kind = kind,
-                                               .members = 1U << placement->parts[0].member->index,
-                                               .to.store = launch->printed,
-                                               .region = {launch->printed->size, 1, 1},
-                                               .keeps_content = true,
-                                               .pattern_size = sizeof(uint64_t)});
-}
-
 static cl_int prepare(const struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
@@ -120,7 +107,8 @@ static cl_int prepare(const struct yoke_placement *placement) {
         if (status == CL_SUCCESS)
             status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
-    return status == CL_SUCCESS ? plan_printing(placement, YOKE_TRANSFER_FILL) : status;
+    return status == CL_SUCCESS && launch->printed ? yoke_plan_print_start(launch, placement->parts[0].member)
+                                                   : status;
 }
 
 /* The program's next write goes to where its bytes were needed this time. */
@@ -142,8 +130,8 @@ static void expect_writes(const struct yoke_placement *placement, unsigned use, 
 
 static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
     struct yoke_launch *launch = placement->launch;
-    if (status == CL_SUCCESS)
-        status = plan_printing(placement, YOKE_TRANSFER_MAP);
+    if (status == CL_SUCCESS && launch->printed)
+        status = yoke_plan_print_end(launch);
     for (unsigned i = 0; i < placement->whole->use_count; i++) {
         struct yoke_store *store = yoke_store_of(launch, &placement->whole->uses[i]);
         expect_writes(placement, i, store);

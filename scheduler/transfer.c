@@ -280,10 +280,10 @@ static cl_int plan_kind(struct planning *planning) {
     return yoke_store_claim(transfer->to.store, yoke_host_node(), &planning->written);
 }
 
-cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_transfer *transfer) {
+static cl_int plan(struct yoke_task *task, const struct yoke_transfer *transfer) {
     if (!yoke_product(transfer->region))
         return CL_SUCCESS;
-    struct planning planning = {.transfer = transfer, .mover = yoke_mover_for(task, task == &transfer->task)};
+    struct planning planning = {.transfer = transfer, .mover = yoke_mover_for(task, true)};
     cl_int status = cover(&planning, &transfer->to, &planning.written);
     if (status == CL_SUCCESS)
         status = cover(&planning, &transfer->from, &planning.read);
@@ -307,7 +307,7 @@ cl_int yoke_transfer_plan(struct yoke_task *task) {
     const struct yoke_transfer *transfer = (struct yoke_transfer *)task;
     if (transfer->to.store && (transfer->kind == YOKE_TRANSFER_COPY || transfer->kind == YOKE_TRANSFER_FILL))
         task->spoil = spoil;
-    return yoke_transfer_plan_within(task, transfer);
+    return plan(task, transfer);
 }
 
 bool yoke_transfer_overlaps(const struct yoke_transfer *copy) {

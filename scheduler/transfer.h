@@ -33,8 +33,6 @@ struct yoke_transfer {
 };
 
 cl_int yoke_transfer_plan(struct yoke_task *task);
-/* Plans `transfer` as a part of another task. */
-cl_int yoke_transfer_plan_within(struct yoke_task *task, const struct yoke_transfer *transfer);
 
 /* Whether a copy would write a byte that it reads. Needs no lock. */
 bool yoke_transfer_overlaps(const struct yoke_transfer *copy);

@@ -26,7 +26,22 @@ static void tests_alignment(void) {
     assert_int_equal(data[YOKE_COUNT(data) - 1], 12 + YOKE_COUNT(data) - 1);
 }
 
+/* Half of the lines come from one work-item's loop. */
+static void prints_a_million_lines(void) {
+    int half = 1 << 19;
+    open_device();
+    run_over(SOURCE(kernel void k(global int *half_count) {
+                 int i = get_global_id(0);
+                 printf("%d %s\n", i, "wide");
+                 for (int j = 0; i == 0 && j < *half_count; j++)
+                     printf("%d %s\n", *half_count + j, "long");
+             }),
+             NULL, (size_t)half, 32, sizeof half, &half);
+}
+
 int main(int count, char **words) {
     return run_scenario(
-        count, words, (const struct scenario[]){SCENARIO(cache_is_replaced), SCENARIO(tests_alignment), {0}});
+        count, words,
+        (const struct scenario[]){
+            SCENARIO(cache_is_replaced), SCENARIO(tests_alignment), SCENARIO(prints_a_million_lines), {0}});
 }

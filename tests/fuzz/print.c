@@ -17,12 +17,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* No longer than it says, so that reading past it shows. */
     struct yoke_print_call call = {(uint32_t)(sizeof call + size - length), 0};
     struct yoke_bytes content = {0};
-    yoke_bytes_append(&content, &(uint64_t){call.size}, sizeof(uint64_t));
+    yoke_bytes_append(&content, &(struct yoke_print_header){call.size, call.size},
+                      sizeof(struct yoke_print_header));
     yoke_bytes_append(&content, &call, sizeof call);
     yoke_bytes_append(&content, data + length, size - length);
     char *buffer = malloc(content.size);
     if (buffer)
-        yoke_print_flush(&kernel.facts, memcpy(buffer, content.data, content.size));
+        yoke_print_flush(&kernel.facts,
+                         (struct yoke_slice){memcpy(buffer, content.data, content.size), content.size});
     free(buffer);
     yoke_bytes_finish(&content);
     return 0;

@@ -96,3 +96,21 @@ class Addresses(harness.Case):
         settings = {"devices": TWO_MEMORIES, "policy": "split:1,1", "report": "report.json"}
         self.under_yoke(PROGRAMS / "mishaps", "tests_alignment", **settings)
         self.assertEqual(self.last_report()["kernels"][0]["split_launches"], 1)
+
+
+class Printing(harness.Case):
+    def check(self, **settings: str) -> None:
+        said = self.under_yoke(PROGRAMS / "mishaps", "prints_a_million_lines", **settings)
+        self.assertTrue(sorted(int(line.split()[0]) for line in said.splitlines()) == list(range(1 << 20)))
+
+    def test_a_million_lines_all_appear(self) -> None:
+        self.check(devices="cpu")
+        self.check(devices=TWO_MEMORIES, policy="split:0,1")
+
+    def test_a_million_lines_all_appear_from_a_gpu(self) -> None:
+        self.need_gpu()
+        self.check(expose="gpu")
+
+    def test_lines_that_find_no_room_are_not_lost_in_silence(self) -> None:
+        done = self.attempt(YOKE, "run", PROGRAMS / "mishaps", "prints_a_million_lines", devices="cpu:limit=32m")
+        self.assertIn(f"all but the first {len(done.stdout.splitlines())} calls are lost", done.stderr)
