@@ -319,7 +319,7 @@ bool yoke_transfer_overlaps(const struct yoke_transfer *copy) {
         if (yoke_max(written, read) - yoke_min(written, read) < copy->region[0])
             return true;
         to += written < read;
-        from += read < written;
+        from += read <= written;
     }
     return false;
 }
