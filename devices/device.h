@@ -73,6 +73,8 @@ struct yoke_piece {
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
     bool mixes_forms;      /* For tests: a module with several ways to run the kernel should use them all. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
+    bool is_first; /* The kernel is new to the device: if it is to be refused, `launch` itself should fail. */
+    bool is_refused; /* The module sets it if the piece fails before any of its groups has started. */
 };
 
 enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN /* Or from a device that this one reaches. */ };

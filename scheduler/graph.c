@@ -39,10 +39,11 @@ struct task_list {
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct task_list waiting, finished;
 static struct yoke_step *first_ready, *last_ready;
+static const struct yoke_task *last_planned; /* Only to compare. */
 static unsigned planned_count;
 static unsigned open_count; /* Those, and one that is being planned. */
 static uint64_t busy_ns, busy_since;
-static uint64_t task_count, step_count;
+static uint64_t task_count, step_count, failure_count;
 static bool is_postponed;
 /* Set if the latest work went to a GPU alone, so that the cores have nothing better to do than watch it. */
 static struct yoke_device *_Atomic watched;
@@ -122,6 +123,27 @@ uint64_t yoke_graph_busy_ns(void) {
     return busy_ns + (open_count ? yoke_now_ns() - busy_since : 0);
 }
 
+void yoke_task_forget_failure(struct yoke_task *task) {
+    free(task->reason);
+    task->reason = NULL;
+    task->status = CL_SUCCESS;
+    task->started = task->ended = 0;
+    task->learn = NULL;
+}
+
+static bool start_over_locked(struct yoke_task *task) {
+    bool (*starts_over)(struct yoke_task *) = task->starts_over;
+    task->starts_over = NULL;
+    if (task != last_planned || !starts_over(task))
+        return false;
+    yoke_task_forget_failure(task);
+    planned_count--;
+    task->next = waiting.first;
+    waiting.last = waiting.first ? waiting.last : task;
+    waiting.first = task;
+    return true;
+}
+
 static void count_down_locked(struct yoke_task *task, cl_int status) {
     if (task->status == CL_SUCCESS && status != CL_SUCCESS) {
         task->status = status;
@@ -133,6 +155,8 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
         count_down_locked(task, plan_more(task));
         return;
     }
+    if (task->starts_over && task->unfinished == 1 && start_over_locked(task))
+        return;
     if (--task->unfinished)
         return;
     if (task->learn && task->status == CL_SUCCESS)
@@ -171,7 +195,8 @@ static void end_locked(struct yoke_step *step, cl_int status) {
     if (step->learn)
         step->learn(step, status);
     is_postponed = false;
-    unblock_followers_locked(step, false, status);
+    failure_count += status != CL_SUCCESS && (step->lacked_memory || yoke_step_may_have_run(step));
+    unblock_followers_locked(step, false, step->spares_followers ? CL_SUCCESS : status);
     count_down_locked(task, status);
     drop_hold_locked(step);
 }
@@ -192,6 +217,10 @@ static void issue_locked(struct yoke_step *step) {
     if (status == CL_SUCCESS) {
         step->is_issued = true;
         unblock_followers_locked(step, true, status);
+        if (step->accepted && step->holds > 1) {
+            step->accepted(step);
+            is_postponed = false;
+        }
     } else {
         end_locked(step, status);
     }
@@ -201,6 +230,7 @@ static void issue_locked(struct yoke_step *step) {
 static void plan_locked(struct yoke_task *task) {
     YOKE_ACCOUNT_TASK(task);
     bool has_begun = task->unfinished;
+    last_planned = task;
     if (!has_begun)
         open_locked(task);
     cl_int status = task->plan && (has_begun || task->status == CL_SUCCESS) ? task->plan(task) : CL_SUCCESS;
@@ -357,6 +387,20 @@ cl_int yoke_step_commit(struct yoke_step *step) {
     step->task->has_timed_step |= step->is_timed;
     unblock_locked(step);
     return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+void yoke_step_defer(struct yoke_step *step) {
+    step->blockers++;
+}
+
+void yoke_step_resume(struct yoke_step *step, cl_int status) {
+    if (status != CL_SUCCESS)
+        step->inherited = status;
+    unblock_locked(step);
+}
+
+uint64_t yoke_graph_failure_count(void) {
+    return failure_count;
 }
 
 cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, struct yoke_range addresses,

@@ -27,6 +27,9 @@ struct yoke_task {
     /* If set, called once with the lock held when its steps have succeeded, for any that depend on their
      * results. */
     cl_int (*plan_more)(struct yoke_task *task);
+    /* If set, called once with the lock held when it has failed, unless a later task has been planned since.
+     * True has it planned afresh. */
+    bool (*starts_over)(struct yoke_task *task);
     bool has_timed_step;
     bool is_profiled; /* The times must be exact. */
     const void *lane; /* If set, its timed steps run after those of earlier tasks in that lane. */
@@ -70,6 +73,9 @@ struct yoke_step {
     cl_int (*issue)(struct yoke_step *step);
     void (*learn)(struct yoke_step *step,
                   cl_int status); /* When it has ended, with the lock held. May be NULL. */
+    /* If set, called with the lock held when `issue` has succeeded, unless the step has ended by then. A task
+     * that asked to be planned later then tries again. */
+    void (*accepted)(const struct yoke_step *step);
     struct yoke_task *task;
     struct yoke_device *device;
     const void *subject;           /* For `issue` and `learn`. */
@@ -80,9 +86,11 @@ struct yoke_step {
     uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */
     bool is_pipelined;                            /* A copy that runs beside the launch that it serves. */
     bool is_piece;
-    bool is_in_order;  /* Its device runs such steps in the order they are issued. A piece always is. */
-    bool has_siblings; /* It is one of several pieces. */
-    bool is_timed;     /* It is what the command is, not preparation for it. */
+    bool is_in_order;      /* Its device runs such steps in the order they are issued. A piece always is. */
+    bool has_siblings;     /* It is one of several pieces. */
+    bool spares_followers; /* `learn` may set it: its failure has left all bytes as planned, so none inherit
+                              it. */
+    bool is_timed;         /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
     unsigned blockers, holds;
@@ -99,6 +107,19 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
 /* For a timed step. */
 void yoke_step_keep_lane(struct yoke_step *step);
 cl_int yoke_step_commit(struct yoke_step *step);
+/* Before that: it also waits until it is resumed, with a failure to inherit or with none. */
+void yoke_step_defer(struct yoke_step *step);
+void yoke_step_resume(struct yoke_step *step, cl_int status);
+
+/* Of one that has ended. */
+static inline bool yoke_step_may_have_run(const struct yoke_step *step) {
+    return step->inherited == CL_SUCCESS && !step->lacked_memory &&
+           !(step->is_piece && step->piece.is_refused);
+}
+/* For a task with no steps left that is to be planned afresh. */
+void yoke_task_forget_failure(struct yoke_task *task);
+/* How many steps have failed by themselves, other than refused pieces. */
+uint64_t yoke_graph_failure_count(void);
 
 /* A step that does nothing, but after all that touches `addresses` and before all that will: a piece of the
  * same task too. `then`, which may be NULL, is its `learn`, and gets `data`, which is copied. */

@@ -69,7 +69,8 @@ struct yoke_history {
         float ns, guessed_ns;
     } sums[YOKE_MAX_MEMBERS];
     unsigned running;               /* Pieces. */
-    yoke_members tried, unloadable; /* Asked to load the kernel; and failed to. */
+    yoke_members tried, unloadable; /* Asked to load the kernel; and failed to load or start it. */
+    yoke_members proven;            /* Have accepted a piece of it. */
     unsigned
         surprises; /* Grows when split launches' pieces take times far from those expected, and else falls. */
     bool is_measured;

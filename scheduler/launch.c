@@ -7,6 +7,7 @@
 #include "scheduler/piece.h"
 #include "scheduler/pipeline.h"
 #include "scheduler/printing.h"
+#include "scheduler/probation.h"
 #include "scheduler/report.h"
 #include "scheduler/room.h"
 #include "scheduler/transfer.h"
@@ -162,7 +163,9 @@ static cl_int go_on(struct yoke_placement *placement, bool is_placed) {
     }
     if (status == YOKE_PLAN_LATER)
         return status;
-    status = has_begun ? CL_SUCCESS : prepare(placement);
+    status = has_begun ? CL_SUCCESS : yoke_probation_begin(placement, is_dealt);
+    if (status == CL_SUCCESS && !has_begun)
+        status = prepare(placement);
     if (status == CL_SUCCESS)
         status = is_dealt ? yoke_plan_dealt(launch->dealing) : yoke_plan_parts(placement);
     return status == YOKE_PLAN_LATER ? status : conclude(placement, status);
@@ -170,7 +173,7 @@ static cl_int go_on(struct yoke_placement *placement, bool is_placed) {
 
 static void spoil(struct yoke_task *task) {
     const struct yoke_launch *launch = (struct yoke_launch *)task;
-    for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
+    for (uint32_t i = 0; launch->has_run && i < launch->facts->argument_count; i++) {
         const struct yoke_binding *binding = &launch->bindings[i];
         if (binding->store && yoke_facts_argument(launch->facts, i)->use & YOKE_USE_WRITE)
             yoke_store_spoil(binding->store,
@@ -178,11 +181,7 @@ static void spoil(struct yoke_task *task) {
     }
 }
 
-cl_int yoke_launch_plan(struct yoke_task *task) {
-    struct yoke_launch *launch = (struct yoke_launch *)task;
-    task->spoil = spoil;
-    if (!yoke_product(launch->block->group_count))
-        return CL_SUCCESS;
+static cl_int place_and_plan(struct yoke_launch *launch) {
     /* A queue of launches should not all be placed on a guess. */
     if (!launch->dealing && !yoke_is_one_member(launch->members) && !launch->history->is_measured &&
         launch->history->running)
@@ -192,7 +191,21 @@ cl_int yoke_launch_plan(struct yoke_task *task) {
     placement.members = launch->members;
     placement.streamers = 0;
     cl_int status = go_on(launch->dealing ? &launch->dealing->placement : &placement, launch->dealing);
-    if (status != YOKE_PLAN_LATER)
-        free(launch->dealing);
+    if (status == YOKE_PLAN_LATER)
+        return status;
+    free(launch->dealing);
+    launch->dealing = NULL;
+    return launch->probation ? yoke_probation_judge(launch, status) : status;
+}
+
+cl_int yoke_launch_plan(struct yoke_task *task) {
+    struct yoke_launch *launch = (struct yoke_launch *)task;
+    task->spoil = spoil;
+    if (!yoke_product(launch->block->group_count))
+        return CL_SUCCESS;
+    cl_int status =
+        yoke_probation_is_pending(launch) ? yoke_probation_judge(launch, CL_SUCCESS) : YOKE_PLAN_AGAIN;
+    while (status == YOKE_PLAN_AGAIN)
+        status = place_and_plan(launch);
     return status;
 }

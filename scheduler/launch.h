@@ -46,6 +46,8 @@ struct yoke_launch {
 
     /* The scheduler's, and 0 at first. */
     struct yoke_dealing *dealing;      /* While it is being planned in several goes. */
+    struct yoke_probation *probation;  /* While it may still be taken back. */
+    bool has_run;                      /* A piece may have changed its buffers. */
     uint8_t running[YOKE_MAX_MEMBERS]; /* Pieces that have been dealt and have not ended. */
     yoke_members workers;              /* Those that have been given a piece. */
     bool sums_slabs;                   /* It is dealt out because its work may be uneven. */

@@ -1,9 +1,11 @@
 #include "scheduler/piece.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
 #include "scheduler/cost.h"
+#include "scheduler/probation.h"
 #include "scheduler/report.h"
 
 /* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
@@ -14,10 +16,46 @@ enum { ALWAYS_TIMED = 3, SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
 /* A piece that takes this many times more or less than expected is a surprise. */
 #define SURPRISING 1.3
 
-static cl_int issue(struct yoke_step *step) {
+/* What a piece is to overwrite, and so claims on a node that does not have it. These follow its block. */
+struct displaced {
+    struct yoke_store *store;
+    struct yoke_range offsets;
+};
+
+static cl_int start(struct yoke_step *step) {
     struct yoke_launch *launch = (struct yoke_launch *)step->task;
+    step->piece.kernel = NULL;
     cl_int status = launch->load(launch, step->subject, &step->piece);
+    step->piece.is_refused = status != CL_SUCCESS;
     return status == CL_SUCCESS ? step->device->module->launch(step->device, &step->piece) : status;
+}
+
+/* A refusal may not last: the compiler may only have been killed. */
+static cl_int issue(struct yoke_step *step) {
+    cl_int status = start(step);
+    if (status == CL_SUCCESS || !step->piece.is_refused || step->device->is_lost)
+        return status;
+    free(yoke_take_reason());
+    return start(step);
+}
+
+static bool go_elsewhere(struct yoke_task *task) {
+    struct yoke_launch *launch = (struct yoke_launch *)task;
+    return yoke_pass_over(launch, launch->workers);
+}
+
+/* It never started, so the bytes that it claimed are as they were, if they were there at all. */
+static void keep_bytes(struct yoke_launch *launch, struct yoke_step *step) {
+    size_t at = launch->facts->block_size;
+    step->spares_followers = step->piece.is_refused && !step->has_siblings && step->data.size == at;
+    if (step->spares_followers)
+        launch->task.starts_over = go_elsewhere;
+    if (step->piece.is_refused)
+        launch->history->proven &= ~(1U << ((const struct yoke_member *)step->subject)->index);
+    for (struct displaced displaced; at + sizeof displaced <= step->data.size; at += sizeof displaced) {
+        memcpy(&displaced, step->data.data + at, sizeof displaced);
+        yoke_store_spoil(displaced.store, displaced.offsets);
+    }
 }
 
 static void learn(struct yoke_step *step, cl_int status) {
@@ -25,6 +63,12 @@ static void learn(struct yoke_step *step, cl_int status) {
     const struct yoke_member *member = step->subject;
     struct yoke_history *history = launch->history;
     history->running--;
+    /* One that has lacked memory may not know what it displaced. */
+    launch->has_run |= yoke_step_may_have_run(step) || step->lacked_memory;
+    if (launch->probation)
+        yoke_probation_note_end(launch, step);
+    else if (!yoke_step_may_have_run(step))
+        keep_bytes(launch, step);
     if (status != CL_SUCCESS)
         return;
     yoke_report_time(history, member, &step->work);
@@ -123,6 +167,19 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
     return status;
 }
 
+static void note_displaced(const struct yoke_launch *launch, const struct yoke_piece_request *request,
+                           struct yoke_step *step) {
+    for (unsigned i = 0; i < request->footprint->use_count; i++) {
+        const struct yoke_store_use *use = &request->footprint->uses[i];
+        struct yoke_store *store = yoke_store_of(launch, use);
+        unsigned node = yoke_is_windowed(request->windowed, i) ? 0 : request->member->node->index;
+        if (use->written.count && yoke_region_common_size(&use->written, &store->replicas[node].valid) !=
+                                      yoke_region_size(&use->written))
+            yoke_bytes_append(&step->data, &(struct displaced){store, yoke_region_hull(&use->written)},
+                              sizeof(struct displaced));
+    }
+}
+
 static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_request *request,
                         const struct yoke_box *box, bool has_siblings) {
     struct yoke_step *step = yoke_step_create(&launch->task, issue);
@@ -139,10 +196,11 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     launch->running[member->index] += request->is_dealt;
     launch->workers |= 1U << member->index;
     yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
+    note_displaced(launch, request, step);
     step->piece.block = (struct yoke_launch_record *)step->data.data;
     step->piece.local_size = launch->local_size;
     step->piece.tenant = launch->tenant;
-    step->piece.kernel = NULL;
+    step->piece.is_first = step->piece.is_refused = false;
     step->piece.mixes_forms = yoke_machine.settings->policy == YOKE_POLICY_RANDOM;
     step->piece.shares_with_host = launch->reached_count;
     step->piece.spares_core = request->is_shared && launch->members & yoke_machine.gpus;
@@ -151,6 +209,8 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     if (step->piece.block)
         write_block(launch, request, box, step->piece.block);
     cl_int status = touch(launch, request, step);
+    if (launch->probation)
+        yoke_probation_watch(launch, step);
     cl_int committed = yoke_step_commit(step);
     return status == CL_SUCCESS ? committed : status;
 }

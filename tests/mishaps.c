@@ -1,5 +1,6 @@
 /* Programs that are looked at from outside, in or around which something unusual happens. */
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "tests/api/fixture.h"
@@ -39,9 +40,89 @@ static void prints_a_million_lines(void) {
              NULL, (size_t)half, 32, sizeof half, &half);
 }
 
+enum { WORDS = 4096 };
+
+/* Prints the outcome of each launch, which adds 1 to its first buffer and overwrites its second, and checks
+ * that one which is refused changes neither. A read is queued right behind each. */
+static void launch_and_save(cl_kernel kernel, int launches, size_t group_size) {
+    static cl_uint words[WORDS];
+    for (cl_uint i = 0; i < WORDS; i++)
+        words[i] = i;
+    cl_mem state = buffer_of(sizeof words, words);
+    cl_mem output = buffer_of(sizeof words, words);
+    SET_ARGS(kernel, ARG(state), ARG(output));
+    for (cl_uint done = 0; launches--;) {
+        launch(kernel, WORDS, group_size);
+        OK(clEnqueueReadBuffer(queue, state, CL_FALSE, 0, sizeof words, memset(words, 0, sizeof words),
+                               NO_EVENTS));
+        bool has_run = clFinish(queue) == CL_SUCCESS;
+        puts(has_run ? "ran" : "refused");
+        done += has_run;
+        for (cl_uint i = 0; i < WORDS; i++)
+            assert_int_equal(words[i], i + done);
+        OK(clEnqueueReadBuffer(queue, output, CL_TRUE, 0, sizeof words, words, NO_EVENTS));
+        for (cl_uint i = 0; !done && i < WORDS; i++)
+            assert_int_equal(words[i], i);
+    }
+    OK(clReleaseMemObject(state));
+    OK(clReleaseMemObject(output));
+    OK(clReleaseKernel(kernel));
+}
+
+static const char step[] = SOURCE(kernel void k(global uint *state, global uint *output) {
+    output[get_global_id(0)] = ++state[get_global_id(0)];
+});
+
+static void three_steps(void) {
+    open_device();
+    launch_and_save(build_kernel(step, NULL), 3, 64);
+}
+
+/* A group's arrays take 256 GiB. */
+static void vast_private_array(void) {
+    open_device();
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * state, global uint * output) {
+                                        uint array[1 << 26];
+                                        size_t i = get_global_id(0);
+                                        array[state[i]] = 1;
+                                        barrier(CLK_GLOBAL_MEM_FENCE);
+                                        output[i] = state[i] += array[state[i]];
+                                    }),
+                                    NULL);
+    assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){64 * YOKE_GIB, 64 * YOKE_GIB}), 0);
+    launch_and_save(kernel, 2, 1024);
+}
+
+/* Ids this large need code of their own, which is made only for the launch. By then no descriptor is left to
+ * load it with. */
+static void code_cannot_be_had(void) {
+    open_device();
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint * a) { *a += get_global_id(0) > 0; }), NULL);
+    cl_uint word = 5;
+    cl_mem buffer = buffer_of(sizeof word, &word);
+    SET_ARGS(kernel, ARG(buffer));
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    for (cl_uint round = 0; round < 2; round++) {
+        assert_int_equal(
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){round ? files.rlim_cur : 3, files.rlim_max}), 0);
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, (size_t[]){1UL << 40}, (size_t[]){1}, NULL, NO_EVENTS));
+        assert_int_equal(clFinish(queue), round ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+        OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, NO_EVENTS));
+        assert_int_equal(word, 5 + round);
+    }
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseKernel(kernel));
+}
+
 int main(int count, char **words) {
-    return run_scenario(
-        count, words,
-        (const struct scenario[]){
-            SCENARIO(cache_is_replaced), SCENARIO(tests_alignment), SCENARIO(prints_a_million_lines), {0}});
+    return run_scenario(count, words,
+                        (const struct scenario[]){SCENARIO(cache_is_replaced),
+                                                  SCENARIO(tests_alignment),
+                                                  SCENARIO(prints_a_million_lines),
+                                                  SCENARIO(three_steps),
+                                                  SCENARIO(vast_private_array),
+                                                  SCENARIO(code_cannot_be_had),
+                                                  {0}});
 }

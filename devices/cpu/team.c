@@ -151,17 +151,38 @@ static bool provide_memory(struct cpu_seat *seat, uint64_t size, uint64_t tenant
     return seat->memory;
 }
 
-static cl_int prepare(struct run *run) {
-    const uint64_t *items = run->piece->block->local_size;
+static uint64_t local_size_of(const struct yoke_piece *piece) {
+    const struct yoke_cpu_kernel *code = ((struct cpu_kernel *)piece->kernel)->code;
+    return yoke_round_up(code->local_size + piece->local_size, YOKE_LOCAL_ALIGNMENT);
+}
+
+static uint64_t seat_size_of(const struct yoke_piece *piece) {
+    const struct yoke_cpu_kernel *code = ((struct cpu_kernel *)piece->kernel)->code;
+    const uint64_t *items = piece->block->local_size;
     uint64_t frames_size = 0;
-    for (const struct yoke_cpu_form *form = run->code->forms; form < run->code->forms + run->code->form_count;
-         form++) {
-        uint64_t frames =
-            run->code->suspends ? yoke_divide_up(items[0], form->lanes) * items[1] * items[2] : 1;
+    for (const struct yoke_cpu_form *form = code->forms; form < code->forms + code->form_count; form++) {
+        uint64_t frames = code->suspends ? yoke_divide_up(items[0], form->lanes) * items[1] * items[2] : 1;
         frames_size = yoke_max(frames_size, frames * form->frame_size);
     }
-    run->local_size = yoke_round_up(run->code->local_size + run->piece->local_size, YOKE_LOCAL_ALIGNMENT);
-    uint64_t size = run->local_size + frames_size + 2UL * LOCAL_PADDING;
+    return local_size_of(piece) + frames_size + 2UL * LOCAL_PADDING;
+}
+
+static cl_int refuse_for_room(struct yoke_piece *piece) {
+    piece->is_refused = true;
+    return cpu_services->fail(CL_OUT_OF_RESOURCES, "no room for %llu bytes of local and private memory",
+                              (unsigned long long)seat_size_of(piece));
+}
+
+/* Threads that find no memory sit the piece out. False if all do. */
+static bool prepare(struct run *run) {
+    run->local_size = local_size_of(run->piece);
+    uint64_t size = seat_size_of(run->piece);
+    unsigned provided = 0;
+    while (provided < run->seat_count && provide_memory(&run->seats[provided], size, run->piece->tenant))
+        provided++;
+    if (!provided)
+        return false;
+    run->seat_count = provided;
 
     uint64_t groups = yoke_product(run->piece->group_count);
     uint64_t share = yoke_divide_up(groups, run->seat_count);
@@ -171,12 +192,8 @@ static cl_int prepare(struct run *run) {
     for (unsigned i = 0; i < run->seat_count; i++) {
         atomic_store_explicit(&run->seats[i].next, i * share, memory_order_relaxed);
         run->seats[i].end = yoke_min((i + 1) * share, groups);
-        if (!provide_memory(&run->seats[i], size, run->piece->tenant))
-            return cpu_services->fail(CL_OUT_OF_RESOURCES,
-                                      "no room for %llu bytes of local and private memory",
-                                      (unsigned long long)size);
     }
-    return CL_SUCCESS;
+    return true;
 }
 
 static double items_of(const struct yoke_piece *piece) {
@@ -197,7 +214,7 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
                       .has_trials = kernel->code->form_count > 1 && !is_tiny(piece),
                       .seats = seats,
                       .seat_count = count};
-    cl_int status = prepare(&run);
+    cl_int status = prepare(&run) ? CL_SUCCESS : refuse_for_room(piece);
     piece->work.started = yoke_now_ns();
     if (status == CL_SUCCESS && count > 1)
         yoke_gang_lead(&team->gang, take_part, &run);
@@ -271,7 +288,20 @@ static void let_leader_catch_up(const struct cpu_team *team) {
         _mm_pause();
 }
 
+/* The seats may be in use, so this only tries whether one more would fit. */
+static bool lacks_room(const struct yoke_piece *piece) {
+    uint64_t size = seat_size_of(piece);
+    if (size <= LARGEST_WIPED)
+        return false;
+    char *memory = map_memory(size);
+    if (memory)
+        munmap(memory, size);
+    return !memory;
+}
+
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
+    if (piece->is_first && lacks_room(piece))
+        return refuse_for_room(piece);
     bool suits_caller = !team->is_confined && !piece->shares_with_host && is_tiny(piece);
     if (suits_caller)
         let_leader_catch_up(team);
@@ -282,5 +312,6 @@ cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
     if (yoke_worker_post(&team->leader, &piece->work.job))
         return CL_SUCCESS;
     team->unfinished--;
+    piece->is_refused = true;
     return cpu_services->fail(CL_OUT_OF_RESOURCES, "the CPU's threads cannot be started");
 }

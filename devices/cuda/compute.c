@@ -10,11 +10,14 @@ static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 static int launch_grids(void *stream, struct yoke_piece *piece, unsigned dimension, unsigned grid[3]) {
     struct yoke_launch_record *record = piece->block;
     const struct cuda_kernel *kernel = piece->kernel;
-    if (dimension == 3)
-        return cuda.launch(kernel->function, grid[0], grid[1], grid[2], (unsigned)record->local_size[0],
-                           (unsigned)record->local_size[1], (unsigned)record->local_size[2],
-                           (unsigned)(kernel->own_local_size + piece->local_size), stream, (void *[]){record},
-                           NULL);
+    if (dimension == 3) {
+        int result = cuda.launch(kernel->function, grid[0], grid[1], grid[2], (unsigned)record->local_size[0],
+                                 (unsigned)record->local_size[1], (unsigned)record->local_size[2],
+                                 (unsigned)(kernel->own_local_size + piece->local_size), stream,
+                                 (void *[]){record}, NULL);
+        piece->is_refused &= result != NV_SUCCESS;
+        return result;
+    }
     uint64_t first = record->first_group[dimension];
     int result = NV_SUCCESS;
     for (uint64_t done = 0; result == NV_SUCCESS && done < piece->group_count[dimension];
@@ -32,6 +35,7 @@ static int write_piece(void *stream, struct yoke_work *work) {
 }
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
+    piece->is_refused = true;
     return cuda_submit(device, &piece->work, write_piece, "launching a kernel");
 }
 

@@ -3,7 +3,7 @@
  * word at each global id in x.
  *
  * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
- * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0.
+ * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
 
@@ -56,8 +56,11 @@ static bool fails(const char *symbol) {
     if (getenv("FAKE_LOG"))
         printf("%s\n", symbol);
     size_t length = strlen(symbol);
-    return wish && strncmp(wish, symbol, length) == 0 && wish[length] == ':' &&
-           (wish[length + 1] == '0' || ++calls == strtoul(wish + length + 1, NULL, 10));
+    if (!wish || strncmp(wish, symbol, length) != 0 || wish[length] != ':')
+        return false;
+    char *end = NULL;
+    unsigned long first = strtoul(wish + length + 1, &end, 10);
+    return !first || *end == '+' ? ++calls >= first : ++calls == first;
 }
 
 static void unlock(const int *unused) {

@@ -54,6 +54,24 @@ class FakeGpu(harness.Case):
         self.assertEqual(said, "right\n")
         self.assertEqual(list(self.last_report()["kernels"][0]["groups"]), ["cpu0"])
 
+    def steps(self, failure: str, **settings: str) -> list[str]:
+        command: list[str | Path] = ["env", FAKE, f"FAKE_FAIL=cuLaunchKernel:{failure}", YOKE, "run"]
+        return self.succeed(*command, PROGRAMS / "mishaps", "three_steps", **settings).split()
+
+    def test_a_refused_launch_is_tried_again(self) -> None:
+        for which in "123":
+            self.assertEqual(self.steps(which, devices="cuda"), ["ran"] * 3)
+
+    def test_a_refused_launch_runs_elsewhere(self) -> None:
+        for policy in ("split:0,1", "split:1,1", "adaptive", "random:1"):
+            with self.subTest(policy):
+                self.assertEqual(self.steps("0", devices="cpu,cuda", policy=policy), ["ran"] * 3)
+        self.assertEqual(self.steps("2+", devices="cpu,cuda", policy="split:0,1"), ["ran"] * 3)
+
+    def test_a_refused_launch_keeps_its_arguments(self) -> None:
+        self.assertEqual(self.steps("0", devices="cuda"), ["refused"] * 3)
+        self.assertEqual(self.steps("2+", devices="cuda"), ["ran", "refused", "refused"])
+
     def test_ranks_divide_the_gpus(self) -> None:
         for size, shares in ((2, ["01", "23"]), (3, ["0", "1", "23"]), (5, ["0", "0", "1", "2", "3"])):
             for rank, share in enumerate(shares):

@@ -91,6 +91,27 @@ class Cache(harness.Case):
             )
 
 
+class LaunchesThatNeverStart(harness.Case):
+    """They keep their arguments."""
+
+    def check(self, name: str, expected: str) -> None:
+        private = "cpu:memory=private"
+        for devices, policy in (("cpu", "adaptive"), (private, "adaptive"), (TWO_MEMORIES, "random:1")):
+            with self.subTest(devices):
+                said = self.under_yoke(PROGRAMS / "mishaps", name, devices=devices, policy=policy, cache="off")
+                self.assertEqual(said, expected)
+
+    def test_for_want_of_room_for_private_arrays(self) -> None:
+        self.check("vast_private_array", "refused\nrefused\n")
+
+    def test_for_want_of_code(self) -> None:
+        self.check("code_cannot_be_had", "")
+
+    def test_for_want_of_room_on_a_gpu(self) -> None:
+        self.need_gpu()
+        self.assertEqual(self.under_yoke(PROGRAMS / "mishaps", "vast_private_array"), "refused\nrefused\n")
+
+
 class Addresses(harness.Case):
     def test_a_test_of_alignment_does_not_tie_a_buffer_to_the_host(self) -> None:
         settings = {"devices": TWO_MEMORIES, "policy": "split:1,1", "report": "report.json"}
