@@ -23,7 +23,7 @@ struct yoke_store *yoke_stream_arena(const struct yoke_node *node) {
 }
 
 /* Gives each window's base as if the first began at 0, and returns their size. They keep their stores'
- * alignment, and have the same margin as any block. */
+ * alignment, and the padding after each also lies before the next. */
 static uint64_t lay_out(const struct yoke_footprint *footprint, uint64_t windowed,
                         uint64_t out_bases[MOST_WINDOWED]) {
     uint64_t size = 0;
@@ -33,7 +33,7 @@ static uint64_t lay_out(const struct yoke_footprint *footprint, uint64_t windowe
         struct yoke_range hull = yoke_use_hull(&footprint->uses[i]);
         hull.begin -= hull.begin % YOKE_BUFFER_ALIGNMENT;
         out_bases[i] = size - hull.begin;
-        size += yoke_block_size(hull.end - hull.begin);
+        size += yoke_block_size(hull.end - hull.begin) - YOKE_PADDING;
     }
     return size;
 }
