@@ -45,7 +45,7 @@ include(cmake/jemalloc.cmake)
 # mapped after dlclose because its threads outlive any one handle.
 function(yoke_guest_library target)
     target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:--exclude-libs,ALL
-        LINKER:-Bsymbolic)
+        LINKER:-Bsymbolic LINKER:-z,now)
 endfunction()
 
 enable_testing()

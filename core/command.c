@@ -22,10 +22,6 @@ struct yoke_command *yoke_command_create(struct yoke_queue *queue, cl_command_ty
     return NULL;
 }
 
-void yoke_command_keep(struct yoke_command *command, void *object) {
-    command->kept[command->kept_count++] = yoke_retain(object);
-}
-
 void yoke_command_conclude(struct yoke_command *command) {
     if (command->conclude)
         command->conclude(command);

@@ -40,8 +40,16 @@ struct yoke_command {
  * any type. NULL if there is no memory. */
 struct yoke_command *yoke_command_create(struct yoke_queue *queue, cl_command_type type, size_t kept_limit,
                                          size_t storage);
-/* Retains `object`, which may be NULL, until the command has ended. */
-void yoke_command_keep(struct yoke_command *command, void *object);
+
+/* Takes over a reference to `object`, which may be NULL, until the command has ended. */
+static inline void yoke_command_adopt(struct yoke_command *command, void *object) {
+    command->kept[command->kept_count++] = object;
+}
+
+static inline void yoke_command_keep(struct yoke_command *command, void *object) {
+    yoke_command_adopt(command, yoke_retain(object));
+}
+
 /* Concludes it and lets go of what it kept, which leaves only the event and the queue's fields. */
 void yoke_command_conclude(struct yoke_command *command);
 void yoke_command_destroy(struct yoke_command *command);

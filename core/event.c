@@ -18,8 +18,7 @@ static void destroy(struct yoke_object *object) {
     struct yoke_event *event = (struct yoke_event *)object;
     for (struct yoke_callback *callback; (callback = event->callbacks); free(callback))
         event->callbacks = callback->next;
-    yoke_release(event->queue);
-    yoke_release(event->context);
+    yoke_release(event->queue ? (void *)event->queue : event->context);
     free(event);
 }
 
@@ -28,7 +27,7 @@ struct yoke_event *yoke_event_create(struct yoke_context *context, struct yoke_q
     struct yoke_event *event = malloc(sizeof *event);
     if (!event)
         return NULL;
-    *event = (struct yoke_event){.context = yoke_retain(context),
+    *event = (struct yoke_event){.context = queue ? context : yoke_retain(context),
                                  .queue = yoke_retain(queue),
                                  .type = type,
                                  .status.value = queue ? CL_QUEUED : CL_SUBMITTED};
@@ -81,6 +80,11 @@ static void notify_in_order(struct yoke_waiter *latest, cl_int status) {
 }
 
 bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
+    if (event->is_private) {
+        if (status <= CL_COMPLETE)
+            yoke_signal_set(&event->status, (uint32_t)status);
+        return true;
+    }
     pthread_mutex_lock(&event->lock);
     if (yoke_event_status(event) <= CL_COMPLETE) {
         pthread_mutex_unlock(&event->lock);

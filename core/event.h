@@ -13,9 +13,10 @@ enum { YOKE_TIME_QUEUED, YOKE_TIME_SUBMITTED, YOKE_TIME_STARTED, YOKE_TIME_ENDED
 
 struct yoke_event {
     struct yoke_object object;
-    struct yoke_context *context; /* Retained. */
+    struct yoke_context *context; /* Borrowed from queue, or else retained. */
     struct yoke_queue *queue;     /* Retained. NULL for a user event. */
     cl_command_type type;
+    bool is_private;  /* Only the call that enqueued its command can wait for it. */
     bool is_profiled; /* Its queue is, and the program has it. */
     bool is_doomed;   /* Guarded by its queue's lock. Its command entered the graph only to fail. */
     uint64_t times[YOKE_TIME_COUNT]; /* To be read once it is complete. */

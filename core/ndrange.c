@@ -114,19 +114,20 @@ static struct yoke_memory *memory_of(const struct yoke_kernel *kernel, uint32_t 
 static bool needs_host_addresses(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts) {
     bool needs = facts->traits & YOKE_TRAIT_SEES_ADDRESSES;
     for (uint32_t i = 0; !needs && i < facts->argument_count; i++) {
-        struct yoke_memory *memory = memory_of(kernel, i);
         const void *pointer = kernel->arguments[i].pointer;
+        struct yoke_memory *memory = pointer ? memory_of(kernel, i) : kernel->arguments[i].memory;
         needs =
             memory && (memory->binding.store->stays_on_host || (pointer && pointer != memory->host_pointer));
-        yoke_release(memory);
+        yoke_release(pointer ? memory : NULL);
     }
     return needs;
 }
 
+/* Consumes `memory`. */
 static void keep_memory(struct yoke_command *command, struct yoke_memory *memory) {
     if (memory && memory->binding.size >= YOKE_NARROW_LIMIT)
         ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_WIDE;
-    yoke_command_keep(command, memory);
+    yoke_command_adopt(command, memory);
 }
 
 static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block) {
@@ -141,7 +142,6 @@ static void bind_arguments(struct yoke_command *command, const struct yoke_kerne
             memcpy(block + yoke_facts_argument(kernel->facts, i)->offset, (const void *)&address,
                    sizeof address);
         keep_memory(command, memory);
-        yoke_release(memory);
     }
 }
 
@@ -166,7 +166,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     struct yoke_store **stores = (struct yoke_store **)(block + facts->block_size);
     for (size_t i = 0; i < reached_count; i++) {
         stores[i] = reached[i]->binding.store;
-        keep_memory(command, reached[i]);
+        keep_memory(command, yoke_retain(reached[i]));
     }
     command->launch = (struct yoke_launch){.task.plan = yoke_launch_plan,
                                            .history = routine->history,

@@ -177,28 +177,13 @@ static struct yoke_event *append(struct yoke_queue *queue, struct yoke_command *
         queue->next_to_enter = command;
     if (!is_in_order(queue) && command->precedes_all)
         queue->barrier = command;
+    if (command->is_ready)
+        admit_locked(queue, command);
     pthread_mutex_unlock(&queue->lock);
     return barrier;
 }
 
-cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits,
-                      bool blocks, cl_event *out_event) {
-    cl_int status = yoke_refuse_if_forked();
-    if (status == CL_SUCCESS && (waits.count || !is_in_order(queue)) &&
-        !(command->dependencies = calloc(waits.count + 1, sizeof *command->dependencies)))
-        status = CL_OUT_OF_HOST_MEMORY;
-    if (status != CL_SUCCESS) {
-        yoke_command_destroy(command);
-        return status;
-    }
-    struct yoke_event *event = yoke_retain(command->event);
-    event->is_profiled = out_event && queue->properties & CL_QUEUE_PROFILING_ENABLE;
-    event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
-    /* The times that the program can see do not overlap. */
-    if (event->is_profiled && is_in_order(queue))
-        command->task.lane = queue;
-    command->task.done = task_done;
-    command->task.is_profiled = event->is_profiled;
+static void add_after(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits) {
     command->blockers = 1;
     struct yoke_event *barrier = append(queue, command);
     if (barrier)
@@ -211,6 +196,35 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
             depend(command, waits.count - ++others, awaited);
     }
     unblock(command);
+}
+
+cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits,
+                      bool blocks, cl_event *out_event) {
+    cl_int status = yoke_refuse_if_forked();
+    if (status == CL_SUCCESS && (waits.count || !is_in_order(queue)) &&
+        !(command->dependencies = calloc(waits.count + 1, sizeof *command->dependencies)))
+        status = CL_OUT_OF_HOST_MEMORY;
+    if (status != CL_SUCCESS) {
+        yoke_command_destroy(command);
+        return status;
+    }
+    struct yoke_event *event = command->event;
+    struct yoke_event *kept = blocks || out_event ? yoke_retain(event) : NULL;
+    event->is_private = !out_event && is_in_order(queue);
+    event->is_profiled = out_event && queue->properties & CL_QUEUE_PROFILING_ENABLE;
+    event->times[YOKE_TIME_QUEUED] = event->is_profiled ? yoke_now_ns() : 0;
+    /* The times that the program can see do not overlap. */
+    if (event->is_profiled && is_in_order(queue))
+        command->task.lane = queue;
+    command->task.done = task_done;
+    command->task.is_profiled = event->is_profiled;
+    if (command->dependencies) {
+        add_after(queue, command, waits);
+    } else {
+        command->is_ready = true;
+        append(queue, command);
+        yoke_graph_run();
+    }
 
     /* What a blocking call brings back is not to be trusted after an earlier failure either. */
     if (blocks) {
@@ -221,7 +235,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
     if (out_event && status == CL_SUCCESS)
         *out_event = (cl_event)event;
     else
-        yoke_release(event);
+        yoke_release(kept);
     return status;
 }
 

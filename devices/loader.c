@@ -13,7 +13,8 @@ static const char *const standard_modules[] = {"cpu", "cuda"};
 struct opening {
     const struct yoke_settings *settings;
     const struct yoke_services *services;
-    struct yoke_device **devices;
+    const char *module; /* NULL for all that the settings name. */
+    struct yoke_device *devices[YOKE_MAX_MEMBERS];
     int count;
     char complaint[YOKE_COMPLAINT_SIZE];
 };
@@ -62,23 +63,34 @@ static void *open_all(void *argument) {
             opening->count = -1;
             return NULL;
         }
-    for (size_t i = 0; !settings->device_count && i < YOKE_COUNT(standard_modules); i++)
-        if (!open_module(opening, standard_modules[i], NULL))
-            yoke_log(YOKE_LOG_ERROR, "%s", opening->complaint);
+    if (opening->module && !open_module(opening, opening->module, NULL))
+        yoke_log(YOKE_LOG_ERROR, "%s", opening->complaint);
     return NULL;
 }
 
 int yoke_devices_open(const struct yoke_settings *settings, const struct yoke_services *services,
                       struct yoke_device *out_devices[YOKE_MAX_MEMBERS],
                       char out_complaint[YOKE_COMPLAINT_SIZE]) {
-    /* On a thread of our own, because libgomp binds the thread that loads it under OMP_PROC_BIND. */
-    struct opening opening = {.settings = settings, .services = services, .devices = out_devices};
-    pthread_t thread;
-    if (!yoke_thread_start("yoke-open", open_all, &opening, &thread)) {
-        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "no thread can be started");
-        return -1;
+    /* On threads of our own, because libgomp binds the thread that loads it under OMP_PROC_BIND. The standard
+     * modules open side by side. */
+    struct opening openings[YOKE_COUNT(standard_modules)];
+    pthread_t threads[YOKE_COUNT(openings)];
+    size_t wanted = settings->device_count ? 1 : YOKE_COUNT(openings);
+    size_t started = 0;
+    for (; started < wanted; started++) {
+        openings[started] = (struct opening){
+            settings, services, .module = settings->device_count ? NULL : standard_modules[started]};
+        if (!yoke_thread_start("yoke-open", open_all, &openings[started], &threads[started]))
+            break;
     }
-    pthread_join(thread, NULL);
-    memcpy(out_complaint, opening.complaint, YOKE_COMPLAINT_SIZE);
-    return opening.count;
+    int count = 0;
+    for (size_t i = 0; i < started; i++) {
+        pthread_join(threads[i], NULL);
+        memcpy(out_complaint, openings[i].complaint, YOKE_COMPLAINT_SIZE);
+        for (int j = 0; j < openings[i].count && count < YOKE_MAX_MEMBERS; j++)
+            out_devices[count++] = openings[i].devices[j];
+    }
+    if (started < wanted)
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "no thread can be started");
+    return started < wanted || openings[0].count < 0 ? -1 : count;
 }

@@ -8,8 +8,6 @@
 #include "core/base/clock.h"
 #include "memory/crew.h"
 
-/* Below this, one core is done before others could be woken. */
-enum { SMALLEST_SHARED = 512 << 10 };
 /* Up to this, the crew takes so long to wake that the caller is worth having in it. */
 enum { LARGEST_HELPED = 4 << 20 };
 /* Small enough to share out evenly, and to get back to a link soon; large enough that taking one costs
@@ -59,7 +57,7 @@ void yoke_copier_init(void) {
 
 static cl_int take(struct yoke_copy *area, chunk_mover *move) {
     uint64_t size = area->size;
-    if (size < SMALLEST_SHARED || !yoke_crew_hire()) {
+    if (size < YOKE_SMALLEST_SHARED_COPY || !yoke_crew_hire()) {
         area->work.started = yoke_now_ns();
         for (size_t i = 0; i < area->strip_count; i++)
             move(area, &area->strips[i]);
@@ -78,7 +76,8 @@ static cl_int take(struct yoke_copy *area, chunk_mover *move) {
     yoke_parcels_add(&queue, &area->parcel);
     has_work = true;
     pthread_mutex_unlock(&lock);
-    yoke_crew_rouse((unsigned)yoke_min(area->is_vast ? UINT16_MAX : size / SMALLEST_SHARED, UINT16_MAX));
+    yoke_crew_rouse(
+        (unsigned)yoke_min(area->is_vast ? UINT16_MAX : size / YOKE_SMALLEST_SHARED_COPY, UINT16_MAX));
     for (uint64_t left = size <= LARGEST_HELPED ? size / SMALLEST_CHUNK : 0;
          left && advance(NULL) == YOKE_PROGRESSED; left--)
         continue;

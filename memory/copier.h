@@ -4,6 +4,8 @@
 
 #include "devices/device.h"
 
+/* Below this, one core is done before others could be woken. */
+enum { YOKE_SMALLEST_SHARED_COPY = 512 << 10 };
 /* From this size on, a transfer would only push other data out of the caches. */
 enum { YOKE_VAST_SIZE = 32 << 20 };
 

@@ -11,7 +11,8 @@
 
 /* A launch shorter than this is not worth the search for a split, nor weighing anew every time. */
 #define SHORTEST_SPLIT_NS 100000.0
-enum { REPEATS = 15 };
+/* Such a choice is repeated this often at first, and twice as often each time that it is made again. */
+enum { FEWEST_REPEATS = 15, MOST_REPEATS = 255 };
 /* A split ends with its slowest part and waits for another thread: it has to win by a margin. */
 #define SPLIT_HANDICAP 1.04
 #define SPLIT_LATENCY_NS 20000.0
@@ -82,8 +83,13 @@ static void offer_whole(struct yoke_placement *placement, const struct yoke_memb
     unsigned samples = yoke_cost_samples(placement->launch, member, false);
     option.steady_ns -= samples == 1 || samples == 2 ? cost.steady.run_ns / 2 / samples : 0;
 
-    option.steady_ns +=
+    double upkeep_ns =
         upkeep_of(history, member->index, history->last_choice == member->index, cost.unexplained_ns);
+    /* A footprint that moves with each launch does not settle: the host would be fetching new bytes every
+     * time. */
+    bool never_settles =
+        history->last_shape && history->last_shape != placement->shape && !member->node->device;
+    option.steady_ns += never_settles ? fmax(upkeep_ns, cost.unexplained_ns) : upkeep_ns;
     choices->best_whole.now_ns = fmin(choices->best_whole.now_ns, option.now_ns);
     choices->best_whole.steady_ns =
         fmin(choices->best_whole.steady_ns, alone_ns + history->upkeep_ns[member->index]);
@@ -274,6 +280,7 @@ const struct yoke_member *yoke_last_choice(const struct yoke_placement *placemen
 void yoke_repeat_last_choice(struct yoke_placement *placement) {
     struct yoke_history *history = placement->launch->history;
     history->repeats_left--;
+    history->regret += history->regret_per_repeat;
     upkeep_of(history, history->last_choice, true, 0);
     placement->why_whole = history->last_reason;
     yoke_keep_whole(placement, history->last_choice);
@@ -316,7 +323,9 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
     if (time_lap(placement, feeding, choices.is_fed))
         correct_by_laps(&history->laps, &choices);
 
+    double regret = history->regret;
     unsigned chosen = yoke_choose(choices.options, choices.count, &history->regret);
+    history->regret_per_repeat = fmax(history->regret - regret, 0);
     for (unsigned i = 0; is_long && i < choices.count; i++)
         yoke_log(YOKE_LOG_DEBUG, "%.200s on %s: %.0f us now, %.0f us in the long run%s",
                  yoke_facts_text(history->facts, history->facts->name),
@@ -349,12 +358,12 @@ void yoke_place_by_cost(struct yoke_placement *placement) {
         }
         return;
     }
-    bool is_settled = history->last_choice == choices.members[chosen] && history->regret == 0;
-    history->repeats_left =
-        is_settled && !is_long &&
-                yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice], false)
-            ? REPEATS
-            : 0;
+    bool is_settled =
+        history->last_choice == choices.members[chosen] && !is_long &&
+        yoke_cost_samples(placement->launch, &yoke_machine.members[history->last_choice], false);
+    history->repeats =
+        is_settled ? (unsigned)yoke_min(yoke_max(2 * history->repeats + 1, FEWEST_REPEATS), MOST_REPEATS) : 0;
+    history->repeats_left = history->repeats;
     history->stay = history->last_choice == choices.members[chosen] ? history->stay : 0;
     history->last_choice = choices.members[chosen];
     yoke_keep_whole(placement, history->last_choice);

@@ -22,7 +22,6 @@ struct span {
     struct yoke_range addresses;
     struct yoke_step *step;
     const struct yoke_node *node;
-    bool writes;
 };
 
 struct yoke_follower {
@@ -47,7 +46,7 @@ static bool is_postponed;
 /* Set if the latest work went to a GPU alone, so that the cores have nothing better to do than watch it. */
 static struct yoke_device *_Atomic watched;
 static _Thread_local bool is_running;
-static struct yoke_bytes spans;
+static struct yoke_bytes spans[2]; /* Those that are read, and those that are written. */
 
 bool yoke_graph_poll(void) {
     struct yoke_device *device = atomic_load_explicit(&watched, memory_order_acquire);
@@ -141,14 +140,29 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
     push(&finished, task);
 }
 
-static void end_locked(struct yoke_step *step, cl_int status) {
-    struct span *all = (struct span *)spans.data;
-    size_t kept = 0;
-    for (size_t i = 0; i < spans.size / sizeof *all; i++)
-        if (all[i].step != step)
-            all[kept++] = all[i];
-    spans.size = kept * sizeof *all;
+static struct span *first_span(bool is_written) {
+    return (struct span *)spans[is_written].data;
+}
 
+static struct span *end_of_spans(bool is_written) {
+    return spans[is_written].size ? first_span(is_written) + spans[is_written].size / sizeof(struct span)
+                                  : first_span(is_written);
+}
+
+/* The last takes its place. */
+static void drop_span(bool is_written, struct span *span) {
+    span->step->span_counts[is_written]--;
+    *span = end_of_spans(is_written)[-1];
+    spans[is_written].size -= sizeof *span;
+}
+
+static void end_locked(struct yoke_step *step, cl_int status) {
+    for (int is_written = 0; is_written < 2; is_written++)
+        for (struct span *span = first_span(is_written); step->span_counts[is_written];)
+            if (span->step == step)
+                drop_span(is_written, span);
+            else
+                span++;
     struct yoke_task *task = step->task;
     if (step->is_timed && step->work.ended) {
         task->started = task->ended ? yoke_min(task->started, step->work.started) : step->work.started;
@@ -260,8 +274,9 @@ static void work_done(struct yoke_work *work, cl_int status) {
     run_locked();
 }
 
-struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step)) {
-    struct yoke_step *step = malloc(sizeof *step);
+struct yoke_step *yoke_step_create_with(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step),
+                                        size_t room) {
+    struct yoke_step *step = malloc(sizeof *step + room);
     if (!step)
         return NULL;
     *step = (struct yoke_step){.work.done = work_done,
@@ -310,34 +325,41 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier, const stru
 /* A launch's groups may run in any order, and none really reads what another writes, though their spans
  * (which are hulls of estimates) may say so. A piece waits only for the steps that bring its data, and for
  * fences. */
-static bool is_harmless(const struct yoke_step *step, const struct span *span) {
-    return span->step == step ||
-           (span->step->task == step->task &&
-            (!span->node || (step->is_piece && (span->step->is_piece || !span->writes))));
+static bool is_harmless(const struct yoke_step *step, const struct span *span, bool is_written) {
+    return span->step == step || (span->step->task == step->task &&
+                                  (!span->node || (step->is_piece && (span->step->is_piece || !is_written))));
+}
+
+static void follow_spans(const struct span *own, bool writes, bool of_written) {
+    struct yoke_step *step = own->step;
+    /* Whoever would have to wait for a span that this write covers now waits for this step instead. Not so
+     * the steps of its own task that ignore it. */
+    bool covers = writes && !step->has_siblings && (own->node || step->is_piece);
+    for (struct span *first = first_span(of_written), *span = end_of_spans(of_written); span != first;) {
+        struct yoke_range other = (--span)->addresses;
+        if (other.begin >= own->addresses.end || own->addresses.begin >= other.end ||
+            span->node != own->node || is_harmless(step, span, of_written))
+            continue;
+        follow(step, span->step, own->node, of_written && own->node);
+        if (covers && own->addresses.begin <= other.begin && other.end <= own->addresses.end)
+            drop_span(of_written, span);
+    }
 }
 
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
                        bool writes) {
     if (addresses.begin == addresses.end)
         return;
-    struct span *all = (struct span *)spans.data;
-    size_t kept = 0;
-    for (size_t i = 0; i < spans.size / sizeof *all; i++) {
-        struct yoke_range other = all[i].addresses;
-        bool conflicts = all[i].node == node && other.begin < addresses.end && addresses.begin < other.end &&
-                         (writes || all[i].writes) && !is_harmless(step, &all[i]);
-        if (conflicts)
-            follow(step, all[i].step, node, all[i].writes && node);
-        /* Whoever would have to wait for a span that this write covers now waits for this step instead.
-         * Not so the steps of its own task that ignore it. */
-        bool is_covered = conflicts && writes && addresses.begin <= other.begin && other.end <= addresses.end;
-        if (!is_covered || step->has_siblings || (!node && !step->is_piece))
-            all[kept++] = all[i];
-    }
-    spans.size = kept * sizeof *all;
-    yoke_bytes_append(&spans, &(struct span){addresses, step, node, writes}, sizeof *all);
-    step->lacked_memory |= spans.failed;
-    spans.failed = false;
+    struct span own = {addresses, step, node};
+    follow_spans(&own, writes, true);
+    if (writes)
+        follow_spans(&own, writes, false);
+    struct span *kept = (struct span *)yoke_bytes_extend(&spans[writes], sizeof own);
+    if (kept)
+        *kept = own;
+    step->span_counts[writes] += kept != NULL;
+    step->lacked_memory |= !kept;
+    spans[writes].failed = false;
 }
 
 void yoke_step_keep_lane(struct yoke_step *step) {
@@ -366,20 +388,18 @@ cl_int yoke_plan_fence(struct yoke_task *task, const struct yoke_node *node, str
 }
 
 bool yoke_graph_has_long_work(const struct yoke_device *device) {
-    const struct span *all = (const struct span *)spans.data;
-    for (size_t i = 0; i < spans.size / sizeof *all; i++)
-        if (all[i].step->device == device && all[i].step->is_in_order && !all[i].step->work.is_brief)
+    for (const struct span *span = first_span(true), *end = end_of_spans(true); span != end; span++)
+        if (span->step->device == device && span->step->is_in_order && !span->step->work.is_brief)
             return true;
     return false;
 }
 
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces) {
-    const struct span *all = (const struct span *)spans.data;
     uint64_t size = 0;
-    for (size_t i = 0; i < spans.size / sizeof *all; i++) {
-        uint64_t begin = yoke_max(addresses.begin, all[i].addresses.begin);
-        uint64_t end = yoke_min(addresses.end, all[i].addresses.end);
-        if (all[i].node == node && all[i].writes && all[i].step->is_piece == by_pieces && begin < end)
+    for (const struct span *span = first_span(true), *past = end_of_spans(true); span != past; span++) {
+        uint64_t begin = yoke_max(addresses.begin, span->addresses.begin);
+        uint64_t end = yoke_min(addresses.end, span->addresses.end);
+        if (span->node == node && span->step->is_piece == by_pieces && begin < end)
             size += end - begin;
     }
     return yoke_min(size, addresses.end - addresses.begin);

@@ -82,14 +82,22 @@ struct yoke_step {
     bool is_timed;     /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
-    unsigned blockers, holds;
+    unsigned blockers, holds, span_counts[2];
     bool is_issued, lacked_memory;
     cl_int inherited; /* The failure of a step that was to write bytes which this one touches. */
     struct yoke_step *next;
+    _Alignas(16) char room[];
 };
 
 /* A step that is created must be committed. NULL if there is no memory. */
-struct yoke_step *yoke_step_create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step));
+struct yoke_step *yoke_step_create_with(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step),
+                                        size_t room);
+
+static inline struct yoke_step *yoke_step_create(struct yoke_task *task,
+                                                 cl_int (*issue)(struct yoke_step *step)) {
+    return yoke_step_create_with(task, issue, 0);
+}
+
 /* `addresses` are the node's own. */
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
                        bool writes);

@@ -75,7 +75,7 @@ struct yoke_history {
     bool is_measured;
 
     /* The adaptive policy's. */
-    double regret;
+    double regret, regret_per_repeat;
     struct yoke_shares last_split;
     unsigned last_choice;
     unsigned stay;     /* Launches since it changed. */
@@ -88,7 +88,7 @@ struct yoke_history {
     const struct yoke_shape *last_shape; /* Only to compare. */
     int last_class;                      /* Of size. */
     const char *last_reason;
-    unsigned repeats_left;              /* Launches that may take the last choice without weighing it. */
+    unsigned repeats, repeats_left;     /* Launches that may take the last choice without weighing it. */
     float upkeep_ns[YOKE_CHOICE_COUNT]; /* By choice: what repeating it has cost in moves. */
     struct yoke_laps laps;
     bool has_queued_laps;

@@ -19,7 +19,7 @@ struct yoke_history;
 struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, struct yoke_slice source);
 void yoke_history_destroy(struct yoke_history *history);
 
-/* How long its pieces have run on a member. Needs no lock. */
+/* How long its pieces have run on a member, less what any would take on a GPU. Needs no lock. */
 uint64_t yoke_history_spent_ns(const struct yoke_history *history, const struct yoke_member *member);
 /* What is worth keeping for another run on the same members. Both take the graph's lock. */
 void yoke_history_save(const struct yoke_history *history, struct yoke_bytes *out_saved);

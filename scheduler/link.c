@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "memory/copier.h"
 #include "scheduler/estimate.h"
 #include "scheduler/machine.h"
 
@@ -35,9 +36,11 @@ static double ns_per_byte(const struct yoke_node *node, enum yoke_company compan
 }
 
 double yoke_link_ns(const struct yoke_node *node, uint64_t bytes, enum yoke_company company) {
-    return bytes ? (node->device ? node->device->caps.latency_ns : 0) +
-                       (double)bytes * ns_per_byte(node, company)
-                 : 0;
+    double ns = (double)bytes * ns_per_byte(node, company);
+    if (node->device)
+        return bytes ? node->device->caps.latency_ns + ns : 0;
+    /* One core makes a small copy, and about as much of a larger one. */
+    return fmax(ns, (double)yoke_min(bytes, YOKE_SMALLEST_SHARED_COPY) / GUESSED_CORE_BYTES_PER_NS);
 }
 
 /* Copies overlap each other, so what counts is the time in which any was under way. */

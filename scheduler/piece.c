@@ -29,7 +29,10 @@ static void learn(struct yoke_step *step, cl_int status) {
         return;
     yoke_report_time(history, member, &step->work);
     uint64_t ns = step->work.ended - step->work.started;
-    atomic_store_explicit(&history->spent_ns[member->index], yoke_history_spent_ns(history, member) + ns,
+    uint64_t overhead_ns =
+        yoke_machine.gpus >> member->index & 1 ? (uint64_t)member->device->caps.latency_ns : 0;
+    atomic_store_explicit(&history->spent_ns[member->index],
+                          yoke_history_spent_ns(history, member) + ns - yoke_min(ns, overhead_ns),
                           memory_order_relaxed);
     bool is_typical =
         yoke_product(step->piece.block->local_size) == yoke_product(launch->block->enqueued_size);
@@ -125,7 +128,7 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
 
 static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_request *request,
                         const struct yoke_box *box, bool has_siblings) {
-    struct yoke_step *step = yoke_step_create(&launch->task, issue);
+    struct yoke_step *step = yoke_step_create_with(&launch->task, issue, launch->facts->block_size);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     const struct yoke_member *member = request->member;
@@ -138,8 +141,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     launch->history->running++;
     launch->running[member->index] += request->is_dealt;
     launch->workers |= 1U << member->index;
-    yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
-    step->piece.block = (struct yoke_launch_record *)step->data.data;
+    step->piece.block = memcpy(step->room, launch->block, launch->facts->block_size);
     step->piece.local_size = launch->local_size;
     step->piece.kernel = NULL;
     step->piece.mixes_forms = yoke_machine.settings->policy == YOKE_POLICY_RANDOM;
@@ -147,8 +149,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->piece.spares_core = request->is_shared && launch->members & yoke_machine.gpus;
     memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);
     choose_timing(launch, request, &step->piece);
-    if (step->piece.block)
-        write_block(launch, request, box, step->piece.block);
+    write_block(launch, request, box, step->piece.block);
     cl_int status = touch(launch, request, step);
     cl_int committed = yoke_step_commit(step);
     return status == CL_SUCCESS ? committed : status;
@@ -159,10 +160,11 @@ static cl_int plan_box(struct yoke_launch *launch, const struct yoke_piece_reque
                        struct yoke_box box, unsigned dimension, bool has_siblings) {
     if (dimension == 3)
         return plan_step(launch, request, &box, has_siblings);
-    uint64_t whole_groups = launch->block->global_size[dimension] / launch->block->enqueued_size[dimension];
-    if (box.first[dimension] + box.count[dimension] > whole_groups && box.count[dimension] > 1) {
+    uint64_t end = box.first[dimension] + box.count[dimension];
+    if (end * launch->block->enqueued_size[dimension] > launch->block->global_size[dimension] &&
+        box.count[dimension] > 1) {
         struct yoke_box edge = box;
-        edge.first[dimension] = whole_groups;
+        edge.first[dimension] = end - 1;
         edge.count[dimension] = 1;
         box.count[dimension]--;
         has_siblings = true;

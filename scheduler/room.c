@@ -95,8 +95,11 @@ static cl_int visit(const struct yoke_placement *placement, const struct yoke_me
 
 cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {
     now++;
+    const struct yoke_launch *launch = placement->launch;
+    bool has_room = placement->is_resident && placement->parts[0].member->node->device && !launch->printed &&
+                    !launch->reached_count;
     cl_int status = CL_SUCCESS;
-    for (unsigned i = 0; status == CL_SUCCESS && i < 2 * placement->part_count; i++) {
+    for (unsigned i = 0; status == CL_SUCCESS && i < (has_room ? 1 : 2 * placement->part_count); i++) {
         *out_member = placement->parts[i % placement->part_count].member;
         status = visit(placement, *out_member, i >= placement->part_count);
     }

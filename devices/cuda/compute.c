@@ -32,6 +32,7 @@ static int write_piece(void *stream, struct yoke_work *work) {
 }
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
+    piece->work.scratch[CUDA_STAGING] = NULL;
     return cuda_submit(device, &piece->work, write_piece, "launching a kernel");
 }
 
@@ -67,5 +68,6 @@ static int write_fill(void *stream, struct yoke_work *work) {
 }
 
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill) {
+    fill->area.work.scratch[CUDA_STAGING] = NULL;
     return cuda_submit(device, &fill->area.work, write_fill, "filling a buffer");
 }

@@ -83,16 +83,6 @@ static void retire(struct cuda_ferry *ferry, struct cuda_slot *slot) {
                     cuda_status(gpu_of(ferry), (int)(uintptr_t)copy->work.scratch[RESULT], "copying"));
 }
 
-/* Without pinned memory the driver stages the chunk itself. */
-static char *provide_memory(struct cuda_ferry *ferry) {
-    char *memory = cuda_staging_take();
-    if (!memory && cuda_enter(gpu_of(ferry)) == NV_SUCCESS) {
-        memory = cuda_staging_provide();
-        cuda_leave();
-    }
-    return memory;
-}
-
 /* Gives the next chunk a slot, if there is one and room for it, and makes it ready for the link. */
 static bool board(struct cuda_ferry *ferry, enum yoke_direction direction) {
     struct cuda_way *way = &ferry->ways[direction];
@@ -112,7 +102,7 @@ static bool board(struct cuda_ferry *ferry, enum yoke_direction direction) {
     pthread_mutex_unlock(&ferry->lock);
     if (!slot)
         return false;
-    slot->memory = slot->copy->work.scratch[IS_STAGED] ? provide_memory(ferry) : NULL;
+    slot->memory = slot->copy->work.scratch[IS_STAGED] ? cuda_staging_take(gpu_of(ferry)) : NULL;
     if (slot->memory && direction == YOKE_UPLOAD) {
         struct yoke_strip hop = cuda_hop_into(slot->memory, slot->chunk);
         yoke_strip_copy(&hop, false);
@@ -228,7 +218,7 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     copy->work.started = 0;
     copy->work.scratch[IS_STAGED] = is_staged ? copy : NULL;
     copy->work.scratch[RESULT] = NULL;
-    uint64_t hands = !is_staged ? 1 : copy->is_vast ? CUDA_FLEET : size / BYTES_PER_HAND + 1;
+    uint64_t hands = copy->is_vast ? CUDA_FLEET : size / BYTES_PER_HAND + 1;
     /* The copy may be over, and freed, once it is added. */
     enum yoke_direction direction = copy->direction;
     bool is_only_watched = !is_staged && copy->work.is_shared;
@@ -239,12 +229,16 @@ void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_stage
     yoke_parcels_add(&way->waiting, &copy->parcel);
     update_room_locked(way);
     pthread_mutex_unlock(&ferry->lock);
-    if (is_only_watched)
+    if (is_only_watched) {
         cuda_services->post_lookout();
-    else
+        return;
+    }
+    /* The crew takes a while to wake, and waking it takes longer than starting a pinned chunk. */
+    if (is_staged)
         cuda_services->rouse((unsigned)yoke_min(hands, CUDA_FLEET));
-    /* The crew takes a while to wake. */
-    for (int i = 0; !is_only_watched && i < CALLERS_CHUNKS; i++)
+    for (int i = 0; i < CALLERS_CHUNKS; i++)
         if (board(ferry, direction))
             pilot(ferry, CUDA_CALLER);
+    if (!is_staged)
+        cuda_services->rouse(1);
 }

@@ -99,6 +99,10 @@ struct cuda_gpu {
     struct cuda_ferry ferry;
 };
 
+/* Around calls that need no context. The first is false if the process is exiting; the second is due either
+ * way. */
+bool cuda_step_in(void);
+void cuda_step_out(void);
 /* Makes the GPU's context current until cuda_leave, which is due only after success. Whatever context the
  * program's own CUDA code has on this thread is back after that. */
 int cuda_enter(struct cuda_gpu *gpu);
@@ -117,9 +121,9 @@ void cuda_stream_init(struct cuda_gpu *gpu);
 /* Does at start-up what the first launch would otherwise have to. In the context. */
 void cuda_stream_warm_up(struct cuda_gpu *gpu);
 void cuda_poll(struct yoke_device *device);
-/* What work on the compute stream keeps in its scratch. The second, if set, is a staging slot for cuda_land.
+/* What work on the compute stream keeps in its scratch. The second, if set, is a copy's staging slot.
  */
-enum { CUDA_BRACKET, CUDA_LANDING };
+enum { CUDA_BRACKET, CUDA_STAGING };
 typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 /* Takes work as a module's hook does. */
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
@@ -142,15 +146,15 @@ struct yoke_strip cuda_hop_into(const char *memory, struct yoke_strip strip);
 struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip);
 bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy);
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy);
-/* Gives back the slot of a download, after taking its bytes to the host if it `has_arrived`. */
-void cuda_land(struct yoke_work *download, bool has_arrived);
+/* Gives back a short copy's slot, after taking to the host the bytes of a download that `has_crossed`. */
+void cuda_unstage(struct yoke_work *work, bool has_crossed);
 
 /* A thread's main function: returns the memory of the first slots, or NULL. It needs no driver. */
 void *cuda_staging_map(void *unused);
 void cuda_staging_adopt(char *slots); /* In a context. */
-/* CUDA_SLOT_SIZE bytes of pinned memory, or NULL. The second, in a context, makes more if none is idle. */
-char *cuda_staging_take(void);
-char *cuda_staging_provide(void);
+/* CUDA_SLOT_SIZE bytes of pinned memory; or NULL, and the driver then stages the bytes itself. Outside the
+ * context. */
+char *cuda_staging_take(struct cuda_gpu *gpu);
 void cuda_staging_return(char *slot); /* It may be NULL. */
 
 void cuda_ferry_init(struct cuda_gpu *gpu);

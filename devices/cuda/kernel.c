@@ -26,20 +26,24 @@ void cuda_prepare_for_exit(void) {
             __cxa_thread_atexit_impl(stop_compiling, yoke_pointer((uint64_t)getpid()), &__dso_handle) == 0;
 }
 
-/* As a library: loading a module holds up every launch and copy until it is compiled, and the linker makes
- * slower code. */
-static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol,
-                       int *out_max_threads) {
+/* As a library: that needs no context, so it goes on beside the GPU's start. Loading a module would also hold
+ * up every launch and copy until it is compiled, and the linker makes slower code. */
+static int compile(struct cuda_kernel *kernel, const char *ptx) {
     static int options[] = {NV_JIT_ERROR_LOG_BUFFER, NV_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    const char *log = kernel->option_values[0] = kernel->log;
+    kernel->option_values[0] = kernel->log;
     kernel->option_values[1] = yoke_pointer(sizeof kernel->log);
-    int result = cuda.library_load(&kernel->library, ptx, options, kernel->option_values, YOKE_COUNT(options),
-                                   NULL, NULL, 0);
-    bool is_loaded = result == NV_SUCCESS;
+    return cuda.library_load(&kernel->library, ptx, options, kernel->option_values, YOKE_COUNT(options), NULL,
+                             NULL, 0);
+}
+
+static int find_function(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *symbol,
+                         int *out_max_threads) {
+    int result = cuda_enter(gpu);
+    if (result != NV_SUCCESS)
+        return result;
     void *handle = NULL;
     int shared = 0;
-    if (result == NV_SUCCESS)
-        result = cuda.library_kernel(&handle, kernel->library, symbol);
+    result = cuda.library_kernel(&handle, kernel->library, symbol);
     if (result == NV_SUCCESS)
         result = cuda.kernel_function(&kernel->function, handle);
     if (result == NV_SUCCESS)
@@ -52,10 +56,17 @@ static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const c
         result =
             cuda.function_set_attribute(kernel->function, NV_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                         gpu->most_shared_memory - shared);
-    if (result != NV_SUCCESS && is_loaded)
+    cuda_leave();
+    return result;
+}
+
+static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol,
+                       int *out_max_threads) {
+    int result = compile(kernel, ptx);
+    if (result == NV_SUCCESS && (result = find_function(gpu, kernel, symbol, out_max_threads)) != NV_SUCCESS)
         cuda.library_unload(kernel->library);
-    return result != NV_SUCCESS && log[0]
-               ? cuda_services->fail(result, "the driver rejects %s: %s", symbol, log)
+    return result != NV_SUCCESS && kernel->log[0]
+               ? cuda_services->fail(result, "the driver rejects %s: %s", symbol, kernel->log)
                : result;
 }
 
@@ -68,15 +79,12 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
     if (!kernel)
         return CL_OUT_OF_HOST_MEMORY;
     int max_threads = 0;
-    int result = cuda_enter(gpu);
-    if (result == NV_SUCCESS) {
-        result = NV_ERROR_DEINITIALIZED;
-        if (pthread_rwlock_tryrdlock(&compiling) == 0) {
-            result = load_kernel(gpu, kernel, code, yoke_facts_text(facts, facts->symbol), &max_threads);
-            pthread_rwlock_unlock(&compiling);
-        }
-        cuda_leave();
+    int result = NV_ERROR_DEINITIALIZED;
+    if (cuda_step_in() && pthread_rwlock_tryrdlock(&compiling) == 0) {
+        result = load_kernel(gpu, kernel, code, yoke_facts_text(facts, facts->symbol), &max_threads);
+        pthread_rwlock_unlock(&compiling);
     }
+    cuda_step_out();
     if (result != NV_SUCCESS) {
         free(kernel);
         return cuda_status(gpu, result, "loading a kernel");

@@ -26,7 +26,12 @@ static void forget_threads(void) {
     threads_inside = 0;
 }
 
-static void step_out(void) {
+bool cuda_step_in(void) {
+    threads_inside++;
+    return !is_exiting;
+}
+
+void cuda_step_out(void) {
     if (--threads_inside == 0 && is_exiting)
         yoke_signal_advance(&thread_left);
 }
@@ -48,9 +53,8 @@ static int create_context(struct cuda_gpu *gpu) {
 }
 
 int cuda_enter(struct cuda_gpu *gpu) {
-    threads_inside++;
     int result = NV_ERROR_DEINITIALIZED;
-    if (!is_exiting && !gpu->has_started) {
+    if (cuda_step_in() && !gpu->has_started) {
         enum yoke_activity before = cuda_services->account(YOKE_IN_START_UP);
         pthread_mutex_lock(&gpu->start_lock);
         if (!gpu->has_started)
@@ -64,14 +68,14 @@ int cuda_enter(struct cuda_gpu *gpu) {
     if (!is_exiting)
         result = gpu->start_result == NV_SUCCESS ? cuda.context_push(gpu->context) : gpu->start_result;
     if (result != NV_SUCCESS)
-        step_out();
+        cuda_step_out();
     return result;
 }
 
 void cuda_leave(void) {
     void *popped = NULL;
     cuda.context_pop(&popped);
-    step_out();
+    cuda_step_out();
 }
 
 /* After these the context refuses every call. Those from 714 to 719 are a kernel's other faults. */

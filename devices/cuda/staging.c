@@ -34,19 +34,18 @@ void cuda_staging_adopt(char *slots) {
         cuda_staging_return(slots + at);
 }
 
-char *cuda_staging_take(void) {
+char *cuda_staging_take(struct cuda_gpu *gpu) {
     pthread_mutex_lock(&lock);
-    char *slot = idle;
+    void *slot = idle;
     if (slot)
         memcpy((void *)&idle, slot, sizeof idle);
     pthread_mutex_unlock(&lock);
+    if (!slot && cuda_enter(gpu) == NV_SUCCESS) {
+        if (cuda.allocate_pinned(&slot, CUDA_SLOT_SIZE, NV_MEMHOSTALLOC_PORTABLE) != NV_SUCCESS)
+            slot = NULL;
+        cuda_leave();
+    }
     return slot;
-}
-
-char *cuda_staging_provide(void) {
-    void *slot = cuda_staging_take();
-    return slot || cuda.allocate_pinned(&slot, CUDA_SLOT_SIZE, NV_MEMHOSTALLOC_PORTABLE) == NV_SUCCESS ? slot
-                                                                                                       : NULL;
 }
 
 void cuda_staging_return(char *slot) {

@@ -108,8 +108,8 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
         work->ended = gpu->last_ended =
             yoke_min(yoke_max(work->started + ns, job ? 0 : gpu->last_seen_running), now);
         work->started = work->ended - yoke_min(ns, work->ended);
-        if (work->scratch[CUDA_LANDING])
-            cuda_land(work, result == NV_SUCCESS);
+        if (work->scratch[CUDA_STAGING])
+            cuda_unstage(work, result == NV_SUCCESS);
         work->done(work, status);
     }
 }
@@ -198,7 +198,7 @@ void cuda_stream_init(struct cuda_gpu *gpu) {
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
     bool may_share = work->is_brief && work->may_skip_times;
     int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
-    work->scratch[CUDA_BRACKET] = work->scratch[CUDA_LANDING] = NULL;
+    work->scratch[CUDA_BRACKET] = NULL;
     if (result == NV_SUCCESS && !work->may_skip_times)
         result = take_bracket_locked(gpu, work);
     if (result == NV_SUCCESS && !work->may_skip_times)
@@ -214,7 +214,6 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     if (result != NV_SUCCESS) {
         return_bracket_locked(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
-        cuda_staging_return(work->scratch[CUDA_LANDING]);
         return result;
     }
     work->job.next = NULL;

@@ -3,13 +3,14 @@
 #include "core/base/clock.h"
 #include "devices/cuda/gpu.h"
 
-/* Below the first, the caller is done sooner than the crew would have woken. For the parts of a vast transfer
- * the crew is awake, and only those below the second are not worth handing over. */
-enum { SMALLEST_HANDED_OVER = 2 << 20, BOUNCE_SIZE = 384 << 10 };
+/* Up to the first, the caller is done sooner than the crew would have woken, and a copy on the compute stream
+ * holds up no kernel for long. For the parts of a vast transfer the crew is awake, and only those up to the
+ * second are not worth handing over. */
+enum { LARGEST_SHORT = CUDA_SLOT_SIZE, LARGEST_SHORT_PART = 384 << 10 };
 
-/* A copy on the compute stream holds up kernels, so it is brief. The driver takes pageable bytes without
- * waiting for the stream only up to the second. */
-enum { LARGEST_ORDERED = 2 << 20, LARGEST_ORDERED_PAGEABLE = 64 << 10 };
+/* The driver sends so few pageable bytes along with the command. With more, or down, its own staging is
+ * slower than a slot, and waits for the stream. */
+enum { LARGEST_UNSTAGED = 4 << 10 };
 
 static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch) {
     if (is_device)
@@ -52,30 +53,36 @@ struct yoke_strip cuda_hop_out_of(const char *memory, struct yoke_strip strip) {
     return strip;
 }
 
-/* The driver's own way down to pageable memory takes half as long again as one through a slot, and waits. */
+/* Copies between the host's end of the strips and the slot, in which they lie one after another. */
+static void pass_through(const struct yoke_copy *copy, const char *slot) {
+    for (size_t i = 0; slot && i < copy->strip_count; i++) {
+        struct yoke_strip hop =
+            (copy->direction == YOKE_UPLOAD ? cuda_hop_into : cuda_hop_out_of)(slot, copy->strips[i]);
+        yoke_strip_copy(&hop, false);
+        slot += hop.width * hop.rows;
+    }
+}
+
 static int write_copy(void *stream, struct yoke_work *work) {
     const struct yoke_copy *copy = (struct yoke_copy *)work;
-    bool bounces = copy->direction == YOKE_DOWNLOAD && copy->size <= BOUNCE_SIZE && !cuda_is_pinned(copy);
-    const char *landing = work->scratch[CUDA_LANDING] = bounces ? cuda_staging_provide() : NULL;
+    const char *slot = work->scratch[CUDA_STAGING];
     int result = NV_SUCCESS;
-    for (const struct yoke_strip *strip = copy->strips;
-         result == NV_SUCCESS && strip < copy->strips + copy->strip_count; strip++) {
-        struct yoke_strip hop = landing ? cuda_hop_into(landing, *strip) : *strip;
+    for (size_t i = 0; result == NV_SUCCESS && i < copy->strip_count; i++) {
+        struct yoke_strip hop = copy->strips[i];
+        if (slot) {
+            hop = (copy->direction == YOKE_UPLOAD ? cuda_hop_out_of : cuda_hop_into)(slot, hop);
+            slot += hop.width * hop.rows;
+        }
         result = cuda_queue_strip(stream, copy->direction, &hop);
-        landing = landing ? landing + strip->width * strip->rows : NULL;
     }
     return result;
 }
 
-void cuda_land(struct yoke_work *download, bool has_arrived) {
-    const struct yoke_copy *copy = (struct yoke_copy *)download;
-    const char *next = download->scratch[CUDA_LANDING];
-    for (size_t i = 0; next && has_arrived && i < copy->strip_count; i++) {
-        struct yoke_strip hop = cuda_hop_out_of(next, copy->strips[i]);
-        yoke_strip_copy(&hop, false);
-        next += hop.width * hop.rows;
-    }
-    cuda_staging_return(download->scratch[CUDA_LANDING]);
+void cuda_unstage(struct yoke_work *work, bool has_crossed) {
+    const struct yoke_copy *copy = (struct yoke_copy *)work;
+    if (has_crossed && copy->direction == YOKE_DOWNLOAD)
+        pass_through(copy, work->scratch[CUDA_STAGING]);
+    cuda_staging_return(work->scratch[CUDA_STAGING]);
 }
 
 static int copy_and_wait(struct cuda_gpu *gpu, struct yoke_copy *copy) {
@@ -85,30 +92,39 @@ static int copy_and_wait(struct cuda_gpu *gpu, struct yoke_copy *copy) {
     result = write_copy(gpu->small_stream, &copy->work);
     int finished = cuda.stream_wait(gpu->small_stream);
     cuda_leave();
-    result = result == NV_SUCCESS ? finished : result;
-    cuda_land(&copy->work, result == NV_SUCCESS);
-    return result;
+    return result == NV_SUCCESS ? finished : result;
 }
 
 bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy) {
     (void)device;
-    return copy->direction == YOKE_WITHIN || copy->size <= LARGEST_ORDERED_PAGEABLE ||
-           (copy->size <= LARGEST_ORDERED && cuda_is_pinned(copy));
+    return copy->direction == YOKE_WITHIN || (!copy->is_vast && copy->size <= LARGEST_SHORT);
 }
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    if (copy->direction == YOKE_WITHIN || copy->is_in_order)
-        return cuda_submit(device, &copy->work, write_copy, "copying");
-    bool is_pinned = cuda_is_pinned(copy);
+    bool is_on_stream = copy->direction == YOKE_WITHIN || copy->is_in_order;
+    bool is_pageable = copy->direction != YOKE_WITHIN && !cuda_is_pinned(copy);
     /* In a shared launch the caller may be a CPU member, with work of its own. */
-    bool is_eager = is_pinned ? copy->work.is_shared : copy->is_vast;
-    if (copy->size >= (is_eager ? BOUNCE_SIZE : SMALLEST_HANDED_OVER) && cuda_services->hire()) {
-        cuda_ferry_take(gpu, copy, !is_pinned);
+    bool is_eager = is_pageable ? copy->is_vast : copy->work.is_shared;
+    if (!is_on_stream && copy->size > (is_eager ? LARGEST_SHORT_PART : LARGEST_SHORT) &&
+        cuda_services->hire()) {
+        cuda_ferry_take(gpu, copy, is_pageable);
         return CL_SUCCESS;
     }
     copy->work.started = yoke_now_ns();
+    bool is_staged = is_pageable && copy->size <= CUDA_SLOT_SIZE &&
+                     (copy->direction == YOKE_DOWNLOAD || copy->size > LARGEST_UNSTAGED);
+    copy->work.scratch[CUDA_STAGING] = is_staged ? cuda_staging_take(gpu) : NULL;
+    if (copy->direction == YOKE_UPLOAD)
+        pass_through(copy, copy->work.scratch[CUDA_STAGING]);
+    if (is_on_stream) {
+        cl_int status = cuda_submit(device, &copy->work, write_copy, "copying");
+        if (status != CL_SUCCESS)
+            cuda_unstage(&copy->work, false);
+        return status;
+    }
     int result = copy_and_wait(gpu, copy);
+    cuda_unstage(&copy->work, result == NV_SUCCESS);
     copy->work.ended = yoke_now_ns();
     copy->work.done(&copy->work, cuda_status(gpu, result, "copying"));
     return CL_SUCCESS;

@@ -365,7 +365,7 @@ int cuMemsetD32Async(uint64_t address, unsigned value, size_t count, void *strea
 /* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature. */
 int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **values, unsigned count,
                       int *other_options, void **other_values, unsigned other_count) {
-    IN_CONTEXT;
+    MAY_FAIL;
     assert(count && options && values && !other_count && !other_options && !other_values);
     *out_library = strdup(ptx);
     return NV_SUCCESS;
@@ -373,7 +373,7 @@ int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **
 
 int cuLibraryUnload(void *library) {
     free(library);
-    IN_CONTEXT;
+    MAY_FAIL;
     return NV_SUCCESS;
 }
 
