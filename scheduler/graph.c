@@ -257,7 +257,12 @@ static void run_locked(void) {
 
 void yoke_graph_run(void) {
     yoke_graph_lock();
+    bool was_postponed = is_postponed;
     run_locked();
+    /* Otherwise another thread would see the awaited step end, and be left with all that is queued behind it.
+     */
+    if (was_postponed)
+        yoke_graph_poll();
 }
 
 void yoke_graph_add(struct yoke_task *task) {

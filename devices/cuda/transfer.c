@@ -100,6 +100,14 @@ bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy) {
     return copy->direction == YOKE_WITHIN || (!copy->is_vast && copy->size <= LARGEST_SHORT);
 }
 
+static bool takes_slot(const struct yoke_copy *copy) {
+    if (copy->direction == YOKE_DOWNLOAD)
+        return copy->size <= CUDA_SLOT_SIZE;
+    /* The driver overlaps its own two hops of a longer one, but then events would not time the link alone. */
+    return copy->size > LARGEST_UNSTAGED &&
+           copy->size <= (copy->work.may_skip_times ? LARGEST_SHORT_PART : CUDA_SLOT_SIZE);
+}
+
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     bool is_on_stream = copy->direction == YOKE_WITHIN || copy->is_in_order;
@@ -112,9 +120,7 @@ cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
         return CL_SUCCESS;
     }
     copy->work.started = yoke_now_ns();
-    bool is_staged = is_pageable && copy->size <= CUDA_SLOT_SIZE &&
-                     (copy->direction == YOKE_DOWNLOAD || copy->size > LARGEST_UNSTAGED);
-    copy->work.scratch[CUDA_STAGING] = is_staged ? cuda_staging_take(gpu) : NULL;
+    copy->work.scratch[CUDA_STAGING] = is_pageable && takes_slot(copy) ? cuda_staging_take(gpu) : NULL;
     if (copy->direction == YOKE_UPLOAD)
         pass_through(copy, copy->work.scratch[CUDA_STAGING]);
     if (is_on_stream) {

@@ -174,13 +174,14 @@ static void expect_integers(const struct integer_type *type, __int128 x, __int12
                            x < y ? y : x,
                            x < 3     ? 3
                            : x > 100 ? 100
-                                     : x};
+                                     : x,
+                           wrap(type, -x) > y};
     for (size_t i = 0; i < YOKE_COUNT(expected); i++)
         out[i] = wrap(type, expected[i]);
 }
 
 TEST(integer_functions_are_right_at_the_edges) {
-    enum { COUNT = EDGE_COUNT * EDGE_COUNT * EDGE_COUNT, RESULTS = 16 };
+    enum { COUNT = EDGE_COUNT * EDGE_COUNT * EDGE_COUNT, RESULTS = 17 };
     static uint64_t data[COUNT][RESULTS];
     for (const struct integer_type *type = integer_types; type < integer_types + YOKE_COUNT(integer_types);
          type++) {
@@ -189,13 +190,26 @@ TEST(integer_functions_are_right_at_the_edges) {
         char options[64];
         snprintf(options, sizeof options, "-cl-std=CL3.0 -DT=%s", type->name);
         run_over(SOURCE(kernel void k(global ulong * a) {
-                     a += 16 * get_global_id(0);
+                     a += 17 * get_global_id(0);
                      T x = a[0], y = a[1], z = a[2];
-                     T results[] = {abs(x),       abs_diff(x, y), add_sat(x, y),   sub_sat(x, y),
-                                    hadd(x, y),   rhadd(x, y),    clz(x),          ctz(x),
-                                    popcount(x),  mul_hi(x, y),   mad_hi(x, y, z), mad_sat(x, y, z),
-                                    rotate(x, y), min(x, y),      max(x, y),       clamp(x, (T)3, (T)100)};
-                     for (int i = 0; i < 16; i++)
+                     T results[] = {abs(x),
+                                    abs_diff(x, y),
+                                    add_sat(x, y),
+                                    sub_sat(x, y),
+                                    hadd(x, y),
+                                    rhadd(x, y),
+                                    clz(x),
+                                    ctz(x),
+                                    popcount(x),
+                                    mul_hi(x, y),
+                                    mad_hi(x, y, z),
+                                    mad_sat(x, y, z),
+                                    rotate(x, y),
+                                    min(x, y),
+                                    max(x, y),
+                                    clamp(x, (T)3, (T)100),
+                                    (T)(0 - (ulong)x) > y};
+                     for (int i = 0; i < 17; i++)
                          a[i] = results[i];
                  }),
                  options, COUNT, 0, sizeof data, data);

@@ -75,3 +75,9 @@ ONE(apart, uint, int, abs_diff(x, y))
 // PTX-LABEL: .entry k_rotated
 // PTX: shf.l.wrap.b32
 ONE(rotated, uint, uint, rotate(x, y))
+
+// The driver gets these two wrong for -32768.
+// PTX-LABEL: .entry k_negate_shorts
+// PTX-NOT: {{(abs|neg)\.s16}}
+// PTX: ret;
+ONE(negate_shorts, long, short, (short)abs(x) + ((short)-x > y))

@@ -15,4 +15,7 @@ void keepMultiplyAdds(Function &entry);
 void hideConstants(Function &entry);
 void useSingleInstructions(Function &entry);
 
+// On the finished code.
+std::string wrapShortNegations(StringRef ptx);
+
 } // namespace yoke

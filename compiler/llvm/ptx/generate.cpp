@@ -211,7 +211,10 @@ Expected<std::string> generatePtx(const Generation &job) {
         useRelaxedDivision(entry);
     hideConstants(entry);
     for_each(job.module, useSingleInstructions);
-    return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
+    Expected<std::string> ptx = emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
+    if (!ptx)
+        return ptx.takeError();
+    return wrapShortNegations(*ptx);
 }
 
 } // namespace yoke
