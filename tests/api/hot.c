@@ -1,4 +1,5 @@
-/* Code that is made for what launches have had in common must serve only those that have it. */
+/* Code that is made for distinct buffers, or for what launches have had in common, must serve only those that
+ * have it. */
 #include <time.h>
 
 #include "tests/api/fixture.h"
@@ -48,4 +49,28 @@ TEST(a_launch_that_differs_is_right_once_the_kernel_is_hot) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(hot, CASE(a_launch_that_differs_is_right_once_the_kernel_is_hot))
+/* The second argument's first word is the first's word at `SHIFT`. */
+TEST(a_first_launch_is_right_on_sub_buffers_that_overlap) {
+    enum { SHIFT = 128, STEPS = 5 };
+    static const char doubling[] =
+        SOURCE(kernel void k(global uint * out, global const uint *in, uint at, uint steps) {
+            for (uint step = 0; step < steps; step++)
+                out[at] += in[0];
+        });
+    cl_kernel kernel = build_kernel(doubling, NULL);
+    cl_uint data[2 * SHIFT] = {[SHIFT] = 1};
+    cl_mem whole = buffer_of(sizeof data, data);
+    cl_mem half = CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                         &(cl_buffer_region){sizeof data / 2, sizeof data / 2});
+    cl_uint at = SHIFT;
+    cl_uint steps = STEPS;
+    SET_ARGS(kernel, ARG(whole), ARG(half), ARG(at), ARG(steps));
+    launch(kernel, 1, 1);
+    OK(clReleaseMemObject(half));
+    take_content(whole, sizeof data, data);
+    assert_int_equal(data[SHIFT], 1 << STEPS);
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(hot, CASE(a_first_launch_is_right_on_sub_buffers_that_overlap),
+      CASE(a_launch_that_differs_is_right_once_the_kernel_is_hot))

@@ -95,5 +95,33 @@ TEST(tickets_from_one_counter_are_all_different) {
         assert_int_equal(data[i], 1);
 }
 
-SUITE(merging, CASE(scattered_writes_of_any_width_all_arrive), CASE(a_contested_word_takes_one_whole_value),
-      CASE(commuting_atomics_count_every_work_item), CASE(tickets_from_one_counter_are_all_different))
+/* Far more pieces than validity keeps apart, between launches that leave the rest on whichever members they
+ * ran. */
+TEST(many_scattered_writes_keep_every_byte) {
+    enum { WORDS = 1 << 16, WRITES = 300 };
+    static cl_uint model[WORDS];
+    static cl_uint seen[WORDS];
+    memset(model, 0, sizeof model);
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)] += 3; }), NULL);
+    cl_mem buffer = buffer_of(sizeof model, model);
+    SET_ARGS(kernel, ARG(buffer));
+    uint64_t seed = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        for (cl_uint i = 0; i < WRITES; i++) {
+            uint64_t at = random_below(&seed, WORDS);
+            model[at] = i;
+            OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 4 * at, 4, &i, NO_EVENTS));
+        }
+        launch(kernel, WORDS >> round, 64);
+        for (int i = 0; i < WORDS >> round; i++)
+            model[i] += 3;
+    }
+    take_content(buffer, sizeof seen, seen);
+    assert_memory_equal(seen, model, sizeof model);
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(merging, CASE(many_scattered_writes_keep_every_byte), CASE(scattered_writes_of_any_width_all_arrive),
+      CASE(a_contested_word_takes_one_whole_value), CASE(commuting_atomics_count_every_work_item),
+      CASE(tickets_from_one_counter_are_all_different))

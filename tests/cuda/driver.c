@@ -4,6 +4,7 @@
  *
  * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0.
+ * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
 
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/abi.h"
 #include "core/base/arithmetic.h"
@@ -201,6 +203,8 @@ static int gpu_of(void *context) {
 
 int cuDevicePrimaryCtxRetain(void **out_context, int device) {
     MAY_FAIL;
+    if (getenv("FAKE_SLOW_START"))
+        usleep(150000);
     *out_context = peers[device];
     return NV_SUCCESS;
 }

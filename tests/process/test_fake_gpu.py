@@ -1,6 +1,7 @@
 """The CUDA module against the fake driver of tests/cuda."""
 
 import collections
+import itertools
 import re
 from pathlib import Path
 
@@ -60,6 +61,35 @@ class FakeGpu(harness.Case):
                 rank_of = [f"OMPI_COMM_WORLD_LOCAL_RANK={rank}", f"OMPI_COMM_WORLD_LOCAL_SIZE={size}"]
                 listing = self.succeed("env", FAKE, "FAKE_GPUS=4", *rank_of, YOKE, "info")
                 self.assertEqual("".join(re.findall(r"Fake GPU (\d)", listing)), share)
+
+
+class FirstRun(harness.Case):
+    def calls(self, mark: str, *wishes: str, **settings: str) -> collections.Counter[str]:
+        said = self.succeed("env", FAKE, "FAKE_LOG=1", *wishes, YOKE, "run", PROGRAMS / "cuda_first_run", **settings)
+        return collections.Counter(said.split(f"{mark}\n")[1].split())
+
+    def test_a_first_launch_has_nothing_left_to_do_but_launch(self) -> None:
+        for devices, wishes in itertools.product(("cuda", "cpu,cuda"), ([], ["FAKE_SLOW_START=1"])):
+            for run in ("cold", "warm"):
+                with self.subTest(devices=devices, wishes=wishes, run=run):
+                    cache = str(self.folder / f"{devices}{len(wishes)}")
+                    calls = self.calls("timer", *wishes, devices=devices, cache=cache)
+                    self.assertEqual(calls.pop("cuLaunchKernel"), 2)
+                    self.assertEqual([call for call in calls if not call.startswith(("cuEvent", "cuCtxPush"))], [])
+
+    def test_short_copies_go_on_the_stream_and_wait_for_nothing(self) -> None:
+        calls = self.calls("chain", devices="cuda")
+        self.assertEqual((calls["cuMemcpyHtoDAsync_v2"], calls["cuMemcpyDtoHAsync_v2"]), (8, 8))
+        self.assertEqual(calls["cuStreamSynchronize"], 0)
+
+    def test_listing_devices_starts_no_gpu(self) -> None:
+        said = self.succeed("env", FAKE, "FAKE_LOG=1", YOKE, "run", self.need_tool("clinfo"), "--list")
+        self.assertIn("cuDeviceGetName", said)
+        self.assertNotIn("cuDevicePrimaryCtxRetain", said)
+
+    def test_on_a_real_gpu(self) -> None:
+        self.need_gpu()
+        self.under_yoke(PROGRAMS / "cuda_first_run")
 
 
 class LostGpu(harness.Case):
