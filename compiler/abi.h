@@ -180,6 +180,10 @@ struct yoke_known_word {
  * launch's, before its arguments'. */
 enum { YOKE_PTX_STATIC_LOCAL_SIZE = 48 << 10 };
 
+/* PTX for this compute capability, times ten, and later ones begins by waiting for the stream's last kernel.
+ */
+enum { YOKE_PTX_AWAITING_CAPABILITY = 90 };
+
 /* Below this, an id fits an int, and two addresses in one buffer are equal if their low 32 bits are. */
 #define YOKE_NARROW_LIMIT ((UINT64_C(1) << 31) - (UINT64_C(1) << 20))
 

@@ -7,28 +7,37 @@
 static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
 /* A piece past the limits of a grid is several launches; the record hides the seams. */
-static int launch_grids(void *stream, struct yoke_piece *piece, unsigned dimension, unsigned grid[3]) {
+static int launch_grids(struct cuda_launch *launch, struct yoke_piece *piece, unsigned dimension) {
     struct yoke_launch_record *record = piece->block;
     const struct cuda_kernel *kernel = piece->kernel;
     if (dimension == 3)
-        return cuda.launch(kernel->function, grid[0], grid[1], grid[2], (unsigned)record->local_size[0],
-                           (unsigned)record->local_size[1], (unsigned)record->local_size[2],
-                           (unsigned)(kernel->own_local_size + piece->local_size), stream, (void *[]){record},
-                           NULL);
+        return cuda.launch(launch, kernel->function, (void *[]){record}, NULL);
+    launch->block[dimension] = (unsigned)record->local_size[dimension];
     uint64_t first = record->first_group[dimension];
     int result = NV_SUCCESS;
     for (uint64_t done = 0; result == NV_SUCCESS && done < piece->group_count[dimension];
          done += largest_grid[dimension]) {
-        grid[dimension] = (unsigned)yoke_min(piece->group_count[dimension] - done, largest_grid[dimension]);
+        launch->grid[dimension] =
+            (unsigned)yoke_min(piece->group_count[dimension] - done, largest_grid[dimension]);
         record->first_group[dimension] = first + done;
-        result = launch_grids(stream, piece, dimension + 1, grid);
+        result = launch_grids(launch, piece, dimension + 1);
     }
     record->first_group[dimension] = first;
     return result;
 }
 
+/* Straight after another kernel, one that waits for that by itself takes a fifth less to launch. */
 static int write_piece(void *stream, struct yoke_work *work) {
-    return launch_grids(stream, (struct yoke_piece *)work, 0, (unsigned[3]){0});
+    static const struct cuda_launch_attribute early = {NV_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                                       {1}};
+    struct yoke_piece *piece = (struct yoke_piece *)work;
+    const struct cuda_kernel *kernel = piece->kernel;
+    struct cuda_launch launch = {.shared_size = (unsigned)(kernel->own_local_size + piece->local_size),
+                                 .stream = stream,
+                                 .attributes = &early,
+                                 .attribute_count =
+                                     kernel->awaits_predecessor && work->scratch[CUDA_FOLLOWS_ITS_KIND]};
+    return launch_grids(&launch, piece, 0);
 }
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {

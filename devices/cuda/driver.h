@@ -50,6 +50,7 @@
     X(CU_, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                  \
     X(CU_, JIT_ERROR_LOG_BUFFER, 5)                                                                          \
     X(CU_, JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                               \
+    X(CU_, LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                            \
     X(CU_, STREAM_NON_BLOCKING, 1)                                                                           \
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
@@ -72,6 +73,18 @@ struct cuda_plane {
 struct cuda_copy_2d {
     struct cuda_plane from, to;
     size_t width, height;
+};
+
+struct cuda_launch_attribute {
+    int id;
+    _Alignas(8) int value[16];
+};
+
+struct cuda_launch {
+    unsigned grid[3], block[3], shared_size;
+    void *stream;
+    const struct cuda_launch_attribute *attributes;
+    unsigned attribute_count;
 };
 
 /* Our name, the exported symbol, and the parameters. Each returns a CUresult; handles are `void *`. */
@@ -113,9 +126,7 @@ struct cuda_copy_2d {
     X(kernel_function, cuKernelGetFunction, (void **, void *))                                               \
     X(function_attribute, cuFuncGetAttribute, (int *, int, void *))                                          \
     X(function_set_attribute, cuFuncSetAttribute, (void *, int, int))                                        \
-    X(launch, cuLaunchKernel,                                                                                \
-      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **,        \
-       void **))
+    X(launch, cuLaunchKernelEx, (const struct cuda_launch *, void *, void **, void **))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a declarator and a parameter list. */
 #define CUDA_DECLARE_FUNCTION(name, symbol, parameters) int(*name) parameters;

@@ -58,6 +58,7 @@ struct cuda_ferry {
 struct cuda_kernel {
     void *library, *function;
     uint64_t own_local_size; /* What its variables take of the launch's local memory. */
+    bool awaits_predecessor;
     /* The driver may compile lazily, and then writes to these. */
     void *option_values[2];
     char log[1024];
@@ -68,6 +69,8 @@ struct cuda_bracket {
     void *before, *after, *passed; /* The last is used alone, and is cheaper, where times do not matter. */
     struct cuda_bracket *next;
 };
+
+typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 
 struct cuda_gpu {
     struct yoke_device base;
@@ -87,6 +90,7 @@ struct cuda_gpu {
     struct cuda_bracket *spare_brackets;
     struct yoke_job *_Atomic first_unfinished, *last_unfinished; /* The first may be glanced at without it. */
     struct yoke_work *unmarked;                                  /* The last work, if no event follows it. */
+    cuda_stream_writer *unmarked_writer;
     unsigned unmarked_count;
     bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
     struct yoke_job duty;
@@ -121,13 +125,16 @@ void cuda_stream_init(struct cuda_gpu *gpu);
 /* Does at start-up what the first launch would otherwise have to. In the context. */
 void cuda_stream_warm_up(struct cuda_gpu *gpu);
 void cuda_poll(struct yoke_device *device);
-/* What work on the compute stream keeps in its scratch. The second, if set, is a copy's staging slot.
- */
-enum { CUDA_BRACKET, CUDA_STAGING };
-typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
+/* What work on the compute stream keeps in its scratch. The second, if set, is a copy's staging slot. The
+ * third is set, for the writer, if the last thing on the stream is that writer's too. */
+enum { CUDA_BRACKET, CUDA_STAGING, CUDA_FOLLOWS_ITS_KIND };
 /* Takes work as a module's hook does. */
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
                    const char *doing);
+
+/* Does the work on a stream of its own, and waits for it. It sets the times, and returns the driver's result.
+ */
+int cuda_run_aside(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write);
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);

@@ -199,6 +199,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     bool may_share = work->is_brief && work->may_skip_times;
     int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
     work->scratch[CUDA_BRACKET] = NULL;
+    work->scratch[CUDA_FOLLOWS_ITS_KIND] = gpu->unmarked_writer == write ? gpu->unmarked : NULL;
     if (result == NV_SUCCESS && !work->may_skip_times)
         result = take_bracket_locked(gpu, work);
     if (result == NV_SUCCESS && !work->may_skip_times)
@@ -207,6 +208,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
         result = write(gpu->stream, work);
     if (result == NV_SUCCESS && may_share && gpu->first_unfinished && gpu->unmarked_count < MOST_UNMARKED) {
         gpu->unmarked = work;
+        gpu->unmarked_writer = write;
         gpu->unmarked_count++;
     } else if (result == NV_SUCCESS) {
         result = mark_locked(gpu, work);
@@ -214,6 +216,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     if (result != NV_SUCCESS) {
         return_bracket_locked(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
+        gpu->unmarked_writer = NULL;
         return result;
     }
     work->job.next = NULL;
@@ -224,6 +227,40 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     gpu->last_unfinished = &work->job;
     if (!gpu->is_watched)
         gpu->is_watched = yoke_worker_post(&gpu->watcher, &gpu->duty);
+    return result;
+}
+
+int cuda_run_aside(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
+    work->scratch[CUDA_BRACKET] = NULL;
+    work->started = work->ended = yoke_now_ns();
+    int result = cuda_enter(gpu);
+    if (result != NV_SUCCESS)
+        return result;
+    if (!work->may_skip_times && work->is_brief) {
+        pthread_mutex_lock(&gpu->stream_lock);
+        result = take_bracket_locked(gpu, work);
+        pthread_mutex_unlock(&gpu->stream_lock);
+    }
+    const struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
+    if (result == NV_SUCCESS && bracket)
+        result = cuda.event_record(bracket->before, gpu->small_stream);
+    if (result == NV_SUCCESS)
+        result = write(gpu->small_stream, work);
+    if (result == NV_SUCCESS && bracket)
+        result = cuda.event_record(bracket->after, gpu->small_stream);
+    int finished = cuda.stream_wait(gpu->small_stream);
+    result = result == NV_SUCCESS ? finished : result;
+    work->ended = yoke_now_ns();
+    float ms = 0;
+    if (result == NV_SUCCESS && bracket &&
+        (result = cuda.event_interval(&ms, bracket->before, bracket->after)) == NV_SUCCESS)
+        work->started = yoke_max(work->started, work->ended - (uint64_t)(ms * 1e6));
+    cuda_leave();
+    if (bracket) {
+        pthread_mutex_lock(&gpu->stream_lock);
+        return_bracket_locked(gpu, work);
+        pthread_mutex_unlock(&gpu->stream_lock);
+    }
     return result;
 }
 

@@ -85,16 +85,6 @@ void cuda_unstage(struct yoke_work *work, bool has_crossed) {
     cuda_staging_return(work->scratch[CUDA_STAGING]);
 }
 
-static int copy_and_wait(struct cuda_gpu *gpu, struct yoke_copy *copy) {
-    int result = cuda_enter(gpu);
-    if (result != NV_SUCCESS)
-        return result;
-    result = write_copy(gpu->small_stream, &copy->work);
-    int finished = cuda.stream_wait(gpu->small_stream);
-    cuda_leave();
-    return result == NV_SUCCESS ? finished : result;
-}
-
 bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy) {
     (void)device;
     return copy->direction == YOKE_WITHIN || (!copy->is_vast && copy->size <= LARGEST_SHORT);
@@ -119,19 +109,20 @@ cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
         cuda_ferry_take(gpu, copy, is_pageable);
         return CL_SUCCESS;
     }
-    copy->work.started = yoke_now_ns();
     copy->work.scratch[CUDA_STAGING] = is_pageable && takes_slot(copy) ? cuda_staging_take(gpu) : NULL;
     if (copy->direction == YOKE_UPLOAD)
         pass_through(copy, copy->work.scratch[CUDA_STAGING]);
-    if (is_on_stream) {
+    /* With nothing to follow, a download is sooner done on a stream that only copies. */
+    if (is_on_stream && (copy->direction != YOKE_DOWNLOAD || gpu->first_unfinished)) {
         cl_int status = cuda_submit(device, &copy->work, write_copy, "copying");
         if (status != CL_SUCCESS)
             cuda_unstage(&copy->work, false);
         return status;
     }
-    int result = copy_and_wait(gpu, copy);
+    int result = cuda_run_aside(gpu, &copy->work, write_copy);
     cuda_unstage(&copy->work, result == NV_SUCCESS);
-    copy->work.ended = yoke_now_ns();
+    if (copy->work.may_skip_times)
+        copy->work.ended = yoke_now_ns();
     copy->work.done(&copy->work, cuda_status(gpu, result, "copying"));
     return CL_SUCCESS;
 }

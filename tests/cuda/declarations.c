@@ -21,6 +21,14 @@ CHECK_FIELD(width, WidthInBytes);
 CHECK_FIELD(height, Height);
 _Static_assert(sizeof(struct cuda_copy_2d) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 
+_Static_assert(sizeof(struct cuda_launch) == sizeof(CUlaunchConfig) &&
+                   offsetof(struct cuda_launch, stream) == offsetof(CUlaunchConfig, hStream) &&
+                   offsetof(struct cuda_launch, attribute_count) == offsetof(CUlaunchConfig, numAttrs),
+               "CUlaunchConfig");
+_Static_assert(sizeof(struct cuda_launch_attribute) == sizeof(CUlaunchAttribute) &&
+                   offsetof(struct cuda_launch_attribute, value) == offsetof(CUlaunchAttribute, value),
+               "CUlaunchAttribute");
+
 #define CHECK_FUNCTION(name, symbol, parameters)                                                             \
     _Static_assert(sizeof(&(symbol)) == sizeof cuda.name, #symbol);
 CUDA_FUNCTIONS(CHECK_FUNCTION)

@@ -34,6 +34,7 @@ struct operation {
 struct stream {
     struct operation *first, *last;
     uint64_t queued, done;
+    bool ends_with_kernel;
 };
 
 struct event {
@@ -128,6 +129,7 @@ static int enqueue(struct stream *stream, struct operation operation) {
     *(stream->first ? &stream->last->next : &stream->first) = kept;
     stream->last = kept;
     stream->queued++;
+    stream->ends_with_kernel = operation.kind == INCREMENT;
     return NV_SUCCESS;
 }
 
@@ -259,6 +261,7 @@ int cuEventCreate(void **out_event, unsigned flags) {
 }
 int cuEventRecord(void *event, void *stream) {
     IN_CONTEXT;
+    ((struct stream *)stream)->ends_with_kernel = false;
     *(struct event *)event =
         (struct event){stream, ((struct stream *)stream)->queued, 0, ((struct event *)event)->is_timed};
     return NV_SUCCESS;
@@ -405,10 +408,15 @@ int cuFuncSetAttribute(void *function, int which, int value) {
     return NV_SUCCESS;
 }
 
-int cuLaunchKernel(void *function, unsigned groups, unsigned y, unsigned z, unsigned width, unsigned height,
-                   unsigned depth, unsigned shared, void *stream, void **parameters, void **extra) {
+int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
     IN_CONTEXT;
-    assert(function && y * z * height * depth == 1 && !shared && !extra);
+    struct stream *stream = launch->stream;
+    unsigned groups = launch->grid[0];
+    unsigned width = launch->block[0];
+    assert(function && launch->grid[1] * launch->grid[2] * launch->block[1] * launch->block[2] == 1 &&
+           !launch->shared_size && !extra);
+    /* One that may start early waits by itself, and that is only for a kernel. */
+    assert(!launch->attribute_count || (strstr(function, "griddepcontrol.wait") && stream->ends_with_kernel));
     const struct yoke_launch_record *record = parameters[0];
     uint64_t first =
         *(const uint64_t *)(record + 1) + 4 * (record->global_offset[0] + record->first_group[0] * width);

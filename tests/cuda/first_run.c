@@ -1,6 +1,6 @@
-/* The shape of most benchmarks: write, build, and time one launch. It prints "timer" before and after that,
- * to be found among the calls that tests/cuda/driver.c logs. Then short copies and launches follow each other
- * in a profiled queue, between two lines of "chain". */
+/* The shape of most benchmarks: write, build, and time a launch of each kernel. It prints "timer" before and
+ * after that, to be found among the calls that tests/cuda/driver.c logs. Then short copies and launches
+ * follow each other in a profiled queue, between two lines of "chain". */
 #include <stdio.h>
 
 #include "tests/api/fixture.h"
@@ -48,13 +48,15 @@ int main(void) {
     OK(clReleaseMemObject(buffer_of(sizeof words, words)));
     OK(clEnqueueWriteBuffer(queue, written, CL_TRUE, 0, sizeof words, words, NO_EVENTS));
     cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    cl_kernel other =
+        build_kernel(SOURCE(kernel void k(global uint * b) { b[get_global_id(0)] += 1; }), NULL);
 
     puts("timer");
     SET_ARGS(kernel, ARG(written));
     launch(kernel, SHORT, 64);
     OK(clFinish(queue));
-    SET_ARGS(kernel, ARG(copied));
-    launch(kernel, SHORT, 64);
+    SET_ARGS(other, ARG(copied));
+    launch(other, SHORT, 64);
     OK(clFinish(queue));
     puts("timer");
 
@@ -65,5 +67,6 @@ int main(void) {
     }
     chain(kernel);
     OK(clReleaseKernel(kernel));
+    OK(clReleaseKernel(other));
     return EXIT_SUCCESS;
 }

@@ -7,8 +7,6 @@
 #include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 
-#include <llvm/Support/Regex.h>
-
 namespace yoke {
 
 // In the order of yoke_approximation.
@@ -213,20 +211,6 @@ void useSingleInstructions(Function &entry) {
     for (Instruction *instruction : all(entry))
         if (Value *shorter = shorten(instruction))
             replace(instruction, shorter);
-}
-
-// The driver negates a short in 32 bits and takes the result to fit, which that of -32768 does not. On the
-// text, because instruction selection makes such negations too.
-std::string wrapShortNegations(StringRef ptx) {
-    static const Regex negation("^\t(abs|neg)\\.s16[ \t]+(%rs[0-9]+), (%rs[0-9]+);$");
-    std::string wrapped;
-    for (StringRef line : split(ptx.rtrim('\n'), '\n'))
-        wrapped +=
-            negation.sub(
-                "\t{ .reg .b32 wide; cvt.s32.s16 wide, \\3; \\1.s32 wide, wide; cvt.u16.u32 \\2, wide; }",
-                line) +
-            "\n";
-    return wrapped;
 }
 
 } // namespace yoke

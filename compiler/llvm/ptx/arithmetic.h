@@ -15,7 +15,4 @@ void keepMultiplyAdds(Function &entry);
 void hideConstants(Function &entry);
 void useSingleInstructions(Function &entry);
 
-// On the finished code.
-std::string wrapShortNegations(StringRef ptx);
-
 } // namespace yoke

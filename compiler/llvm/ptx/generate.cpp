@@ -11,19 +11,25 @@
 #include "compiler/llvm/passes.h"
 #include "compiler/llvm/ptx/arithmetic.h"
 #include "compiler/llvm/ptx/loops.h"
+#include "compiler/llvm/ptx/text.h"
 
 namespace yoke {
 namespace {
 
 constexpr StringLiteral triple = "nvptx64-nvidia-cuda";
 
+unsigned capabilityOf(StringRef processor) {
+    unsigned capability = 0;
+    processor.substr(strlen("sm_")).getAsInteger(10, capability);
+    return capability;
+}
+
 // PTX for an older card runs on a newer one, so a card that LLVM does not know gets the nearest below it.
 unsigned nearestCapability(StringRef wanted) {
     std::string complaint;
     std::unique_ptr<MCSubtargetInfo> known(TargetRegistry::lookupTarget(Triple(triple), complaint)
                                                ->createMCSubtargetInfo(Triple(triple), "", ""));
-    unsigned capability = 0;
-    wanted.substr(strlen("sm_")).getAsInteger(10, capability);
+    unsigned capability = capabilityOf(wanted);
     while (capability > 50 && !known->isCPUStringValid("sm_" + utostr(capability)))
         capability--;
     return capability;
@@ -214,7 +220,10 @@ Expected<std::string> generatePtx(const Generation &job) {
     Expected<std::string> ptx = emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
     if (!ptx)
         return ptx.takeError();
-    return wrapShortNegations(*ptx);
+    std::string code = wrapShortNegations(*ptx);
+    return capabilityOf(machine->getTargetCPU()) >= YOKE_PTX_AWAITING_CAPABILITY
+               ? awaitPredecessor(code, entry.getName())
+               : code;
 }
 
 } // namespace yoke
