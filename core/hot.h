@@ -1,5 +1,5 @@
 /* Hot code: a kernel compiled anew, in the background, for what its launches have had in common: sizes,
- * integer arguments, image formats, buffers that do not overlap. Launches that differ take the ordinary code.
+ * integer arguments, image formats. Launches that differ take the ordinary code.
  * The last that was made is noted in the cache, and a later run starts with it. */
 #pragma once
 
