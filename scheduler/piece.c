@@ -16,7 +16,7 @@ enum { ALWAYS_TIMED = 3, SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
 /* A piece that takes this many times more or less than expected is a surprise. */
 #define SURPRISING 1.3
 
-/* What a piece is to overwrite, and so claims on a node that does not have it. These follow its block. */
+/* What a piece is to overwrite, and so claims on a node that does not have it. Its `data` lists them. */
 struct displaced {
     struct yoke_store *store;
     struct yoke_range offsets;
@@ -46,16 +46,14 @@ static bool go_elsewhere(struct yoke_task *task) {
 
 /* It never started, so the bytes that it claimed are as they were, if they were there at all. */
 static void keep_bytes(struct yoke_launch *launch, struct yoke_step *step) {
-    size_t at = launch->facts->block_size;
-    step->spares_followers = step->piece.is_refused && !step->has_siblings && step->data.size == at;
+    step->spares_followers = step->piece.is_refused && !step->has_siblings && !step->data.size;
     if (step->spares_followers)
         launch->task.starts_over = go_elsewhere;
     if (step->piece.is_refused)
         launch->history->proven &= ~(1U << ((const struct yoke_member *)step->subject)->index);
-    for (struct displaced displaced; at + sizeof displaced <= step->data.size; at += sizeof displaced) {
-        memcpy(&displaced, step->data.data + at, sizeof displaced);
-        yoke_store_spoil(displaced.store, displaced.offsets);
-    }
+    const struct displaced *displaced = (const struct displaced *)step->data.data;
+    for (size_t i = 0; i < step->data.size / sizeof *displaced; i++)
+        yoke_store_spoil(displaced[i].store, displaced[i].offsets);
 }
 
 static void learn(struct yoke_step *step, cl_int status) {
@@ -73,7 +71,10 @@ static void learn(struct yoke_step *step, cl_int status) {
         return;
     yoke_report_time(history, member, &step->work);
     uint64_t ns = step->work.ended - step->work.started;
-    atomic_store_explicit(&history->spent_ns[member->index], yoke_history_spent_ns(history, member) + ns,
+    uint64_t overhead_ns =
+        yoke_machine.gpus >> member->index & 1 ? (uint64_t)member->device->caps.latency_ns : 0;
+    atomic_store_explicit(&history->spent_ns[member->index],
+                          yoke_history_spent_ns(history, member) + ns - yoke_min(ns, overhead_ns),
                           memory_order_relaxed);
     bool is_typical =
         yoke_product(step->piece.block->local_size) == yoke_product(launch->block->enqueued_size);
@@ -182,7 +183,7 @@ static void note_displaced(const struct yoke_launch *launch, const struct yoke_p
 
 static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_request *request,
                         const struct yoke_box *box, bool has_siblings) {
-    struct yoke_step *step = yoke_step_create(&launch->task, issue);
+    struct yoke_step *step = yoke_step_create_with(&launch->task, issue, launch->facts->block_size);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     const struct yoke_member *member = request->member;
@@ -195,9 +196,8 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     launch->history->running++;
     launch->running[member->index] += request->is_dealt;
     launch->workers |= 1U << member->index;
-    yoke_bytes_append(&step->data, launch->block, launch->facts->block_size);
     note_displaced(launch, request, step);
-    step->piece.block = (struct yoke_launch_record *)step->data.data;
+    step->piece.block = memcpy(step->room, launch->block, launch->facts->block_size);
     step->piece.local_size = launch->local_size;
     step->piece.tenant = launch->tenant;
     step->piece.is_first = step->piece.is_refused = false;
@@ -206,8 +206,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->piece.spares_core = request->is_shared && launch->members & yoke_machine.gpus;
     memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);
     choose_timing(launch, request, &step->piece);
-    if (step->piece.block)
-        write_block(launch, request, box, step->piece.block);
+    write_block(launch, request, box, step->piece.block);
     cl_int status = touch(launch, request, step);
     if (launch->probation)
         yoke_probation_watch(launch, step);
@@ -220,10 +219,11 @@ static cl_int plan_box(struct yoke_launch *launch, const struct yoke_piece_reque
                        struct yoke_box box, unsigned dimension, bool has_siblings) {
     if (dimension == 3)
         return plan_step(launch, request, &box, has_siblings);
-    uint64_t whole_groups = launch->block->global_size[dimension] / launch->block->enqueued_size[dimension];
-    if (box.first[dimension] + box.count[dimension] > whole_groups && box.count[dimension] > 1) {
+    uint64_t end = box.first[dimension] + box.count[dimension];
+    if (end * launch->block->enqueued_size[dimension] > launch->block->global_size[dimension] &&
+        box.count[dimension] > 1) {
         struct yoke_box edge = box;
-        edge.first[dimension] = whole_groups;
+        edge.first[dimension] = end - 1;
         edge.count[dimension] = 1;
         box.count[dimension]--;
         has_siblings = true;

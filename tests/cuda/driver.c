@@ -4,6 +4,7 @@
  *
  * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
+ * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
 
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/abi.h"
 #include "core/base/arithmetic.h"
@@ -32,6 +34,7 @@ struct operation {
 struct stream {
     struct operation *first, *last;
     uint64_t queued, done;
+    bool ends_with_kernel;
 };
 
 struct event {
@@ -129,6 +132,7 @@ static int enqueue(struct stream *stream, struct operation operation) {
     *(stream->first ? &stream->last->next : &stream->first) = kept;
     stream->last = kept;
     stream->queued++;
+    stream->ends_with_kernel = operation.kind == INCREMENT;
     return NV_SUCCESS;
 }
 
@@ -204,6 +208,8 @@ static int gpu_of(void *context) {
 
 int cuDevicePrimaryCtxRetain(void **out_context, int device) {
     MAY_FAIL;
+    if (getenv("FAKE_SLOW_START"))
+        usleep(150000);
     *out_context = peers[device];
     return NV_SUCCESS;
 }
@@ -258,6 +264,7 @@ int cuEventCreate(void **out_event, unsigned flags) {
 }
 int cuEventRecord(void *event, void *stream) {
     IN_CONTEXT;
+    ((struct stream *)stream)->ends_with_kernel = false;
     *(struct event *)event =
         (struct event){stream, ((struct stream *)stream)->queued, 0, ((struct event *)event)->is_timed};
     return NV_SUCCESS;
@@ -368,7 +375,7 @@ int cuMemsetD32Async(uint64_t address, unsigned value, size_t count, void *strea
 /* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature. */
 int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **values, unsigned count,
                       int *other_options, void **other_values, unsigned other_count) {
-    IN_CONTEXT;
+    MAY_FAIL;
     assert(count && options && values && !other_count && !other_options && !other_values);
     *out_library = strdup(ptx);
     return NV_SUCCESS;
@@ -376,7 +383,7 @@ int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **
 
 int cuLibraryUnload(void *library) {
     free(library);
-    IN_CONTEXT;
+    MAY_FAIL;
     return NV_SUCCESS;
 }
 
@@ -404,10 +411,15 @@ int cuFuncSetAttribute(void *function, int which, int value) {
     return NV_SUCCESS;
 }
 
-int cuLaunchKernel(void *function, unsigned groups, unsigned y, unsigned z, unsigned width, unsigned height,
-                   unsigned depth, unsigned shared, void *stream, void **parameters, void **extra) {
+int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
     IN_CONTEXT;
-    assert(function && y * z * height * depth == 1 && !shared && !extra);
+    struct stream *stream = launch->stream;
+    unsigned groups = launch->grid[0];
+    unsigned width = launch->block[0];
+    assert(function && launch->grid[1] * launch->grid[2] * launch->block[1] * launch->block[2] == 1 &&
+           !launch->shared_size && !extra);
+    /* One that may start early waits by itself, and that is only for a kernel. */
+    assert(!launch->attribute_count || (strstr(function, "griddepcontrol.wait") && stream->ends_with_kernel));
     const struct yoke_launch_record *record = parameters[0];
     uint64_t first =
         *(const uint64_t *)(record + 1) + 4 * (record->global_offset[0] + record->first_group[0] * width);
