@@ -45,6 +45,7 @@ struct yoke_device {
     struct yoke_caps caps;
     _Atomic bool is_lost; /* The module sets it, for good, before it reports the failure. The device then gets
                              no new work that another can do. */
+    uint64_t taken_count, ended_count; /* The runtime's: of the work that it takes in order. */
 };
 
 /* What a hook is given to do. After CL_SUCCESS, and only then, the module sets the times and calls `done`

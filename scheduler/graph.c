@@ -38,6 +38,7 @@ struct task_list {
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct task_list waiting, finished;
 static struct yoke_step *first_ready, *last_ready;
+static struct yoke_step *first_failed;       /* Those that wait for their turn to end. */
 static const struct yoke_task *last_planned; /* Only to compare. */
 static unsigned planned_count;
 static unsigned open_count; /* Those, and one that is being planned. */
@@ -146,7 +147,8 @@ static bool start_over_locked(struct yoke_task *task) {
 static void count_down_locked(struct yoke_task *task, cl_int status) {
     if (task->status == CL_SUCCESS && status != CL_SUCCESS) {
         task->status = status;
-        task->reason = status == CL_OUT_OF_HOST_MEMORY ? NULL : yoke_take_reason();
+        if (!task->reason && status != CL_OUT_OF_HOST_MEMORY)
+            task->reason = yoke_take_reason();
     }
     if (task->plan_more && task->unfinished == 1 && task->status == CL_SUCCESS) {
         cl_int (*plan_more)(struct yoke_task *) = task->plan_more;
@@ -215,15 +217,44 @@ static void end_locked(struct yoke_step *step, cl_int status) {
     drop_hold_locked(step);
 }
 
+static void end_failed_locked(void) {
+    for (struct yoke_step **link = &first_failed, *step; (step = *link);) {
+        if (step->device->ended_count < yoke_min(step->turn, step->device->taken_count)) {
+            link = &step->next;
+            continue;
+        }
+        *link = step->next;
+        end_locked(step, step->failure);
+    }
+}
+
+/* A step in order has waited only for its predecessors' issue, and others now wait for it in their place. So
+ * it does not end before they have, even if its device never took it. */
+static void end_untaken_locked(struct yoke_step *step, cl_int status) {
+    if (!step->is_in_order) {
+        end_locked(step, status);
+        return;
+    }
+    if (!step->task->reason && step->inherited == CL_SUCCESS && status != CL_OUT_OF_HOST_MEMORY)
+        step->task->reason = yoke_take_reason();
+    step->failure = status;
+    step->turn = step->device->taken_count;
+    step->next = first_failed;
+    first_failed = step;
+    end_failed_locked();
+}
+
 static void issue_locked(struct yoke_step *step) {
     first_ready = step->next;
     if (step->lacked_memory || step->inherited != CL_SUCCESS || !step->issue) {
-        end_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : step->inherited);
+        end_untaken_locked(step, step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : step->inherited);
         return;
     }
     step->work.is_attended = step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
                              !step->work.is_shared && !step->is_pipelined;
     atomic_store_explicit(&watched, step->work.is_attended ? step->device : NULL, memory_order_release);
+    if (step->is_in_order)
+        step->device->taken_count++;
     step->holds++; /* It may end before `issue` returns. */
     yoke_graph_unlock();
     cl_int status = step->issue(step);
@@ -236,7 +267,9 @@ static void issue_locked(struct yoke_step *step) {
             is_postponed = false;
         }
     } else {
-        end_locked(step, status);
+        if (step->is_in_order)
+            step->device->taken_count--;
+        end_untaken_locked(step, status);
     }
     drop_hold_locked(step); /* NOLINT(clang-analyzer-unix.Malloc): the hold above kept it. */
 }
@@ -310,8 +343,13 @@ void yoke_graph_add(struct yoke_task *task) {
 
 static void work_done(struct yoke_work *work, cl_int status) {
     yoke_graph_lock();
-    YOKE_ACCOUNT_END((struct yoke_step *)work);
-    end_locked((struct yoke_step *)work, status);
+    struct yoke_step *step = (struct yoke_step *)work;
+    YOKE_ACCOUNT_END(step);
+    if (step->is_in_order)
+        step->device->ended_count++;
+    end_locked(step, status);
+    if (first_failed)
+        end_failed_locked();
     run_locked();
 }
 

@@ -96,6 +96,8 @@ struct yoke_step {
     unsigned blockers, holds, span_counts[2];
     bool is_issued, lacked_memory;
     cl_int inherited; /* The failure of a step that was to write bytes which this one touches. */
+    cl_int failure;   /* Of one that waits to end until its device has ended `turn` steps. */
+    uint64_t turn;
     struct yoke_step *next;
     _Alignas(16) char room[];
 };

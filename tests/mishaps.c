@@ -94,23 +94,31 @@ static void vast_private_array(void) {
 }
 
 /* Ids this large need code of their own, which is made only for the launch. By then no descriptor is left to
- * load it with. */
+ * load it with. The launch before it is still running. */
 static void code_cannot_be_had(void) {
     open_device();
     cl_kernel kernel =
-        build_kernel(SOURCE(kernel void k(global uint * a) { *a += get_global_id(0) > 0; }), NULL);
+        build_kernel(SOURCE(kernel void k(global uint * a) {
+                         for (volatile int delay = get_global_id(0) ? 0 : 50000000; delay; delay--)
+                             continue;
+                         ++*a;
+                     }),
+                     NULL);
     cl_uint word = 5;
     cl_mem buffer = buffer_of(sizeof word, &word);
     SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, 1, 1);
+    OK(clFinish(queue));
+    launch(kernel, 1, 1);
     struct rlimit files;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
     for (cl_uint round = 0; round < 2; round++) {
         assert_int_equal(
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){round ? files.rlim_cur : 3, files.rlim_max}), 0);
         OK(clEnqueueNDRangeKernel(queue, kernel, 1, (size_t[]){1UL << 40}, (size_t[]){1}, NULL, NO_EVENTS));
+        OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof word, &word, NO_EVENTS));
         assert_int_equal(clFinish(queue), round ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
-        OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, NO_EVENTS));
-        assert_int_equal(word, 5 + round);
+        assert_int_equal(word, 7 + round);
     }
     OK(clReleaseMemObject(buffer));
     OK(clReleaseKernel(kernel));
