@@ -160,7 +160,7 @@ static cl_int synchronise(cl_command_queue queue, cl_command_type type, YOKE_EVE
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, type, YOKE_EVENTS);
     if (enqueue.status == CL_SUCCESS && !wait_count && !out_event &&
         !(enqueue.queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
-        return CL_SUCCESS;
+        return yoke_refuse_if_forked();
     struct yoke_command *command = yoke_enqueue_command(&enqueue, 0, 0);
     if (command) {
         command->follows_all = !wait_count;
