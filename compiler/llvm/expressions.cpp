@@ -257,19 +257,6 @@ std::optional<Node> Expressions::iterationBoundedBy(ICmpInst *test, bool outcome
     return std::nullopt;
 }
 
-// Calls `visit` for each part of a condition that must have its outcome for the whole to have `outcome`.
-static void forEachConjunct(Value *condition, bool outcome, function_ref<void(Value *, bool)> visit) {
-    Value *left = nullptr;
-    Value *right = nullptr;
-    if (match(condition, m_Not(m_Value(left))))
-        return forEachConjunct(left, !outcome, visit);
-    if (outcome ? !match(condition, m_LogicalAnd(m_Value(left), m_Value(right)))
-                : !match(condition, m_LogicalOr(m_Value(left), m_Value(right))))
-        return visit(condition, outcome);
-    forEachConjunct(left, outcome, visit);
-    forEachConjunct(right, outcome, visit);
-}
-
 Node Expressions::iterationOf(const Loop &loop) {
     if (auto known = iterations.find(&loop); known != iterations.end())
         return known->second;

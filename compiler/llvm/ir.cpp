@@ -76,6 +76,19 @@ const Instruction *findSpin(Function &function, bool inLocalToo) {
     return nullptr;
 }
 
+void forEachConjunct(Value *condition, bool outcome, function_ref<void(Value *, bool)> visit) {
+    using namespace PatternMatch;
+    Value *left = nullptr;
+    Value *right = nullptr;
+    if (match(condition, m_Not(m_Value(left))))
+        return forEachConjunct(left, !outcome, visit);
+    if (outcome ? !match(condition, m_LogicalAnd(m_Value(left), m_Value(right)))
+                : !match(condition, m_LogicalOr(m_Value(left), m_Value(right))))
+        return visit(condition, outcome);
+    forEachConjunct(left, outcome, visit);
+    forEachConjunct(right, outcome, visit);
+}
+
 Function &kernelOf(Module &module) {
     return *find_if(module, [](const Function &function) { return !function.isDeclaration(); });
 }

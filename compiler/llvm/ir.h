@@ -45,6 +45,9 @@ std::optional<LaneOperation> laneOperationOf(const Value *value);
 // one of global memory or, if `inLocalToo`, of local memory.
 const Instruction *findSpin(Function &function, bool inLocalToo);
 
+// Calls `visit` for each part of a condition that must have its outcome for the whole to have `outcome`.
+void forEachConjunct(Value *condition, bool outcome, function_ref<void(Value *, bool)> visit);
+
 Function &kernelOf(Module &module);
 
 // A snapshot, so that the caller may change the function while it walks them.

@@ -136,6 +136,7 @@ static void inlineEverything(Function &kernel) {
         if (function.isDeclaration())
             continue;
         pinArithmetic(function);
+        wrapSignedArithmetic(function);
         seeThroughVolatileConstants(function);
         function.setDoesNotThrow();
         // Otherwise the optimiser would know `exit` or `sqrtf` by name, and call them for patterns it sees.
@@ -200,6 +201,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     if (Error error = verify(module, "linking"))
         return error;
     inlineEverything(kernel);
+    exemptIndices(kernel);
     limitRestrict(kernel);
     if (any_of(*source.getParent(),
                [](const Function &function) { return function.hasFnAttribute(roundsCorrectlyName); }))

@@ -16,6 +16,9 @@ bool defineHelper(Function &declaration);
 void narrowComponentStores(Function &function);
 Error replaceLibraryIntrinsics(Function &function);
 void pinArithmetic(Function &function);
+void wrapSignedArithmetic(Function &function);
+// Once everything is inlined.
+void exemptIndices(Function &kernel);
 void expandWideArithmetic(Function &function);
 void forbidApproximations(Function &kernel);
 // For code of YOKE_VARIANT_APART.

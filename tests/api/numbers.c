@@ -20,6 +20,50 @@ TEST(arithmetic_is_pinned) {
     assert_memory_equal(data + 4, ((int[]){1, INT32_MIN, INT32_MAX, 6}), 4 * sizeof(int));
 }
 
+TEST(signed_integers_wrap) {
+    enum { COUNT = 32, RESULTS = 12 };
+    int data[COUNT][RESULTS] = {0};
+    run_over(SOURCE(
+                 int next(int s) { return s * 1103515245 + 12345; } kernel void k(global int *a) {
+                     int i = get_global_id(0), top = INT_MAX - i, steps = 0;
+                     global int *out = a + i * 12;
+                     out[0] = (i * 1103515245 + 12345) >> 16;
+                     out[1] = next(i) % 1000;
+                     out[2] = top + 5 > top;
+                     out[3] = top * 2 / 2;
+                     out[4] = (long)(top + 9) >> 32;
+                     out[5] = -(INT_MIN + i) < 0;
+                     out[6] = mad24(i + 70000, 70000, 1) >> 8;
+                     out[7] = (i * 6364136223846793005L + 1) >> 40;
+                     for (int k = top; k > 0 && steps < 99; k++)
+                         steps++;
+                     out[8] = steps;
+                     for (int k = i + 1; k > 0 && out[9] < 99; k *= 2)
+                         out[9]++;
+                     int slot = i * 0x4000000 + 10;
+                     if (slot + slot >= 0)
+                         out[10] = 1;
+                     out[11 + (i * 0x4000000 * 4 >> 31)] += 2;
+                 }),
+             NULL, COUNT, COUNT, sizeof data, data);
+    for (cl_uint i = 0; i < COUNT; i++) {
+        int hash = (int)(i * 1103515245 + 12345);
+        int expected[RESULTS] = {hash >> 16,
+                                 hash % 1000,
+                                 i >= 5,
+                                 -1 - (int)i,
+                                 -(i < 9),
+                                 i == 0,
+                                 (int)((i + 70000) * 70000 + 1) >> 8,
+                                 (int)((cl_long)(i * UINT64_C(6364136223846793005) + 1) >> 40),
+                                 (int)i + 1,
+                                 __builtin_clz(i + 1),
+                                 i < 16};
+        expected[i & 8 ? 10 : 11] += 2;
+        assert_memory_equal(data[i], expected, sizeof expected);
+    }
+}
+
 TEST(only_what_the_source_allows_is_fused) {
     const char body[] = SOURCE(kernel void k(global float *a) {
         a[2] = a[0] * a[0] - a[1];
@@ -347,8 +391,8 @@ TEST(double_maths_is_close_to_the_hosts) {
     }
 }
 
-SUITE(numbers, CASE(arithmetic_is_pinned), CASE(only_what_the_source_allows_is_fused),
-      CASE(kernels_ignore_the_callers_rounding_mode), CASE(maths_is_close_to_the_hosts),
-      CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
+SUITE(numbers, CASE(arithmetic_is_pinned), CASE(signed_integers_wrap),
+      CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
+      CASE(maths_is_close_to_the_hosts), CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
       CASE(three_component_vectors_touch_three), CASE(integer_functions_are_right_at_the_edges),
       CASE(conversions_are_right_at_the_edges), CASE(double_maths_is_close_to_the_hosts))
