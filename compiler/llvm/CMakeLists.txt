@@ -25,7 +25,7 @@ add_executable(yoke-compiler
     facts.cpp footprint.cpp frontend.cpp helpers.cpp importer.cpp instructions.cpp intrinsics.cpp ir.cpp link.cpp
     machine.cpp main.cpp operations.cpp options.cpp origin.cpp pin.cpp printf.cpp variables.cpp wide.cpp wrap.cpp
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
-    cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
+    cpu/lock_step.cpp cpu/locks.cpp cpu/private.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
     ptx/arithmetic.cpp ptx/arrays.cpp ptx/batches.cpp ptx/generate.cpp ptx/optimise.cpp ptx/streams.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)

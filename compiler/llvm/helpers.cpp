@@ -16,7 +16,7 @@ bool defineHelper(Function &declaration) {
     }
     Type *type = ArrayType::get(builder.getInt64Ty(), name.ends_with("array") ? YOKE_MAX_GROUP_SIZE : 1);
     builder.CreateRet(new GlobalVariable(*declaration.getParent(), type, false, GlobalValue::InternalLinkage,
-                                         UndefValue::get(type), "scratch", nullptr,
+                                         UndefValue::get(type), scratchName, nullptr,
                                          GlobalValue::NotThreadLocal, localSpace));
     return true;
 }

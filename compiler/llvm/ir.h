@@ -21,6 +21,8 @@ constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
 constexpr StringLiteral approximatesName = "__yoke_approximates";
 constexpr StringLiteral approximateName = "__yoke_approximate";
+// How the names of the built-ins' own local variables start.
+constexpr StringLiteral scratchName = "scratch";
 // A function attribute of objects built with -cl-fp32-correctly-rounded-divide-sqrt.
 constexpr StringLiteral roundsCorrectlyName = "yoke-rounds-correctly";
 // One of objects built with -cl-nv-maxrregcount.

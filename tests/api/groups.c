@@ -1,4 +1,6 @@
 /* Work-items that cooperate: barriers, atomics, collectives and sub-groups. */
+#include <stdio.h>
+
 #include "tests/api/fixture.h"
 
 TEST(a_work_item_that_has_returned_counts_as_arrived) {
@@ -138,6 +140,60 @@ TEST(a_warp_runs_in_lock_step) {
     assert_true(data[0] == 2016 && data[64] == 2016 + 4096);
 }
 
+/* Two groups of 8 x 8, which know their ids as `x`, `y` and `me`, and have 128 local words as `f`. */
+static void run_in_squares(const char *body, int out_data[128]) {
+    char source[1024];
+    snprintf(source, sizeof source,
+             "kernel void k(global int *a, local int *f) {\n"
+             "int x = get_local_id(0), y = get_local_id(1), me = y * 8 + x;\n"
+             "global int *out = a + get_group_id(0) * 64;\n"
+             "f[me] = f[me + 64] = 0; barrier(CLK_LOCAL_MEM_FENCE); %s }",
+             body);
+    cl_kernel kernel = build_kernel(source, NULL);
+    cl_mem buffer = buffer_of(sizeof(int[128]), (int[128]){0});
+    SET_ARGS(kernel, ARG(buffer), LOCAL(sizeof(int[128])));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){16, 8}, (size_t[]){8, 8}, NO_EVENTS));
+    take_content(buffer, sizeof(int[128]), out_data);
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(a_sub_group_passes_plain_local_data_without_a_barrier) {
+    int data[128];
+    run_in_squares(SOURCE(f[me] = 1; if (x == 0) {
+                       float sum = 0;
+                       for (int k = 0; k < 8; k++)
+                           sum += f[y * 8 + k];
+                       for (int old = *a, seen;
+                            (seen = atomic_cmpxchg(a, old, as_int(as_float(old) + sum))) != old;)
+                           old = seen;
+                   }),
+                   data);
+    assert_int_equal(data[0], 0x43000000); /* 128.0F */
+    run_in_squares(SOURCE(f[me] = me; out[me] = f[me ^ 31];), data);
+    for (int i = 0; i < 128; i++)
+        assert_int_equal(data[i], i % 64 ^ 31);
+    run_in_squares(SOURCE(f[me] = me; barrier(CLK_LOCAL_MEM_FENCE); f[me] = f[me ^ 24] + 1;
+                          barrier(CLK_LOCAL_MEM_FENCE); out[me] = f[me];),
+                   data);
+    for (int i = 0; i < 128; i++)
+        assert_int_equal(data[i], (i % 64 ^ 24) + 1);
+    run_in_squares(SOURCE(atomic_add(f + y / 4, me); out[me] = f[y / 4];), data);
+    for (int i = 0; i < 128; i++)
+        assert_int_equal(data[i], i & 32 ? 1520 : 496);
+}
+
+TEST(lanes_in_lock_step_can_take_a_lock) {
+    int data[128];
+    run_in_squares(SOURCE(f[me] = me; int other = f[me ^ 31], before; while (atomic_cmpxchg(f + 64, 0, 1));
+                          mem_fence(CLK_LOCAL_MEM_FENCE); before = ((volatile local int *)f)[65];
+                          ((volatile local int *)f)[65] = before + other; mem_fence(CLK_LOCAL_MEM_FENCE);
+                          atomic_xchg(f + 64, 0); barrier(CLK_LOCAL_MEM_FENCE);
+                          out[me] = f[65] + (before <= 2016 ? other : 0);),
+                   data);
+    for (int i = 0; i < 128; i++)
+        assert_int_equal(data[i], 2016 + (i % 64 ^ 31));
+}
+
 /* Compile time that grew much faster than the kernel would make this take hours. */
 TEST(hundreds_of_barriers_under_branches_build) {
     enum { BARRIERS = 400 };
@@ -158,4 +214,5 @@ SUITE(groups, CASE(hundreds_of_barriers_under_branches_build),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),
       CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),
-      CASE(a_warp_runs_in_lock_step))
+      CASE(a_warp_runs_in_lock_step), CASE(a_sub_group_passes_plain_local_data_without_a_barrier),
+      CASE(lanes_in_lock_step_can_take_a_lock))

@@ -22,7 +22,7 @@ public:
     void emit() {
         for (unsigned dimension = 0; dimension < 3; dimension++)
             sizes[dimension] = answer(YOKE_QUERY_LOCAL_SIZE + dimension, builder.getInt32Ty());
-        if (layout.hasSubGroups)
+        if (layout.spansRows)
             sizes = {builder.CreateMul(builder.CreateMul(sizes[0], sizes[1]), sizes[2]), builder.getInt32(1),
                      builder.getInt32(1)};
         Value *first = run.getArg(runFirstX);

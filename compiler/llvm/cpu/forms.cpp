@@ -124,19 +124,35 @@ uint64_t knownItems(const Generation &job) {
     return items;
 }
 
+// A vector holds whole sub-groups, or else the whole group.
+SmallVector<Form> chooseInLockStep(Function &scalarised, const Generation &job, const StepLayout &layout) {
+    if (layout.hasSubGroups)
+        return {{YOKE_SUB_GROUP_SIZE}};
+    unsigned row = layout.spansRows ? 0 : rowWidth(job, layout);
+    unsigned lanes = row ? std::clamp<unsigned>(row, 4, YOKE_SUB_GROUP_SIZE) : YOKE_SUB_GROUP_SIZE;
+    Survey survey = surveyStep(scalarised, lanes, !(job.variant & YOKE_VARIANT_WIDE));
+    bool prefetches = survey.touchesGlobal && survey.strides;
+    SmallVector<Form> forms = {{lanes, {}, prefetches}};
+    if (!(job.variant & YOKE_VARIANT_HOT) || scalarised.getInstructionCount() > longestVaried)
+        return forms;
+    if (survey.touchesGlobal)
+        forms.push_back({lanes, {}, !prefetches});
+    if (row > lanes)
+        forms.push_back({row, {}, prefetches});
+    return forms;
+}
+
 } // namespace
 
 SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
                               const StepLayout &layout, unsigned registerBits) {
-    if (layout.hasSubGroups)
-        return {{YOKE_SUB_GROUP_SIZE}};
+    if (layout.isInLockStep)
+        return chooseInLockStep(scalarised, job, layout);
     // A lane that has taken a lock would wait at the loop's exit for the lanes that wait for the lock.
     if (const Instruction *read = findSpin(step, true))
         return {{1,
                  {"a loop waits on an atomic or volatile value",
                   "use one atomic operation in place of the loop, or a barrier", originOf(*read)}}};
-    if (job.facts.traits & YOKE_TRAIT_LOCK_STEP)
-        return {{YOKE_SUB_GROUP_SIZE}}; // It was written for NVIDIA's warps.
     unsigned row = rowWidth(job, layout);
     unsigned lanes = std::min(registerBits / 32, row ? row : mostLanes);
     if (lanes < 4)

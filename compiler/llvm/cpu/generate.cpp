@@ -66,7 +66,20 @@ Function &createStep(const Generation &job, const LocalLayout &locals) {
     return *step;
 }
 
-// With sub-groups the step's local x id is the linear one, from which the other local and global ids follow.
+// Whether a sub-group may lie in several rows of a group, and the kernel could tell.
+bool needsSpanningRows(Function &step, const Generation &job) {
+    unsigned first =
+        job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? YOKE_QUERY_LOCAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE;
+    auto size = [&](unsigned dimension) { return knownAnswer(first + dimension, job); };
+    if (size(0).value_or(1) % YOKE_SUB_GROUP_SIZE == 0 || (size(1) == 1 && size(2) == 1))
+        return false;
+    return any_of(instructions(step), [](Instruction &instruction) {
+        std::optional<unsigned> query = queryOf(&instruction);
+        return query && *query < YOKE_QUERY_GROUP_ID && *query % 3;
+    });
+}
+
+// Across rows the step's local x id is the linear one, from which the other local and global ids follow.
 void unfoldLinearIds(Function &step) {
     constexpr unsigned ids[] = {YOKE_QUERY_GLOBAL_ID, YOKE_QUERY_LOCAL_ID};
     for (Instruction *instruction : all(step)) {
@@ -179,10 +192,13 @@ void describe(const Form &form, raw_ostream &notes) {
 }
 
 // Consumes `step`.
-Expected<SmallVector<Form>> makeForms(Function &step, const StepLayout &layout, const Generation &job,
+Expected<SmallVector<Form>> makeForms(Function &step, StepLayout layout, const Generation &job,
                                       TargetMachine &machine) {
     Function *scalarised = copyOf(step);
     scalarise(*scalarised, machine);
+    // One work-item at a time is then the only way that ends.
+    if (layout.isInLockStep && !stretchLocks(*scalarised, machine))
+        layout.isInLockStep = layout.hasSubGroups;
     SmallVector<Form> forms = chooseForms(step, *scalarised, job, layout, registerBitsOf(machine));
     for (Form &form : forms) {
         Error refusal = makeStep(form, form.lanes > 1 ? *scalarised : step, layout, job, machine);
@@ -212,12 +228,15 @@ Expected<std::string> generateCpu(const Generation &job) {
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
     inlineRareFunctions(job.module);
+    bool passesLocally = holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
     layout.hasSubGroups =
         any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
-    if (layout.hasSubGroups)
+    layout.isInLockStep = layout.hasSubGroups || passesLocally || job.facts.traits & YOKE_TRAIT_LOCK_STEP;
+    layout.spansRows = layout.hasSubGroups || (layout.isInLockStep && needsSpanningRows(step, job));
+    if (layout.spansRows)
         unfoldLinearIds(step);
     answerQueries(step, job);
     foldKnownWords(step, step.getArg(stepBlock), job);
@@ -225,6 +244,8 @@ Expected<std::string> generateCpu(const Generation &job) {
     expandInstructions(step);
     expandBulkMemory(step);
     runPasses(job.module, optimiseItem, machine.get());
+    if (passesLocally)
+        releaseLocalPassing(step);
     expandWideArithmetic(step);
     placeLocals(step, locals);
     forgetGlobalAlignment(step);
@@ -232,13 +253,15 @@ Expected<std::string> generateCpu(const Generation &job) {
 
     layout.localSize = alignTo(locals.size, YOKE_LOCAL_ALIGNMENT);
     layout.suspends = any_of(all(step), isBarrier);
-    layout.ignoresGroups = !layout.suspends && !layout.hasSubGroups &&
+    layout.ignoresGroups = !layout.suspends && !layout.isInLockStep &&
                            all_of(std::array<unsigned, 3>{stepLocal, stepLocalId, stepGroupId},
                                   [&](unsigned index) { return step.getArg(index)->use_empty(); });
     Expected<SmallVector<Form>> forms = makeForms(step, layout, job, *machine);
     if (!forms)
         return forms.takeError();
     interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
+    if (layout.isInLockStep && forms->front().lanes > 1)
+        job.notes << ", in lock-step";
     job.hindrance = forms->front().hindrance;
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());

@@ -24,7 +24,9 @@ enum StepParameter : unsigned {
 // What holds for all forms of a kernel.
 struct StepLayout {
     uint64_t localSize = 0;
-    bool hasSubGroups = false; // Then a vector is consecutive work-items of the group, across its rows.
+    bool hasSubGroups = false; // It calls their functions.
+    bool isInLockStep = false; // A vector is a sub-group, for those or for what it passes in local memory.
+    bool spansRows = false;    // A vector is consecutive work-items of the group, across its rows.
     bool suspends = false;     // It has barriers.
     bool ignoresGroups = true; // It cannot tell one group from its neighbour in x.
 };
@@ -44,7 +46,12 @@ constexpr StringLiteral writeOnlyName = "yoke.write.only";
 
 // Each of these is a file that states its contract.
 void expandBulkMemory(Function &step);
+bool holdLocalPassing(Function &kernel);
+// Once the optimiser for one work-item has run.
+void releaseLocalPassing(Function &step);
 void scalarise(Function &step, TargetMachine &machine);
+// False if there is a lock that lanes still cannot take.
+bool stretchLocks(Function &step, TargetMachine &machine);
 // The best guess first. `scalarised` is a copy of `step` that has been through scalarise.
 SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
                               const StepLayout &layout, unsigned registerBits);
