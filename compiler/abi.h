@@ -167,8 +167,9 @@ enum yoke_variant {
     YOKE_VARIANT_WIDE = 1,      /* Ids or buffer sizes may reach YOKE_NARROW_LIMIT. */
     YOKE_VARIANT_BIG_GROUP = 2, /* Must accept YOKE_MAX_GROUP_SIZE work-items, even if that costs speed. */
     YOKE_VARIANT_APART = 4,     /* No buffer that it writes overlaps another argument's. */
-    YOKE_VARIANT_COUNT = 8,     /* Of those above, which any launch may have to wait for. */
-    YOKE_VARIANT_HOT = 8, /* Worth a long compile, and for launches that have certain yoke_known_words. */
+    YOKE_VARIANT_EXACT = 8,     /* For a GPU: gives the same bits as a CPU. */
+    YOKE_VARIANT_COUNT = 16,    /* Of those above, which any launch may have to wait for. */
+    YOKE_VARIANT_HOT = 16, /* Worth a long compile, and for launches that have certain yoke_known_words. */
 };
 
 /* Four bytes of the block that hot code may take for a constant. */
@@ -318,9 +319,10 @@ enum yoke_trait {
     YOKE_TRAIT_NON_UNIFORM = 256, /* Its groups need not divide the range. */
     YOKE_TRAIT_SPINS = 512,       /* A loop waits on an atomic or volatile value in global memory. */
     YOKE_TRAIT_INLINE_PTX = 1024,
+    YOKE_TRAIT_APPROXIMATES = 2048, /* A GPU gives other bits than a CPU, unless its code is exact. */
 };
 
-enum { YOKE_TRAIT_COUNT = 11 };
+enum { YOKE_TRAIT_COUNT = 12 };
 
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their
  * offset from its start. */

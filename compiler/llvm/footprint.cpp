@@ -4,6 +4,7 @@
 
 #include "compiler/llvm/expressions.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/passes.h"
 
 namespace yoke {
 namespace {
@@ -163,6 +164,8 @@ private:
             if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
                 addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         }
+        if (mayBeApproximated(instruction))
+            addTrait(YOKE_TRAIT_APPROXIMATES, instruction);
         if (exposesAddress(instruction))
             addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {

@@ -202,6 +202,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         return error;
     inlineEverything(kernel);
     exemptIndices(kernel);
+    settleRelaxedMaths(kernel);
     limitRestrict(kernel);
     if (any_of(*source.getParent(),
                [](const Function &function) { return function.hasFnAttribute(roundsCorrectlyName); }))

@@ -20,6 +20,8 @@ void wrapSignedArithmetic(Function &function);
 // Once everything is inlined.
 void exemptIndices(Function &kernel);
 void expandWideArithmetic(Function &function);
+void settleRelaxedMaths(Function &kernel);
+bool mayBeApproximated(const Instruction &instruction);
 void forbidApproximations(Function &kernel);
 // For code of YOKE_VARIANT_APART.
 void separateArguments(Function &kernel, const yoke_kernel_facts &facts);

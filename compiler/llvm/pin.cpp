@@ -1,7 +1,7 @@
 // Decides what targets and the optimiser would otherwise decide, each in its own way, so that a work-group
 // gives the same bits wherever it runs.
-// Needs: IR that no pass has optimised on the strength of these cases. Leaves: fma for fmuladd, nothing else
-// that may fuse, saturating float-to-integer conversions, and integer division that cannot trap.
+// Needs: IR that no pass has optimised on the strength of these cases. Leaves: fma for fmuladd,
+// saturating float-to-integer conversions, and integer division that cannot trap.
 #include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
@@ -34,8 +34,6 @@ static void pin(Instruction *instruction) {
         if (isa<PoisonValue>(operand) && operand->getType()->isIntOrIntVectorTy() &&
             !isa<ShuffleVectorInst, InsertElementInst>(instruction))
             operand = Constant::getNullValue(operand->getType());
-    if (isa<FPMathOperator>(instruction) && !instruction->hasAllowReassoc())
-        instruction->setHasAllowContract(false);
 
     IRBuilder<> builder(instruction);
     auto *intrinsic = dyn_cast<IntrinsicInst>(instruction);

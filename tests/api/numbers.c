@@ -79,6 +79,39 @@ TEST(only_what_the_source_allows_is_fused) {
     }
 }
 
+/* A GPU divides in another way where the kernel has approximations anyway. */
+TEST(division_by_a_literal_finds_whole_quotients) {
+    enum { COUNT = 4096, EDGES = 4 };
+    static const float edges[EDGES] = {-0.0F, INFINITY, -INFINITY, 0};
+    static float data[COUNT][4];
+    for (int approximates = 0; approximates < 2; approximates++) {
+        for (int i = 0; i < COUNT; i++)
+            data[i][0] = i < EDGES ? edges[i] : (float)i;
+        run_over(SOURCE(kernel void k(global float4 * a) {
+                     float x = a[get_global_id(0)].x;
+                     a[get_global_id(0)] =
+                         (float4)(x * 41 / 41.0f, (float2)(x * 47, x * -55) / (float2)(47, -55), OTHER);
+                 }),
+                 approximates ? "-DOTHER=sqrt(x)" : "-DOTHER=0", COUNT, 0, sizeof data, data);
+        for (int i = 0; i < COUNT; i++) {
+            float x = i < EDGES ? edges[i] : (float)i;
+            assert_memory_equal(data[i], ((float[]){x, x, x}), 3 * sizeof(float));
+        }
+    }
+}
+
+TEST(relaxed_maths_is_not_regrouped) {
+    float data[] = {0x1p30F, 1, 1, 1, 1, 1};
+    run_over(SOURCE(kernel void k(global float *a) {
+                 float sum = a[0];
+                 for (int i = 1; i < 6; i++)
+                     sum += a[i];
+                 a[0] = sum - a[0];
+             }),
+             "-cl-fast-relaxed-math", 1, 1, sizeof data, data);
+    assert_true(data[0] == 0);
+}
+
 TEST(kernels_ignore_the_callers_rounding_mode) {
     cl_kernel kernel = build_kernel(SOURCE(kernel void k(global float *a) { *a += 0x1p-30f; }), NULL);
     float one = 1;
@@ -406,6 +439,7 @@ TEST(double_maths_is_close_to_the_hosts) {
 }
 
 SUITE(numbers, CASE(arithmetic_is_pinned), CASE(signed_integers_wrap),
+      CASE(division_by_a_literal_finds_whole_quotients), CASE(relaxed_maths_is_not_regrouped),
       CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
       CASE(maths_is_close_to_the_hosts), CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
       CASE(three_component_vectors_touch_three), CASE(integer_functions_are_right_at_the_edges),

@@ -47,18 +47,6 @@ static Value *assemble(IRBuilder<> &builder, std::string text, Type *type, Array
     return call;
 }
 
-// Relaxed maths lets a division be a product with the hardware's reciprocal.
-void useRelaxedDivision(Function &entry) {
-    for (auto *division : all<BinaryOperator>(entry)) {
-        if (division->getOpcode() != Instruction::FDiv || !division->getType()->isFloatTy() ||
-            !division->hasAllowReciprocal())
-            continue;
-        IRBuilder<> builder(division);
-        replace(division, builder.CreateIntrinsic(Intrinsic::nvvm_div_approx_f,
-                                                  {division->getOperand(0), division->getOperand(1)}));
-    }
-}
-
 static Value *byElement(IRBuilder<> &builder, Value *left, Value *right,
                         function_ref<Value *(Value *, Value *)> combine) {
     auto *vector = dyn_cast<FixedVectorType>(left->getType());
@@ -73,32 +61,38 @@ static Value *byElement(IRBuilder<> &builder, Value *left, Value *right,
     return result;
 }
 
-// Within 1.5 ulp. Null unless the divisor is a constant with a normal reciprocal.
+// The product with the reciprocal, corrected by its remainder, so that a quotient that is a float comes out
+// as that. Zeros, infinities and NaN are right before the correction, which would spoil them.
 static Value *divideByLiteral(IRBuilder<> &builder, Value *dividend, Value *divisor) {
     auto *literal = dyn_cast<ConstantFP>(divisor);
-    if (!literal || !std::isnormal(1 / literal->getValue().convertToFloat()))
-        return nullptr;
-    if (isa<Constant>(dividend))
+    if (!literal || isa<Constant>(dividend) || literal->getValue().getExactInverse(nullptr) ||
+        !std::isnormal(1 / literal->getValue().convertToFloat()))
         return builder.CreateFDiv(dividend, divisor);
-    return builder.CreateFMul(dividend,
-                              ConstantFP::get(divisor->getType(), 1 / literal->getValue().convertToFloat()));
+    Type *type = divisor->getType();
+    Value *reciprocal = ConstantFP::get(type, 1 / literal->getValue().convertToFloat());
+    Value *rough = builder.CreateFMul(dividend, reciprocal);
+    Value *rest =
+        builder.CreateIntrinsic(type, Intrinsic::fma, {rough, builder.CreateFNeg(divisor), dividend});
+    Value *fine = builder.CreateIntrinsic(type, Intrinsic::fma, {rest, reciprocal, rough});
+    return builder.CreateSelect(builder.CreateFCmpONE(fine, ConstantFP::getZero(type)), fine, rough);
 }
 
-// Clang marks the float divisions for which OpenCL allows 2.5 ulp; div.full is within 2.
+// div.full is within 2 ulp; relaxed maths allows a product with the hardware's reciprocal.
 // Before optimising, so that the same divisions are approximated whatever else is known.
 void useFastDivision(Function &entry) {
     for (auto *division : all<BinaryOperator>(entry)) {
         if (division->getOpcode() != Instruction::FDiv ||
             !division->getType()->getScalarType()->isFloatTy() ||
-            cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F || division->hasAllowReciprocal())
+            (cast<FPMathOperator>(division)->getFPAccuracy() < 2.5F && !division->hasAllowReciprocal()))
             continue;
+        Intrinsic::ID id =
+            division->hasAllowReciprocal() ? Intrinsic::nvvm_div_approx_f : Intrinsic::nvvm_div_full;
         IRBuilder<> builder(division);
         replace(division, byElement(builder, division->getOperand(0), division->getOperand(1),
                                     [&](Value *dividend, Value *divisor) {
-                                        Value *quotient = divideByLiteral(builder, dividend, divisor);
-                                        return quotient ? quotient
-                                                        : builder.CreateIntrinsic(Intrinsic::nvvm_div_full,
-                                                                                  {dividend, divisor});
+                                        return isa<Constant>(divisor)
+                                                   ? divideByLiteral(builder, dividend, divisor)
+                                                   : builder.CreateIntrinsic(id, {dividend, divisor});
                                     }));
     }
 }
@@ -124,7 +118,7 @@ void keepMultiplyAdds(Function &entry) {
 // none, and must give the same bits: so they are hidden behind a zero from the block.
 void hideConstants(Function &entry) {
     for (auto *call : all<IntrinsicInst>(entry)) {
-        if (call->getIntrinsicID() != Intrinsic::nvvm_div_full &&
+        if (!is_contained({Intrinsic::nvvm_div_full, Intrinsic::nvvm_div_approx_f}, call->getIntrinsicID()) &&
             !is_contained(approximations, call->getIntrinsicID()))
             continue;
         Use &operand = call->getArgOperandUse(call->arg_size() - 1);

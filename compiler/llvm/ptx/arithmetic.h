@@ -10,7 +10,6 @@ Value *approximate(CallInst *call);
 // Before optimising.
 void useFastDivision(Function &entry);
 // After, in this order.
-void useRelaxedDivision(Function &entry);
 void keepMultiplyAdds(Function &entry);
 void hideConstants(Function &entry);
 void useSingleInstructions(Function &entry);

@@ -171,7 +171,7 @@ Expected<std::string> generatePtx(const Generation &job) {
                        LLVMContext::MD_invariant_load);
     Function &entry = createEntry(job);
     keepNullsNull(entry);
-    if (job.exactMaths)
+    if (job.exactMaths || job.variant & YOKE_VARIANT_EXACT || !(job.facts.traits & YOKE_TRAIT_APPROXIMATES))
         forbidApproximations(entry);
 
     QueryLowering queries(job, entry);
@@ -202,13 +202,11 @@ Expected<std::string> generatePtx(const Generation &job) {
     for (auto [instruction, answer] : answers)
         replace(instruction, answer);
 
-    foldKnownWords(entry, entry.getArg(0), job);
     useFastDivision(entry);
+    foldKnownWords(entry, entry.getArg(0), job);
     keepMultiplyAdds(entry);
     optimiseForGpu(job, *machine);
     expandWideArithmetic(entry);
-    if (!job.exactMaths)
-        useRelaxedDivision(entry);
     hideConstants(entry);
     for_each(job.module, useSingleInstructions);
     Expected<std::string> ptx = emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
