@@ -77,6 +77,7 @@ void yoke_hot_destroy(struct yoke_hot *hot, struct yoke_device *device) {
 
 static bool suits(const struct hot_code *code, unsigned variant, const struct yoke_launch_record *block) {
     if (variant & ~code->variant & YOKE_VARIANT_WIDE || code->variant & ~variant & YOKE_VARIANT_APART ||
+        (code->variant ^ variant) & YOKE_VARIANT_EXACT ||
         code->code.max_group_size < yoke_product(block->local_size))
         return false;
     const struct yoke_known_word *words = (const struct yoke_known_word *)code->known.data;
@@ -97,7 +98,7 @@ static void note_launch_locked(struct yoke_hot *hot, unsigned variant,
     }
     hot->common.size = kept * sizeof *words;
     unsigned is_apart = (hot->launches ? hot->variant : variant) & variant & YOKE_VARIANT_APART;
-    hot->variant = ((hot->variant | variant) & ~YOKE_VARIANT_APART) | is_apart;
+    hot->variant = (((hot->variant & ~YOKE_VARIANT_EXACT) | variant) & ~YOKE_VARIANT_APART) | is_apart;
     hot->launches += hot->launches < UINT_MAX;
 }
 

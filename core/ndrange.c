@@ -69,13 +69,40 @@ static bool are_apart(const struct yoke_launch *launch) {
     return true;
 }
 
+/* Whether most of the bytes of its buffers were made to be used in place on the host. */
+static bool works_on_host(const struct yoke_kernel *kernel) {
+    int64_t lead = 0;
+    for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
+        const struct yoke_memory *memory = kernel->arguments[i].memory;
+        if (memory)
+            lead += (memory->flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR) ? 1 : -1) *
+                    (int64_t)memory->binding.size;
+    }
+    return lead > 0;
+}
+
+/* A GPU's approximations are not a CPU's, and where the work goes must not show in the results. Either the
+ * GPUs do without, or the launch does without the CPU. Nothing that is measured may decide which. */
+static void settle_maths(struct yoke_command *command, const struct yoke_kernel *kernel) {
+    struct yoke_launch *launch = &command->launch;
+    if (!(launch->facts->traits & YOKE_TRAIT_APPROXIMATES) ||
+        yoke_machine.settings->math == YOKE_MATH_EXACT || !(launch->members & yoke_machine.gpus) ||
+        !(launch->members & ~yoke_machine.gpus))
+        return;
+    if (works_on_host(kernel))
+        ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_EXACT;
+    else
+        launch->approximates = true;
+}
+
 static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
     const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
     struct yoke_routine *routine = ndrange->routine;
+    unsigned variant = yoke_variant_for(member, ndrange->variant);
     if (piece->block && yoke_is_warm(routine, member))
-        piece->kernel = yoke_hot_code(routine, member, ndrange->variant, piece->block);
+        piece->kernel = yoke_hot_code(routine, member, variant, piece->block);
     return piece->kernel ? CL_SUCCESS
-                         : yoke_routine_code(routine, member, ndrange->variant,
+                         : yoke_routine_code(routine, member, variant,
                                              yoke_product(launch->block->local_size), &piece->kernel);
 }
 
@@ -188,6 +215,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
         ((struct yoke_launch_record *)block)->variables = (uintptr_t)variables->pages;
     }
     ndrange->variant |= are_apart(&command->launch) ? YOKE_VARIANT_APART : 0;
+    settle_maths(command, kernel);
     command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);
     return command;
 }

@@ -237,7 +237,9 @@ void yoke_routine_keep_costs(struct yoke_routine *routine) {
 
 /* Also loads whatever else earlier runs have needed. */
 static void load_first_code(struct yoke_routine *routine, const struct yoke_member *member) {
-    for (unsigned i = 0; i < YOKE_VARIANT_COUNT; i++)
+    bool has_exact =
+        routine->facts->traits & YOKE_TRAIT_APPROXIMATES && yoke_machine.gpus >> member->index & 1;
+    for (unsigned i = 0; i < (has_exact ? YOKE_VARIANT_COUNT : YOKE_VARIANT_EXACT); i++)
         provide(routine, (struct yoke_code_request){member, usual_variant(routine) ^ i,
                                                     .only_if_cached = i > 0, .on_failure = YOKE_LOG_INFO});
     if (yoke_machine.settings->specialise != YOKE_SPECIALISE_OFF)
@@ -291,13 +293,16 @@ void yoke_routine_await(struct yoke_routine *routine, yoke_members members) {
 static void make_wanted_variants(struct yoke_routine *routine, const struct yoke_member *member) {
     for (unsigned variant = 0; variant < YOKE_VARIANT_COUNT; variant++)
         if (routine->wanted_variants >> variant & 1)
-            provide(routine, (struct yoke_code_request){member, variant, .on_failure = YOKE_LOG_INFO});
+            provide(routine, (struct yoke_code_request){member, yoke_variant_for(member, variant),
+                                                        .on_failure = YOKE_LOG_INFO});
 }
 
 yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members) {
     yoke_members loaded = 0;
     YOKE_FOR_MEMBERS (member, members)
-        loaded |= routine->codes[member->index].variants[variant].kernel ? 1U << member->index : 0;
+        loaded |= routine->codes[member->index].variants[yoke_variant_for(member, variant)].kernel
+                      ? 1U << member->index
+                      : 0;
     unsigned bit = 1U << variant;
     if (loaded != members && variant != usual_variant(routine) && !yoke_is_one_member(members) &&
         !(atomic_fetch_or(&routine->wanted_variants, bit) & bit))

@@ -49,6 +49,11 @@ struct yoke_code_request {
     enum yoke_log_level on_failure;
 };
 
+/* A CPU's code is always exact. */
+static inline unsigned yoke_variant_for(const struct yoke_member *member, unsigned variant) {
+    return yoke_machine.gpus >> member->index & 1 ? variant : variant & ~(unsigned)YOKE_VARIANT_EXACT;
+}
+
 /* NULL if no report wants it, or there is no memory. */
 struct yoke_source *yoke_source_create(struct yoke_slice text);
 /* NULL if there is no memory. */

@@ -35,8 +35,9 @@ struct yoke_launch {
     uint64_t local_size;                    /* Of the arguments. */
     yoke_members members;                   /* Those that may run it. */
     yoke_members loaded;                    /* Those that had its code when it was enqueued. */
-    struct yoke_device *engine;             /* If set, a part of the one member, which runs it. */
-    struct yoke_store *const *reached;      /* Those that it uses in place, through the host's pointers. */
+    bool approximates;          /* Only GPUs give its bits, so others run it only if none of those can. */
+    struct yoke_device *engine; /* If set, a part of the one member, which runs it. */
+    struct yoke_store *const *reached; /* Those that it uses in place, through the host's pointers. */
     size_t reached_count;
     struct yoke_store *printed; /* If it prints; on the host when the task is done. */
     /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. A piece with no block
