@@ -84,8 +84,12 @@ yoke_members yoke_sharers(struct yoke_placement *placement) {
     if (placement->why_whole)
         return 0;
     yoke_members sharers = placement->members & (tie(launch) ? yoke_machine.on_host : ~0U);
+    const char *otherwise =
+        launch->approximates && sharers & yoke_machine.gpus
+            ? "it uses the GPU's approximations, and its buffers are not made for the host"
+            : "only one member has room for its buffers";
     if (yoke_is_one_member(sharers))
-        placement->why_whole = tie(launch) ? tie(launch) : "only one member has room for its buffers";
+        placement->why_whole = tie(launch) ? tie(launch) : otherwise;
     return sharers;
 }
 
@@ -188,10 +192,11 @@ static void place_by_shares(struct yoke_placement *placement) {
         yoke_keep_whole(placement, largest);
 }
 
-/* Only a GPU runs a whole warp in step under any group shape, and many groups side by side. */
+/* Only a GPU runs many warps side by side, or has its approximations. */
 static yoke_members suitable(const struct yoke_launch *launch, yoke_members members) {
     uint32_t traits = launch->facts->traits;
-    bool prefers_gpu = traits & (YOKE_TRAIT_LOCK_STEP | YOKE_TRAIT_SPINS) && members & yoke_machine.gpus;
+    bool prefers_gpu = (launch->approximates || traits & (YOKE_TRAIT_LOCK_STEP | YOKE_TRAIT_SPINS)) &&
+                       members & yoke_machine.gpus;
     return prefers_gpu || traits & YOKE_TRAIT_INLINE_PTX ? members & yoke_machine.gpus : members;
 }
 
@@ -229,9 +234,13 @@ static void count_bytes(struct yoke_launch *launch) {
 
 static bool stay_resident(struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
-    bool has_choice = !yoke_is_one_member(launch->members);
-    const struct yoke_member *member =
-        has_choice ? yoke_last_choice(placement) : yoke_first_member(launch->members);
+    yoke_members members = launch->approximates ? suitable(launch, placement->members) : launch->members;
+    bool has_choice = !yoke_is_one_member(members);
+    const struct yoke_member *member = has_choice ? yoke_last_choice(placement)
+                                       : members  ? yoke_first_member(members)
+                                                  : NULL;
+    if (member && !(members >> member->index & 1))
+        member = NULL;
     /* The cost model takes its bytes from the latest footprint, so there has to have been one. */
     bool is_known = launch->history->has_had_footprint || !yoke_machine_has_choices();
     placement->whole = member && is_known && placement->members && !placement->streamers
@@ -243,7 +252,10 @@ static bool stay_resident(struct yoke_placement *placement) {
     if (has_choice) {
         yoke_repeat_last_choice(placement);
     } else {
+        yoke_members fitting = placement->members;
+        placement->members = members;
         yoke_sharers(placement);
+        placement->members = fitting;
         yoke_keep_whole(placement, member->index);
     }
     return true;

@@ -39,6 +39,7 @@ endif()
 add_executable(cuda_workload cuda/workload.c)
 add_executable(cuda_first_run cuda/first_run.c)
 add_executable(cuda_lost cuda/lost.c)
+add_executable(cuda_roots cuda/roots.c)
 add_library(fake_cuda MODULE cuda/driver.c)
 target_link_libraries(fake_cuda PRIVATE yoke_base)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
@@ -52,7 +53,7 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios faults host maths generated cuda_workload cuda_first_run cuda_lost)
+foreach(program api scenarios faults host maths generated cuda_workload cuda_first_run cuda_lost cuda_roots)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 

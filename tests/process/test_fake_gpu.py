@@ -92,6 +92,40 @@ class FirstRun(harness.Case):
         self.under_yoke(PROGRAMS / "cuda_first_run")
 
 
+class Approximations(harness.Case):
+    POLICIES = ("adaptive", "single", "split:1,1", *(f"random:{seed}" for seed in range(1, 6)))
+
+    def workers(self, scenario: str, *wishes: str, **settings: str) -> list[str]:
+        command = ("env", FAKE, *wishes, YOKE, "run", PROGRAMS / "cuda_roots", scenario)
+        self.succeed(*command, devices="cpu,cuda", report="report.json", **settings)
+        return sorted(self.last_report()["kernels"][0]["groups"])
+
+    def test_they_keep_a_launch_on_the_gpus(self) -> None:
+        for policy in self.POLICIES:
+            with self.subTest(policy):
+                self.assertEqual(self.workers("plain", policy=policy), ["cuda0"])
+        self.assertIn("approximations", self.last_report()["kernels"][0]["why_not_split"])
+        self.assertEqual(self.workers("plain", "FAKE_GPUS=2", policy="random:1"), ["cuda0", "cuda1"])
+
+    def test_exact_code_is_shared(self) -> None:
+        self.assertEqual(self.workers("in_place", policy="random:1"), ["cpu0", "cuda0"])
+        self.assertEqual(self.workers("plain", policy="random:1", math="exact"), ["cpu0", "cuda0"])
+
+    def test_the_cpu_stands_in_for_a_gpu_that_cannot(self) -> None:
+        for symbol in ("cuDevicePrimaryCtxRetain", "cuLibraryLoadData", "cuMemAlloc_v2"):
+            with self.subTest(symbol):
+                self.assertEqual(self.workers("plain", f"FAKE_FAIL={symbol}:0"), ["cpu0"])
+
+    def test_a_real_node_gives_the_same_bits_under_every_policy(self) -> None:
+        self.need_gpu()
+        for scenario, reference in (("plain", "cuda"), ("in_place", "cpu")):
+            expected = self.under_yoke(PROGRAMS / "cuda_roots", scenario, devices=reference)
+            for policy, specialise in itertools.product(self.POLICIES, ("off", "always")):
+                with self.subTest(scenario=scenario, policy=policy, specialise=specialise):
+                    settings = {"devices": "cpu,cuda:index=0", "policy": policy, "specialise": specialise}
+                    self.assertEqual(self.under_yoke(PROGRAMS / "cuda_roots", scenario, **settings), expected)
+
+
 class LostGpu(harness.Case):
     def check(self, *prefix: str) -> str:
         said = self.succeed(

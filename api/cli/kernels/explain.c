@@ -176,6 +176,13 @@ static json_t *describe_split(struct explanation *explanation) {
     if (!json_array_size(remarks))
         json_array_extend(remarks, costs);
     json_decref(costs);
+    if (facts->traits & YOKE_TRAIT_APPROXIMATES && yoke_machine.settings->math != YOKE_MATH_EXACT)
+        json_array_append_new(
+            remarks,
+            remark(
+                json_string("it uses a GPU's approximations, which keep it from the CPU beside one"),
+                origin_of(explanation, facts->trait_origins[__builtin_ctz(YOKE_TRAIT_APPROXIMATES)]),
+                yoke_slice_of_text("make its buffers with CL_MEM_ALLOC_HOST_PTR, or set YOKE_MATH=exact")));
     return json_pack("{s:s, s:o}", "verdict", verdict, "remarks", remarks);
 }
 
