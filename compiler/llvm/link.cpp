@@ -209,8 +209,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         forbidApproximations(kernel);
     if (source.hasFnAttribute(registerLimitName))
         kernel.addFnAttr(source.getFnAttribute(registerLimitName));
-    if (Error error = variables.redirect(kernel, userPrefix))
-        return error;
+    variables.redirect(kernel, userPrefix);
     Expected<std::vector<std::string>> formats = lowerPrintf(kernel);
     if (!formats)
         return formats.takeError();

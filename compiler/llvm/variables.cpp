@@ -6,6 +6,16 @@
 
 namespace yoke {
 
+// Whether `value` is a program-scope variable, or leads to one. Its address is known only at run time.
+static bool leadsToVariable(const Constant *value, SmallPtrSetImpl<const Constant *> &seen) {
+    const auto *variable = dyn_cast<GlobalVariable>(value);
+    if (variable && variable->getAddressSpace() == globalSpace)
+        return true;
+    return !isa<Function>(value) && seen.insert(value).second &&
+           any_of(value->operands(),
+                  [&](const Value *part) { return leadsToVariable(cast<Constant>(part), seen); });
+}
+
 uint64_t ProgramVariables::place(GlobalVariable &variable) {
     if (!offsets.count(&variable)) {
         const DataLayout &layout = variable.getDataLayout();
@@ -50,9 +60,13 @@ Error ProgramVariables::write(Constant *value, uint64_t offset, const DataLayout
 }
 
 Error ProgramVariables::layOut(Module &program) {
-    for (GlobalVariable &variable : program.globals())
-        if (variable.getAddressSpace() == globalSpace && !variable.isDeclaration())
+    // Constants too, such as those from which Clang copies a struct's or an array's first values.
+    for (GlobalVariable &variable : program.globals()) {
+        SmallPtrSet<const Constant *, 8> seen;
+        if (!variable.isDeclaration() && !variable.getName().starts_with("llvm.") &&
+            leadsToVariable(&variable, seen))
             place(variable);
+    }
     // What they point at joins them as the loop goes.
     for (size_t i = 0; i < offsets.size() && content.size() <= YOKE_MAX_VARIABLES_SIZE; i++) {
         auto [variable, offset] = offsets.begin()[static_cast<ptrdiff_t>(i)];
@@ -76,7 +90,7 @@ std::string ProgramVariables::image() const {
            content;
 }
 
-Error ProgramVariables::redirect(Function &kernel, StringRef prefix) const {
+void ProgramVariables::redirect(Function &kernel, StringRef prefix) const {
     SmallVector<std::pair<GlobalVariable *, uint64_t>> copies;
     for (auto [variable, offset] : offsets)
         if (GlobalVariable *copy = kernel.getParent()->getNamedGlobal((prefix + variable->getName()).str())) {
@@ -86,15 +100,11 @@ Error ProgramVariables::redirect(Function &kernel, StringRef prefix) const {
     for (auto [copy, offset] : copies) {
         convertUsersOfConstantsToInstructions({copy});
         copy->removeDeadConstantUsers();
-        if (any_of(copy->users(), IsaPred<Constant>))
-            return failure("a constant holds the address of the program-scope variable '" +
-                           copy->getName().drop_front(prefix.size()) + "'");
         IRBuilder<> builder(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
         Value *block = builder.CreateIntToPtr(createQuery(builder, YOKE_QUERY_VARIABLES), copy->getType());
         copy->replaceAllUsesWith(builder.CreatePtrAdd(block, builder.getInt64(offset)));
         copy->eraseFromParent();
     }
-    return Error::success();
 }
 
 } // namespace yoke

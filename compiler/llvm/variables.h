@@ -13,7 +13,7 @@ public:
     // A yoke_variables and what follows it; empty if there are none.
     std::string image() const;
     // Makes a kernel's portable IR use the block. Its variables have their names after `prefix`.
-    Error redirect(Function &kernel, StringRef prefix) const;
+    void redirect(Function &kernel, StringRef prefix) const;
 
 private:
     uint64_t place(GlobalVariable &variable);

@@ -169,6 +169,27 @@ TEST(program_scope_variables_last_from_launch_to_launch) {
     OK(clReleaseKernel(kernel));
 }
 
+TEST(first_values_may_hold_the_addresses_of_variables) {
+    int data[32] = {0};
+    run_over(SOURCE(
+                 global uint pool[4] = {1, 2, 3, 4}, other = 50; typedef struct {
+                     global uint *words;
+                     int count;
+                 } view;
+                 constant view table[] = {{pool + 1, 3}, {&other, 1}};
+                 constant view *constant last = table + 1; kernel void k(global int *a) {
+                     int i = get_global_id(0);
+                     view own = {pool, 4};
+                     uint *either[] = {&other, pool + 2};
+                     ulong numbers[] = {(ulong)pool, (ulong)&other};
+                     a[i] = own.words[i % own.count] + 10 * *table[i % 2].words + 1000 * *either[i % 2] +
+                            (numbers[i % 2] == (ulong)last->words ? 100000 : 0);
+                 }),
+             "-cl-std=CL3.0", 32, 32, sizeof data, data);
+    for (int i = 0; i < 32; i++)
+        assert_int_equal(data[i], i % 4 + 1 + (i % 2 ? 103500 : 50020));
+}
+
 /* Of a kernel whose one argument holds -3. */
 static void assert_prints(const char *source, const char *expected) {
     fflush(stdout);
@@ -331,4 +352,4 @@ SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(printf_is_flushed_when_the_command_completes), CASE(printf_finds_texts_anywhere_in_constants),
       CASE(loops_give_the_same_however_they_load), CASE(a_store_to_components_leaves_the_others_alone),
       CASE(an_unset_value_may_be_passed), CASE(a_switch_may_enter_a_loop),
-      CASE(what_c_leaves_to_its_libraries_launches))
+      CASE(first_values_may_hold_the_addresses_of_variables), CASE(what_c_leaves_to_its_libraries_launches))
