@@ -1,6 +1,7 @@
 #include "compiler/llvm/footprint.h"
 
 #include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/InlineAsm.h>
 
 #include "compiler/llvm/expressions.h"
 #include "compiler/llvm/ir.h"
@@ -41,6 +42,12 @@ uint32_t widthOf(const Instruction &write, uint64_t size) {
     else if (isa<StoreInst>(write))
         alignment = getLoadStoreAlignment(&write);
     return commonAlignment(std::min(alignment, Align(8)), size).value();
+}
+
+// Assembly that only stands in the optimiser's way, which it can do on any target.
+bool isBlank(const CallInst &call) {
+    return call.arg_empty() && call.getType()->isVoidTy() &&
+           cast<InlineAsm>(call.getCalledOperand())->getAsmString().empty();
 }
 
 class FootprintFinder {
@@ -159,7 +166,7 @@ private:
             addTrait(YOKE_TRAIT_PRINTS, instruction);
         if (queryOf(&instruction) == YOKE_QUERY_VARIABLES)
             addTrait(YOKE_TRAIT_USES_VARIABLES, instruction);
-        if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isInlineAsm()) {
+        if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isInlineAsm() && !isBlank(*call)) {
             addTrait(YOKE_TRAIT_INLINE_PTX, instruction);
             if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
                 addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);

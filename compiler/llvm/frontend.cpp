@@ -21,6 +21,21 @@ namespace {
 constexpr StringLiteral systemFolder = "/<yoke>/include";
 constexpr StringLiteral headerFolder = "/<yoke>/headers";
 
+// Read after OpenCL's header. Sub-groups' functions are there in every version of the language, and
+// cl_khr_subgroups serves only to get them and its pragma: it would also promise independent progress.
+constexpr StringLiteral dialectName = "/<yoke>/include/dialect.h";
+constexpr StringLiteral dialect = R"(
+#pragma clang system_header
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#undef cl_khr_subgroups
+#define __opencl_subgroup_builtins 1
+#define cl_khr_subgroup_ballot 1
+#define cl_khr_subgroup_rotate 1
+#define cl_khr_subgroup_shuffle 1
+#define cl_khr_subgroup_shuffle_relative 1
+#define __forceinline inline
+)";
+
 // The real file system, noting each file asked for: a header that appears later must spoil a cached build
 // just as one that changes does.
 class WatchedFiles : public vfs::ProxyFileSystem {
@@ -100,20 +115,22 @@ std::vector<const char *> clangArguments(const Source &source) {
     std::vector<const char *> arguments = {
         "-triple", "spir64-unknown-unknown", "-x", "cl", "-cl-std=CL1.2",
         // spir64 assumes every extension, and its macros make the header declare still more.
-        "-cl-ext=-all" YOKE_LANGUAGE_EXTENSIONS(ENABLE) YOKE_LANGUAGE_FEATURES(ENABLE), "-U__SPIR__",
-        "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-D__OPENCL_VERSION__=300", "-finclude-default-header",
-        "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc", "-internal-isystem",
-        systemFolder.data(), "-I", headerFolder.data(),
+        "-cl-ext=-all,+cl_khr_subgroups" YOKE_LANGUAGE_EXTENSIONS(ENABLE) YOKE_LANGUAGE_FEATURES(ENABLE),
+        "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-D__OPENCL_VERSION__=300",
+        "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc",
+        "-internal-isystem", systemFolder.data(), "-include", dialectName.data(), "-I", headerFolder.data(),
         // No pass may see the IR before it is pinned. Real kernels pun types freely.
         "-O2", "-disable-llvm-passes", "-fno-strict-float-cast-overflow", "-relaxed-aliasing", "-fno-builtin",
-        "-ffp-contract=on", "-discard-value-names", "-ferror-limit", "50",
+        "-ffp-contract=on", "-complex-range=improved", "-discard-value-names", "-ferror-limit", "50",
         // For the lines that reports name. A binary does not depend on the folder that it was made in.
         "-debug-info-kind=line-tables-only", "-gno-column-info", "-dwarf-version=4",
         "-fdebug-compilation-dir=.",
         // Clang refuses a function called main, and knows only the longer spelling of asm.
         "-Dmain(...)=__renamed_main(__VA_ARGS__)", "-Dasm=__asm__",
         // These were warnings when most kernels were written.
-        "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"};
+        "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int",
+        // A program may name the warnings of another compiler.
+        "-Wno-unknown-warning-option"};
 #undef ENABLE
     for (const std::string &argument : source.arguments)
         if (!StringRef(argument).starts_with(registerLimitOption))
@@ -126,6 +143,7 @@ std::vector<const char *> clangArguments(const Source &source) {
 IntrusiveRefCntPtr<vfs::FileSystem> filesOf(const Source &source, ConsultedFiles &consulted) {
     auto memory = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
     memory->addFile(systemFolder + "/opencl-c-base.h", 0, MemoryBuffer::getMemBuffer(yoke_opencl_header));
+    memory->addFile(dialectName, 0, MemoryBuffer::getMemBuffer(dialect));
     for (const auto &[name, text] : source.headers)
         memory->addFile(headerFolder + "/" + name, 0, MemoryBuffer::getMemBufferCopy(text));
     auto files = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(makeIntrusiveRefCnt<WatchedFiles>(consulted));

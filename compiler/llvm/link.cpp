@@ -1,7 +1,5 @@
 #include "compiler/llvm/link.h"
 
-#include <llvm/ADT/SCCIterator.h>
-#include <llvm/Analysis/CallGraph.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/Linker/Linker.h>
@@ -85,16 +83,11 @@ Error ProgramLinker::resolveBuiltins(Module &module) {
     return Error::success();
 }
 
-static Error rejectRecursion(Module &module) {
-    CallGraph graph(module);
-    for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component)
-        if (component.hasCycle()) {
-            StringRef name = component->front()->getFunction()->getName();
-            name.consume_front(userPrefix);
-            name.consume_front("__clang_ocl_kern_imp_");
-            return failure("'" + demangle(name) + "' calls itself, and OpenCL C has no recursion");
-        }
-    return Error::success();
+static Error refuseRecursion(StringRef name) {
+    name.consume_front(userPrefix);
+    name.consume_front("__clang_ocl_kern_imp_");
+    return failure("'" + demangle(name) +
+                   "' calls itself other than as its last step, and OpenCL C has no recursion");
 }
 
 static void declarePrimitives(Module &module) {
@@ -135,9 +128,6 @@ static void inlineEverything(Function &kernel) {
     for (Function &function : module) {
         if (function.isDeclaration())
             continue;
-        pinArithmetic(function);
-        wrapSignedArithmetic(function);
-        seeThroughVolatileConstants(function);
         function.setDoesNotThrow();
         // Otherwise the optimiser would know `exit` or `sqrtf` by name, and call them for patterns it sees.
         function.addFnAttr("no-builtins");
@@ -188,8 +178,6 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         return imported.takeError();
     Function &kernel = **imported;
     kernel.setLinkage(GlobalValue::ExternalLinkage);
-    if (Error error = rejectRecursion(module))
-        return error;
     for (Function &function : module) {
         narrowComponentStores(function);
         if (Error error = replaceLibraryIntrinsics(function))
@@ -200,6 +188,13 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     declarePrimitives(module);
     if (Error error = verify(module, "linking"))
         return error;
+    for (Function &function : module) {
+        pinArithmetic(function);
+        wrapSignedArithmetic(function);
+        seeThroughVolatileConstants(function);
+    }
+    if (const Function *recursive = removeRecursion(module))
+        return refuseRecursion(recursive->getName());
     inlineEverything(kernel);
     exemptIndices(kernel);
     settleRelaxedMaths(kernel);

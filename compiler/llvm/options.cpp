@@ -1,8 +1,5 @@
 #include "compiler/llvm/options.h"
 
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
-
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -38,18 +35,54 @@ constexpr Option known[] = {
     {"-create-library", false, false, true},
     {"-enable-link-options", false, false, true},
     {"-g", false, true, false},
+    {"-gline-tables-only", false, true, false},
+    {"-profiling", false, true, false},
     {"-w", true, true, false},
-    {"-Werror", true, true, false},
 };
+
+// The length of a character constant at the start of `text`, or 0.
+size_t characterAt(StringRef text) {
+    size_t end = text.starts_with("'\\") ? text.find('\'', 3) : 2;
+    return end < text.size() && end <= strlen("'\\x00") && text[0] == '\'' && text[end] == '\'' ? end + 1 : 0;
+}
+
+// Whether the apostrophe that starts `rest` quotes, as in a shell: it does around a whole word or value.
+bool opensQuotation(StringRef word, StringRef rest) {
+    size_t end = rest.find('\'', 1);
+    return (word.empty() || word.ends_with("=") || is_contained({"-D", "-I", "-U"}, word)) &&
+           end != StringRef::npos && (end + 1 == rest.size() || isSpace(rest[end + 1]));
+}
+
+// Programs paste paths and values into their options, with a shell's quoting or with none. So an apostrophe
+// or a backslash is itself, except where it can hardly be.
+std::vector<std::string> splitWords(StringRef rest) {
+    std::vector<std::string> words;
+    while (!(rest = rest.ltrim()).empty()) {
+        std::string &word = words.emplace_back();
+        auto take = [&](size_t before, size_t length, size_t after) {
+            word += rest.substr(before, length);
+            rest = rest.substr(before + length + after);
+        };
+        for (bool isQuoted = false; !rest.empty() && (isQuoted || !isSpace(rest[0]));) {
+            if (StringRef(word).ends_with("=") && characterAt(rest)) {
+                take(0, characterAt(rest), 0);
+            } else if (rest.consume_front("\"")) {
+                isQuoted = !isQuoted;
+            } else if (rest[0] == '\'' && !isQuoted && opensQuotation(word, rest)) {
+                take(1, rest.find('\'', 1) - 1, 1);
+            } else {
+                bool escapes = rest[0] == '\\' && rest.size() > 1 && StringRef("\"'\\ ").contains(rest[1]);
+                take(escapes, 1, 0);
+            }
+        }
+    }
+    return words;
+}
 
 } // namespace
 
 Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use) {
-    BumpPtrAllocator storage;
-    StringSaver saver(storage);
-    SmallVector<const char *> words;
-    cl::TokenizeGNUCommandLine(options, saver, words);
-
+    std::vector<std::string> words = splitWords(options);
     std::vector<std::string> arguments;
     for (size_t i = 0; i < words.size(); i++) {
         StringRef word = words[i];
@@ -59,6 +92,16 @@ Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use
                 return failure("the option " + word + " needs a value");
             arguments.push_back(word.take_front(2).str());
             arguments.push_back(word.size() == 2 ? words[++i] : word.drop_front(2).str());
+            continue;
+        }
+        if (use == OptionUse::compile && word.starts_with("-W")) {
+            arguments.push_back(word.str());
+            continue;
+        }
+        // Intel's, which name the source's file for a debugger, and its language.
+        if (use == OptionUse::compile && i + 1 < words.size() &&
+            (word == "-s" || (word == "-x" && words[i + 1] == "cl"))) {
+            i++;
             continue;
         }
         // NVIDIA's options with a number take it after an equals sign or as the next word.

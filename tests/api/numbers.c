@@ -100,18 +100,6 @@ TEST(division_by_a_literal_finds_whole_quotients) {
     }
 }
 
-TEST(relaxed_maths_is_not_regrouped) {
-    float data[] = {0x1p30F, 1, 1, 1, 1, 1};
-    run_over(SOURCE(kernel void k(global float *a) {
-                 float sum = a[0];
-                 for (int i = 1; i < 6; i++)
-                     sum += a[i];
-                 a[0] = sum - a[0];
-             }),
-             "-cl-fast-relaxed-math", 1, 1, sizeof data, data);
-    assert_true(data[0] == 0);
-}
-
 TEST(kernels_ignore_the_callers_rounding_mode) {
     cl_kernel kernel = build_kernel(SOURCE(kernel void k(global float *a) { *a += 0x1p-30f; }), NULL);
     float one = 1;
@@ -439,8 +427,8 @@ TEST(double_maths_is_close_to_the_hosts) {
 }
 
 SUITE(numbers, CASE(arithmetic_is_pinned), CASE(signed_integers_wrap),
-      CASE(division_by_a_literal_finds_whole_quotients), CASE(relaxed_maths_is_not_regrouped),
-      CASE(only_what_the_source_allows_is_fused), CASE(kernels_ignore_the_callers_rounding_mode),
-      CASE(maths_is_close_to_the_hosts), CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
+      CASE(division_by_a_literal_finds_whole_quotients), CASE(only_what_the_source_allows_is_fused),
+      CASE(kernels_ignore_the_callers_rounding_mode), CASE(maths_is_close_to_the_hosts),
+      CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
       CASE(three_component_vectors_touch_three), CASE(integer_functions_are_right_at_the_edges),
       CASE(conversions_are_right_at_the_edges), CASE(double_maths_is_close_to_the_hosts))

@@ -31,10 +31,11 @@ TEST(errors_are_in_the_log) {
                        "<source>:2:9: error: expected ';' after expression");
     assert_build_fails(SOURCE(int f(int); kernel void k(global int *a) { *a = f(1); }), NULL,
                        CL_BUILD_PROGRAM_FAILURE, "undefined function 'f'");
-    assert_build_fails(
-        SOURCE(
-            int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *a) { *a = f(*a); }),
-        NULL, CL_BUILD_PROGRAM_FAILURE, "'f' calls itself");
+    assert_build_fails(SOURCE(
+                           int f(int n) {
+                               return n > 1 ? f(n - 1) ^ 3 * f(n - 2) : n;
+                           } kernel void k(global int *a) { *a = f(*a); }),
+                       NULL, CL_BUILD_PROGRAM_FAILURE, "'f' calls itself");
     assert_build_fails("kernel void k() {}", "-cl-mad-enabled", CL_INVALID_BUILD_OPTIONS,
                        "'-cl-mad-enabled'");
     assert_build_fails("#include \"/dev/zero\"", NULL, CL_BUILD_PROGRAM_FAILURE, "/dev/zero");
@@ -180,6 +181,79 @@ TEST(old_kernels_build_with_a_warning) {
                      256);
 }
 
+TEST(options_are_quoted_as_programs_quote_them) {
+    const char *folders[] = {"it's", "rock 'n' roll", "o'a'b", "back\\slash"};
+    const char *paths[] = {"-I it's -Iit's", "-I\"rock 'n' roll\"", "-Io'a'b", "-I back\\slash"};
+    for (size_t i = 0; i < YOKE_COUNT(folders); i++) {
+        assert_int_equal(mkdir(folders[i], 0700), 0);
+        write_file(folders[i], "own.h", "#define V 5\n");
+        assert_int_equal(
+            result_of(build_kernel("#include <own.h>\nkernel void k(global int *a) { *a = V; }", paths[i])),
+            5);
+    }
+    static const struct {
+        const char *options;
+        int value;
+    } cases[] = {{"-DV='3'", '3'},
+                 {"-D V=' '", ' '},
+                 {"-DV='\\n'", '\n'},
+                 {"-DV='\\''", '\''},
+                 {"-DV='\"'", '"'},
+                 {"-DV='1 + 2'", 3},
+                 {"-D 'V=1 + 2'", 3},
+                 {"-D\"V=1 + 2\"", 3},
+                 {"-DV=1\\ +2", 3},
+                 {"-DV=\"sizeof(\\\"a b\\\")\"", 4},
+                 {"-DV=1 -Wall -Wextra -Wno-unheard-of -Werror", 1},
+                 {"-s file.cl -x cl -profiling -DV=1", 1}};
+    for (size_t i = 0; i < YOKE_COUNT(cases); i++)
+        assert_int_equal(
+            result_of(build_kernel("kernel void k(global int *a) { *a = V; }\n", cases[i].options)),
+            cases[i].value);
+}
+
+TEST(sub_groups_need_no_version) {
+    const char *versions[] = {"", "-cl-std=CL1.1", "-cl-std=CL2.0 -Werror", "-cl-std=CL3.0 -Werror"};
+    for (size_t i = 0; i < YOKE_COUNT(versions); i++)
+        assert_int_equal(result_of(build_kernel("#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n" SOURCE(
+                                                    kernel void k(global int *a) {
+                                                        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+                                                        *a = sub_group_reduce_add(4) +
+                                                             sub_group_shuffle(2, 0) + sub_group_ballot(1).x +
+                                                             get_max_sub_group_size();
+                                                    }),
+                                                versions[i])),
+                         39);
+}
+
+TEST(the_dialect_of_other_runtimes_builds) {
+    static const struct {
+        const char *functions, *body;
+        int value;
+    } cases[] = {
+        {"int gcd(int x, int y) { return y ? gcd(y, x % y) : x; }", "*a = gcd(*a + 12, 18);", 6},
+        {"int product(int n) { return n ? n * product(n - 1) : 1; }", "*a = product(*a + 5);", 120},
+        {"int odd(int); int even(int n) { int m = n - 1; return n ? odd(m) : 1; }"
+         "int odd(int n) { return n ? even(n - 1) : 0; }",
+         "*a = odd(*a + 7) + 2 * even(*a + 4);", 3},
+        {"void add(int *sum, int n) { if (n) { *sum += n; add(sum, n - 1); } }",
+         "int sum = 0; add(&sum, *a + 4); *a = sum;", 10},
+        {"typedef struct { int x, y, z; } three;"
+         "three add(three t, int n) { if (!n) return t; t.z += n; return add(t, n - 1); }",
+         "three t = {1, 2, 3}; *a = add(t, *a + 4).z + t.z;", 16},
+        {"__forceinline int one(void) { return 1; }", "*a = one();", 1},
+        {"", "half h = *a + 2; *a = h * h;", 4},
+        {"", "*a = 1; __asm__ volatile(\"\" ::: \"memory\"); *a += 1;", 2},
+        {"", "_Complex float z = *a + 3; *a = __real__(z * z * z / z);", 9},
+    };
+    for (size_t i = 0; i < YOKE_COUNT(cases); i++) {
+        char source[512];
+        snprintf(source, sizeof source, "%s kernel void k(global int *a) { %s }", cases[i].functions,
+                 cases[i].body);
+        assert_int_equal(result_of(build_kernel(source, NULL)), cases[i].value);
+    }
+}
+
 TEST(argument_information_needs_its_option) {
     const char source[] =
         SOURCE(kernel void k(global const volatile unsigned int *restrict first, const float4 second){});
@@ -205,4 +279,5 @@ SUITE(programs, CASE(errors_are_in_the_log), CASE(a_failed_program_can_be_built_
       CASE(options_have_no_small_limit), CASE(binaries_keep_every_kernel_and_damage_is_refused),
       CASE(a_binary_of_format_1_still_opens), CASE(objects_link_through_a_library),
       CASE(any_legal_name_works), CASE(old_kernels_build_with_a_warning),
-      CASE(argument_information_needs_its_option))
+      CASE(options_are_quoted_as_programs_quote_them), CASE(sub_groups_need_no_version),
+      CASE(the_dialect_of_other_runtimes_builds), CASE(argument_information_needs_its_option))

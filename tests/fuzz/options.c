@@ -11,6 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                         "\"",
                                         "\\",
                                         "=",
+                                        "'",
+                                        " -W",
                                         "@",
                                         " -cl-std=CL",
                                         "3.0",

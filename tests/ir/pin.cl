@@ -24,3 +24,10 @@ kernel void converts(global int *a, float x) {
 kernel void divides(global int *a, int by) {
     *a /= by;
 }
+
+// PORTABLE-LABEL: @user.regroups
+// PORTABLE: fadd float
+kernel void regroups(global float *a) {
+#pragma clang fp reassociate(on)
+    a[0] = a[1] + a[2];
+}
