@@ -21,6 +21,8 @@ constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
 constexpr StringLiteral approximatesName = "__yoke_approximates";
 constexpr StringLiteral approximateName = "__yoke_approximate";
+// How the names of the built-ins' own local variables start.
+constexpr StringLiteral scratchName = "scratch";
 // A function attribute of objects built with -cl-fp32-correctly-rounded-divide-sqrt.
 constexpr StringLiteral roundsCorrectlyName = "yoke-rounds-correctly";
 // One of objects built with -cl-nv-maxrregcount.
@@ -44,6 +46,9 @@ std::optional<LaneOperation> laneOperationOf(const Value *value);
 // The read, if any, by whose value a loop goes on or ends and which other work-items may change meanwhile:
 // one of global memory or, if `inLocalToo`, of local memory.
 const Instruction *findSpin(Function &function, bool inLocalToo);
+
+// Calls `visit` for each part of a condition that must have its outcome for the whole to have `outcome`.
+void forEachConjunct(Value *condition, bool outcome, function_ref<void(Value *, bool)> visit);
 
 Function &kernelOf(Module &module);
 

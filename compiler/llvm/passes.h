@@ -16,7 +16,13 @@ bool defineHelper(Function &declaration);
 void narrowComponentStores(Function &function);
 Error replaceLibraryIntrinsics(Function &function);
 void pinArithmetic(Function &function);
+void wrapSignedArithmetic(Function &function);
+// Once everything is inlined.
+void exemptIndices(Function &kernel);
+Function *removeRecursion(Module &module);
 void expandWideArithmetic(Function &function);
+void settleRelaxedMaths(Function &kernel);
+bool mayBeApproximated(const Instruction &instruction);
 void forbidApproximations(Function &kernel);
 // For code of YOKE_VARIANT_APART.
 void separateArguments(Function &kernel, const yoke_kernel_facts &facts);

@@ -20,6 +20,50 @@ TEST(arithmetic_is_pinned) {
     assert_memory_equal(data + 4, ((int[]){1, INT32_MIN, INT32_MAX, 6}), 4 * sizeof(int));
 }
 
+TEST(signed_integers_wrap) {
+    enum { COUNT = 32, RESULTS = 12 };
+    int data[COUNT][RESULTS] = {0};
+    run_over(SOURCE(
+                 int next(int s) { return s * 1103515245 + 12345; } kernel void k(global int *a) {
+                     int i = get_global_id(0), top = INT_MAX - i, steps = 0;
+                     global int *out = a + i * 12;
+                     out[0] = (i * 1103515245 + 12345) >> 16;
+                     out[1] = next(i) % 1000;
+                     out[2] = top + 5 > top;
+                     out[3] = top * 2 / 2;
+                     out[4] = (long)(top + 9) >> 32;
+                     out[5] = -(INT_MIN + i) < 0;
+                     out[6] = mad24(i + 70000, 70000, 1) >> 8;
+                     out[7] = (i * 6364136223846793005L + 1) >> 40;
+                     for (int k = top; k > 0 && steps < 99; k++)
+                         steps++;
+                     out[8] = steps;
+                     for (int k = i + 1; k > 0 && out[9] < 99; k *= 2)
+                         out[9]++;
+                     int slot = i * 0x4000000 + 10;
+                     if (slot + slot >= 0)
+                         out[10] = 1;
+                     out[11 + (i * 0x4000000 * 4 >> 31)] += 2;
+                 }),
+             NULL, COUNT, COUNT, sizeof data, data);
+    for (cl_uint i = 0; i < COUNT; i++) {
+        int hash = (int)(i * 1103515245 + 12345);
+        int expected[RESULTS] = {hash >> 16,
+                                 hash % 1000,
+                                 i >= 5,
+                                 -1 - (int)i,
+                                 -(i < 9),
+                                 i == 0,
+                                 (int)((i + 70000) * 70000 + 1) >> 8,
+                                 (int)((cl_long)(i * UINT64_C(6364136223846793005) + 1) >> 40),
+                                 (int)i + 1,
+                                 __builtin_clz(i + 1),
+                                 i < 16};
+        expected[i & 8 ? 10 : 11] += 2;
+        assert_memory_equal(data[i], expected, sizeof expected);
+    }
+}
+
 TEST(only_what_the_source_allows_is_fused) {
     const char body[] = SOURCE(kernel void k(global float *a) {
         a[2] = a[0] * a[0] - a[1];
@@ -32,6 +76,27 @@ TEST(only_what_the_source_allows_is_fused) {
         float data[] = {1 + 0x1p-13F, 1 + 0x1p-12F, -1, 1 + 0x1p-13F};
         run_over(fuses ? body : unfused, NULL, 1, 1, sizeof data, data);
         assert_true(data[2] == (fuses ? 0x1p-26F : 0) && data[3] == 0);
+    }
+}
+
+/* A GPU divides in another way where the kernel has approximations anyway. */
+TEST(division_by_a_literal_finds_whole_quotients) {
+    enum { COUNT = 4096, EDGES = 4 };
+    static const float edges[EDGES] = {-0.0F, INFINITY, -INFINITY, 0};
+    static float data[COUNT][4];
+    for (int approximates = 0; approximates < 2; approximates++) {
+        for (int i = 0; i < COUNT; i++)
+            data[i][0] = i < EDGES ? edges[i] : (float)i;
+        run_over(SOURCE(kernel void k(global float4 * a) {
+                     float x = a[get_global_id(0)].x;
+                     a[get_global_id(0)] =
+                         (float4)(x * 41 / 41.0f, (float2)(x * 47, x * -55) / (float2)(47, -55), OTHER);
+                 }),
+                 approximates ? "-DOTHER=sqrt(x)" : "-DOTHER=0", COUNT, 0, sizeof data, data);
+        for (int i = 0; i < COUNT; i++) {
+            float x = i < EDGES ? edges[i] : (float)i;
+            assert_memory_equal(data[i], ((float[]){x, x, x}), 3 * sizeof(float));
+        }
     }
 }
 
@@ -361,7 +426,8 @@ TEST(double_maths_is_close_to_the_hosts) {
     }
 }
 
-SUITE(numbers, CASE(arithmetic_is_pinned), CASE(only_what_the_source_allows_is_fused),
+SUITE(numbers, CASE(arithmetic_is_pinned), CASE(signed_integers_wrap),
+      CASE(division_by_a_literal_finds_whole_quotients), CASE(only_what_the_source_allows_is_fused),
       CASE(kernels_ignore_the_callers_rounding_mode), CASE(maths_is_close_to_the_hosts),
       CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
       CASE(three_component_vectors_touch_three), CASE(integer_functions_are_right_at_the_edges),
