@@ -51,7 +51,7 @@ find_package(Python3 REQUIRED)
 add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generated/generate.py
         ${YOKE_GENERATED_SEED} ${YOKE_GENERATED_COUNT} generated_kernels.c)
-set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off")
+set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off;-fwrapv")
 add_executable(generated generated/main.c generated_kernels.c)
 
 foreach(program api scenarios mishaps faults host maths generated cuda_workload cuda_first_run cuda_lost cuda_roots)

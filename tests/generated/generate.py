@@ -19,6 +19,8 @@ typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
 typedef uint uint4 __attribute__((vector_size(16)));
+typedef uint uint8 __attribute__((vector_size(32), aligned(4), may_alias));
+#define SET_TWO(v, i, j, first, second) ((v)[i] = (first), (v)[j] = (second))
 #define kernel static
 #define global
 #define local
@@ -26,6 +28,10 @@ typedef uint uint4 __attribute__((vector_size(16)));
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define vload4(i, p) ((uint4){(p)[4 * (i)], (p)[4 * (i) + 1], (p)[4 * (i) + 2], (p)[4 * (i) + 3]})
+"""
+
+DEVICE_PRELUDE = """#pragma OPENCL FP_CONTRACT OFF
+#define SET_TWO(v, i, j, first, second) ((v).s##i##j = (uint2)(first, second))
 """
 
 OPENING = """uint x = get_global_id(0), y = get_global_id(1), w = get_global_size(0);
@@ -44,6 +50,7 @@ class Place:
     is_uniform: bool = True  # The whole group gets here together.
     may_leave_loop: bool = False
     counters: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # Ahead, at the ends of blocks around it.
 
 
 class Writer:
@@ -93,6 +100,7 @@ class Writer:
             f"({left} {self.pick('<<', '>>')} ({right} & 31))",
             f"({left} {self.pick('/', '%')} ({right} | 1))",
             f"(uint)((int){left} {self.pick('/', '%')} (int)({right} % 100 + 1))",
+            f"(uint)((int){left} {self.pick('*', '+', '-')} (int){right} {self.pick('>> 7', '/ 3', '> 0')})",
             f"(uint)({self.pick('uchar', 'short', 'ushort')}){left}",
             f"({left} < {right} ? {self.value(place, 0)} : {self.value(place, 0)})",
         )
@@ -116,6 +124,16 @@ class Writer:
             f"real = real * 0.5f + (float)({value} & 0xffff);",
             f"four = four * 3 + vload4({self.pick('id', 'x + 1', 'a & 255')}, in); four[{self.number(4)}] ^= {value};",
             f"out[4 * id + {self.pick('1', '2', '3', '(a & 3)')}] {self.pick('=', '^=')} {value};",
+            self.component_store(value),
+        )
+
+    def component_store(self, value: str) -> str:
+        """To a vector that the work-item shares with its neighbour."""
+        pair = "((global uint8 *)out)[id / 2]"
+        i, j = self.random.sample(range(4), 2)
+        return self.pick(
+            f"{pair}[id % 2 * 4 + {self.pick('1', '3', '(b & 3)')}] {self.pick('=', '+=')} {value};",
+            f"if (id % 2) SET_TWO({pair}, {i + 4}, {j + 4}, a, b); else SET_TWO({pair}, {j}, {i}, c, a);",
         )
 
     def block(self, place: Place, length: int) -> str:
@@ -135,7 +153,7 @@ class Writer:
         start = "0" if is_uniform else self.pick("0", "x % 3")
         bound = self.uniform() if is_uniform else self.value(place, 1)
         stays_together = place.is_uniform and is_uniform and self.number(3) > 0
-        inner = Place(place.depth, stays_together, not stays_together, (*place.counters, counter))
+        inner = Place(place.depth, stays_together, not stays_together, (*place.counters, counter), place.labels)
         head = f"for (uint {counter} = {start}, {end} = {bound} % 6; {counter} < {end}; {counter}++)"
         return f"{head} {self.block(inner, 2 + self.number(3))}"
 
@@ -144,13 +162,42 @@ class Writer:
         cases = (f"case {case}: {self.block(inner, 1)} {self.pick('break;', '')}" for case in range(3))
         return f"switch ({self.value(place, 1)} % 5) {{\n" + "\n".join(cases) + "\n}"
 
+    def skip(self, place: Place) -> str:
+        """A block that may be left from any depth."""
+        self.names += 1
+        label = f"past{self.names}"
+        inner = replace(place, is_uniform=False, labels=(*place.labels, label))
+        return f"{self.block(inner, 2 + self.number(3))} {label}:;"
+
+    def tangle(self, place: Place) -> str:
+        """A loop with several entries."""
+        self.names += 1
+        name, left = f"entry{self.names}", f"left{self.names}"
+        inner = replace(place, is_uniform=False, may_leave_loop=True, counters=(*place.counters, left))
+        parts = [self.block(inner, 1) for _ in range(2 + self.number(2))]
+        start = f"uint {left} = {self.pick(self.uniform(), self.value(place, 1))} % 4 + 1;"
+        if self.number(2):
+            body = " ".join(f"case {case}: {part}" for case, part in enumerate(parts[1:], 1))
+            choice = self.pick(self.uniform(), self.value(place, 1))
+            return f"{{ {start} switch ({choice} % 4) {{ case 0: do {{ {parts[0]} {body} }} while (--{left}); }} }}"
+        entries = range(1, len(parts))
+        jumps = " ".join(f"if ({self.condition(place, self.number(3) == 0)}) goto {name}_{n};" for n in entries)
+        body = " ".join(f"{name}_{n}: {part}" for n, part in enumerate(parts))
+        again = f"if (--{left}) {{ if ({self.condition(place, False)}) goto {name}_1; goto {name}_0; }}"
+        return f"{{ {start} {jumps} do {{ {body} }} while (0); {again} }}"
+
     def exchange(self, place: Place) -> str:
         other = self.pick("size - 1 - me", "(me + 1) % size", f"{self.value(place, 1)} % size", "0")
         wait = "barrier(CLK_LOCAL_MEM_FENCE);"
-        return f"shared[me] = {self.value(place)}; {wait} {self.pick(*VARYING)} ^= shared[{other}]; {wait}"
+        own = self.pick("shared[me]", "((local uint8 *)shared)[me / 8][me % 8]")
+        return f"{own} = {self.value(place)}; {wait} {self.pick(*VARYING)} ^= shared[{other}]; {wait}"
 
     def statement(self, place: Place) -> str:
-        kind = self.number(12)
+        kind = self.number(15)
+        if kind in (12, 13) and place.depth < 4:
+            return (self.skip, self.tangle)[kind - 12](place)
+        if kind in (11, 14) and place.labels:
+            return f"if ({self.condition(place, self.number(3) == 0)}) goto {self.pick(*place.labels)};"
         if kind < 5 and place.depth < 4:
             return (self.branch, self.branch, self.loop, self.loop, self.switch)[kind](place)
         if kind in (5, 6) and place.is_uniform and self.has_barriers:
@@ -170,7 +217,7 @@ class Writer:
 
 
 def source_of(seed: int) -> str:
-    return "#pragma OPENCL FP_CONTRACT OFF\n" + Writer(seed).kernel("k")
+    return DEVICE_PRELUDE + Writer(seed).kernel("k")
 
 
 def main() -> None:
