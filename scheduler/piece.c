@@ -196,7 +196,9 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     launch->history->running++;
     launch->running[member->index] += request->is_dealt;
     launch->workers |= 1U << member->index;
-    note_displaced(launch, request, step);
+    /* With nothing to move, its member holds all that there is of its bindings. */
+    if (request->footprint != launch->history->bindings)
+        note_displaced(launch, request, step);
     step->piece.block = memcpy(step->room, launch->block, launch->facts->block_size);
     step->piece.local_size = launch->local_size;
     step->piece.tenant = launch->tenant;
