@@ -72,13 +72,13 @@ static cl_int take(struct yoke_copy *area, chunk_mover *move) {
         .chunk_size = area->is_vast ? LARGEST_CHUNK
                                     : yoke_min(yoke_round_up(size / CHUNKS, SMALLEST_CHUNK), LARGEST_CHUNK),
         .turn = area->turn};
+    bool is_vast = area->is_vast; /* It may be over, and freed, once it is added. */
     pthread_mutex_lock(&lock);
     yoke_parcels_add(&queue, &area->parcel);
     has_work = true;
     pthread_mutex_unlock(&lock);
-    yoke_crew_rouse(
-        (unsigned)yoke_min(area->is_vast ? UINT16_MAX : size / YOKE_SMALLEST_SHARED_COPY, UINT16_MAX));
-    for (uint64_t left = size <= LARGEST_HELPED ? size / SMALLEST_CHUNK : 0;
+    yoke_crew_rouse((unsigned)yoke_min(is_vast ? UINT16_MAX : size / YOKE_SMALLEST_SHARED_COPY, UINT16_MAX));
+    for (uint64_t left = size <= LARGEST_HELPED && !is_vast ? size / SMALLEST_CHUNK : 0;
          left && advance(NULL) == YOKE_PROGRESSED; left--)
         continue;
     return CL_SUCCESS;

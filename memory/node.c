@@ -55,7 +55,7 @@ static void free_oldest_locked(struct yoke_node *node) {
 }
 
 static cl_int allocate_new(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
-    if (node->used + size > node->capacity + 2UL * YOKE_PADDING)
+    if (node->used + size > node->capacity + node->backed_up + 2UL * YOKE_PADDING)
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     if (node->device)
         return node->device->module->allocate(node->device, size, out_address);

@@ -22,10 +22,11 @@ struct yoke_node {
     uint64_t capacity;
 
     pthread_mutex_t lock;
-    uint64_t used, pooled;                   /* Guarded by lock. `used` includes `pooled`. */
+    _Atomic uint64_t used, pooled;           /* Changed under lock. `used` includes `pooled`. */
     struct yoke_block pool[YOKE_POOL_SLOTS]; /* Guarded by lock. Released blocks, the oldest first. */
     unsigned pool_count;
-    TAILQ_HEAD(, yoke_replica) residents; /* Guarded by lock. On a device: those to evict first come first. */
+    TAILQ_HEAD(, yoke_replica) residents; /* Guarded by lock. Those to evict first come first. */
+    _Atomic uint64_t backed_up; /* Changed under lock. The part of `used` that makes way for anything else. */
 };
 
 /* Nodes are added while the platform starts, the host first. `name` is kept. */

@@ -15,7 +15,7 @@ struct yoke_replica {
     _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
-    TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it has an address on a device. */
+    TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it may be evicted. */
     uint64_t used_at, listed_at;    /* In any unit that only grows. */
 };
 
@@ -43,7 +43,10 @@ struct yoke_store {
     bool borrows_padding; /* That memory is Yoke's own, and is padded like a block. */
     bool stays_on_host;   /* The program may use it there at any time. */
     bool has_been_mapped;
-    bool has_spare_on_host; /* The host's bytes only passed through on their way to a device. */
+    bool has_spare_on_host;          /* The host's bytes only passed through on their way to a device. */
+    _Atomic bool keeps_host_replica; /* Someone may be holding its address. Set under the host's lock. */
+    bool has_backup;                 /* Guarded by that lock. The host's replica may be evicted. */
+    struct yoke_filled *fills;       /* See memory/fills.h. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
     struct yoke_habits habits;
     struct yoke_region unwritten; /* These are zeros, which each node that needs them makes for itself. */
@@ -63,8 +66,9 @@ struct yoke_mover {
     /* Consumes `strips`, an array of yoke_strip. Between two devices, `to` reaches `from`. */
     cl_int (*move)(struct yoke_mover *mover, struct yoke_node *to, struct yoke_node *from,
                    struct yoke_bytes *strips);
-    /* Fills the `to` of `strips`, which it consumes, with zeros. */
-    cl_int (*clear)(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips);
+    /* Fills the `to` of `strips`, which it consumes. */
+    cl_int (*fill)(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
+                   struct yoke_slice pattern);
     struct yoke_store *replicated; /* While either is making its bytes valid on one more node. */
 };
 
@@ -79,6 +83,9 @@ void yoke_store_release(struct yoke_store *store);
 cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count);
 /* Allocates the replica if there is none. */
 cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address);
+/* The same for the host's replica, as a backup: one that may be evicted, unless its address is also asked for
+ * in that way. 0 if there is no room. */
+uint64_t yoke_store_backup_address(struct yoke_store *store);
 
 /* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. */
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node);
@@ -91,9 +98,18 @@ void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, 
 
 /* Takes off the node's list about the longest unused of the stores last used before `now`. Held, or NULL. */
 struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now);
-/* Takes the replica from such a store, whose bytes have been gathered elsewhere. Its block is the caller's.
- */
-uint64_t yoke_store_vacate(struct yoke_store *store, struct yoke_node *node);
+/* A replica that its store has let go of. */
+struct yoke_vacancy {
+    struct yoke_node *node;
+    uint64_t address, size; /* The address is 0 if there is none. */
+    uint64_t reachers;      /* Nodes, as bits. */
+};
+
+/* Takes the replica from such a store, whose bytes are also elsewhere. A host's replica that has ceased to be
+ * a backup stays. */
+struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node *node);
+/* Needs no lock. */
+void yoke_vacancy_release(struct yoke_vacancy vacancy);
 
 /* Makes `wanted` valid on `node`. Bytes that were never written are cleared there, not moved. */
 cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *wanted,
@@ -115,8 +131,10 @@ void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
 /* A copy that was to make these valid on `node` has failed. */
 void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_runs offsets);
 /* Fails if any of `wanted` is spoiled, as is what only lost devices held. */
-cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted);
+cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted, struct yoke_mover *mover);
 
+/* Whether devices that still work hold all that the host does. */
+bool yoke_store_can_spare_host(const struct yoke_store *store);
 /* Roughly how many bytes yoke_store_gather would move. */
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,
                             const struct yoke_region *wanted);

@@ -96,7 +96,7 @@ static cl_int prepare(const struct yoke_placement *placement) {
     YOKE_FOR_USES (use, placement->whole) {
         struct yoke_store *store = yoke_store_of(launch, use);
         if (status == CL_SUCCESS && !placement->is_resident)
-            status = yoke_store_check(store, &use->needed);
+            status = yoke_check_bytes(&launch->task, store, &use->needed);
         if (status == CL_SUCCESS && !placement->is_resident)
             status = yoke_store_coalesce(store, &mover.base);
         if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
@@ -104,7 +104,7 @@ static cl_int prepare(const struct yoke_placement *placement) {
     }
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
         struct yoke_region whole = yoke_store_whole(launch->reached[i]);
-        status = yoke_store_check(launch->reached[i], &whole);
+        status = yoke_check_bytes(&launch->task, launch->reached[i], &whole);
         if (status == CL_SUCCESS)
             status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
@@ -186,6 +186,8 @@ static cl_int place_and_plan(struct yoke_launch *launch) {
     if (!launch->dealing && !yoke_is_one_member(launch->members) && !launch->history->is_measured &&
         launch->history->running)
         return YOKE_PLAN_LATER;
+    if (!launch->dealing)
+        yoke_trim_backups();
     struct yoke_placement placement;
     placement.launch = launch;
     placement.members = launch->members;

@@ -168,12 +168,13 @@ static cl_int move(struct yoke_mover *base, struct yoke_node *to, struct yoke_no
     return status;
 }
 
-static cl_int clear(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips) {
-    return yoke_plan_fill((struct yoke_task_mover *)mover, node, strips, (struct yoke_slice){"", 1});
+static cl_int fill(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
+                   struct yoke_slice pattern) {
+    return yoke_plan_fill((struct yoke_task_mover *)mover, node, strips, pattern);
 }
 
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
-    return (struct yoke_task_mover){{move, clear, NULL}, .task = task, .is_timed = is_timed};
+    return (struct yoke_task_mover){{move, fill, NULL}, .task = task, .is_timed = is_timed};
 }
 
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
@@ -218,6 +219,11 @@ cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from
     struct merger merger = {{.base.move = merge, .task = task, .is_timed = true}, how};
     return yoke_move_region(&merger.mover.base, yoke_host_node(), to_base, yoke_host_node(), from_base,
                             ranges);
+}
+
+cl_int yoke_check_bytes(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *wanted) {
+    struct yoke_task_mover mover = yoke_mover_for(task, false);
+    return yoke_store_check(store, wanted, &mover.base);
 }
 
 cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *ranges,

@@ -35,6 +35,8 @@ cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, str
 cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
                          const struct yoke_region *ranges, struct yoke_merging how);
 
+/* See yoke_store_check. */
+cl_int yoke_check_bytes(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *wanted);
 /* Readies bytes for use in place on the host. Those that it `writes` are taken at once, so that no later
  * gather can land on them. The step that uses them still has to say that it touches them. */
 cl_int yoke_bring_to_host(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *ranges,

@@ -32,7 +32,7 @@ cl_int yoke_plan_print_start(struct yoke_launch *launch, const struct yoke_membe
 
 static cl_int fetch(struct yoke_launch *launch, uint64_t size) {
     struct yoke_region bytes = yoke_region_of((struct yoke_range){0, size});
-    cl_int status = yoke_store_check(launch->printed, &bytes);
+    cl_int status = yoke_check_bytes(&launch->task, launch->printed, &bytes);
     return status == CL_SUCCESS ? yoke_bring_to_host(&launch->task, launch->printed, &bytes, true, false)
                                 : status;
 }

@@ -2,7 +2,13 @@
 
 #include <stdlib.h>
 
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+#include "core/base/grant.h"
 #include "scheduler/stream.h"
+
+/* Backups take at most this share of what the job has left. The program may grow between two looks. */
+enum { BACKUP_DIVISOR = 3, LOOK_PERIOD_NS = 50000000 };
 
 /* Ticks once for each search for room. */
 static uint64_t now;
@@ -12,28 +18,29 @@ struct eviction {
     struct yoke_task task;
     struct yoke_store *store; /* Held. */
     struct yoke_node *node;
-    uint64_t address; /* Of the block, once the store has let go of it. */
+    struct yoke_vacancy vacancy;
 };
 
 static cl_int plan_eviction(struct yoke_task *task) {
     struct eviction *eviction = (struct eviction *)task;
     struct yoke_store *store = eviction->store;
     const struct yoke_replica *replica = &store->replicas[eviction->node->index];
-    cl_int status =
-        replica->valid.count ? yoke_bring_to_host(task, store, &replica->valid, true, false) : CL_SUCCESS;
+    cl_int status = CL_SUCCESS;
+    /* A backup that has become the only copy ceases to be one by this. */
+    if (replica->valid.count && (eviction->node->device || !yoke_store_can_spare_host(store)))
+        status = yoke_bring_to_host(task, store, &replica->valid, true, false);
     if (status == CL_SUCCESS)
         status = yoke_plan_fence(task, eviction->node,
                                  (struct yoke_range){replica->address, replica->address + store->size}, NULL,
                                  (struct yoke_slice){0});
     if (status == CL_SUCCESS)
-        eviction->address = yoke_store_vacate(store, eviction->node);
+        eviction->vacancy = yoke_store_vacate(store, eviction->node);
     return status;
 }
 
 static void conclude_eviction(struct yoke_task *task) {
     struct eviction *eviction = (struct eviction *)task;
-    if (eviction->address)
-        yoke_node_release(eviction->node, eviction->address, eviction->store->size);
+    yoke_vacancy_release(eviction->vacancy);
     yoke_store_release(eviction->store);
     free(task->reason);
     free(eviction);
@@ -42,18 +49,53 @@ static void conclude_eviction(struct yoke_task *task) {
 }
 
 static void evict(struct yoke_node *node, uint64_t size) {
-    for (uint64_t freed = 0; node->device && freed < size;) {
+    for (uint64_t freed = 0; freed < size;) {
         struct eviction *eviction = malloc(sizeof *eviction);
         struct yoke_store *victim = eviction ? yoke_store_choose_victim(node, now) : NULL;
         if (!victim) {
             free(eviction);
             return;
         }
-        *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, 0};
+        *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, {0}};
         freed += yoke_block_size(victim->size);
         evictions++;
         yoke_graph_plan_aside(&eviction->task);
     }
+}
+
+/* By how much the backups would be too many with `more` bytes. The program's own memory counts too, and is
+ * looked at now and then. */
+static uint64_t excess_of_backups(uint64_t more) {
+    static uint64_t looked_at;
+    static uint64_t own_memory;
+    struct yoke_node *host = yoke_host_node();
+    uint64_t time = yoke_now_ns();
+    uint64_t used = host->used;
+    if (!looked_at || time - looked_at > LOOK_PERIOD_NS) {
+        uint64_t resident = yoke_resident_memory();
+        own_memory = resident - yoke_min(resident, used);
+        looked_at = time;
+    }
+    uint64_t backups = host->backed_up + more;
+    uint64_t others = own_memory + used - yoke_min(used, host->pooled + host->backed_up);
+    uint64_t room = (host->capacity - yoke_min(host->capacity, others)) / BACKUP_DIVISOR;
+    return backups - yoke_min(backups, room);
+}
+
+void yoke_trim_backups(void) {
+    if (!yoke_host_node()->backed_up)
+        return;
+    now++;
+    evict(yoke_host_node(), excess_of_backups(0));
+}
+
+uint64_t yoke_find_backup(struct yoke_store *store) {
+    store->replicas[0].used_at = ++now;
+    uint64_t excess = store->replicas[0].address ? 0 : excess_of_backups(yoke_block_size(store->size));
+    if (excess > yoke_host_node()->backed_up)
+        return 0;
+    evict(yoke_host_node(), excess);
+    return yoke_store_backup_address(store);
 }
 
 static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
@@ -63,7 +105,7 @@ static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
     cl_int status = yoke_store_address(store, node, &address);
     if (status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
         return status;
-    if (!was_evicting)
+    if (!was_evicting && node->device)
         evict(node, yoke_block_size(store->size));
     /* With nothing to evict, another thread may have released a buffer since the first try. */
     return was_evicting || evictions ? YOKE_PLAN_LATER : yoke_store_address(store, node, &address);

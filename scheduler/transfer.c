@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "memory/fills.h"
 #include "scheduler/cost.h"
 #include "scheduler/moves.h"
+#include "scheduler/room.h"
 #include "scheduler/start.h"
 
 /* A write to a larger one waits for its GPU to start, which takes less than a second copy would. */
@@ -98,17 +100,15 @@ static cl_int plan_read(struct planning *planning) {
     for (uint64_t row = 0; row < row_count(transfer); row++) {
         uint64_t start = row_start(transfer, &transfer->from, row);
         uint64_t end = start + transfer->region[0];
-        for (uint64_t at = start, until = 0; status == CL_SUCCESS && at < end; at = until) {
+        for (uint64_t at = start, until = 0; at < end; at = until) {
             struct yoke_node *node = yoke_store_locate(store, at, &until);
-            uint64_t base = 0;
-            status = node ? address_on(store, node, &base) : CL_SUCCESS;
             uint64_t to = row_start(transfer, &transfer->to, row) + (at - start);
-            yoke_strips_add(node ? &strips[node->index] : &zeros, to, node ? base + at : to,
-                            yoke_min(until, end) - at);
+            yoke_strips_add(node ? &strips[node->index] : &zeros, to,
+                            node ? store->replicas[node->index].address + at : to, yoke_min(until, end) - at);
         }
     }
-    if (status == CL_SUCCESS && (zeros.size || zeros.failed))
-        status = planning->mover.base.clear(&planning->mover.base, yoke_host_node(), &zeros);
+    if (zeros.size || zeros.failed)
+        status = yoke_plan_fill(&planning->mover, yoke_host_node(), &zeros, (struct yoke_slice){"", 1});
     yoke_bytes_finish(&zeros);
     unsigned sources = 0;
     bool follows_kernel = false;
@@ -133,6 +133,16 @@ static cl_int plan_read(struct planning *planning) {
     return status;
 }
 
+static cl_int move_rows(struct planning *planning, struct yoke_node *to, uint64_t to_base,
+                        struct yoke_node *from, uint64_t from_base) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_bytes strips = {0};
+    for (uint64_t row = 0; row < row_count(transfer); row++)
+        yoke_strips_add(&strips, to_base + row_start(transfer, &transfer->to, row),
+                        from_base + row_start(transfer, &transfer->from, row), transfer->region[0]);
+    return planning->mover.base.move(&planning->mover.base, to, from, &strips);
+}
+
 static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct yoke_node *from) {
     const struct yoke_transfer *transfer = planning->transfer;
     uint64_t to_base = 0;
@@ -140,19 +150,71 @@ static cl_int plan_rows(struct planning *planning, struct yoke_node *to, struct 
     cl_int status = address_on(transfer->to.store, to, &to_base);
     if (status == CL_SUCCESS)
         status = address_on(transfer->from.store, from, &from_base);
-    if (status != CL_SUCCESS)
-        return status;
-    struct yoke_bytes strips = {0};
-    for (uint64_t row = 0; row < row_count(transfer); row++)
-        yoke_strips_add(&strips, to_base + row_start(transfer, &transfer->to, row),
-                        from_base + row_start(transfer, &transfer->from, row), transfer->region[0]);
-    status = planning->mover.base.move(&planning->mover.base, to, from, &strips);
+    if (status == CL_SUCCESS)
+        status = move_rows(planning, to, to_base, from, from_base);
     return status == CL_SUCCESS && transfer->to.store
                ? yoke_store_claim(transfer->to.store, to, &planning->written)
                : status;
 }
 
-/* Each node gets the bytes that it needed last time, and the host those that none did. */
+static bool can_be_lost(const struct yoke_node *node) {
+    return node->device && node->device->caps.type == CL_DEVICE_TYPE_GPU;
+}
+
+/* A pinned backup stands in for the link's staging slots, so the cores still copy each byte once. */
+static cl_int write_by_way_of_backup(struct planning *planning, struct yoke_node *node, uint64_t backup) {
+    const struct yoke_transfer *transfer = planning->transfer;
+    struct yoke_store *store = transfer->to.store;
+    uint64_t size = transfer->region[0];
+    uint64_t parts = yoke_max(yoke_min(size / YOKE_PIPELINE_PART, YOKE_MOST_PIPELINE_PARTS), 1);
+    uint64_t part = yoke_round_up(yoke_divide_up(size, parts), 4096);
+    struct yoke_task_mover upload = planning->mover;
+    upload.is_vast = upload.is_pipelined = parts > 1;
+    struct yoke_task_mover copy = upload;
+    copy.is_crowded = true;
+    cl_int status = yoke_store_claim(store, yoke_host_node(), &planning->written);
+    for (uint64_t at = 0; status == CL_SUCCESS && at < size; at += part) {
+        uint64_t begin = transfer->to.offset + at;
+        struct yoke_region bytes =
+            yoke_region_of((struct yoke_range){begin, begin + yoke_min(part, size - at)});
+        upload.position = copy.position = (double)at / (double)size;
+        status = yoke_move_region(&copy.base, yoke_host_node(), backup, yoke_host_node(),
+                                  transfer->from.offset - transfer->to.offset, &bytes);
+        if (status == CL_SUCCESS)
+            status = yoke_store_gather(store, node, &bytes, &upload.base);
+    }
+    return status;
+}
+
+static cl_int write_beside_backup(struct planning *planning, struct yoke_node *node, uint64_t backup) {
+    struct yoke_store *store = planning->transfer->to.store;
+    uint64_t size = yoke_product(planning->transfer->region);
+    planning->mover.is_crowded = size >= YOKE_SMALLEST_SHARED_COPY;
+    cl_int status = plan_rows(planning, node, yoke_host_node());
+    planning->mover.is_crowded = true;
+    if (status == CL_SUCCESS)
+        status = move_rows(planning, yoke_host_node(), backup, yoke_host_node(), 0);
+    yoke_store_count_crossing(store, node, size);
+    return status == CL_SUCCESS ? yoke_store_share(store, yoke_host_node(), &planning->written) : status;
+}
+
+/* What the program has written outlasts the GPU, if the host has room for it. */
+static cl_int plan_write_through(struct planning *planning, struct yoke_node *node) {
+    struct yoke_store *store = planning->transfer->to.store;
+    uint64_t backup = can_be_lost(node) ? yoke_find_backup(store) : 0;
+    if (!backup)
+        return plan_rows(planning, node, yoke_host_node());
+    bool was_spare = store->has_spare_on_host;
+    cl_int status = store->replicas[node->index].reaches_host && row_count(planning->transfer) == 1
+                        ? write_by_way_of_backup(planning, node, backup)
+                        : write_beside_backup(planning, node, backup);
+    store->has_spare_on_host =
+        was_spare || yoke_region_size(&store->replicas[0].valid) == yoke_region_size(&planning->written);
+    return status;
+}
+
+/* Each node gets the bytes that it needed last time, and the host those that none did or that could be lost.
+ */
 static cl_int plan_spread_write(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
@@ -163,7 +225,7 @@ static cl_int plan_spread_write(struct planning *planning) {
         struct yoke_region wanted = {0};
         if (!i || (store->replicas[i].address && !yoke_node_at(i)->device->is_lost))
             yoke_region_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
-        if (i)
+        if (i && wanted.count && !(can_be_lost(yoke_node_at(i)) && yoke_find_backup(store)))
             yoke_region_subtract(&parts[0], &wanted);
         yoke_region_unite(&parts[i], &wanted);
         yoke_region_finish(&wanted);
@@ -200,8 +262,7 @@ static cl_int plan_write(struct planning *planning) {
     uint64_t address = 0;
     bool stops_on_host = yoke_is_starting(node) && store->size <= LARGEST_EARLY_STORE &&
                          yoke_store_address(store, yoke_host_node(), &address) == CL_SUCCESS;
-    return plan_rows(planning, stops_on_host ? yoke_host_node() : if_there_is_room(store, node),
-                     yoke_host_node());
+    return plan_write_through(planning, stops_on_host ? yoke_host_node() : if_there_is_room(store, node));
 }
 
 static cl_int plan_copy(struct planning *planning) {
@@ -234,9 +295,13 @@ static cl_int plan_fill(struct planning *planning) {
         uint64_t start = base + row_start(transfer, &transfer->to, row);
         yoke_strips_add(&strips, start, start, transfer->region[0]);
     }
-    status = yoke_plan_fill(&planning->mover, node, &strips,
-                            (struct yoke_slice){(const char *)transfer->pattern, transfer->pattern_size});
-    return status == CL_SUCCESS && store ? yoke_store_claim(store, node, &planning->written) : status;
+    struct yoke_slice pattern = {(const char *)transfer->pattern, transfer->pattern_size};
+    status = yoke_plan_fill(&planning->mover, node, &strips, pattern);
+    if (status == CL_SUCCESS && store)
+        status = yoke_store_claim(store, node, &planning->written);
+    return status == CL_SUCCESS && can_be_lost(node)
+               ? yoke_fills_note(store, &planning->written, pattern, &planning->mover.base)
+               : status;
 }
 
 /* Its step does nothing, and so ends when the host may use the bytes. */
@@ -283,14 +348,15 @@ static cl_int plan_kind(struct planning *planning) {
 static cl_int plan(struct yoke_task *task, const struct yoke_transfer *transfer) {
     if (!yoke_product(transfer->region))
         return CL_SUCCESS;
+    yoke_trim_backups();
     struct planning planning = {.transfer = transfer, .mover = yoke_mover_for(task, true)};
     cl_int status = cover(&planning, &transfer->to, &planning.written);
     if (status == CL_SUCCESS)
         status = cover(&planning, &transfer->from, &planning.read);
     if (status == CL_SUCCESS && transfer->from.store)
-        status = yoke_store_check(transfer->from.store, &planning.read);
+        status = yoke_check_bytes(task, transfer->from.store, &planning.read);
     if (status == CL_SUCCESS && transfer->kind == YOKE_TRANSFER_MAP && transfer->keeps_content)
-        status = yoke_store_check(transfer->to.store, &planning.written);
+        status = yoke_check_bytes(task, transfer->to.store, &planning.written);
     if (status == CL_SUCCESS)
         status = plan_kind(&planning);
     yoke_region_finish(&planning.written);

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 /* Elements or bytes for a thread to take at a time; one block is not worth starting threads for. */
 enum { BLOCK = 1 << 20 };
@@ -84,4 +86,12 @@ void check_outputs(const struct plan *plan, struct outcome *outcome) {
         if (plan->buffers[i].output.any)
             check_buffer(&plan->buffers[i], outcome);
     dismiss_threads();
+}
+
+uint64_t digest_outputs(const struct plan *plan) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        if (plan->buffers[i].output.any)
+            digest = XXH3_64bits_withSeed(plan->buffers[i].output.any, plan->buffers[i].size, digest);
+    return digest;
 }

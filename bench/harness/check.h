@@ -8,3 +8,5 @@
 void poison_outputs(struct plan *plan);
 
 void check_outputs(const struct plan *plan, struct outcome *outcome);
+/* Of all their bits. */
+uint64_t digest_outputs(const struct plan *plan);

@@ -63,6 +63,8 @@ void results_add(struct results *results, struct result result) {
                                          result.bytes, "flops", result.flops, "fp64", result.fp64));
     if (going_well(result.outcome) && result.smaller)
         json_object_set_new(row, "growth", json_real(growth(&result, timing)));
+    if (result.digest)
+        json_object_set_new(row, "digest", json_sprintf("%016llx", (unsigned long long)result.digest));
     if (result.kernel_suffix && *result.kernel_suffix)
         json_object_set_new(row, "kernel_suffix", json_string(result.kernel_suffix));
     json_array_append_new(json_object_get(results->document, "results"), row);

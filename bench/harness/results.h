@@ -1,6 +1,8 @@
 /* Collects measurements, and prints them as they come or as JSON at the end. */
 #pragma once
 
+#include <stdint.h>
+
 #include "bench/harness/outcome.h"
 #include "bench/harness/series.h"
 
@@ -12,6 +14,7 @@ struct result {
     bool fp64;
     const char *kernel_suffix;    /* Marks this measurement's kernels in a runtime's report; or NULL. */
     const struct series *smaller; /* The same at a smaller size, to give the growth from; or NULL. */
+    uint64_t digest;              /* Of the outputs; or 0. */
 };
 
 struct results {

@@ -1,6 +1,7 @@
 /* Times whole workloads and applications. */
 #include <stdio.h>
 
+#include "bench/harness/check.h"
 #include "bench/harness/instance.h"
 #include "bench/measure/modes.h"
 #include "bench/workloads/catalogue.h"
@@ -41,7 +42,8 @@ static void measure_flow(struct instance *instance, enum flow flow, enum mode mo
 
     results_add(results, (struct result){mode_name(mode), instance->workload->name, &instance->outcome,
                                          &series, instance->plan.bytes, instance->plan.flops,
-                                         instance->workload->needs == NEEDS_FP64, .kernel_suffix = suffix});
+                                         instance->workload->needs == NEEDS_FP64, .kernel_suffix = suffix,
+                                         .digest = digest_outputs(&instance->plan)});
     /* A wrong result leaves the objects usable, and the other flows may yet be right. */
     if (instance->outcome.status == STATUS_WRONG)
         instance->outcome = (struct outcome){0};

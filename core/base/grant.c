@@ -241,3 +241,7 @@ const struct yoke_grant *yoke_grant(void) {
     pthread_once(&once, read_grant);
     return &granted;
 }
+
+uint64_t yoke_resident_memory(void) {
+    return number_at("/proc/self", "statm", 1) * (uint64_t)sysconf(_SC_PAGESIZE);
+}

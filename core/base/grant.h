@@ -24,6 +24,9 @@ struct yoke_grant {
 /* Read once. */
 const struct yoke_grant *yoke_grant(void);
 
+/* How much of that memory the process is using now. */
+uint64_t yoke_resident_memory(void);
+
 /* What a grant is worked out from, besides the environment. */
 struct yoke_surroundings {
     const char *root; /* Of /proc/self/cgroup and /sys/fs/cgroup. */

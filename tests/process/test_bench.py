@@ -51,6 +51,23 @@ class Bench(harness.Case):
         self.assertFalse(self.cached("unused"))
         self.refuse(2, "cannot create no/such", BENCH, "--caches=no/such")
 
+    def check_same_bits(self, size: str, seeds: int, **settings: str) -> None:
+        def digests(policy: str) -> dict[str, str]:
+            rows = self.measure("--modes=resident,application", "--warmups=1", size, policy=policy, **settings)
+            return {name: row["digest"] for name, row in rows.items()}
+
+        expected = digests("adaptive")
+        self.assertGreater(len(set(expected.values())), 35)
+        for seed in range(1, seeds + 1):
+            self.assertEqual(digests(f"random:{seed}"), expected, seed)
+
+    def test_workloads_give_the_same_bits_wherever_they_are_cut(self) -> None:
+        self.check_same_bits("--size=tiny", 2, devices=TWO_MEMORIES)
+
+    def test_workloads_give_the_same_bits_with_a_gpu(self) -> None:
+        self.need_gpu()
+        self.check_same_bits("--size=cpu", 5)
+
     def test_latency(self) -> None:
         rows = self.measure("--modes=latency", "--warmups=0", devices=TWO_MEMORIES, policy="random:1")
         self.assertEqual(list(rows), ["launch_and_wait", "launch_queued", "launch_alternating"])

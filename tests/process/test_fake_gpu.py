@@ -146,21 +146,28 @@ class Approximations(harness.Case):
 
 
 class LostGpu(harness.Case):
+    def lose(self, scenario: str, *prefix: str, devices: str = "cpu,cuda:index=0") -> str:
+        command = (*prefix, YOKE, "run", PROGRAMS / "cuda_lost", scenario)
+        return self.succeed(*command, devices=devices, policy="split:0,1" if "," in devices else "single")
+
     def check(self, *prefix: str) -> str:
-        said = self.succeed(
-            *prefix, YOKE, "run", PROGRAMS / "cuda_lost", devices="cpu,cuda:index=0", policy="split:0,1"
-        )
+        self.lose("keep_what_was_written", *prefix)
+        self.lose("keep_what_was_written", *prefix, devices="cuda:index=0")
+        said = self.lose("lose_only_what_it_alone_held", *prefix)
         self.assertIn("is lost: running a kernel", said.splitlines()[0])
         self.assertIn("bytes that were lost", said)
         return said
 
-    def test_only_what_a_fake_one_alone_held_is_lost(self) -> None:
+    def test_only_what_kernels_left_on_a_fake_one_is_lost(self) -> None:
         self.check("env", FAKE)
 
-    def test_another_gpus_copy_serves(self) -> None:
-        wishes = ("env", FAKE, "FAKE_GPUS=2", "FAKE_PEERS=1")
-        self.succeed(*wishes, YOKE, "run", PROGRAMS / "cuda_lost", "two", devices="cpu,cuda", expose="all")
+    def test_backups_give_way_when_the_host_needs_the_room(self) -> None:
+        self.lose("give_way_on_the_host", "env", FAKE, devices="cpu:limit=200M,cuda")
 
-    def test_only_what_a_real_one_alone_held_is_lost(self) -> None:
+    def test_another_gpus_copy_serves(self) -> None:
+        command = ("env", FAKE, "FAKE_GPUS=2", "FAKE_PEERS=1", YOKE, "run", PROGRAMS / "cuda_lost")
+        self.succeed(*command, "outlive_the_first_gpu", devices="cpu,cuda", expose="all")
+
+    def test_only_what_kernels_left_on_a_real_one_is_lost(self) -> None:
         self.need_gpu()
         self.assertIn("illegal memory access", self.check())
