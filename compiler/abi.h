@@ -151,13 +151,14 @@ struct yoke_print_header {
 };
 
 /* A call to printf leaves this, then each value as an 8-byte yoke_print_value and its bytes, padded to 8. A
- * text, as the format or a value, is its 32-bit number in the kernel's facts. */
+ * text, as the format or a value, is its 32-bit number in the kernel's facts. A string is its characters,
+ * without the zero. */
 struct yoke_print_call {
     uint32_t size; /* With the header. */
     uint32_t format;
 };
 
-enum yoke_print_kind { YOKE_PRINT_INTEGER, YOKE_PRINT_FLOAT, YOKE_PRINT_TEXT };
+enum yoke_print_kind { YOKE_PRINT_INTEGER, YOKE_PRINT_FLOAT, YOKE_PRINT_TEXT, YOKE_PRINT_STRING };
 
 struct yoke_print_value {
     uint16_t kind, element_size;

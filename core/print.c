@@ -59,9 +59,8 @@ static double as_real(uint64_t bits, unsigned size) {
 
 /* The format is put together here from checked parts, so the kernel's text never chooses what C reads. */
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
-static void print_element(FILE *stream, const struct yoke_kernel_facts *facts,
-                          const struct conversion *conversion, const struct yoke_print_value *value,
-                          uint64_t bits) {
+static void print_element(FILE *stream, const struct conversion *conversion,
+                          const struct yoke_print_value *value, uint64_t bits, const char *text) {
     char letter = conversion->letter;
     bool is_integer = strchr("diouxX", letter);
     char format[64];
@@ -80,7 +79,7 @@ static void print_element(FILE *stream, const struct yoke_kernel_facts *facts,
     else if (letter == 'c')
         fprintf(stream, format, (int)bits);
     else if (letter == 's')
-        fprintf(stream, format, value->kind == YOKE_PRINT_TEXT ? text_number(facts, bits) : "(null)");
+        fprintf(stream, format, text ? text : "(null)");
     else if (letter == 'p')
         fprintf(stream, "%#llx", (unsigned long long)bits);
     else
@@ -97,11 +96,18 @@ static bool print_value(FILE *stream, const struct yoke_kernel_facts *facts,
     uint64_t size = sizeof value + yoke_round_up((uint64_t)value.element_size * value.element_count, 8);
     if (size > values->size || !value.element_size || value.element_size > sizeof(uint64_t))
         return false;
-    for (size_t i = 0; i < value.element_count; i++) {
+    const char *elements = values->data + sizeof value;
+    if (value.kind == YOKE_PRINT_STRING || !value.element_count) {
+        char *text = value.kind == YOKE_PRINT_STRING ? strndup(elements, value.element_count) : NULL;
+        print_element(stream, conversion, &value, 0, text);
+        free(text);
+    }
+    for (size_t i = 0; i < value.element_count && value.kind != YOKE_PRINT_STRING; i++) {
         uint64_t bits = 0;
-        memcpy(&bits, values->data + sizeof value + i * value.element_size, value.element_size);
+        memcpy(&bits, elements + i * value.element_size, value.element_size);
         fputs(i ? "," : "", stream);
-        print_element(stream, facts, conversion, &value, bits);
+        print_element(stream, conversion, &value, bits,
+                      value.kind == YOKE_PRINT_TEXT ? text_number(facts, bits) : NULL);
     }
     *values = (struct yoke_slice){values->data + size, values->size - size};
     return true;

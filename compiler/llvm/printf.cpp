@@ -22,6 +22,84 @@ bool mayHoldTexts(const Value *object) {
            variable->getDataLayout().getTypeAllocSize(variable->getValueType()) <= largestTextVariable;
 }
 
+// How many characters the format's conversion number `position` prints at most, if it is a %s.
+std::optional<uint64_t> stringPrecision(StringRef format, unsigned position) {
+    for (size_t percent; (percent = format.find('%')) != StringRef::npos;) {
+        format = format.drop_front(percent + 1);
+        StringRef head = format.take_front(format.find_first_not_of("-+ #.0123456789vhlz"));
+        format = format.drop_front(head.size());
+        if (format.consume_front("%") || position-- > 0)
+            continue;
+        uint64_t precision = UINT64_MAX;
+        if (head.contains('.') && head.split('.').second.getAsInteger(10, precision))
+            precision = 0;
+        return format.starts_with("s") ? std::optional(precision) : std::nullopt;
+    }
+    return std::nullopt;
+}
+
+// The same, if it is one in all the formats that a call may have. No other pointer is safe to read through.
+std::optional<uint64_t> stringPrecision(ArrayRef<const Value *> formats, unsigned position) {
+    uint64_t most = 0;
+    for (const Value *format : formats) {
+        StringRef text;
+        std::optional<uint64_t> precision =
+            getConstantStringInfo(format, text) ? stringPrecision(text, position) : std::nullopt;
+        if (!precision)
+            return std::nullopt;
+        most = std::max(most, *precision);
+    }
+    return most;
+}
+
+// strnlen, which gives 0 for a null pointer.
+Value *createLength(IRBuilder<> &builder, Value *string, uint64_t limit) {
+    Instruction *next = &*builder.GetInsertPoint();
+    BasicBlock *before = next->getParent();
+    BasicBlock *after = before->splitBasicBlock(next);
+    BasicBlock *header = BasicBlock::Create(next->getContext(), "length", before->getParent(), after);
+    BasicBlock *body = BasicBlock::Create(next->getContext(), "length.read", before->getParent(), after);
+    before->getTerminator()->setSuccessor(0, header);
+    builder.SetInsertPoint(header);
+    PHINode *length = builder.CreatePHI(builder.getInt64Ty(), 2);
+    builder.CreateCondBr(builder.CreateAnd(builder.CreateIsNotNull(string),
+                                           builder.CreateICmpULT(length, builder.getInt64(limit))),
+                         body, after);
+    builder.SetInsertPoint(body);
+    length->addIncoming(builder.getInt64(0), before);
+    length->addIncoming(builder.CreateAdd(length, builder.getInt64(1)), body);
+    Value *character = builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(string, length));
+    builder.CreateCondBr(builder.CreateIsNotNull(character), header, after);
+    builder.SetInsertPoint(next);
+    return length;
+}
+
+// A part of a call's record: a value or, if it has a length, the characters that the value points to.
+struct Word {
+    Value *value, *length = nullptr;
+
+    Value *createPaddedSize(IRBuilder<> &builder) const {
+        if (!length)
+            return builder.getInt64(alignTo(value->getType()->getPrimitiveSizeInBits() / 8, 8));
+        return builder.CreateAnd(builder.CreateAdd(length, builder.getInt64(7)), ~uint64_t{7});
+    }
+
+    void createStore(IRBuilder<> &builder, Value *address) const {
+        if (!length) {
+            builder.CreateAlignedStore(value, address, Align(8));
+            return;
+        }
+        Instruction *next = &*builder.GetInsertPoint();
+        Instruction *some =
+            SplitBlockAndInsertIfThen(builder.CreateIsNotNull(length), next, /*Unreachable=*/false);
+        auto [body, index] = SplitBlockAndInsertSimpleForLoop(length, some->getIterator());
+        builder.SetInsertPoint(body);
+        builder.CreateStore(builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(value, index)),
+                            builder.CreatePtrAdd(address, index));
+        builder.SetInsertPoint(next);
+    }
+};
+
 class Printer {
 public:
     Error lower(CallInst *call) {
@@ -31,23 +109,29 @@ public:
         auto [format, isKnown] = findText(builder, call->getArgOperand(0));
         if (isKnown != builder.getTrue() && !all_of(objects, mayHoldTexts))
             return failure("the format of printf must be a string literal");
-        SmallVector<Value *> words = {nullptr};
-        for (Value *value : drop_begin(call->args()))
-            if (Error error = describe(builder, value, words))
-                return error;
-        uint64_t size = sizeof(yoke_print_call);
-        for (Value *word : drop_begin(words))
-            size += paddedSize(word);
-        if (size > YOKE_LARGEST_PRINT_CALL)
+        // The values share the largest call equally, and a string is cut at its share.
+        uint64_t share = alignDown(YOKE_LARGEST_PRINT_CALL / call->arg_size(), 8);
+        if (share < sizeof(yoke_print_value) + 16 * sizeof(double))
             return failure("a call to printf has too many values");
-        words[0] =
-            builder.CreateInsertElement(ConstantDataVector::getSplat(2, builder.getInt32(size)), format, 1);
+        SmallVector<Word> words = {{nullptr}};
+        for (auto [position, value] : enumerate(drop_begin(call->args()))) {
+            std::optional<uint64_t> precision = stringPrecision(objects, position);
+            if (precision && value->getType()->isPointerTy() && !isLiteral(value))
+                describeString(builder, value, std::min(*precision, share - sizeof(yoke_print_value)), words);
+            else if (Error error = describe(builder, value, words))
+                return error;
+        }
+        Value *size = builder.getInt64(sizeof(yoke_print_call));
+        for (const Word &word : drop_begin(words))
+            size = builder.CreateAdd(size, word.createPaddedSize(builder));
+        words[0].value =
+            builder.CreateOr(size, builder.CreateShl(builder.CreateZExt(format, builder.getInt64Ty()), 32));
 
         Value *buffer = builder.CreateIntToPtr(createQuery(builder, YOKE_QUERY_PRINT_BUFFER),
                                                builder.getPtrTy(globalSpace));
-        Value *used = builder.CreateAtomicRMW(AtomicRMWInst::Add, buffer, builder.getInt64(size), Align(8),
-                                              AtomicOrdering::Monotonic,
-                                              call->getContext().getOrInsertSyncScopeID("device"));
+        Value *used =
+            builder.CreateAtomicRMW(AtomicRMWInst::Add, buffer, size, Align(8), AtomicOrdering::Monotonic,
+                                    call->getContext().getOrInsertSyncScopeID("device"));
         Value *room = builder.CreateAlignedLoad(
             builder.getInt64Ty(),
             builder.CreatePtrAdd(buffer, builder.getInt64(offsetof(yoke_print_header, room))), Align(8));
@@ -55,11 +139,10 @@ public:
         Value *status = builder.CreateSExt(builder.CreateNot(fits), call->getType());
         builder.SetInsertPoint(SplitBlockAndInsertIfThen(fits, call->getIterator(), /*Unreachable=*/false));
         Value *record = builder.CreatePtrAdd(buffer, used);
-        uint64_t offset = sizeof(yoke_print_header);
-        for (Value *word : words) {
-            builder.CreateAlignedStore(word, builder.CreatePtrAdd(record, builder.getInt64(offset)),
-                                       Align(8));
-            offset += paddedSize(word);
+        Value *offset = builder.getInt64(sizeof(yoke_print_header));
+        for (const Word &word : words) {
+            word.createStore(builder, builder.CreatePtrAdd(record, offset));
+            offset = builder.CreateAdd(offset, word.createPaddedSize(builder));
         }
         replace(call, status);
         return Error::success();
@@ -68,8 +151,9 @@ public:
     std::vector<std::string> texts;
 
 private:
-    static uint64_t paddedSize(Value *word) {
-        return alignTo(word->getType()->getPrimitiveSizeInBits() / 8, 8);
+    static bool isLiteral(const Value *pointer) {
+        StringRef text;
+        return isa<Constant>(pointer) && getConstantStringInfo(pointer, text);
     }
 
     struct Text {
@@ -118,7 +202,16 @@ private:
         return text;
     }
 
-    Error describe(IRBuilder<> &builder, Value *value, SmallVectorImpl<Value *> &words) {
+    static void describeString(IRBuilder<> &builder, Value *string, uint64_t limit,
+                               SmallVectorImpl<Word> &words) {
+        Value *length = createLength(builder, string, limit);
+        Value *kind = builder.CreateSelect(builder.CreateIsNull(string), builder.getInt64(YOKE_PRINT_INTEGER),
+                                           builder.getInt64(YOKE_PRINT_STRING));
+        words.push_back({builder.CreateOr(builder.CreateOr(kind, 1 << 16), builder.CreateShl(length, 32))});
+        words.push_back({string, length});
+    }
+
+    Error describe(IRBuilder<> &builder, Value *value, SmallVectorImpl<Word> &words) {
         Value *kind =
             builder.getInt64(value->getType()->isFPOrFPVectorTy() ? YOKE_PRINT_FLOAT : YOKE_PRINT_INTEGER);
         if (value->getType()->isPointerTy()) {
@@ -133,8 +226,8 @@ private:
             return failure("printf takes scalars, vectors and pointers only");
         uint64_t count = type->isVectorTy() ? cast<FixedVectorType>(type)->getNumElements() : 1;
         words.push_back(
-            builder.CreateOr(kind, uint64_t{type->getScalarSizeInBits() / 8} << 16 | count << 32));
-        words.push_back(value);
+            {builder.CreateOr(kind, uint64_t{type->getScalarSizeInBits() / 8} << 16 | count << 32)});
+        words.push_back({value});
         return Error::success();
     }
 

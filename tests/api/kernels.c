@@ -225,6 +225,24 @@ TEST(printf_finds_texts_anywhere_in_constants) {
                   "green blue ters two\n");
 }
 
+TEST(printf_reads_strings_from_every_memory) {
+    assert_prints(SOURCE(kernel void k(global int *a) {
+                      local char shared[4];
+                      char own[] = "private";
+                      char unended[2] = {'a', 'b'};
+                      if (get_global_id(0) != 37)
+                          return;
+                      own[*a + 4] = 'R';
+                      shared[0] = 'l' - *a;
+                      shared[1] = 0;
+                      global char *none = *a < 0 ? 0 : (global char *)a;
+                      *a = 'g' | 'l' << 8;
+                      printf("%d%% %s|%9s|%s|%.2s|%s|%s|%d\n", 1, (global char *)a, own, shared, unended,
+                             shared + 1, none, 2);
+                  }),
+                  "1% gl|  pRivate|o|ab||(null)|2\n");
+}
+
 /* A GPU runs these loops in batches, unless their accesses are volatile. */
 TEST(loops_give_the_same_however_they_load) {
     enum { ITEMS = 64, ROW = 1024 };
@@ -350,6 +368,7 @@ SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
       CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
       CASE(printf_is_flushed_when_the_command_completes), CASE(printf_finds_texts_anywhere_in_constants),
-      CASE(loops_give_the_same_however_they_load), CASE(a_store_to_components_leaves_the_others_alone),
-      CASE(an_unset_value_may_be_passed), CASE(a_switch_may_enter_a_loop),
-      CASE(first_values_may_hold_the_addresses_of_variables), CASE(what_c_leaves_to_its_libraries_launches))
+      CASE(printf_reads_strings_from_every_memory), CASE(loops_give_the_same_however_they_load),
+      CASE(a_store_to_components_leaves_the_others_alone), CASE(an_unset_value_may_be_passed),
+      CASE(a_switch_may_enter_a_loop), CASE(first_values_may_hold_the_addresses_of_variables),
+      CASE(what_c_leaves_to_its_libraries_launches))
