@@ -286,8 +286,8 @@ private:
 Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> arguments) {
     // Hoisting makes steps and bounds plainly invariant. The optimiser proper would disguise the arithmetic.
     std::unique_ptr<Module> copy = CloneModule(*kernel.getParent());
-    runPasses(*copy,
-              "function(lower-switch,fix-irreducible,loop-mssa(licm),early-cse,instsimplify,loop-simplify)");
+    makeReducible(kernelOf(*copy));
+    runPasses(*copy, "function(loop-mssa(licm),early-cse,instsimplify,loop-simplify)");
     return FootprintFinder(kernelOf(*copy), arguments).find();
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/llvm/ir.h"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Verifier.h>
@@ -146,6 +147,16 @@ void runPasses(Module &module, StringRef pipeline, PassBuilder &builder) {
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
     PassBuilder builder(machine);
     runOn(function, pipeline, builder);
+}
+
+// FixIrreducible mishandles conditional branches into a loop, so each such edge first gets a block of its
+// own.
+void makeReducible(Function &function) {
+    runPasses(function, "lower-switch", nullptr);
+    DominatorTree dominators(function);
+    ReversePostOrderTraversal<const Function *> order(&function);
+    if (containsIrreducibleCFG<const BasicBlock *>(order, LoopInfo(dominators)))
+        runPasses(function, "break-crit-edges,fix-irreducible", nullptr);
 }
 
 Error verify(const Module &module, StringRef stage) {

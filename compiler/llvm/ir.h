@@ -72,6 +72,8 @@ void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
 void runPasses(Module &module, StringRef pipeline, TargetMachine *machine = nullptr);
 void runPasses(Module &module, StringRef pipeline, PassBuilder &builder);
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine);
+// Leaves no switch, and no loop with several entries.
+void makeReducible(Function &function);
 Error verify(const Module &module, StringRef stage);
 
 Expected<std::unique_ptr<Module>> readBitcode(StringRef bitcode, LLVMContext &context);

@@ -9,11 +9,12 @@
 namespace yoke {
 namespace {
 
-const Value *objectOf(const Instruction &access) {
-    return getUnderlyingObject(access.getOperand(isa<StoreInst>(access)), /*MaxLookup=*/0);
+const Value *addressOf(const Instruction &access) {
+    return access.getOperand(isa<StoreInst>(access));
 }
 
-// What the loop waits on, or null. One that tries again with the value that it has seen waits for nobody.
+// The address that the loop waits on, or null. One that tries again with the value that it has seen waits for
+// nobody.
 const Value *lockOf(const Loop &loop, const LoopInfo &loops) {
     SmallVector<BasicBlock *> exiting;
     loop.getExitingBlocks(exiting);
@@ -26,7 +27,7 @@ const Value *lockOf(const Loop &loop, const LoopInfo &loops) {
         if ((cause->isAtomic() || cause->isVolatile()) && loops.getLoopFor(cause->getParent()) == &loop) {
             if (!loop.hasLoopInvariantOperands(cause))
                 return nullptr;
-            lock = objectOf(*cause);
+            lock = addressOf(*cause);
         }
         for (const Value *operand : cause->operands())
             if (!loop.isLoopInvariant(operand))
@@ -35,26 +36,30 @@ const Value *lockOf(const Loop &loop, const LoopInfo &loops) {
     return lock;
 }
 
-// The first write to the lock on each way from the loop, short of a barrier and of the next
-// iteration of a loop around it.
-SmallVector<Instruction *> findReleases(const Loop &loop, const Value *lock) {
+// The first write to the lock on each way from the loop, short of a barrier and of the next iteration of a
+// loop around it. If its address is not to be `exact`, all writes there to the array that it is in.
+SmallVector<Instruction *> findReleases(const Loop &loop, const Value *lock, bool exact) {
+    auto place = [&](const Value *address) {
+        return exact ? address : getUnderlyingObject(address, /*MaxLookup=*/0);
+    };
     SmallVector<Instruction *> releases;
     SmallVector<BasicBlock *> exits;
     loop.getExitBlocks(exits);
     SetVector<BasicBlock *> reached(exits.begin(), exits.end());
     for (size_t i = 0; i < reached.size(); i++) {
         BasicBlock *block = reached[i];
-        auto end = find_if(*block, [&](const Instruction &each) {
-            bool writes = isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(each);
-            return isBarrier(&each) || (writes && objectOf(each) == lock);
+        bool ends = any_of(*block, [&](Instruction &each) {
+            bool writes = isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(each) &&
+                          place(addressOf(each)) == place(lock);
+            if (writes)
+                releases.push_back(&each);
+            return isBarrier(&each) || (writes && exact);
         });
-        if (end != block->end() && !isBarrier(&*end))
-            releases.push_back(&*end);
         for (BasicBlock *next : successors(block))
-            if (end == block->end() && !(loop.getParentLoop() && loop.getParentLoop()->getHeader() == next))
+            if (!ends && !(loop.getParentLoop() && loop.getParentLoop()->getHeader() == next))
                 reached.insert(next);
     }
-    return releases;
+    return releases.empty() && exact ? findReleases(loop, lock, false) : releases;
 }
 
 // Makes the loop's back edge leave from just before `end`, which its header dominates and all its lanes
@@ -100,7 +105,7 @@ bool stretchLocks(Function &step, TargetMachine &machine) {
             headers.push_back(loop->getHeader());
     for (BasicBlock *header : headers) {
         const Loop &loop = *loops.getLoopFor(header);
-        SmallVector<Instruction *> releases = findReleases(loop, lockOf(loop, loops));
+        SmallVector<Instruction *> releases = findReleases(loop, lockOf(loop, loops), /*exact=*/true);
         if (releases.empty())
             continue;
         PostDominatorTree postDominators(step);

@@ -109,10 +109,9 @@ void scalarise(Function &step, TargetMachine &machine) {
         expand(conversion);
     for (auto *call : all<IntrinsicInst>(step))
         expand(call);
-    runPasses(
-        step,
-        "scalarizer<load-store>,early-cse,adce,simplifycfg,lower-switch,fix-irreducible,loop-simplify,lcssa",
-        &machine);
+    runPasses(step, "scalarizer<load-store>,early-cse,adce,simplifycfg", &machine);
+    makeReducible(step);
+    runPasses(step, "loop-simplify,lcssa", &machine);
 }
 
 } // namespace yoke
