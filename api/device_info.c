@@ -28,7 +28,6 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_COMPILER_AVAILABLE, CL_TRUE),
     UINT(CL_DEVICE_LINKER_AVAILABLE, CL_TRUE),
     UINT(CL_DEVICE_ENDIAN_LITTLE, CL_TRUE),
-    UINT(CL_DEVICE_ERROR_CORRECTION_SUPPORT, CL_FALSE),
     UINT(CL_DEVICE_NUMERIC_VERSION, CL_MAKE_VERSION(3, 0, 0)),
     UINT(CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, CL_TRUE),
     ULONG(CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1),
@@ -169,6 +168,7 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return yoke_answer_text(query, "v0000-01-01-00");
     case CL_DEVICE_IL_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS: return yoke_answer_text(query, "");
+    case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return yoke_answer_uint(query, caps->corrects_errors);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return yoke_answer_uint(query, caps->compute_units);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return yoke_answer_uint(query, caps->clock_mhz);
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:

@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "scheduler/document.h"
 
 cl_event clCreateUserEvent(cl_context handle, cl_int *out_status) {
     struct yoke_context *context = yoke_context_from_handle(handle);
@@ -42,6 +43,7 @@ cl_int clWaitForEvents(cl_uint count, const cl_event *handles) {
             status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         yoke_release(event);
     }
+    yoke_documents_update(true);
     return status;
 }
 

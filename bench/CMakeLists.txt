@@ -17,7 +17,7 @@ add_library(bench-workloads STATIC
 target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson OpenMP::OpenMP_C m)
 
 add_executable(yoke-bench
-    measure/backlog.c measure/first_result.c measure/host_time.c measure/main.c measure/options.c
+    measure/backlog.c measure/crowd.c measure/first_result.c measure/host_time.c measure/main.c measure/options.c
     measure/overheads.c measure/probe.c measure/throughput.c)
 target_link_libraries(yoke-bench PRIVATE bench-workloads)
 

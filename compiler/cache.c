@@ -10,15 +10,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/file.h"
 #include "core/base/log.h"
 
 static const char *cache_folder = "";
 static uint64_t size_limit;
+static _Atomic uint64_t stored_size;
+static _Atomic int last_failure; /* An errno, or one of these. */
+enum { IS_NOT_PRIVATE = -1 };
 
 /* A sweep comes after about one part in this many of the limit has been written, and leaves room for twice
  * that. */
@@ -66,6 +69,7 @@ static int open_folder(void) {
     int folder = open(cache_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0 && is_private(folder))
         return folder;
+    last_failure = folder < 0 ? errno : IS_NOT_PRIVATE;
     bool complains = !atomic_flag_test_and_set(&has_complained);
     if (complains && folder < 0)
         yoke_log(YOKE_LOG_WARN, "no cache: cannot make the folder %s: %m", cache_folder);
@@ -181,13 +185,32 @@ static void write_entry(int folder, struct yoke_digest key, struct yoke_slice co
     snprintf(temporary, sizeof temporary, "%s.%0*llx", name, RANDOM_DIGITS,
              (unsigned long long)yoke_random(&seed));
     int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (file < 0)
+    if (file < 0) {
+        last_failure = errno;
         return;
+    }
+    YOKE_WRITE_QUIETLY;
     struct yoke_digest checksum = yoke_digest_of(content);
-    struct iovec parts[] = {{(void *)content.data, content.size}, {&checksum, sizeof checksum}};
-    bool written = writev(file, parts, 2) == (ssize_t)(content.size + sizeof checksum);
-    if (close(file) != 0 || !written || renameat(folder, temporary, folder, name) != 0)
-        unlinkat(folder, temporary, 0);
+    FILE *stream = fdopen(file, "w");
+    bool is_written = stream && fwrite(content.data, 1, content.size, stream) == content.size &&
+                      fwrite(&checksum, sizeof checksum, 1, stream) == 1;
+    is_written &= (stream ? fclose(stream) : close(file)) == 0;
+    if (is_written && renameat(folder, temporary, folder, name) == 0) {
+        stored_size += yoke_round_up(content.size + sizeof checksum, BLOCK);
+        return;
+    }
+    last_failure = errno;
+    unlinkat(folder, temporary, 0);
+}
+
+static uint64_t size_after_sweep(void) {
+    return size_limit - size_limit / SWEEPS_PER_LIMIT * 2;
+}
+
+const char *yoke_cache_trouble(void) {
+    if (last_failure)
+        return last_failure == IS_NOT_PRIVATE ? "other users can write to it" : strerror(last_failure);
+    return stored_size > size_after_sweep() ? "YOKE_CACHE_LIMIT is too small" : NULL;
 }
 
 void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
@@ -196,7 +219,7 @@ void yoke_cache_store(struct yoke_digest key, struct yoke_slice content) {
         return;
     write_entry(folder, key, content);
     if (is_time_to_sweep(key, content.size))
-        trim(folder, size_limit - size_limit / SWEEPS_PER_LIMIT * 2, &(struct yoke_cache_census){0});
+        trim(folder, size_after_sweep(), &(struct yoke_cache_census){0});
     else
         close(folder);
 }

@@ -8,6 +8,8 @@
 void yoke_cache_init(const char *folder, uint64_t limit);
 bool yoke_cache_load(struct yoke_digest key, struct yoke_bytes *out_content);
 void yoke_cache_store(struct yoke_digest key, struct yoke_slice content);
+/* Why something that this process has stored is not there to stay; or NULL. */
+const char *yoke_cache_trouble(void);
 
 struct yoke_cache_census {
     struct yoke_cache_amount {

@@ -5,12 +5,15 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "compiler/protocol.h"
+#include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/install.h"
 #include "core/base/log.h"
@@ -76,9 +79,10 @@ static int spawn(int socket, pid_t *out_child) {
     posix_spawn_file_actions_addclosefrom_np(&files, YOKE_COMPILER_SOCKET + 1);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    /* What is sent to a whole job is for the program to handle, and the compiler ends with the program. */
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigmask(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     /* No environment: the program's preloads and library paths may hold another LLVM. */
@@ -120,14 +124,53 @@ static bool has_died(const struct process *process) {
     return poll(&watch, 1, 0) > 0;
 }
 
-/* False if the time runs out. The process ends itself when its socket is closed. */
+/* False if the time runs out; that in which the job was suspended does not count. The process ends itself
+ * when its socket is closed. */
 static bool await_reply(const struct process *process) {
+    enum { PERIOD_MS = 250, NS_PER_MS = 1000000 };
     struct pollfd watch = {.fd = process->socket, .events = POLLIN};
-    for (uint64_t since = yoke_now_ns();
-         !most_seconds || (yoke_now_ns() - since) / 1000000000 < most_seconds;)
-        if (poll(&watch, 1, 1000) > 0)
+    for (uint64_t waited_ns = 0; !most_seconds || waited_ns / NS_PER_MS / 1000 < most_seconds;) {
+        uint64_t since = yoke_now_ns();
+        if (poll(&watch, 1, PERIOD_MS) > 0)
             return true;
+        waited_ns += yoke_min(yoke_now_ns() - since, (uint64_t)PERIOD_MS * NS_PER_MS);
+    }
     return false;
+}
+
+static uint64_t limit_on(int resource) {
+    struct rlimit limit = {0};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+/* The compiler has this process's limits, unless its own are tighter. */
+static const char *describe_limit(enum yoke_limit limit) {
+    static _Thread_local char line[160];
+    uint64_t memory = yoke_min(limit_on(RLIMIT_DATA), limit_on(RLIMIT_AS));
+    switch (limit) {
+    case YOKE_LIMIT_MEMORY:
+        snprintf(line, sizeof line, "error: the compiler ran out of memory; %s is %llu MiB\n",
+                 memory / YOKE_MIB >= YOKE_COMPILER_MEMORY_MIB ? "its own limit"
+                 : memory == limit_on(RLIMIT_DATA)             ? "the limit of ulimit -d"
+                                                               : "the limit of ulimit -v",
+                 (unsigned long long)yoke_min(memory / YOKE_MIB, YOKE_COMPILER_MEMORY_MIB));
+        return line;
+    case YOKE_LIMIT_STACK:
+        return "error: the program is nested too deeply for the compiler's stack, which is 100 MiB or the "
+               "hard limit of ulimit -s\n";
+    case YOKE_LIMIT_PROCESSOR_TIME:
+        return "error: the compiler has used the processor time that ulimit -t allows\n";
+    case YOKE_LIMIT_FILE_SIZE:
+        snprintf(line, sizeof line,
+                 "error: the code is larger than the %llu bytes that ulimit -f allows a file\n",
+                 (unsigned long long)limit_on(RLIMIT_FSIZE));
+        return line;
+    default:
+        snprintf(line, sizeof line, "error: macros and includes expand to more than the limit of %d tokens\n",
+                 YOKE_MOST_MACRO_TOKENS);
+        return line;
+    }
 }
 
 static const char *converse(struct process *process, struct yoke_slice request,
@@ -139,13 +182,13 @@ static const char *converse(struct process *process, struct yoke_slice request,
     bool answered = yoke_send_message(process->socket, request);
     bool is_late = answered && !await_reply(process);
     answered = answered && !is_late && yoke_receive_message(process->socket, out_reply);
-    bool is_spent = answered && !out_reply->size;
+    bool is_spent = answered && out_reply->size == 1;
     if (!answered || is_spent || --process->jobs_left == 0)
         dismiss(process);
     if (out_reply->failed)
         return "error: out of memory\n";
     if (is_spent)
-        return "error: the compiler ran out of memory; it may take 8 GiB\n";
+        return describe_limit((enum yoke_limit)out_reply->data[0]);
     if (is_late)
         return "error: the compiler took longer than YOKE_BUILD_SECONDS\n";
     return answered ? NULL : "error: yoke-compiler crashed or was killed before it finished\n";

@@ -9,14 +9,25 @@
  *                      -> code; then why it is scalar, a remedy, a file and a line, all empty if it is not
  *
  * A reply is a verdict (number), the log, the files consulted, then the results above. The files consulted
- * are a path and a yoke_digest each, empty for a file that was not there. An empty reply is the last of a
- * compiler that has run out of memory. */
+ * are a path and a yoke_digest each, empty for a file that was not there. A reply of one byte, a yoke_limit,
+ * is the last of a compiler that has met that limit. */
 #pragma once
 
 #include "core/base/bytes.h"
 
 enum yoke_job_kind { YOKE_JOB_COMPILE, YOKE_JOB_ARCHIVE, YOKE_JOB_LINK, YOKE_JOB_GENERATE };
 enum yoke_verdict { YOKE_VERDICT_DONE, YOKE_VERDICT_BAD_OPTIONS, YOKE_VERDICT_FAILED };
+enum yoke_limit {
+    YOKE_LIMIT_MEMORY,
+    YOKE_LIMIT_STACK,
+    YOKE_LIMIT_PROCESSOR_TIME,
+    YOKE_LIMIT_FILE_SIZE,
+    YOKE_LIMIT_MACROS
+};
+
+/* Linux leaves at least 128 MiB below a stack. The tokens are several times what the largest programs that we
+ * know have their macros make, and take about a second. */
+enum { YOKE_COMPILER_MEMORY_MIB = 8192, YOKE_COMPILER_STACK_MIB = 100, YOKE_MOST_MACRO_TOKENS = 1 << 25 };
 
 /* The descriptor on which yoke-compiler finds its socket. */
 enum { YOKE_COMPILER_SOCKET = 3 };

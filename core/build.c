@@ -10,6 +10,7 @@ static void destroy(struct yoke_object *object) {
     for (size_t i = 0; i < build->routine_count; i++)
         yoke_release(build->routines[i]);
     free((void *)build->routines);
+    free((void *)build->by_name);
     yoke_bytes_finish(&build->options);
     yoke_bytes_finish(&build->log);
     yoke_bytes_finish(&build->binary);
@@ -57,6 +58,19 @@ static void adopt_object(struct yoke_build *build, struct yoke_reply *reply, cl_
     yoke_reply_finish(reply);
 }
 
+static const char *name_at(const void *element) {
+    const struct yoke_kernel_facts *facts = (*(struct yoke_routine *const *)element)->facts;
+    return yoke_facts_text(facts, facts->name);
+}
+
+static int compare_with_name(const void *name, const void *element) {
+    return strcmp(name, name_at(element));
+}
+
+static int compare_names(const void *one, const void *other) {
+    return compare_with_name(name_at(one), other);
+}
+
 /* `text` is the source, if there is just one. */
 static void link_kernels(struct yoke_build *build, struct yoke_slice text) {
     if (build->status != CL_BUILD_SUCCESS || build->binary.failed)
@@ -80,7 +94,12 @@ static void link_kernels(struct yoke_build *build, struct yoke_slice text) {
     }
     build->routines = (struct yoke_routine **)routines.data;
     build->routine_count = routines.size / sizeof(void *);
-    build->binary.failed |= routines.failed;
+    struct yoke_bytes sorted = {0};
+    yoke_bytes_append(&sorted, routines.data, routines.size);
+    if (sorted.size)
+        qsort(sorted.data, build->routine_count, sizeof(void *), compare_names);
+    build->by_name = (struct yoke_routine **)sorted.data;
+    build->binary.failed |= routines.failed || sorted.failed;
     yoke_release(source);
     yoke_reply_finish(&reply);
 }
@@ -169,8 +188,10 @@ bool yoke_build_is_executable(const struct yoke_build *build) {
 }
 
 struct yoke_routine *yoke_build_find(const struct yoke_build *build, const char *name) {
-    for (size_t i = 0; i < build->routine_count; i++)
-        if (strcmp(yoke_facts_text(build->routines[i]->facts, build->routines[i]->facts->name), name) == 0)
-            return build->routines[i];
-    return NULL;
+    struct yoke_routine **found =
+        build->routine_count
+            ? (struct yoke_routine **)bsearch(name, (const void *)build->by_name, build->routine_count,
+                                              sizeof(void *), compare_with_name)
+            : NULL;
+    return found ? *found : NULL;
 }

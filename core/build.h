@@ -17,6 +17,7 @@ struct yoke_build {
     struct yoke_bytes variables;    /* Of an executable: a yoke_variables, or nothing. */
     struct yoke_routine **routines; /* Retained. Of an executable. */
     size_t routine_count;
+    struct yoke_routine **by_name; /* The same, sorted. */
 };
 
 /* These return NULL if there is no memory. */

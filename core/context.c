@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "scheduler/start.h"
-
 #include "core/base/arithmetic.h"
+#include "core/platform.h"
+#include "scheduler/start.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_context *context = (struct yoke_context *)object;
@@ -18,17 +18,20 @@ static void destroy(struct yoke_object *object) {
 struct yoke_context *yoke_context_create(struct yoke_cl_device *const *devices, size_t count,
                                          struct yoke_slice properties) {
     static _Atomic uint64_t context_count;
+    yoke_platform_note_context();
     struct yoke_context *context = calloc(1, sizeof *context + count * sizeof(void *));
     if (!context)
         return NULL;
     yoke_object_init(&context->object, YOKE_CONTEXT, destroy);
+    yoke_space_init(&context->space);
     context->serial = ++context_count;
     for (size_t i = 0; i < count; i++)
         if (yoke_context_index_of(context, devices[i]) < 0) {
             context->devices[context->device_count++] = yoke_retain(devices[i]);
             context->members |= devices[i]->members;
         }
-    yoke_start_members(context->members);
+    for (unsigned i = 0; i < context->device_count; i++)
+        yoke_start_members(yoke_first_to_start(context->devices[i]->members));
     yoke_bytes_append(&context->properties, properties.data, properties.size);
     if (!context->properties.failed)
         return context;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "scheduler/space.h"
 
 struct yoke_context {
     struct yoke_object object;
@@ -10,10 +11,10 @@ struct yoke_context {
     void *user_data;
     _Atomic(struct yoke_farewell *) farewells;
     pthread_mutex_t lock;
-    void *allocations;                /* Guarded by lock. A search tree of retained shared virtual memory. */
-    LIST_HEAD(, yoke_memory) escaped; /* Guarded by lock. Not retained. See core/escape.h. */
-    yoke_members members;             /* Of all its devices. */
-    uint64_t serial;                  /* Unlike its address, no other context ever has it. */
+    void *allocations; /* Guarded by lock. A search tree of retained shared virtual memory. */
+    struct yoke_address_space space;
+    yoke_members members; /* Of all its devices. */
+    uint64_t serial;      /* Unlike its address, no other context ever has it. */
     unsigned device_count;
     struct yoke_cl_device *devices[]; /* Retained, and all different. */
 };

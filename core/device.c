@@ -35,6 +35,7 @@ static void add_member(struct yoke_cl_device *device, const struct yoke_member *
     for (int d = 0; d < 3; d++)
         all->max_item_sizes[d] = yoke_min(all->max_item_sizes[d], own->max_item_sizes[d]);
     all->local_memory_size = yoke_min(all->local_memory_size, own->local_memory_size);
+    all->corrects_errors &= own->corrects_errors;
     all->shares_host_memory &= own->shares_host_memory;
     size_t length = strlen(device->name);
     snprintf(device->name + length, sizeof device->name - length, "%s%s%s", member->index ? ", " : "",

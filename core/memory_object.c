@@ -1,18 +1,30 @@
 #include "core/memory_object.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
-#include "core/escape.h"
 #include "core/platform.h"
 #include "core/svm.h"
 #include "scheduler/start.h"
 
+static int compare_pointers(const void *a, const void *b) {
+    uintptr_t one = (uintptr_t)((const struct yoke_mapping *)a)->pointer;
+    uintptr_t other = (uintptr_t)((const struct yoke_mapping *)b)->pointer;
+    return (one > other) - (one < other);
+}
+
+static void free_mappings(void *latest) {
+    for (struct yoke_mapping *mapping = latest, *next; mapping; mapping = next) {
+        next = mapping->next;
+        free(mapping);
+    }
+}
+
 static void finish(void *owner) {
     struct yoke_memory *memory = owner;
     yoke_farewells_call(memory->farewells, &memory->object, YOKE_MEMORY);
-    for (struct yoke_mapping *mapping; (mapping = memory->mappings); free(mapping))
-        memory->mappings = mapping->next;
+    tdestroy(memory->mappings, free_mappings);
     yoke_bytes_finish(&memory->property_list);
     yoke_release(memory->parent);
     yoke_release(memory->context);
@@ -21,7 +33,6 @@ static void finish(void *owner) {
 
 static void destroy(struct yoke_object *object) {
     struct yoke_memory *memory = (struct yoke_memory *)object;
-    yoke_escape_forget(memory);
     /* In a forked child, the pools' locks may be held by threads that are gone. */
     if (memory->parent || yoke_is_forked()) {
         finish(memory);
@@ -31,7 +42,7 @@ static void destroy(struct yoke_object *object) {
     /* An eviction may still be writing to the program's memory. */
     memory->binding.store->farewell = finish;
     memory->binding.store->owner = memory;
-    yoke_store_release(memory->binding.store);
+    yoke_space_release(memory->binding.store);
 }
 
 /* `memory` has its kind, size and parent or store, and is consumed. */
@@ -138,7 +149,8 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
         return yoke_fail(CL_MAP_FAILURE, "host: no room to map a buffer of %llu bytes",
                          (unsigned long long)memory->binding.store->size);
     /* Programs map such a buffer to have pinned memory for their other transfers. */
-    YOKE_FOR_MEMBERS (member, memory->flags & CL_MEM_ALLOC_HOST_PTR ? memory->context->members : 0)
+    YOKE_FOR_MEMBERS (
+        member, memory->flags & CL_MEM_ALLOC_HOST_PTR ? yoke_started_among(memory->context->members) : 0)
         yoke_store_pin(memory->binding.store, member->node);
     struct yoke_mapping *kept = malloc(sizeof *kept);
     if (!kept)
@@ -146,22 +158,29 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
     mapping->pointer = yoke_pointer(base + mapping->place.offset);
     *kept = *mapping;
     pthread_mutex_lock(&memory->lock);
-    kept->next = memory->mappings;
-    memory->mappings = kept;
-    memory->map_count++;
+    struct yoke_mapping **latest = (struct yoke_mapping **)tsearch(kept, &memory->mappings, compare_pointers);
+    if (latest) {
+        kept->next = *latest == kept ? NULL : *latest;
+        *latest = kept;
+        memory->map_count++;
+    }
     pthread_mutex_unlock(&memory->lock);
-    return CL_SUCCESS;
+    if (!latest)
+        free(kept);
+    return latest ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
 }
 
 bool yoke_memory_unmap(struct yoke_memory *memory, const void *pointer, struct yoke_mapping *out_mapping) {
     pthread_mutex_lock(&memory->lock);
-    struct yoke_mapping **link = &memory->mappings;
-    while (*link && (*link)->pointer != pointer)
-        link = &(*link)->next;
-    struct yoke_mapping *found = *link;
+    struct yoke_mapping **latest = (struct yoke_mapping **)tfind(
+        &(struct yoke_mapping){.pointer = (void *)pointer}, &memory->mappings, compare_pointers);
+    struct yoke_mapping *found = latest ? *latest : NULL;
     if (found) {
         *out_mapping = *found;
-        *link = found->next;
+        if (found->next)
+            *latest = found->next;
+        else
+            tdelete(found, &memory->mappings, compare_pointers);
         memory->map_count--;
     }
     pthread_mutex_unlock(&memory->lock);

@@ -11,7 +11,7 @@ struct yoke_mapping {
     struct yoke_place place;
     uint64_t region[3];
     bool writes;
-    struct yoke_mapping *next;
+    struct yoke_mapping *next; /* An earlier one of the same pointer. */
 };
 
 /* An array's layers are its slices, also in one dimension. */
@@ -36,11 +36,9 @@ struct yoke_memory {
     void *host_pointer;              /* With CL_MEM_USE_HOST_PTR. */
     struct yoke_bytes property_list; /* As the program gave it. */
     _Atomic(struct yoke_farewell *) farewells;
-    bool has_escaped; /* With the link: changed under the context's lock. */
-    LIST_ENTRY(yoke_memory) escape_link;
 
     pthread_mutex_t lock;
-    struct yoke_mapping *mappings; /* Guarded by lock. */
+    void *mappings; /* Guarded by lock. A search tree, by pointer. */
     _Atomic cl_uint map_count;
 };
 

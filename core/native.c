@@ -36,7 +36,9 @@ static cl_int plan(struct yoke_task *task) {
     for (size_t i = 0; i < command->kept_count; i++) {
         struct yoke_range extent = extent_of(buffers[i]);
         struct yoke_region bytes = yoke_region_of(extent);
-        cl_int status = yoke_check_bytes(task, buffers[i]->binding.store, &bytes);
+        cl_int status = yoke_space_note_use(task, buffers[i]->binding.store);
+        if (status == CL_SUCCESS)
+            status = yoke_check_bytes(task, buffers[i]->binding.store, &bytes);
         if (status == CL_SUCCESS)
             status = yoke_bring_to_host(task, buffers[i]->binding.store, &bytes, true, true);
         if (status != CL_SUCCESS)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "core/escape.h"
 #include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
@@ -110,6 +109,7 @@ static cl_int load(struct yoke_launch *launch, const struct yoke_member *member,
 
 static void conclude(struct yoke_command *command) {
     yoke_routine_keep_costs(((struct ndrange *)command->subject)->routine);
+    yoke_visit_end(&command->launch.visit);
     struct yoke_store *printed = command->launch.printed;
     if (!printed)
         return;
@@ -141,9 +141,9 @@ static struct yoke_memory *memory_of(const struct yoke_kernel *kernel, uint32_t 
 
 /* Shared virtual memory can be moved like any buffer unless the kernel could notice. From the middle of an
  * allocation it may index backwards, out of any footprint. */
-static bool needs_host_addresses(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts) {
-    bool needs = facts->traits & YOKE_TRAIT_SEES_ADDRESSES;
-    for (uint32_t i = 0; !needs && i < facts->argument_count; i++) {
+static bool needs_host_addresses(const struct yoke_kernel *kernel) {
+    bool needs = false;
+    for (uint32_t i = 0; !needs && i < kernel->facts->argument_count; i++) {
         const void *pointer = kernel->arguments[i].pointer;
         struct yoke_memory *memory = pointer ? memory_of(kernel, i) : kernel->arguments[i].memory;
         needs =
@@ -153,42 +153,32 @@ static bool needs_host_addresses(const struct yoke_kernel *kernel, const struct 
     return needs;
 }
 
-/* Appends, retained, all that the kernel uses in place. */
-static cl_int list_reached(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts,
-                           struct yoke_bytes *out_list) {
-    if (!needs_host_addresses(kernel, facts))
-        return CL_SUCCESS;
-    for (uint32_t i = 0; i < facts->argument_count; i++) {
-        struct yoke_memory *buffer = kernel->arguments[i].memory;
-        cl_int status =
-            buffer && yoke_facts_argument(facts, i)->escapes ? yoke_escape_note(buffer) : CL_SUCCESS;
+/* A buffer whose address the kernel may leave in memory is from then on like shared virtual memory. */
+static cl_int note_escapes(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts) {
+    for (uint32_t i = 0; facts->traits & YOKE_TRAIT_SEES_ADDRESSES && i < facts->argument_count; i++) {
+        const struct yoke_memory *buffer = kernel->arguments[i].memory;
+        if (!buffer || !yoke_facts_argument(facts, i)->escapes)
+            continue;
+        uint64_t address = 0;
+        cl_int status = yoke_store_address(buffer->binding.store, yoke_host_node(), &address);
         if (status != CL_SUCCESS)
-            return status;
+            return yoke_fail(status, "host: no room for a buffer of %llu bytes",
+                             (unsigned long long)buffer->binding.store->size);
+        yoke_space_add(&buffer->context->space, buffer->binding.store);
     }
-    yoke_svm_list(kernel->program->context, out_list);
-    yoke_escape_list(kernel->program->context, out_list);
-    return out_list->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+    return CL_SUCCESS;
 }
 
-static bool is_reached(const struct yoke_launch *launch, const struct yoke_store *store) {
-    for (size_t i = 0; i < launch->reached_count; i++)
-        if (launch->reached[i] == store)
-            return true;
-    return false;
-}
-
-/* Consumes `memory`. */
-static void keep_memory(struct yoke_command *command, struct yoke_memory *memory) {
-    if (memory && memory->binding.size >= YOKE_NARROW_LIMIT)
-        ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_WIDE;
-    yoke_command_adopt(command, memory);
-}
-
-static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block) {
+/* `reached` has room for a store of each. */
+static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block,
+                           struct yoke_store **reached) {
     struct ndrange *ndrange = command->subject;
+    struct yoke_launch *launch = &command->launch;
+    bool uses_host_addresses = launch->visit.space || needs_host_addresses(kernel);
+    uint64_t largest_size = launch->visit.space ? launch->visit.space->largest_size : 0;
     for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
         struct yoke_memory *memory = memory_of(kernel, i);
-        bool is_in_place = !memory || is_reached(&command->launch, memory->binding.store);
+        bool is_in_place = !memory || (uses_host_addresses && memory->binding.store->tenancy.space);
         ndrange->bindings[i] = is_in_place ? (struct yoke_binding){0} : memory->binding;
         const void *address = kernel->arguments[i].pointer;
         if (is_in_place && memory && !address)
@@ -196,21 +186,23 @@ static void bind_arguments(struct yoke_command *command, const struct yoke_kerne
         if (is_in_place && address)
             memcpy(block + yoke_facts_argument(kernel->facts, i)->offset, (const void *)&address,
                    sizeof address);
-        keep_memory(command, memory);
+        if (is_in_place && memory && !launch->visit.space)
+            reached[launch->reached_count++] = memory->binding.store;
+        largest_size = yoke_max(largest_size, memory ? memory->binding.size : 0);
+        yoke_command_adopt(command, memory);
     }
+    ndrange->variant |= largest_size >= YOKE_NARROW_LIMIT ? YOKE_VARIANT_WIDE : 0;
 }
 
-/* `reached` are the allocations and buffers that it uses in place. */
 static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
-                                   const struct yoke_range_shape *shape, cl_command_type type,
-                                   struct yoke_memory *const *reached, size_t reached_count) {
+                                   const struct yoke_range_shape *shape, cl_command_type type) {
     struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
     const struct yoke_kernel_facts *facts = routine->facts;
     size_t head =
         yoke_round_up(sizeof(struct ndrange) + facts->argument_count * sizeof(struct yoke_binding), 16);
     struct yoke_command *command =
-        yoke_command_create(queue, type, facts->argument_count + reached_count + 2,
-                            head + facts->block_size + (reached_count + 1) * sizeof(void *));
+        yoke_command_create(queue, type, facts->argument_count + 2,
+                            head + facts->block_size + (facts->argument_count + 1) * sizeof(void *));
     if (!command)
         return NULL;
     /* The routine, not the kernel: a program can be rebuilt as soon as its kernels are released. */
@@ -219,10 +211,6 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     *ndrange = (struct ndrange){.routine = routine};
     char *block = memcpy((char *)ndrange + head, kernel->block, facts->block_size);
     struct yoke_store **stores = (struct yoke_store **)(block + facts->block_size);
-    for (size_t i = 0; i < reached_count; i++) {
-        stores[i] = reached[i]->binding.store;
-        keep_memory(command, yoke_retain(reached[i]));
-    }
     command->launch = (struct yoke_launch){.task.plan = yoke_launch_plan,
                                            .history = routine->history,
                                            .facts = facts,
@@ -233,10 +221,11 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
                                            .members = queue->device->members,
                                            .engine = queue->device->engine,
                                            .reached = stores,
-                                           .reached_count = reached_count,
                                            .load = load};
     write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
-    bind_arguments(command, kernel, block);
+    if (facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
+        yoke_visit_begin(&command->launch.visit, &queue->context->space);
+    bind_arguments(command, kernel, block, stores);
     if (facts->traits & YOKE_TRAIT_USES_VARIABLES) {
         struct yoke_variable_block *variables = yoke_kernel_entry(kernel, queue->device)->variables;
         yoke_command_keep(command, variables);
@@ -262,15 +251,8 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
     if (!shape.local[0])
         choose_local_size(&queue->device->caps, &shape);
 
-    struct yoke_bytes list = {0};
-    cl_int status = list_reached(kernel, facts, &list);
-    struct yoke_memory **reached = (struct yoke_memory **)list.data;
-    size_t reached_count = list.size / sizeof(void *);
-    struct yoke_command *command =
-        status == CL_SUCCESS ? create(queue, kernel, &shape, type, reached, reached_count) : NULL;
-    while (reached_count)
-        yoke_release(reached[--reached_count]);
-    yoke_bytes_finish(&list);
+    cl_int status = note_escapes(kernel, facts);
+    struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type) : NULL;
     if (!command)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
     command->conclude = conclude;

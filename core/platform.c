@@ -7,11 +7,14 @@
 #include "compiler/client.h"
 #include "devices/loader.h"
 #include "memory/copier.h"
+#include "scheduler/document.h"
+#include "scheduler/housekeeping.h"
 #include "scheduler/report.h"
 
 static struct yoke_platform platform;
 static struct yoke_settings settings;
 static struct yoke_cl_device devices[YOKE_MAX_MEMBERS + 1];
+static _Atomic bool has_had_context;
 static bool is_forked;
 
 static void create(void) {
@@ -24,8 +27,21 @@ struct yoke_platform *yoke_platform(void) {
     return &platform;
 }
 
-static void note_fork(void) {
-    is_forked = true;
+/* Until the first context there is no thread, and no lock is held. */
+static void note_fork_in_child(void) {
+    is_forked = has_had_context;
+    if (is_forked)
+        yoke_account_stop();
+}
+
+static void note_fork_in_parent(void) {
+    if (!has_had_context)
+        yoke_documents_disown();
+}
+
+void yoke_platform_note_context(void) {
+    if (!atomic_exchange(&has_had_context, true))
+        yoke_housekeeping_start();
 }
 
 bool yoke_is_forked(void) {
@@ -34,7 +50,9 @@ bool yoke_is_forked(void) {
 
 cl_int yoke_refuse_if_forked(void) {
     return is_forked
-               ? yoke_fail(CL_OUT_OF_RESOURCES, "OpenCL was already in use before this process was forked")
+               ? yoke_fail(CL_OUT_OF_RESOURCES,
+                           "this process was forked from one that had an OpenCL context; fork before the "
+                           "first context, or start workers anew (in Python, by the \"spawn\" method)")
                : CL_SUCCESS;
 }
 
@@ -68,13 +86,14 @@ static void start(void) {
     char complaint[YOKE_COMPLAINT_SIZE] = "";
     bool is_valid = yoke_settings_read(&settings, complaint);
     yoke_log_set_level(settings.log);
+    yoke_settings_check_names();
     if (!is_valid) {
         yoke_log(YOKE_LOG_ERROR, "%s", complaint);
         return;
     }
     yoke_report_start_clock(&settings);
     YOKE_ACCOUNT_CALL(YOKE_IN_START_UP);
-    pthread_atfork(NULL, NULL, note_fork);
+    pthread_atfork(NULL, note_fork_in_parent, note_fork_in_child);
     yoke_copier_init();
     struct yoke_device *members[YOKE_MAX_MEMBERS];
     int count = yoke_devices_open(&settings, &yoke_host_services, members, complaint);

@@ -15,7 +15,9 @@ struct yoke_platform *yoke_platform(void);
 /* Starts it, the first time. With a bad setting it has no devices. */
 const struct yoke_platform *yoke_platform_started(void);
 
-/* Whether this process was forked from one in which Yoke had started, and so has lost its threads. */
+/* Before a context is made. */
+void yoke_platform_note_context(void);
+/* Whether this process was forked from one that had had a context, and so has lost its threads. */
 bool yoke_is_forked(void);
 /* An error with a message if so. */
 cl_int yoke_refuse_if_forked(void);

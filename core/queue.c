@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/platform.h"
+#include "scheduler/document.h"
 
 struct yoke_dependency {
     struct yoke_waiter waiter;
@@ -240,6 +241,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
     /* What a blocking call brings back is not to be trusted after an earlier failure either. */
     if (blocks) {
         status = yoke_event_wait(event);
+        yoke_documents_update(true);
         cl_int earlier = atomic_exchange(&queue->failure, CL_SUCCESS);
         status = status == CL_SUCCESS ? earlier : status;
     }
@@ -263,5 +265,6 @@ cl_int yoke_queue_finish(struct yoke_queue *queue) {
         pthread_mutex_lock(&queue->lock);
     }
     pthread_mutex_unlock(&queue->lock);
+    yoke_documents_update(true);
     return atomic_exchange(&queue->failure, CL_SUCCESS);
 }

@@ -13,6 +13,8 @@
 
 /* A kernel that has run for less than this costs little to learn about again. */
 enum { SHORTEST_KEPT_NS = 2000000 };
+/* More GPUs are started once a kernel has run for about as long as that takes. */
+enum { GPU_START_NS = 150000000 };
 
 static void destroy_source(struct yoke_object *object) {
     free(object);
@@ -272,6 +274,7 @@ static void post_gpus_first(struct yoke_routine *routine, yoke_members members,
 }
 
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members) {
+    members = yoke_started_among(members);
     yoke_members before = atomic_fetch_or(&routine->posted, members);
     post_gpus_first(routine, members & ~before, prepare);
     if (!before && yoke_machine.member_count > 1)
@@ -279,7 +282,7 @@ void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members) {
 }
 
 void yoke_routine_await(struct yoke_routine *routine, yoke_members members) {
-    members &= members & yoke_machine.gpus ? yoke_machine.gpus : ~0U;
+    members = yoke_first_to_start(members) & (members & yoke_machine.gpus ? yoke_machine.gpus : ~0U);
     if (yoke_is_forked() || !(members & ~routine->awaited))
         return;
     YOKE_FOR_MEMBERS (member, members) {
@@ -297,7 +300,24 @@ static void make_wanted_variants(struct yoke_routine *routine, const struct yoke
                                                         .on_failure = YOKE_LOG_INFO});
 }
 
+static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
+    uint64_t spent = 0;
+    bool has_lost_one = false;
+    YOKE_FOR_MEMBERS (member, members) {
+        spent += yoke_history_spent_ns(routine->history, member);
+        has_lost_one |= member->device->is_lost;
+    }
+    if (spent >= GPU_START_NS || has_lost_one)
+        yoke_start_members(members);
+    if (yoke_started_among(members) & ~routine->posted) {
+        routine->wanted_variants = 0;
+        yoke_routine_prepare(routine, members);
+    }
+}
+
 yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members) {
+    if (members & ~routine->posted)
+        call_more_gpus(routine, members);
     yoke_members loaded = 0;
     YOKE_FOR_MEMBERS (member, members)
         loaded |= routine->codes[member->index].variants[yoke_variant_for(member, variant)].kernel
@@ -306,6 +326,6 @@ yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant,
     unsigned bit = 1U << variant;
     if (loaded != members && variant != usual_variant(routine) && !yoke_is_one_member(members) &&
         !(atomic_fetch_or(&routine->wanted_variants, bit) & bit))
-        post_gpus_first(routine, members & ~loaded, make_wanted_variants);
+        post_gpus_first(routine, yoke_started_among(members) & ~loaded, make_wanted_variants);
     return loaded;
 }

@@ -29,6 +29,7 @@ void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, ui
     }
     allocation->is_shared = allocation->binding.store->borrows_padding = true;
     allocation->binding.store->stays_on_host = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    yoke_space_add(&context->space, allocation->binding.store);
     pthread_mutex_lock(&context->lock);
     bool is_listed = tsearch(allocation, &context->allocations, compare);
     pthread_mutex_unlock(&context->lock);
@@ -59,18 +60,4 @@ void yoke_svm_free(struct yoke_context *context, const void *pointer) {
         allocation = NULL;
     pthread_mutex_unlock(&context->lock);
     yoke_release(allocation);
-}
-
-static void append_allocation(const void *node, VISIT visit, void *list) {
-    if (visit == postorder || visit == leaf)
-        yoke_bytes_append(list, node, sizeof(void *));
-}
-
-void yoke_svm_list(struct yoke_context *context, struct yoke_bytes *out_allocations) {
-    pthread_mutex_lock(&context->lock);
-    twalk_r(context->allocations, append_allocation, out_allocations);
-    out_allocations->size = out_allocations->failed ? 0 : out_allocations->size;
-    for (size_t i = 0; i < out_allocations->size / sizeof(void *); i++)
-        yoke_retain(((void **)out_allocations->data)[i]);
-    pthread_mutex_unlock(&context->lock);
 }

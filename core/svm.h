@@ -15,8 +15,6 @@ void yoke_svm_free(struct yoke_context *context, const void *pointer);
 
 /* The allocation that holds `pointer`. Retained, or NULL. */
 struct yoke_memory *yoke_svm_find(struct yoke_context *context, const void *pointer);
-/* Appends a retained pointer to each allocation; if that fails, to none. */
-void yoke_svm_list(struct yoke_context *context, struct yoke_bytes *out_allocations);
 
 static inline uint64_t yoke_svm_offset(const struct yoke_memory *allocation, const void *pointer) {
     return (uintptr_t)pointer - (uintptr_t)allocation->host_pointer;

@@ -26,6 +26,7 @@ struct yoke_caps {
     uint64_t max_item_sizes[3];
     uint64_t memory_size, local_memory_size, cache_size, cache_line_size;
     cl_device_affinity_domain affinity_domains;
+    bool corrects_errors;    /* Its memory has ECC. */
     bool shares_host_memory; /* Then the runtime never calls allocate, release, copy or fill. */
     /* As cl_nv_device_attribute_query gives them; all 0 for other makers' devices. */
     struct yoke_nvidia_caps {
@@ -139,6 +140,9 @@ struct yoke_services {
     cl_int (*copy)(struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_fill *fill);
 };
+
+/* From `reach_host_memory`: someone else has seen to it. There is nothing to forget, and it may not last. */
+enum { YOKE_REACHED_FOR_NOW = 1 };
 
 /* A module exports one of these as "yoke_module". */
 struct yoke_module {

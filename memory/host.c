@@ -2,6 +2,7 @@
 
 #include <jemalloc/jemalloc.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -89,6 +90,12 @@ void yoke_host_release(void *memory, uint64_t size) {
         munmap((char *)memory - (uintptr_t)memory % HUGE_PAGE, mapping_size(size));
     else
         yoke_je_sdallocx(memory, size, flags_for(size));
+}
+
+void yoke_host_purge(void) {
+    char name[32];
+    snprintf(name, sizeof name, "arena.%d.purge", MALLCTL_ARENAS_ALL);
+    yoke_je_mallctl(name, NULL, NULL, NULL, 0);
 }
 
 bool yoke_host_zeroes(uint64_t size) {

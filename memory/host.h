@@ -9,6 +9,8 @@ enum { YOKE_BUFFER_ALIGNMENT = 512, YOKE_PAGE_SIZE = 4096 };
 /* NULL if there is none. */
 void *yoke_host_allocate(uint64_t size);
 void yoke_host_release(void *memory, uint64_t size);
+/* Gives the system the pages of what has been released. */
+void yoke_host_purge(void);
 /* Whether an allocation of this size starts as zeros. */
 bool yoke_host_zeroes(uint64_t size);
 

@@ -7,9 +7,9 @@
 
 /* The tests' buffers are smaller than this, and a print buffer would take long. */
 enum { POISON = 0xa5, MOST_POISONED = 64 << 20 };
-/* The share of a node that released blocks may keep. Reuse saves page faults, and a GPU's synchronous free.
- */
-enum { POOL_DIVISOR = 16 };
+/* Released blocks may keep this share of a node, and no more than the program has had alive, for this many
+ * trims. Reuse saves page faults, and a GPU's synchronous free. */
+enum { POOL_DIVISOR = 16, OLDEST_POOLED = 10 };
 
 static struct yoke_node nodes[YOKE_MAX_NODES];
 static unsigned node_count;
@@ -83,6 +83,7 @@ static cl_int allocate_locked(struct yoke_node *node, uint64_t size, uint64_t *o
 cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address, bool *out_is_zero) {
     pthread_mutex_lock(&node->lock);
     cl_int status = allocate_locked(node, yoke_block_size(size), out_address, out_is_zero);
+    node->most_live = yoke_max(node->most_live, node->used - node->pooled);
     pthread_mutex_unlock(&node->lock);
     if (status != CL_SUCCESS)
         return status;
@@ -96,9 +97,23 @@ void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size) 
     pthread_mutex_lock(&node->lock);
     if (node->pool_count == YOKE_POOL_SLOTS)
         free_oldest_locked(node);
-    node->pool[node->pool_count++] = (struct yoke_block){address - YOKE_PADDING, yoke_block_size(size)};
+    node->pool[node->pool_count++] = (struct yoke_block){address - YOKE_PADDING, yoke_block_size(size), 0};
     node->pooled += yoke_block_size(size);
-    while (node->pooled > node->capacity / POOL_DIVISOR)
+    while (node->pooled > yoke_min(node->capacity / POOL_DIVISOR, node->most_live))
         free_oldest_locked(node);
     pthread_mutex_unlock(&node->lock);
+}
+
+void yoke_node_trim(struct yoke_node *node) {
+    pthread_mutex_lock(&node->lock);
+    for (unsigned slot = 0; slot < node->pool_count; slot++)
+        node->pool[slot].age++;
+    bool frees = node->pool_count && node->pool[0].age > OLDEST_POOLED;
+    while (node->pool_count && node->pool[0].age > OLDEST_POOLED)
+        free_oldest_locked(node);
+    if (frees && !node->pool_count)
+        node->most_live = node->used;
+    pthread_mutex_unlock(&node->lock);
+    if (frees)
+        yoke_host_purge();
 }

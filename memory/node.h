@@ -13,6 +13,7 @@ enum { YOKE_PADDING = 1024 };
 
 struct yoke_block {
     uint64_t address, size;
+    unsigned age; /* In a pool: the calls to yoke_node_trim that it has been there for. */
 };
 
 struct yoke_node {
@@ -25,6 +26,7 @@ struct yoke_node {
     _Atomic uint64_t used, pooled;           /* Changed under lock. `used` includes `pooled`. */
     struct yoke_block pool[YOKE_POOL_SLOTS]; /* Guarded by lock. Released blocks, the oldest first. */
     unsigned pool_count;
+    uint64_t most_live; /* Guarded by lock. Of `used` less `pooled`, since the pool was last left to empty. */
     TAILQ_HEAD(, yoke_replica) residents; /* Guarded by lock. Those to evict first come first. */
     _Atomic uint64_t backed_up; /* Changed under lock. The part of `used` that makes way for anything else. */
 };
@@ -47,3 +49,5 @@ uint64_t yoke_block_size(uint64_t size);
 /* `out_is_zero` says whether the block is known to hold only zeros. */
 cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address, bool *out_is_zero);
 void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size);
+/* Frees the blocks that have been in the pool for some calls of this. */
+void yoke_node_trim(struct yoke_node *node);

@@ -194,16 +194,20 @@ struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node
     return vacancy;
 }
 
+bool yoke_store_is_reached(const struct yoke_store *store, const struct yoke_node *node) {
+    return !node->device || !node->device->module->reach_host_memory ||
+           store->replicas[node->index].reaches_host;
+}
+
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
-    if (!node->device || !node->device->module->reach_host_memory ||
-        store->replicas[node->index].reaches_host)
+    if (yoke_store_is_reached(store, node))
         return CL_SUCCESS;
     uint64_t padding = !store->borrows_host_memory || store->borrows_padding ? YOKE_PADDING : 0;
     cl_int status = node->device->module->reach_host_memory(
         node->device, store->replicas[0].address - padding, store->size + 2 * padding);
     if (status == CL_SUCCESS && atomic_exchange(&store->replicas[node->index].reaches_host, true))
         node->device->module->forget_host_memory(node->device, store->replicas[0].address);
-    return status;
+    return status == YOKE_REACHED_FOR_NOW ? CL_SUCCESS : status;
 }
 
 bool yoke_store_can_pin(const struct yoke_store *store) {

@@ -37,6 +37,14 @@ struct yoke_habits {
     uint64_t crossed;           /* Bytes between its host replica and devices. */
 };
 
+/* The scheduler's: a store's place in the address space of a context. */
+struct yoke_tenancy {
+    struct yoke_address_space *_Atomic space; /* Set once; NULL if it is in none. */
+    TAILQ_ENTRY(yoke_store) link, released_link;
+    bool is_listed, is_used;
+    uint64_t follows, kept_until; /* Counts of the visits that were planned, and enqueued. */
+};
+
 struct yoke_store {
     uint64_t size;
     bool borrows_host_memory;
@@ -49,6 +57,7 @@ struct yoke_store {
     struct yoke_filled *fills;       /* See memory/fills.h. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
     struct yoke_habits habits;
+    struct yoke_tenancy tenancy;
     struct yoke_region unwritten; /* These are zeros, which each node that needs them makes for itself. */
     struct yoke_region spoiled; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
@@ -89,6 +98,8 @@ uint64_t yoke_store_backup_address(struct yoke_store *store);
 
 /* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. */
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node);
+/* Whether that needs nothing more, now or later. */
+bool yoke_store_is_reached(const struct yoke_store *store, const struct yoke_node *node);
 
 /* The same, if that would make copies faster and the host's replica is Yoke's own. Needs no lock. */
 void yoke_store_pin(struct yoke_store *store, struct yoke_node *node);

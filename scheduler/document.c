@@ -1,11 +1,13 @@
 #include "scheduler/document.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/account.h"
+#include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/file.h"
 #include "scheduler/graph.h"
 
 json_t *yoke_json_text(struct yoke_slice text) {
@@ -57,46 +59,80 @@ void yoke_expand_path(const char *pattern, struct yoke_bytes *out_path) {
     }
 }
 
-/* Closes the file, which may be NULL. */
-static bool fill(FILE *file, void (*write)(FILE *file)) {
-    if (!file)
-        return false;
+/* Writing takes one part in this many of the time. So much of that can be saved up that a short run has its
+ * files rewritten at every wait. */
+enum { TIME_DIVISOR = 50, MOST_SAVED_NS = 500000000, LONGEST_QUICK_NS = 2000000 };
+
+static struct yoke_document *documents[2];
+static unsigned document_count;
+static _Atomic pid_t owner;
+
+void yoke_documents_own(void) {
+    owner = getpid();
+}
+
+void yoke_documents_disown(void) {
+    owner = 0;
+}
+
+void yoke_document_add(struct yoke_document *document) {
+    documents[document_count++] = document;
+    yoke_documents_own();
+}
+
+/* What cannot be replaced is written once, at the end. */
+static void publish_locked(struct yoke_document *document, unsigned index, void *captured) {
+    struct yoke_bytes path = {0};
+    yoke_expand_path(document->patterns[index], &path);
+    bool is_due = path.failed || document->is_final || yoke_file_is_replaceable(path.data);
+    if (is_due && (path.failed || !captured || !yoke_file_publish(path.data, document->write, captured)) &&
+        !document->has_complained[index]) {
+        yoke_log(YOKE_LOG_ERROR, "cannot write the %s %s: %m", document->kind,
+                 path.failed ? document->patterns[index] : path.data);
+        document->has_complained[index] = true;
+    }
+    yoke_bytes_finish(&path);
+}
+
+static void write_locked(struct yoke_document *document) {
+    uint64_t started = yoke_now_ns();
     yoke_graph_lock();
-    write(file);
+    uint64_t version = yoke_graph_ended_count() + 1;
+    bool is_stale = version != document->version || document->is_final;
+    void *captured = is_stale ? document->capture() : NULL;
     yoke_graph_unlock();
-    bool is_written = !ferror(file);
-    return fclose(file) == 0 && is_written;
+    if (!is_stale)
+        return;
+    document->version = version;
+    for (unsigned i = 0; i < 2; i++)
+        if (document->patterns[i][0])
+            publish_locked(document, i, captured);
+    if (captured)
+        document->discard(captured);
+    document->cost_ns = yoke_now_ns() - started;
+    document->due_at = yoke_max(document->due_at, started - yoke_min(started, MOST_SAVED_NS)) +
+                       TIME_DIVISOR * document->cost_ns;
 }
 
-/* By a rename, so that processes with one name and no ranks still leave a whole file. A device, a pipe or a
- * link is written in place, as is a file in a folder that takes no more. */
-static bool publish(const char *path, void (*write)(FILE *file)) {
-    struct stat status;
-    char temporary[PATH_MAX];
-    bool is_replaceable =
-        (lstat(path, &status) != 0 || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) &&
-        snprintf(temporary, sizeof temporary, "%.*s.yoke-%d-%llx", (int)(basename(path) - path), path,
-                 getpid(), (unsigned long long)yoke_now_ns()) < PATH_MAX;
-    FILE *file = is_replaceable ? fopen(temporary, "wxe") : NULL;
-    if (!file)
-        return fill(fopen(path, "we"), write);
-    if (fill(file, write) && rename(temporary, path) == 0)
-        return true;
-    int reason = errno;
-    unlink(temporary);
-    errno = reason;
-    return false;
-}
-
-void yoke_document_write(const char *kind, const char patterns[2][PATH_MAX], void (*write)(FILE *file)) {
-    for (unsigned i = 0; i < 2; i++) {
-        if (!patterns[i][0])
+void yoke_documents_update(bool is_programs_thread) {
+    for (unsigned i = 0; i < document_count; i++) {
+        struct yoke_document *document = documents[i];
+        if (yoke_now_ns() < document->due_at || (is_programs_thread && document->cost_ns > LONGEST_QUICK_NS))
             continue;
-        struct yoke_bytes path = {0};
-        yoke_expand_path(patterns[i], &path);
-        if (path.failed || !publish(path.data, write))
-            yoke_log(YOKE_LOG_ERROR, "cannot write the %s %s: %m", kind,
-                     path.failed ? patterns[i] : path.data);
-        yoke_bytes_finish(&path);
+        YOKE_ACCOUNT(is_programs_thread ? YOKE_IN_HOST : YOKE_IN_PROGRAM);
+        pthread_mutex_lock(&document->lock);
+        if (!document->is_final)
+            write_locked(document);
+        pthread_mutex_unlock(&document->lock);
+    }
+}
+
+/* A destructor rather than atexit, so that it runs after the program's own static destructors. */
+__attribute__((destructor)) static void write_at_exit(void) {
+    for (unsigned i = 0; i < document_count && getpid() == owner; i++) {
+        pthread_mutex_lock(&documents[i]->lock);
+        documents[i]->is_final = true;
+        write_locked(documents[i]);
+        pthread_mutex_unlock(&documents[i]->lock);
     }
 }

@@ -1,7 +1,9 @@
-/* What the report and the trace share: JSON text from any bytes, and files that are written at exit. */
+/* What the report and the trace share: JSON text from any bytes, and files that are rewritten as the
+ * run goes, so that a process which is killed leaves them too. */
 #pragma once
 
 #include <jansson.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "core/base/bytes.h"
@@ -17,6 +19,25 @@ json_t *yoke_json_origin(struct yoke_slice source, struct yoke_slice file, uint3
  * goes before the extension. */
 void yoke_expand_path(const char *pattern, struct yoke_bytes *out_path);
 
-/* Has `write` fill each of the files that `patterns` name, under the graph's lock. `kind` is for complaints.
- */
-void yoke_document_write(const char *kind, const char patterns[2][PATH_MAX], void (*write)(FILE *file));
+/* Set the first part; zero is right for the rest. */
+struct yoke_document {
+    const char *kind;                 /* For complaints. */
+    const char (*patterns)[PATH_MAX]; /* Two, of which either may be empty. */
+    void *(*capture)(void);           /* Under the graph's lock. NULL if there is no memory. */
+    void (*write)(FILE *file, void *captured);
+    void (*discard)(void *captured);
+
+    pthread_mutex_t lock;
+    _Atomic uint64_t due_at, cost_ns; /* Changed under lock. */
+    uint64_t version;                 /* Guarded by lock, as is the rest. */
+    bool is_final, has_complained[2];
+};
+
+/* While the platform starts. */
+void yoke_document_add(struct yoke_document *document);
+/* Rewrites those that are out of date, as far as a small share of the time allows. With no lock held. A
+ * thread of the program's, which may be about to call _exit, writes only those that are quick to. */
+void yoke_documents_update(bool is_programs_thread);
+/* The process has forked before its first context. The files are then for whichever goes on to make one. */
+void yoke_documents_disown(void);
+void yoke_documents_own(void);

@@ -43,7 +43,7 @@ static const struct yoke_task *last_planned; /* Only to compare. */
 static unsigned planned_count;
 static unsigned open_count; /* Those, and one that is being planned. */
 static uint64_t busy_ns, busy_since;
-static uint64_t task_count, step_count, failure_count;
+static uint64_t task_count, step_count, ended_count, failure_count, failed_task_count;
 static bool is_postponed;
 /* Set if the latest work went to a GPU alone, so that the cores have nothing better to do than watch it. */
 static struct yoke_device *_Atomic watched;
@@ -167,6 +167,8 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
     if (!task->ended)
         task->started = task->ended = yoke_now_ns();
     planned_count--;
+    ended_count++;
+    failed_task_count += task->status != CL_SUCCESS;
     if (!--open_count)
         busy_ns += yoke_now_ns() - busy_since;
     push(&finished, task);
@@ -409,11 +411,8 @@ static bool is_harmless(const struct yoke_step *step, const struct span *span, b
                                   (!span->node || (step->is_piece && (span->step->is_piece || !is_written))));
 }
 
-static void follow_spans(const struct span *own, bool writes, bool of_written) {
+static void follow_spans(const struct span *own, bool covers, bool of_written) {
     struct yoke_step *step = own->step;
-    /* Whoever would have to wait for a span that this write covers now waits for this step instead. Not so
-     * the steps of its own task that ignore it. */
-    bool covers = writes && !step->has_siblings && (own->node || step->is_piece);
     for (struct span *first = first_span(of_written), *span = end_of_spans(of_written); span != first;) {
         struct yoke_range other = (--span)->addresses;
         if (other.begin >= own->addresses.end || own->addresses.begin >= other.end ||
@@ -430,15 +429,23 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
     if (addresses.begin == addresses.end)
         return;
     struct span own = {addresses, step, node};
-    follow_spans(&own, writes, true);
+    /* Whoever would have to wait for a span that this write covers now waits for this step instead. Not so
+     * the steps of its own task that ignore it. */
+    bool covers = writes && !step->has_siblings && (node || step->is_piece);
+    follow_spans(&own, covers, true);
     if (writes)
-        follow_spans(&own, writes, false);
+        follow_spans(&own, covers, false);
     struct span *kept = (struct span *)yoke_bytes_extend(&spans[writes], sizeof own);
     if (kept)
         *kept = own;
     step->span_counts[writes] += kept != NULL;
     step->lacked_memory |= !kept;
     spans[writes].failed = false;
+}
+
+void yoke_step_follows(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses) {
+    for (int of_written = 0; of_written < 2; of_written++)
+        follow_spans(&(struct span){addresses, step, node}, false, of_written);
 }
 
 void yoke_step_keep_lane(struct yoke_step *step) {
@@ -462,6 +469,14 @@ void yoke_step_resume(struct yoke_step *step, cl_int status) {
     if (status != CL_SUCCESS)
         step->inherited = status;
     unblock_locked(step);
+}
+
+uint64_t yoke_graph_ended_count(void) {
+    return ended_count;
+}
+
+uint64_t yoke_graph_failed_count(void) {
+    return failed_task_count;
 }
 
 uint64_t yoke_graph_failure_count(void) {

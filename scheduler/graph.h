@@ -114,6 +114,8 @@ static inline struct yoke_step *yoke_step_create(struct yoke_task *task,
 /* `addresses` are the node's own. */
 void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses,
                        bool writes);
+/* It waits as if it wrote them, but no later step waits for it on their account. */
+void yoke_step_follows(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses);
 /* For a timed step. */
 void yoke_step_keep_lane(struct yoke_step *step);
 cl_int yoke_step_commit(struct yoke_step *step);
@@ -128,6 +130,9 @@ static inline bool yoke_step_may_have_run(const struct yoke_step *step) {
 }
 /* For a task with no steps left that is to be planned afresh. */
 void yoke_task_forget_failure(struct yoke_task *task);
+/* How many tasks have ended, and how many of those have failed. */
+uint64_t yoke_graph_ended_count(void);
+uint64_t yoke_graph_failed_count(void);
 /* How many steps have failed by themselves, other than refused pieces. */
 uint64_t yoke_graph_failure_count(void);
 

@@ -108,6 +108,8 @@ static cl_int prepare(const struct yoke_placement *placement) {
         if (status == CL_SUCCESS)
             status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
     }
+    if (status == CL_SUCCESS && launch->visit.space)
+        status = yoke_space_settle(launch->visit.space, &launch->task);
     return status == CL_SUCCESS && launch->printed ? yoke_plan_print_start(launch, placement->parts[0].member)
                                                    : status;
 }
@@ -181,18 +183,30 @@ static void spoil(struct yoke_task *task) {
     }
 }
 
+static cl_int note_uses(struct yoke_launch *launch) {
+    cl_int status = CL_SUCCESS;
+    for (uint32_t i = 0; status == CL_SUCCESS && i < launch->facts->argument_count; i++)
+        status = yoke_space_note_use(&launch->task, launch->bindings[i].store);
+    for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++)
+        status = yoke_space_note_use(&launch->task, launch->reached[i]);
+    return status;
+}
+
 static cl_int place_and_plan(struct yoke_launch *launch) {
     /* A queue of launches should not all be placed on a guess. */
     if (!launch->dealing && !yoke_is_one_member(launch->members) && !launch->history->is_measured &&
         launch->history->running)
         return YOKE_PLAN_LATER;
+    cl_int status = launch->dealing ? CL_SUCCESS : note_uses(launch);
+    if (status != CL_SUCCESS)
+        return status;
     if (!launch->dealing)
         yoke_trim_backups();
     struct yoke_placement placement;
     placement.launch = launch;
     placement.members = launch->members;
     placement.streamers = 0;
-    cl_int status = go_on(launch->dealing ? &launch->dealing->placement : &placement, launch->dealing);
+    status = go_on(launch->dealing ? &launch->dealing->placement : &placement, launch->dealing);
     if (status == YOKE_PLAN_LATER)
         return status;
     free(launch->dealing);

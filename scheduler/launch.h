@@ -4,6 +4,7 @@
 #include "memory/store.h"
 #include "scheduler/graph.h"
 #include "scheduler/machine.h"
+#include "scheduler/space.h"
 
 /* The part of a store that a buffer argument names. */
 struct yoke_binding {
@@ -40,6 +41,7 @@ struct yoke_launch {
     struct yoke_device *engine; /* If set, a part of the one member, which runs it. */
     struct yoke_store *const *reached; /* Those that it uses in place, through the host's pointers. */
     size_t reached_count;
+    struct yoke_visit visit;    /* If it can reach more by following pointers. */
     struct yoke_store *printed; /* If it prints; on the host when the task is done. */
     /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. A piece with no block
      * is only a trial. */
@@ -56,5 +58,9 @@ struct yoke_launch {
     double foreseen_ns;
     double operations, bytes; /* Of a work-item, by estimate; 0 if there are no choices to make. */
 };
+
+static inline bool yoke_works_in_place(const struct yoke_launch *launch) {
+    return launch->reached_count || launch->visit.space;
+}
 
 cl_int yoke_launch_plan(struct yoke_task *task);

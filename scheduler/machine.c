@@ -32,11 +32,11 @@ const struct yoke_services yoke_host_services = {
 };
 
 static uint64_t host_capacity(struct yoke_device **devices, unsigned count) {
-    uint64_t capacity = yoke_grant()->memory;
+    uint64_t capacity = UINT64_MAX;
     for (unsigned i = 0; i < count; i++)
         if (devices[i]->caps.shares_host_memory)
             capacity = yoke_min(capacity, devices[i]->caps.memory_size);
-    return capacity;
+    return capacity == UINT64_MAX ? yoke_grant()->memory : capacity;
 }
 
 void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device **devices, unsigned count) {

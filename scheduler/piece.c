@@ -165,6 +165,8 @@ static cl_int touch(struct yoke_launch *launch, const struct yoke_piece_request 
     for (size_t i = 0; i < launch->reached_count; i++)
         yoke_step_touches_store(step, launch->reached[i], yoke_host_node(),
                                 (struct yoke_range){0, launch->reached[i]->size}, true);
+    if (launch->visit.space)
+        yoke_step_visits(step, launch->visit.space);
     return status;
 }
 
@@ -204,7 +206,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_piece_requ
     step->piece.tenant = launch->tenant;
     step->piece.is_first = step->piece.is_refused = false;
     step->piece.mixes_forms = yoke_machine.settings->policy == YOKE_POLICY_RANDOM;
-    step->piece.shares_with_host = launch->reached_count;
+    step->piece.shares_with_host = yoke_works_in_place(launch);
     step->piece.spares_core = request->is_shared && launch->members & yoke_machine.gpus;
     memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);
     choose_timing(launch, request, &step->piece);

@@ -74,7 +74,7 @@ static const char *tie(const struct yoke_launch *launch) {
     const struct yoke_obstacle *in_code = yoke_obstacle_of(launch->facts->traits);
     if (in_code)
         return in_code->reason;
-    return launch->reached_count ? "it follows pointers in shared virtual memory" : NULL;
+    return yoke_works_in_place(launch) ? "it follows pointers in shared virtual memory" : NULL;
 }
 
 yoke_members yoke_sharers(struct yoke_placement *placement) {

@@ -3,7 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/base/arithmetic.h"
 #include "scheduler/document.h"
@@ -32,7 +31,7 @@ struct yoke_tally {
     struct yoke_tally *next;                                       /* In the order of first launches. */
 };
 
-static pid_t owner; /* 0 if nothing is counted. */
+static bool is_counting;
 static void *tallies_by_name;
 static struct yoke_tally *first_tally, **last_link = &first_tally;
 static struct link_tally {
@@ -45,14 +44,8 @@ void yoke_report_start_clock(const struct yoke_settings *settings) {
         yoke_account_start();
 }
 
-void yoke_report_init(void) {
-    const struct yoke_settings *settings = yoke_machine.settings;
-    if (*settings->reports[0] || *settings->reports[1] || *settings->traces[0] || *settings->traces[1])
-        owner = getpid();
-}
-
 bool yoke_report_is_wanted(void) {
-    return owner;
+    return is_counting;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -87,7 +80,7 @@ static void take_origin(json_t **origin, const struct yoke_history *history, str
 }
 
 static struct yoke_tally *tally_for(struct yoke_history *history) {
-    if (!owner || history->tally)
+    if (!is_counting || history->tally)
         return history->tally;
     const struct yoke_kernel_facts *facts = history->facts;
     struct yoke_tally *tally = history->tally = tally_of(yoke_facts_text(facts, facts->name));
@@ -140,7 +133,7 @@ void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *
 
 void yoke_report_scalar(struct yoke_history *history, struct yoke_slice reason, struct yoke_slice file,
                         uint32_t line) {
-    if (!owner)
+    if (!is_counting)
         return;
     yoke_graph_lock();
     struct yoke_tally *tally = tally_for(history);
@@ -253,7 +246,7 @@ static json_t *describe_link(unsigned from, unsigned to) {
                      seconds_of(links[from][to].busy.ns));
 }
 
-static void write_report(FILE *file) {
+static void *capture(void) {
     json_t *members = json_array();
     YOKE_FOR_MEMBERS (member, ~0U)
         json_array_append_new(members,
@@ -269,12 +262,27 @@ static void write_report(FILE *file) {
                 json_array_append_new(transfers, describe_link(from, to));
     json_t *report = json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", REPORT_VERSION, "members", members,
                                "time", describe_time(), "kernels", kernels, "transfers", transfers);
+    /* It shares values with the tallies, and is written without their lock. */
+    json_t *copy = json_deep_copy(report);
+    json_decref(report);
+    return copy;
+}
+
+static void write_report(FILE *file, void *report) {
     json_dumpf(report, file, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+}
+
+static void discard(void *report) {
     json_decref(report);
 }
 
-/* A destructor rather than atexit, so that it runs after the program's own static destructors. */
-__attribute__((destructor)) static void write_at_exit(void) {
-    if (getpid() == owner)
-        yoke_document_write("report", yoke_machine.settings->reports, write_report);
+void yoke_report_init(void) {
+    static struct yoke_document document = {"report", .capture = capture, .write = write_report,
+                                            .discard = discard};
+    const struct yoke_settings *settings = yoke_machine.settings;
+    document.patterns = settings->reports;
+    if (*settings->reports[0] || *settings->reports[1])
+        yoke_document_add(&document);
+    is_counting =
+        *settings->reports[0] || *settings->reports[1] || *settings->traces[0] || *settings->traces[1];
 }

@@ -1,4 +1,4 @@
-/* YOKE_REPORT: what ran where, what moved and where the time went, written as JSON at exit. Counted under
+/* YOKE_REPORT: what ran where, what moved and where the time went, written as JSON. Counted under
  * the graph's lock. */
 #pragma once
 

@@ -132,14 +132,16 @@ static cl_int visit(const struct yoke_placement *placement, const struct yoke_me
     }
     for (size_t i = 0; allocates && status == CL_SUCCESS && i < launch->reached_count; i++)
         status = yoke_store_reach(launch->reached[i], member->node);
-    return status;
+    return allocates && status == CL_SUCCESS && launch->visit.space
+               ? yoke_space_reach(launch->visit.space, member->node)
+               : status;
 }
 
 cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {
     now++;
     const struct yoke_launch *launch = placement->launch;
     bool has_room = placement->is_resident && placement->parts[0].member->node->device && !launch->printed &&
-                    !launch->reached_count;
+                    !yoke_works_in_place(launch);
     cl_int status = CL_SUCCESS;
     for (unsigned i = 0; status == CL_SUCCESS && i < (has_room ? 1 : 2 * placement->part_count); i++) {
         *out_member = placement->parts[i % placement->part_count].member;

@@ -22,7 +22,7 @@ struct yoke_prefetch {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 /* All are changed under lock. */
-static yoke_members begun;
+static _Atomic yoke_members begun;
 static yoke_members busy;         /* Starting, or beginning the prefetches that waited for that. */
 static _Atomic uint64_t starting; /* Nodes, as bits. */
 static TAILQ_HEAD(, yoke_prefetch) waiting = TAILQ_HEAD_INITIALIZER(waiting);
@@ -44,6 +44,17 @@ void yoke_start_members(yoke_members members) {
     }
 }
 
+yoke_members yoke_first_to_start(yoke_members members) {
+    enum yoke_policy policy = yoke_machine.settings->policy;
+    yoke_members gpus = members & yoke_machine.gpus;
+    return policy == YOKE_POLICY_SPLIT || policy == YOKE_POLICY_RANDOM ? members
+                                                                       : members & ~(gpus & (gpus - 1));
+}
+
+yoke_members yoke_started_among(yoke_members members) {
+    return yoke_first_to_start(members) | (members & begun);
+}
+
 bool yoke_is_starting(const struct yoke_node *node) {
     return starting >> node->index & 1;
 }
@@ -52,7 +63,8 @@ bool yoke_is_starting(const struct yoke_node *node) {
 static cl_int plan(struct yoke_task *task) {
     const struct yoke_prefetch *prefetch = (struct yoke_prefetch *)task;
     struct yoke_store *store = prefetch->store;
-    if (store->habits.home || store->has_been_mapped || !store->replicas[prefetch->node->index].address)
+    if (store->habits.home || store->has_been_mapped || store->tenancy.space ||
+        !store->replicas[prefetch->node->index].address)
         return CL_SUCCESS;
     struct yoke_task_mover mover = yoke_mover_for(task, false);
     struct yoke_region whole = yoke_store_whole(store);

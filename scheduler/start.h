@@ -7,6 +7,11 @@
 
 /* Does not wait. */
 void yoke_start_members(yoke_members members);
+/* Those that a device of these members starts with. A GPU's context costs time and hundreds of megabytes, so
+ * the others are left until there is work for them, and start then whether they have been asked to or not. */
+yoke_members yoke_first_to_start(yoke_members members);
+/* Those, and any that have been started since. */
+yoke_members yoke_started_among(yoke_members members);
 /* As in yoke_services. */
 void yoke_member_started(struct yoke_device *device);
 bool yoke_is_starting(const struct yoke_node *node);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -33,27 +34,18 @@ struct record {
 };
 
 bool yoke_trace_is_on;
-static pid_t owner;
-static struct record *records;
-static uint64_t epoch, last_serial;
 
-void yoke_trace_init(void) {
-    if (!*yoke_machine.settings->traces[0] && !*yoke_machine.settings->traces[1])
-        return;
-    size_t size = (FIRST_KEPT + LATEST_KEPT) * sizeof *records;
-    records = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (records == MAP_FAILED) {
-        yoke_log(YOKE_LOG_ERROR, "no room for the trace");
-        return;
-    }
-    madvise(records, size, MADV_HUGEPAGE); /* Faults would cost more than the records. */
-    yoke_trace_is_on = true;
-    owner = getpid();
-    epoch = yoke_now_ns();
-}
+struct trace {
+    struct record *records;
+    uint64_t last_serial;
+};
 
-static struct record *place_of(uint64_t serial) {
-    return &records[serial < FIRST_KEPT ? serial : FIRST_KEPT + serial % LATEST_KEPT];
+static struct trace live;
+static uint64_t epoch;
+static pid_t owner; /* The writer's. */
+
+static struct record *place_of(const struct trace *trace, uint64_t serial) {
+    return &trace->records[serial < FIRST_KEPT ? serial : FIRST_KEPT + serial % LATEST_KEPT];
 }
 
 static uint16_t lap_of(uint64_t serial) {
@@ -61,10 +53,10 @@ static uint16_t lap_of(uint64_t serial) {
 }
 
 void yoke_trace_step(const struct yoke_step *step, cl_int status) {
-    last_serial = yoke_max(last_serial, step->serial);
-    if (step->serial >= FIRST_KEPT && last_serial - step->serial >= LATEST_KEPT)
+    live.last_serial = yoke_max(live.last_serial, step->serial);
+    if (step->serial >= FIRST_KEPT && live.last_serial - step->serial >= LATEST_KEPT)
         return;
-    struct record *record = place_of(step->serial);
+    struct record *record = place_of(&live, step->serial);
     *record = (struct record){step->work.started, step->work.ended, .command = (uint32_t)step->task->serial,
                               .lap = lap_of(step->serial), .has_failed = status != CL_SUCCESS};
     for (unsigned i = 0; i < YOKE_MOST_CAUSES; i++)
@@ -84,25 +76,25 @@ void yoke_trace_step(const struct yoke_step *step, cl_int status) {
 }
 
 /* NULL if the step is not kept, or has not ended. */
-static struct record *find(uint64_t serial) {
-    return serial && place_of(serial)->lap == lap_of(serial) ? place_of(serial) : NULL;
+static struct record *find(const struct trace *trace, uint64_t serial) {
+    return serial && place_of(trace, serial)->lap == lap_of(serial) ? place_of(trace, serial) : NULL;
 }
 
-static int by_end(const void *a, const void *b) {
-    uint64_t one = place_of(*(const uint64_t *)a)->ended;
-    uint64_t other = place_of(*(const uint64_t *)b)->ended;
+static int by_end(const void *a, const void *b, void *trace) {
+    uint64_t one = place_of(trace, *(const uint64_t *)a)->ended;
+    uint64_t other = place_of(trace, *(const uint64_t *)b)->ended;
     return (one > other) - (one < other);
 }
 
-static void list_slices(struct yoke_bytes *out_serials) {
-    for (uint64_t serial = 1; serial <= last_serial; serial++) {
-        if (serial == FIRST_KEPT && last_serial >= FIRST_KEPT + LATEST_KEPT)
-            serial = last_serial - LATEST_KEPT + 1;
-        if (find(serial) && find(serial)->quoted_name)
+static void list_slices(struct trace *trace, struct yoke_bytes *out_serials) {
+    for (uint64_t serial = 1; serial <= trace->last_serial; serial++) {
+        if (serial == FIRST_KEPT && trace->last_serial >= FIRST_KEPT + LATEST_KEPT)
+            serial = trace->last_serial - LATEST_KEPT + 1;
+        if (find(trace, serial) && find(trace, serial)->quoted_name)
             yoke_bytes_append(out_serials, &serial, sizeof serial);
     }
     if (out_serials->size)
-        qsort(out_serials->data, out_serials->size / sizeof(uint64_t), sizeof(uint64_t), by_end);
+        qsort_r(out_serials->data, out_serials->size / sizeof(uint64_t), sizeof(uint64_t), by_end, trace);
 }
 
 static unsigned thread_of(const struct record *record) {
@@ -151,14 +143,14 @@ static void write_slice(FILE *file, const struct record *record) {
             record->has_failed ? ",\"failed\":true" : "");
 }
 
-static void write_arrows(FILE *file, uint64_t serial, uint64_t *arrows) {
-    const struct record *record = find(serial);
+static void write_arrows(FILE *file, const struct trace *trace, uint64_t serial, uint64_t *arrows) {
+    const struct record *record = find(trace, serial);
     for (unsigned i = 0; i < YOKE_MOST_CAUSES && record->causes[i]; i++) {
         uint64_t at = serial - record->causes[i];
-        const struct record *cause = find(at);
+        const struct record *cause = find(trace, at);
         for (unsigned relays = 0; cause && !cause->quoted_name && cause->causes[0] && relays < MOST_RELAYS;
              relays++)
-            cause = find(at -= cause->causes[0]);
+            cause = find(trace, at -= cause->causes[0]);
         if (!cause || !cause->quoted_name || cause->started >= record->started)
             continue;
         unsigned long long id = (uint64_t)owner << 24 | ++*arrows;
@@ -170,36 +162,60 @@ static void write_arrows(FILE *file, uint64_t serial, uint64_t *arrows) {
 }
 
 /* One event to a line, so that `yoke run` need not hold them all. */
-static void write_trace(FILE *file) {
+static void write_trace(FILE *file, void *captured) {
+    struct trace *trace = captured;
+    owner = getpid();
     struct yoke_bytes list = {0};
-    list_slices(&list);
+    list_slices(trace, &list);
     uint64_t (*busy_until)[MOST_ROWS] = calloc(TRACK_COUNT, sizeof *busy_until);
     const uint64_t *serials = (const uint64_t *)list.data;
     size_t count = busy_until ? list.size / sizeof *serials : 0;
     if (list.failed || !busy_until)
         yoke_log(YOKE_LOG_ERROR, "no room to write all of the trace");
 
-    json_t *process = json_pack(
-        "{s:s, s:s, s:i, s:{s:o, s:I}}", "ph", "M", "name", "process_name", "pid", owner, "args", "name",
-        yoke_json_text(yoke_slice_of_text(program_invocation_short_name)), "steps_left_out",
-        (json_int_t)(yoke_max(last_serial + 1, FIRST_KEPT + LATEST_KEPT) - (FIRST_KEPT + LATEST_KEPT)));
+    json_t *process =
+        json_pack("{s:s, s:s, s:i, s:{s:o, s:I}}", "ph", "M", "name", "process_name", "pid", owner, "args",
+                  "name", yoke_json_text(yoke_slice_of_text(program_invocation_short_name)), "steps_left_out",
+                  (json_int_t)(yoke_max(trace->last_serial + 1, FIRST_KEPT + LATEST_KEPT) -
+                               (FIRST_KEPT + LATEST_KEPT)));
     fprintf(file, "{\"version\":%d,\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", TRACE_VERSION);
     json_dumpf(process, file, JSON_COMPACT);
     json_decref(process);
     for (size_t i = 0; i < count; i++) {
-        struct record *record = find(serials[i]);
+        struct record *record = find(trace, serials[i]);
         choose_row(file, record, busy_until[record->track]);
         write_slice(file, record);
     }
     uint64_t arrows = 0;
     for (size_t i = 0; i < count; i++)
-        write_arrows(file, serials[i], &arrows);
+        write_arrows(file, trace, serials[i], &arrows);
     fputs("\n]}\n", file);
     free((void *)busy_until);
     yoke_bytes_finish(&list);
 }
 
-__attribute__((destructor)) static void write_at_exit(void) {
-    if (getpid() == owner)
-        yoke_document_write("trace", yoke_machine.settings->traces, write_trace);
+static void *capture(void) {
+    size_t size = yoke_min(live.last_serial + 1, FIRST_KEPT + LATEST_KEPT) * sizeof *live.records;
+    struct trace *copy = malloc(sizeof *copy + size);
+    if (copy)
+        *copy = (struct trace){memcpy(copy + 1, live.records, size), live.last_serial};
+    return copy;
+}
+
+void yoke_trace_init(void) {
+    static struct yoke_document document = {"trace", .capture = capture, .write = write_trace,
+                                            .discard = free};
+    document.patterns = yoke_machine.settings->traces;
+    if (!*document.patterns[0] && !*document.patterns[1])
+        return;
+    size_t size = (FIRST_KEPT + LATEST_KEPT) * sizeof *live.records;
+    live.records = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (live.records == MAP_FAILED) {
+        yoke_log(YOKE_LOG_ERROR, "no room for the trace");
+        return;
+    }
+    madvise(live.records, size, MADV_HUGEPAGE); /* Faults would cost more than the records. */
+    yoke_trace_is_on = true;
+    epoch = yoke_now_ns();
+    yoke_document_add(&document);
 }

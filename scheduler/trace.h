@@ -1,5 +1,5 @@
 /* YOKE_TRACE: each step as a slice of Chrome's trace format, with an arrow from each that it waited for.
- * Steps are kept in binary, and written at exit. Under the graph's lock. */
+ * Steps are kept in binary. Under the graph's lock. */
 #pragma once
 
 #include "scheduler/graph.h"

@@ -7,6 +7,7 @@
 #include "scheduler/cost.h"
 #include "scheduler/moves.h"
 #include "scheduler/room.h"
+#include "scheduler/space.h"
 #include "scheduler/start.h"
 
 /* A write to a larger one waits for its GPU to start, which takes less than a second copy would. */
@@ -38,8 +39,9 @@ static void add_box(struct yoke_region *set, const struct yoke_transfer *transfe
 
 static cl_int cover(struct planning *planning, const struct yoke_place *place,
                     struct yoke_region *out_ranges) {
-    if (!place->store)
-        return CL_SUCCESS;
+    cl_int status = yoke_space_note_use(planning->mover.task, place->store);
+    if (!place->store || status != CL_SUCCESS)
+        return status;
     add_box(out_ranges, planning->transfer, place);
     return out_ranges->failed ? CL_OUT_OF_HOST_MEMORY
                               : yoke_store_coalesce(place->store, &planning->mover.base);

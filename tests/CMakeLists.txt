@@ -26,6 +26,7 @@ add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/ker
 add_executable(scenarios scenarios.c)
 add_executable(maths maths.c)
 add_executable(mishaps mishaps.c)
+add_executable(jobs jobs.c)
 add_executable(faults faults.c)
 set_target_properties(faults PROPERTIES ENABLE_EXPORTS ON)
 add_executable(host host.c)
@@ -40,6 +41,7 @@ endif()
 add_executable(cuda_workload cuda/workload.c)
 add_executable(cuda_first_run cuda/first_run.c)
 add_executable(cuda_lost cuda/lost.c)
+add_executable(cuda_neighbour cuda/neighbour.c ../devices/cuda/driver.c)
 add_executable(cuda_roots cuda/roots.c)
 add_library(fake_cuda MODULE cuda/driver.c)
 target_link_libraries(fake_cuda PRIVATE yoke_base)
@@ -54,17 +56,13 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off;-fwrapv")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios mishaps faults host maths generated cuda_workload cuda_first_run cuda_lost cuda_roots)
+foreach(program api scenarios mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
+        cuda_neighbour cuda_roots)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 
-# Compiling this file is the test.
-find_path(YOKE_CUDA_INCLUDE cuda.h PATHS /usr/local/cuda/include)
+# For clang-tidy. test_code.py compiles it with cuda.h.
 add_library(cuda_declarations OBJECT cuda/declarations.c)
-if(YOKE_CUDA_INCLUDE)
-    target_include_directories(cuda_declarations SYSTEM PRIVATE ${YOKE_CUDA_INCLUDE})
-    target_compile_definitions(cuda_declarations PRIVATE YOKE_HAS_CUDA_H)
-endif()
 
 # Always compiled, so that they do not rot; linked only where `./run fuzz` asks.
 foreach(target binary cache footprint options print settings)

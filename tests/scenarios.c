@@ -188,31 +188,6 @@ static void image_write(void) {
     }));
 }
 
-static void build_doubling(const char *last_line) {
-    struct {
-        char text[4096];
-        size_t length;
-    } source = {"#define A0 ;\n", 13};
-    for (int i = 1; i < 60; i++)
-        source.length += (size_t)snprintf(source.text + source.length, sizeof source.text - source.length,
-                                          "#define A%d A%d A%d\n", i, i - 1, i - 1);
-    snprintf(source.text + source.length, sizeof source.text - source.length, "%s\n", last_line);
-    cl_program program = program_from(source.text);
-    assert_int_equal(clBuildProgram(program, 0, NULL, "-w", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
-    fputs(build_log(program), stdout);
-    overwrite();
-}
-
-/* The compiler stays in the preprocessor until it is stopped. */
-static void endless_build(void) {
-    build_doubling("A59");
-}
-
-/* A macro's argument is expanded in memory. */
-static void greedy_build(void) {
-    build_doubling("#define SAME(x) x\nSAME(A59)");
-}
-
 static void forked(void) {
     overwrite();
     pid_t child = fork();
@@ -253,7 +228,7 @@ static void run_first_kernel(cl_program program) {
 
 /* Static, and followed by a NUL. */
 static const char *content_of(const char *path, size_t *out_size) {
-    static char content[1 << 16];
+    static char content[1 << 23];
     FILE *file = fopen(path, "rb");
     assert_non_null(file);
     *out_size = fread(content, 1, sizeof content - 1, file);
@@ -265,6 +240,15 @@ static const char *content_of(const char *path, size_t *out_size) {
 static void given_source(void) {
     size_t size = 0;
     run_first_kernel(program_from(content_of("given.cl", &size)));
+}
+
+/* It prints the log, and then builds something else. */
+static void failing_source(void) {
+    size_t size = 0;
+    cl_program program = program_from(content_of("given.cl", &size));
+    assert_int_equal(clBuildProgram(program, 0, NULL, "-w", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+    fputs(build_log(program), stdout);
+    overwrite();
 }
 
 static void given_binary(void) {
@@ -334,13 +318,27 @@ static void event_pause(void) {
 int main(int count, char **words) {
     open_device();
     return run_scenario(count, words,
-                        (const struct scenario[]){
-                            SCENARIO(one_step),         SCENARIO(hundred_steps), SCENARIO(stencil_checksum),
-                            SCENARIO(overwrite),        SCENARIO(scatter),       SCENARIO(atomic),
-                            SCENARIO(endless_build),    SCENARIO(greedy_build),  SCENARIO(past_limits),
-                            SCENARIO(forked),           SCENARIO(image_read),    SCENARIO(image_write),
-                            SCENARIO(tickets),          SCENARIO(many_buffers),  SCENARIO(chains),
-                            SCENARIO(mapped_chains),    SCENARIO(given_source),  SCENARIO(given_binary),
-                            SCENARIO(million_launches), SCENARIO(own_pause),     SCENARIO(kernel_pause),
-                            SCENARIO(event_pause),      SCENARIO(wide_launch),   {0}});
+                        (const struct scenario[]){SCENARIO(one_step),
+                                                  SCENARIO(hundred_steps),
+                                                  SCENARIO(stencil_checksum),
+                                                  SCENARIO(overwrite),
+                                                  SCENARIO(scatter),
+                                                  SCENARIO(atomic),
+                                                  SCENARIO(failing_source),
+                                                  SCENARIO(past_limits),
+                                                  SCENARIO(forked),
+                                                  SCENARIO(image_read),
+                                                  SCENARIO(image_write),
+                                                  SCENARIO(tickets),
+                                                  SCENARIO(many_buffers),
+                                                  SCENARIO(chains),
+                                                  SCENARIO(mapped_chains),
+                                                  SCENARIO(given_source),
+                                                  SCENARIO(given_binary),
+                                                  SCENARIO(million_launches),
+                                                  SCENARIO(own_pause),
+                                                  SCENARIO(kernel_pause),
+                                                  SCENARIO(event_pause),
+                                                  SCENARIO(wide_launch),
+                                                  {0}});
 }

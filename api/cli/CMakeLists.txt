@@ -1,4 +1,4 @@
-add_executable(yoke_cli cache.c child.c compare.c console.c flags.c info.c main.c scratch.c table.c vendors.c
+add_executable(yoke_cli cache.c child.c compare.c console.c flags.c info.c main.c scratch.c table.c vendors.c witness.c
     kernels/compile.c kernels/explain.c kernels/formula.c kernels/source.c
     run/assets.S run/page.c run/run.c run/summary.c)
 target_link_libraries(yoke_cli PRIVATE yoke_core)

@@ -2,7 +2,6 @@
 #include "compiler/cache.h"
 
 #include <errno.h>
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +23,7 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
     else if (strcmp(value, "clear") == 0)
         options->clears = true;
     else if (strcmp(value, "show") != 0)
-        argp_error(state, "'%s' is neither show nor clear", value);
+        yoke_refuse_flags(state, "'%s' is neither show nor clear", value);
     return 0;
 }
 
@@ -63,7 +62,7 @@ int yoke_command_cache(int count, char **words) {
     struct yoke_cache_census census = {0};
     int reason = *folder ? yoke_cache_trim(options.clears ? 0 : UINT64_MAX, &census) : 0;
     if (reason && reason != ENOENT)
-        error(EXIT_FAILURE, reason, "cannot %s the cache %s", options.clears ? "clear" : "read", folder);
+        YOKE_QUIT(EXIT_FAILURE, reason, "cannot %s the cache %s", options.clears ? "clear" : "read", folder);
     yoke_present(json_pack("{s:o?, s:I, s:I, s:I, s:I, s:I}", "folder",
                            *folder ? yoke_json_text(yoke_slice_of_text(folder)) : NULL, "limit_bytes",
                            (json_int_t)settings->cache_limit, "entries", (json_int_t)census.kept.count,

@@ -1,7 +1,6 @@
 #include "api/cli/child.h"
 
 #include <errno.h>
-#include <error.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,14 +10,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "api/cli/console.h"
 #include "api/cli/scratch.h"
+#include "api/cli/witness.h"
+#include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 
 /* As a shell's. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
 
 static int complain(const char *program, int reason) {
-    error(0, reason, "cannot run %s", program);
+    yoke_complain(reason, "cannot run %s", program);
     return reason == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
@@ -44,7 +46,7 @@ static pid_t start(const struct yoke_child *child, const sigset_t *mask, void (*
     int channel[2];
     pid_t process = pipe2(channel, O_CLOEXEC) == 0 ? fork() : -1;
     if (process < 0)
-        error(EXIT_CANNOT_RUN, errno, "cannot run %s", child->words[0]);
+        YOKE_QUIT(EXIT_CANNOT_RUN, errno, "cannot run %s", child->words[0]);
     if (process == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGCHLD, on_child);
@@ -60,13 +62,28 @@ static pid_t start(const struct yoke_child *child, const sigset_t *mask, void (*
     return process;
 }
 
+/* `meanwhile` takes no more than one part in this many of the time. */
+enum { TIME_DIVISOR = 50, NS_PER_SECOND = 1000000000 };
+
+/* Returns when it is next due. */
+static uint64_t call_meanwhile(const struct yoke_child *child, uint64_t started) {
+    uint64_t before = yoke_now_ns();
+    child->meanwhile(child->context, (double)(before - started) / NS_PER_SECOND);
+    return before + yoke_max(TIME_DIVISOR * (yoke_now_ns() - before), NS_PER_SECOND);
+}
+
 static void await(const struct yoke_child *child, pid_t process, const sigset_t *awaited,
                   struct yoke_ending *ending) {
     pid_t target = child->errors ? -process : process;
+    struct yoke_witness witness = yoke_witness_start(child->words);
+    uint64_t started = yoke_now_ns();
+    uint64_t due_at = started;
     alarm((unsigned)child->limit_seconds);
     while (waitpid(process, &ending->status, WNOHANG) == 0) {
         siginfo_t info;
-        int number = sigwaitinfo(awaited, &info);
+        int number = sigtimedwait(awaited, &info, &(struct timespec){.tv_sec = 1});
+        if (number < 0 && child->meanwhile && yoke_now_ns() >= due_at)
+            due_at = call_meanwhile(child, started);
         if (number < 0 || number == SIGCHLD)
             continue;
         if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
@@ -75,10 +92,12 @@ static void await(const struct yoke_child *child, pid_t process, const sigset_t 
         ending->is_late |= number == SIGALRM && !is_sent && child->limit_seconds;
         if (ending->is_late)
             kill(target, SIGKILL);
-        else if (is_sent || child->errors) /* A terminal signals its whole group itself. */
+        else if (child->errors || (!yoke_witness_saw(&witness, &info) && is_sent) ||
+                 (is_sent && getpgid(process) != getpgrp()))
             kill(target, number);
     }
     alarm(0);
+    yoke_witness_finish(&witness);
     if (child->errors)
         kill(target, SIGKILL);
 }

@@ -10,6 +10,9 @@ struct yoke_child {
      * file, and whatever it starts is ended with it. */
     const char *errors;
     uint64_t limit_seconds; /* 0 for none. */
+    /* If set, called now and then while the program runs, with the time so far. */
+    void (*meanwhile)(void *context, double seconds);
+    void *context;
 };
 
 struct yoke_ending {
@@ -21,7 +24,7 @@ struct yoke_ending {
 
 /* If the program cannot be run, these say why on stderr and give a shell's status. */
 _Noreturn void yoke_become(char **words);
-/* Signals that are sent to this process are passed on. */
+/* Signals that are sent to this process, and not to the program too, are passed on. */
 struct yoke_ending yoke_child_run(const struct yoke_child *child);
 
 /* Ends this process by the signal, without a core file. */

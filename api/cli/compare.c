@@ -1,5 +1,4 @@
 /* `yoke compare`: whole runs of a program, with the contenders taking turns so that noise hits them alike. */
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -34,14 +33,14 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
     case KEY_PLATFORM: json_array_append_new(options->vendors, yoke_vendor_of(value, value)); return 0;
     case KEY_ROUNDS:
         if (!yoke_parse_number(value, &options->rounds) || !options->rounds || options->rounds > MOST_ROUNDS)
-            argp_error(state, "--rounds takes a number from 1 to %d, not '%s'", MOST_ROUNDS, value);
+            yoke_refuse_flags(state, "--rounds takes a number from 1 to %d, not '%s'", MOST_ROUNDS, value);
         return 0;
     case KEY_TIMEOUT:
         if (!yoke_parse_number(value, seconds) || !*seconds || *seconds > INT32_MAX)
-            argp_error(state, "--timeout takes a whole number of seconds from 1, not '%s'", value);
+            yoke_refuse_flags(state, "--timeout takes a whole number of seconds from 1, not '%s'", value);
         return 0;
     case ARGP_KEY_ARG: options->child.words = yoke_take_program(state); return 0;
-    case ARGP_KEY_NO_ARGS: argp_error(state, "it needs a program"); return 0;
+    case ARGP_KEY_NO_ARGS: yoke_refuse_flags(state, "it needs a program"); return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }
@@ -118,6 +117,7 @@ static void run_once(const struct yoke_child *child, json_t *contender, bool is_
     json_t *failure = failure_of(child, &ending);
     if (is_watched) {
         json_t *summary = yoke_summary_collect();
+        yoke_summary_forget();
         if (!failure && !json_array_size(json_object_get(summary, "kernels")))
             failure = json_string("it ran no kernel on Yoke");
         json_decref(summary);

@@ -1,10 +1,12 @@
 #include "api/cli/console.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/log.h"
 
 static bool is_terminal(FILE *file) {
     const char *kind = getenv("TERM");
@@ -14,19 +16,6 @@ static bool is_terminal(FILE *file) {
 static bool has_colour(FILE *file) {
     const char *refusal = getenv("NO_COLOR");
     return is_terminal(file) && !(refusal && *refusal);
-}
-
-static void write_printable(FILE *file, const char *text, size_t size) {
-    const unsigned char *letters = (const unsigned char *)text;
-    for (size_t i = 0; i < size; i++) {
-        bool is_high_control = letters[i] == 0xc2 && i + 1 < size && (letters[i + 1] & 0xe0) == 0x80;
-        if (letters[i] == '\t')
-            fputc(' ', file);
-        else if (is_high_control || letters[i] < ' ' || letters[i] == 0x7f)
-            fprintf(file, "\\x%02x", letters[i += is_high_control]);
-        else
-            fputc(letters[i], file);
-    }
 }
 
 void yoke_say(FILE *file, enum yoke_style style, const char *format, ...) {
@@ -41,18 +30,23 @@ void yoke_say(FILE *file, enum yoke_style style, const char *format, ...) {
     bool is_styled = style != YOKE_PLAIN && has_colour(file);
     if (is_styled)
         fprintf(file, "\033[%dm", style);
-    write_printable(file, text, (size_t)size - ends_line);
+    yoke_write_printable(file, text, (size_t)size - ends_line);
     fprintf(file, "%s%s", is_styled ? "\033[0m" : "", ends_line ? "\n" : "");
     free(text);
 }
 
-void yoke_say_lines(FILE *file, const char *text) {
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        write_printable(file, text, length - (length && text[length - 1] == '\r'));
-        fputc('\n', file);
-        text += length + (text[length] == '\n');
-    }
+void yoke_complain(int reason, const char *format, ...) {
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(text);
+    if (reason)
+        snprintf(text + length, sizeof text - length, ": %s", strerror(reason));
+    fflush(stdout);
+    fputs("yoke: ", stderr);
+    yoke_write_printable_lines(stderr, text);
 }
 
 void yoke_progress_clear(void) {
@@ -69,7 +63,7 @@ void yoke_progress(const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     yoke_progress_clear();
-    write_printable(stderr, text, strlen(text));
+    yoke_write_printable(stderr, text, strlen(text));
 }
 
 static json_t *with_unit(double amount, double step, const char *const units[], size_t unit_count) {

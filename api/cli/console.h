@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* As ECMA-48 numbers them. */
 enum yoke_style { YOKE_PLAIN = 0, YOKE_BOLD = 1, YOKE_RED = 31, YOKE_GREEN = 32, YOKE_YELLOW = 33 };
@@ -11,8 +12,9 @@ enum yoke_style { YOKE_PLAIN = 0, YOKE_BOLD = 1, YOKE_RED = 31, YOKE_GREEN = 32,
 /* Control characters are shown as escapes, so that users' text cannot drive the terminal. */
 __attribute__((format(printf, 3, 4))) void yoke_say(FILE *file, enum yoke_style style, const char *format,
                                                     ...);
-/* The same for several lines, such as a build log. */
-void yoke_say_lines(FILE *file, const char *text);
+/* A line on stderr, with the text of the errno `reason` unless that is 0. Users' text in it stays text. */
+__attribute__((format(printf, 2, 3))) void yoke_complain(int reason, const char *format, ...);
+#define YOKE_QUIT(status, ...) (yoke_complain(__VA_ARGS__), exit(status))
 
 /* Replaces the line of progress on stderr. */
 __attribute__((format(printf, 1, 2))) void yoke_progress(const char *format, ...);

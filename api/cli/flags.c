@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <error.h>
 #include <stdlib.h>
 
 #include "api/cli/commands.h"
+#include "api/cli/console.h"
 #include "core/base/arithmetic.h"
 #include "core/platform.h"
 
@@ -50,17 +50,27 @@ char **yoke_take_program(struct argp_state *state) {
     return program;
 }
 
+void yoke_refuse_flags(const struct argp_state *state, const char *format, ...) {
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    yoke_say(stderr, YOKE_PLAIN, "%s: %s\n", state->name, text);
+    argp_state_help(state, stderr, ARGP_HELP_STD_ERR);
+}
+
 void yoke_parse_flags(const struct argp *parser, int count, char **words, void *options) {
     error_t failure = argp_parse(parser, count, words, ARGP_IN_ORDER, NULL, options);
     if (failure)
-        error(EXIT_FAILURE, failure, "cannot read the command line");
+        YOKE_QUIT(EXIT_FAILURE, failure, "cannot read the command line");
 }
 
 const struct yoke_settings *yoke_checked_settings(void) {
     static struct yoke_settings settings;
     char complaint[YOKE_COMPLAINT_SIZE];
     if (!yoke_settings_read(&settings, complaint))
-        error(YOKE_EXIT_USAGE, 0, "%s", complaint);
+        YOKE_QUIT(YOKE_EXIT_USAGE, 0, "%s", complaint);
     return &settings;
 }
 
@@ -69,5 +79,5 @@ void yoke_open_machine(void) {
     for (size_t i = 0; i < YOKE_COUNT(outputs); i++)
         unsetenv(outputs[i]);
     if (!yoke_platform_started()->device_count)
-        error(EXIT_FAILURE, 0, "there is no device");
+        YOKE_QUIT(EXIT_FAILURE, 0, "there is no device");
 }

@@ -18,3 +18,6 @@ void yoke_parse_flags(const struct argp *parser, int count, char **words, void *
 const struct yoke_settings *yoke_checked_settings(void);
 /* Opens the members in this process, which writes no report or trace of its own. */
 void yoke_open_machine(void);
+/* As argp_error, but that users' text stays text. */
+__attribute__((format(printf, 2, 3))) void yoke_refuse_flags(const struct argp_state *state,
+                                                             const char *format, ...);

@@ -28,7 +28,7 @@ static void find(bool is_fault, const char *text, const char *advice) {
 }
 
 static const char *advice_on_gpu(const char *trouble) {
-    if (strstr(trouble, "undefined symbol"))
+    if (strstr(trouble, "too old"))
         return "Yoke needs NVIDIA's driver 525 or later.";
     if (!strstr(trouble, "libcuda"))
         return "See whether nvidia-smi works, and whether the job was granted a GPU.";
@@ -41,10 +41,12 @@ static const char *advice_on_gpu(const char *trouble) {
 
 /* Only one thread logs while the members are opened. */
 static void overhear(enum yoke_log_level level, const char *text) {
-    if (level == YOKE_LOG_ERROR)
-        find(true, text, "Install Yoke again, or name the members that work in YOKE_DEVICES.");
-    else if (strstr(text, "no NVIDIA GPU"))
+    if (strstr(text, "no NVIDIA GPU"))
         find(false, text, advice_on_gpu(text));
+    else if (strstr(text, "is not a setting"))
+        find(false, text, "`man yoke` lists the settings.");
+    else if (level == YOKE_LOG_ERROR)
+        find(true, text, "Install Yoke again, or name the members that work in YOKE_DEVICES.");
 }
 
 static void check_compiler(void) {

@@ -1,10 +1,10 @@
 #include <argp.h>
 #include <errno.h>
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/cli/commands.h"
+#include "api/cli/console.h"
 #include "core/base/arithmetic.h"
 
 static const struct {
@@ -46,7 +46,7 @@ static int dispatch(int count, char **words) {
         return EXIT_SUCCESS;
     }
     if (name[0])
-        error(0, 0, "there is no command '%s'", name);
+        yoke_complain(0, "there is no command '%s'", name);
     print_usage(stderr);
     return YOKE_EXIT_USAGE;
 }
@@ -57,6 +57,6 @@ int main(int count, char **words) {
     argp_err_exit_status = YOKE_EXIT_USAGE;
     int status = dispatch(count, words);
     if (fflush(stdout) != 0 || ferror(stdout))
-        error(EXIT_FAILURE, errno, "cannot write the output");
+        YOKE_QUIT(EXIT_FAILURE, errno, "cannot write the output");
     return status;
 }

@@ -1,12 +1,12 @@
 #include "api/cli/scratch.h"
 
 #include <errno.h>
-#include <error.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/cli/console.h"
 #include "core/base/bytes.h"
 
 static char folder[PATH_MAX];
@@ -18,7 +18,7 @@ const char *yoke_scratch_path(const char *name) {
         parent = parent && *parent ? parent : P_tmpdir;
         snprintf(path, sizeof path, "%s/yoke-XXXXXX", parent);
         if (!mkdtemp(path) || !realpath(path, folder))
-            error(EXIT_FAILURE, errno, "cannot make a temporary folder in %s", parent);
+            YOKE_QUIT(EXIT_FAILURE, errno, "cannot make a temporary folder in %s", parent);
         atexit(yoke_scratch_remove);
     }
     snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -32,7 +32,7 @@ void yoke_scratch_find(const char *pattern, glob_t *out_files) {
     yoke_bytes_print(&escaped, "%s", pattern);
     *out_files = (glob_t){0};
     if (!escaped.failed)
-        glob(escaped.data, 0, NULL, out_files);
+        glob(escaped.data, GLOB_PERIOD, NULL, out_files);
     yoke_bytes_finish(&escaped);
 }
 

@@ -2,12 +2,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <error.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "api/cli/console.h"
 #include "api/cli/scratch.h"
 #include "core/base/install.h"
 #include "scheduler/document.h"
@@ -61,14 +61,14 @@ json_t *yoke_vendors_list(void) {
  */
 static void show_folder(const char *folder) {
     if (setenv("OCL_ICD_VENDORS", folder, 1) != 0 || unsetenv("OCL_ICD_FILENAMES") != 0)
-        error(EXIT_FAILURE, errno, "cannot set OCL_ICD_VENDORS");
+        YOKE_QUIT(EXIT_FAILURE, errno, "cannot set OCL_ICD_VENDORS");
 }
 
 void yoke_show_only_yoke(void) {
     /* It holds the .icd file and a link to the library that it names, and nothing else. */
     char folder[PATH_MAX] = "lib/yoke/vendors/";
     if (!yoke_install_path("lib/yoke/vendors/", folder) || access(folder, R_OK) != 0)
-        error(EXIT_FAILURE, errno, "%s", folder);
+        YOKE_QUIT(EXIT_FAILURE, errno, "%s", folder);
     show_folder(folder);
     const char *others = getenv("LD_LIBRARY_PATH");
     if (others && strncmp(others, folder, strlen(folder)) == 0)
@@ -76,7 +76,7 @@ void yoke_show_only_yoke(void) {
     struct yoke_bytes path = {0};
     yoke_bytes_print(&path, "%s%s%s", folder, others && *others ? ":" : "", others ? others : "");
     if (path.failed || setenv("LD_LIBRARY_PATH", path.data, 1) != 0)
-        error(EXIT_FAILURE, ENOMEM, "cannot set LD_LIBRARY_PATH");
+        YOKE_QUIT(EXIT_FAILURE, ENOMEM, "cannot set LD_LIBRARY_PATH");
     yoke_bytes_finish(&path);
 }
 
@@ -84,6 +84,6 @@ void yoke_show_only(const char *library) {
     const char *path = yoke_scratch_path("only.icd");
     FILE *file = fopen(path, "we");
     if (!file || fprintf(file, "%s\n", library) < 0 || fclose(file) != 0)
-        error(EXIT_FAILURE, errno, "cannot write %s", path);
+        YOKE_QUIT(EXIT_FAILURE, errno, "cannot write %s", path);
     show_folder(yoke_scratch_path(""));
 }

@@ -56,6 +56,8 @@ static int measure(struct device *device, const struct options *options) {
     /* Last, as it may leave a runtime's tables and pools swollen. */
     if (options->modes[MODE_BACKLOG])
         measure_backlog(device, options, &results);
+    if (options->modes[MODE_CROWD])
+        measure_crowds(device, options, &results);
     device_close(device);
     return results_finish(&results);
 }

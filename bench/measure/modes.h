@@ -12,6 +12,7 @@ void measure_limits(const struct device *device, const struct options *options, 
 void measure_latency(const struct device *device, const struct options *options, struct results *results);
 void measure_transfers(const struct device *device, const struct options *options, struct results *results);
 void measure_backlog(const struct device *device, const struct options *options, struct results *results);
+void measure_crowds(const struct device *device, const struct options *options, struct results *results);
 void measure_host_time(const struct device *device, const struct options *options, struct results *results);
 
 /* Build, first_run and first_pass, as far as the options ask for them. */

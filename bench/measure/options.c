@@ -47,6 +47,8 @@ static const char usage[] =
     "               of pinned memory at the largest size\n"
     "  backlog      time per launch with 10,000 and 100,000 (tiny: 100 and 1,000) commands queued\n"
     "               behind a user event, and with as many live buffers\n"
+    "  crowd        time to make, use and release each of 100,000 (tiny: 1,000) live buffers, kernels,\n"
+    "               SVM allocations, maps and events, and its growth from a hundredth as many\n"
     "  host_time    the host's time for each launch of an elimination's first 128 steps and of a\n"
     "               wavefront, at n = 512 and 5120 (tiny: less), on an idle queue and less the kernel's\n"
     "               own time. Enqueue: the calling thread's time in setting arguments and enqueueing.\n"
@@ -57,8 +59,8 @@ static const char usage[] =
 
 const char *mode_name(enum mode mode) {
     static const char *const names[MODE_COUNT] = {
-        "resident", "blocking", "queued",  "mapped",    "application", "first_run", "first_pass",
-        "latency",  "transfer", "backlog", "host_time", "build",       "limits"};
+        "resident", "blocking", "queued",  "mapped", "application", "first_run", "first_pass",
+        "latency",  "transfer", "backlog", "crowd",  "host_time",   "build",     "limits"};
     return names[mode];
 }
 

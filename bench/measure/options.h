@@ -15,6 +15,7 @@ enum mode {
     MODE_LATENCY,
     MODE_TRANSFER,
     MODE_BACKLOG,
+    MODE_CROWD,
     MODE_HOST_TIME,
     MODE_BUILD,
     MODE_LIMITS,

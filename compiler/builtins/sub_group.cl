@@ -94,7 +94,7 @@ WIDE_SHUFFLE(double)
         return sub_group_shuffle(value, me & -cluster | me + distance & cluster - 1);                        \
     }                                                                                                        \
     BUILTIN type sub_group_broadcast_first(type value) {                                                     \
-        return sub_group_shuffle(value, ctz(__yoke_lanes_active()));                                         \
+        return sub_group_shuffle(value, ctz(__yoke_lanes_ballot(__yoke_lanes_active(), 1)));                 \
     }                                                                                                        \
     VECTOR_BROADCAST(type, 2)                                                                                \
     VECTOR_BROADCAST(type, 3) VECTOR_BROADCAST(type, 4) VECTOR_BROADCAST(type, 8) VECTOR_BROADCAST(type, 16)

@@ -5,10 +5,12 @@
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/limits.h"
 #include "compiler/llvm/options.h"
 #include "compiler/llvm/origin.h"
 
@@ -99,6 +101,28 @@ private:
     IntrusiveRefCntPtr<clang::TargetInfo> spir;
 };
 
+// A few lines can double their text forty times. All is counted by the time that it takes, in tokens.
+class ExpansionLimit : public clang::PPCallbacks {
+public:
+    void spend(uint64_t tokens) {
+        if ((spent += tokens) > YOKE_MOST_MACRO_TOKENS)
+            endAtLimit(YOKE_LIMIT_MACROS);
+    }
+
+    void MacroExpands(const clang::Token &, const clang::MacroDefinition &, clang::SourceRange,
+                      const clang::MacroArgs *) override {
+        spend(2);
+    }
+
+    void FileChanged(clang::SourceLocation, FileChangeReason, clang::SrcMgr::CharacteristicKind,
+                     clang::FileID) override {
+        spend(64);
+    }
+
+private:
+    uint64_t spent = 0;
+};
+
 class Compilation : public clang::EmitLLVMOnlyAction {
 public:
     using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
@@ -107,6 +131,18 @@ protected:
     bool BeginInvocation(clang::CompilerInstance &compiler) override {
         compiler.setTarget(new TargetWithPtx(compiler.getTarget()));
         return true;
+    }
+
+    bool BeginSourceFileAction(clang::CompilerInstance &compiler) override {
+        clang::Preprocessor &preprocessor = compiler.getPreprocessor();
+        auto limit = std::make_unique<ExpansionLimit>();
+        preprocessor.setPreprocessToken(true); // Also those of arguments, which are expanded in memory.
+        preprocessor.setTokenWatcher([&limit = *limit](const clang::Token &token) {
+            if (!token.isAnnotation() && token.getLocation().isMacroID())
+                limit.spend(1 + (token.getLength() / 16));
+        });
+        preprocessor.addPPCallbacks(std::move(limit));
+        return EmitLLVMOnlyAction::BeginSourceFileAction(compiler);
     }
 };
 

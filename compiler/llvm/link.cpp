@@ -122,6 +122,22 @@ static void seeThroughVolatileConstants(Function &function) {
     }
 }
 
+// A kernel of this size takes minutes and gigabytes. The count is from before any simplifying.
+constexpr uint64_t mostInlinedInstructions = 1 << 25;
+
+// There is no recursion. It stops counting past the limit.
+static uint64_t inlinedSize(const Function &function, DenseMap<const Function *, uint64_t> &known) {
+    if (auto found = known.find(&function); found != known.end())
+        return found->second;
+    uint64_t size = 0;
+    for (const Instruction &instruction : instructions(function)) {
+        const auto *call = dyn_cast<CallInst>(&instruction);
+        const Function *callee = call ? call->getCalledFunction() : nullptr;
+        size += 1 + (callee && !callee->getName().starts_with(rarePrefix) ? inlinedSize(*callee, known) : 0);
+    }
+    return known[&function] = std::min(size, mostInlinedInstructions);
+}
+
 static void inlineEverything(Function &kernel) {
     Module &module = *kernel.getParent();
     std::vector<std::string> shared;
@@ -195,6 +211,9 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     }
     if (const Function *recursive = removeRecursion(module))
         return refuseRecursion(recursive->getName());
+    if (DenseMap<const Function *, uint64_t> known; inlinedSize(kernel, known) == mostInlinedInstructions)
+        return failure("with its calls inlined, the kernel '" + source.getName() + "' passes the limit of " +
+                       Twine(mostInlinedInstructions) + " instructions");
     inlineEverything(kernel);
     exemptIndices(kernel);
     settleRelaxedMaths(kernel);

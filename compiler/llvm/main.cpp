@@ -4,22 +4,17 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
 #include "compiler/llvm/frontend.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/limits.h"
 #include "compiler/llvm/link.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/options.h"
-
-extern "C" {
-#include "compiler/protocol.h"
-}
 
 namespace yoke {
 namespace {
@@ -63,7 +58,8 @@ struct Reply {
     std::vector<std::string> results;
 
     void fail(Error error, yoke_verdict reason = YOKE_VERDICT_FAILED) {
-        logStream << "error: " << toString(std::move(error)) << "\n";
+        logStream << (log.empty() || log.back() == '\n' ? "" : "\n")
+                  << "error: " << toString(std::move(error)) << "\n";
         verdict = reason;
     }
 
@@ -195,21 +191,9 @@ void endWithClient() {
     }).detach();
 }
 
-void limitMemory() {
-    install_bad_alloc_error_handler([](void *, const char *, bool) {
-        yoke_send_message(YOKE_COMPILER_SOCKET, {"", 0});
-        _exit(0);
-    });
-    install_out_of_memory_new_handler();
-    rlimit limit = {};
-    getrlimit(RLIMIT_DATA, &limit);
-    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, 8ULL << 30);
-    setrlimit(RLIMIT_DATA, &limit);
-}
-
 [[noreturn]] void serve() {
     endWithClient();
-    limitMemory();
+    setLimits();
     initialiseTargets();
     LLVMContext context;
     ProgramLinker linker(context);
@@ -242,8 +226,7 @@ int main() {
         llvm::errs() << "yoke-compiler is started by the Yoke library; it has no command line\n";
         return 2;
     }
-    // The program that we serve must not find us among its children, and Ctrl-C is for it to handle.
-    signal(SIGINT, SIG_IGN);
+    // The program that we serve must not find us among its children.
     if (fork() != 0)
         _exit(0);
     yoke::serve();

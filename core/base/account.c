@@ -16,13 +16,11 @@ static _Thread_local struct thread {
     uint64_t unbilled_since;
 } thread;
 
-/* A forked child writes no report, and the lock may have been held. */
-static void stop(void) {
+void yoke_account_stop(void) {
     yoke_is_accounting = false;
 }
 
 void yoke_account_start(void) {
-    pthread_atfork(NULL, NULL, stop);
     timeline.settled_until = yoke_now_ns();
     yoke_is_accounting = true;
 }
@@ -83,8 +81,11 @@ void yoke_account_work(enum yoke_activity activity, struct yoke_range interval) 
 }
 
 struct yoke_times yoke_account_read(void) {
+    static struct yoke_timeline copy; /* Work that is under way has yet to claim its part of the time. */
     pthread_mutex_lock(&lock);
-    struct yoke_times times = yoke_timeline_settle(&timeline, yoke_now_ns());
+    yoke_timeline_copy(&copy, &timeline);
+    struct yoke_times times = yoke_timeline_settle(&copy, yoke_now_ns());
+    yoke_timeline_finish(&copy);
     pthread_mutex_unlock(&lock);
     return times;
 }

@@ -40,6 +40,8 @@ static inline bool yoke_account_is_on(void) {
 
 /* Once, before any scope that is to count. */
 void yoke_account_start(void);
+/* For a forked child, whose parent may have held the lock. */
+void yoke_account_stop(void);
 
 /* These two return the scope that the thread was in. Its role is never lowered. */
 struct yoke_scope yoke_account_enter(enum yoke_role role, enum yoke_activity activity);

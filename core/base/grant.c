@@ -9,51 +9,8 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/launcher.h"
 #include "core/base/settings.h"
-
-/* Open MPI's and MPICH's come first: under Slurm their ranks also inherit the variables of their daemon's
- * step. */
-static const struct launcher {
-    const char *rank, *size;
-} launchers[] = {{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-                 {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
-                 {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"}};
-
-/* 0 if it is not set, or no number. */
-static uint64_t number_in(const char *variable) {
-    const char *text = getenv(variable);
-    uint64_t number = 0;
-    return text && yoke_parse_number(text, &number) ? number : 0;
-}
-
-static const struct launcher *find_launcher(void) {
-    for (const struct launcher *launcher = launchers; launcher < launchers + YOKE_COUNT(launchers);
-         launcher++)
-        if (getenv(launcher->rank) && getenv(launcher->size))
-            return launcher;
-    return NULL;
-}
-
-/* Slurm gives the sizes of all nodes, as in "4(x2),3". */
-static uint64_t size_on_node(const char *sizes, uint64_t node) {
-    for (char *rest = NULL;; sizes = rest + 1) {
-        uint64_t size = strtoull(sizes, &rest, 10);
-        uint64_t repeats = strncmp(rest, "(x", 2) == 0 ? strtoull(rest + 2, &rest, 10) : 1;
-        rest = strchr(rest, ',');
-        if (node < repeats || !rest)
-            return size;
-        node -= repeats;
-    }
-}
-
-static struct yoke_portion local_rank(void) {
-    const struct launcher *launcher = find_launcher();
-    const char *sizes = launcher ? getenv(launcher->size) : NULL;
-    uint64_t size = sizes ? size_on_node(sizes, number_in("SLURM_NODEID")) : 0;
-    if (!size || size > UINT16_MAX || number_in(launcher->rank) >= size)
-        return (struct yoke_portion){0, 1};
-    return (struct yoke_portion){(unsigned)number_in(launcher->rank), (unsigned)size};
-}
 
 /* The word at `place` in a small file. 0 if there is none or it is no positive number, as "max" and "-1" are
  * not. */
@@ -127,26 +84,68 @@ unsigned yoke_portion_of(struct yoke_portion portion, unsigned total, unsigned *
     return (unsigned)yoke_max((portion.index + 1) * total / portion.count - *out_first, total > 0);
 }
 
-/* A launcher that binds ranks to sockets deals them round the sockets, so those with one mask are that many
- * apart. */
-static struct yoke_portion portion_of_mask(struct yoke_portion rank, unsigned own, uint64_t all) {
+static int first_of(const cpu_set_t *processors) {
+    int first = 0;
+    while (first < CPU_SETSIZE - 1 && !CPU_ISSET(first, processors))
+        first++;
+    return first;
+}
+
+/* With no sight of the other ranks. A launcher that binds them to sockets deals them round the sockets,
+ * unless it was told to fill each in turn, which shows in whether a rank is on the first. */
+static struct yoke_portion guess_portion_of_mask(struct yoke_portion rank,
+                                                 const struct yoke_surroundings *surroundings) {
+    uint64_t allotted = yoke_number_in("SLURM_CPUS_ON_NODE");
+    uint64_t all =
+        yoke_min((unsigned)CPU_COUNT(&surroundings->launchers_processors), allotted ? allotted : UINT_MAX);
+    unsigned own = (unsigned)CPU_COUNT(&surroundings->processors);
     unsigned masks = (unsigned)yoke_max((all + own / 2) / own, 1);
     if (masks >= rank.count)
         return (struct yoke_portion){0, 1};
+    bool is_on_first = CPU_ISSET(first_of(&surroundings->launchers_processors), &surroundings->processors);
+    unsigned block = (unsigned)yoke_divide_up(rank.count, masks);
+    if (is_on_first != (rank.index % masks == 0) && is_on_first == (rank.index < block))
+        return (struct yoke_portion){rank.index % block, block};
     return (struct yoke_portion){rank.index / masks,
                                  (unsigned)yoke_divide_up(rank.count - rank.index % masks, masks)};
 }
 
+/* What follows `word` in a variable; NULL if it is not there. */
+static const char *find_in(const char *variable, const char *word) {
+    const char *text = getenv(variable);
+    const char *found = text ? strstr(text, word) : NULL;
+    return found ? found + strlen(word) : NULL;
+}
+
+/* Whether srun has given each task some of the step's GPUs. mpirun never does, whatever the job asked for. */
+static bool has_bound_gpus(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    uint64_t on_node = yoke_number_in("SLURM_GPUS_ON_NODE");
+    if (!yoke_is_launched_by_srun())
+        return false;
+    if (visible && on_node) {
+        uint64_t count = 1;
+        for (; *visible; visible++)
+            count += *visible == ',';
+        return count < on_node;
+    }
+    /* SLURM_TRES_BIND is as "gres/gpu:verbose,none+gres/nic:closest". */
+    const char *binding = find_in("SLURM_TRES_BIND", "gpu:");
+    binding = binding ? binding : getenv("SLURM_GPU_BIND");
+    if (binding)
+        return !memmem(binding, strcspn(binding, "+"), "none", strlen("none"));
+    return getenv("SLURM_GPUS_PER_TASK") || find_in("SLURM_TRES_PER_TASK", "gpu");
+}
+
 struct yoke_grant yoke_grant_within(const struct yoke_surroundings *surroundings) {
-    struct yoke_portion rank = local_rank();
+    struct yoke_portion rank = yoke_local_rank();
     unsigned own = (unsigned)CPU_COUNT(&surroundings->processors);
-    uint64_t allotted = number_in("SLURM_CPUS_ON_NODE");
-    bool has_own_gpus = surroundings->has_own_gpus || getenv("SLURM_GPUS_PER_TASK");
+    uint64_t allotted = yoke_number_in("SLURM_CPUS_ON_NODE");
     struct yoke_grant grant = {
         .processors = surroundings->processors,
-        .of_processors = portion_of_mask(
-            rank, own, yoke_min(surroundings->launchers_processors, allotted ? allotted : UINT_MAX)),
-        .of_gpus = has_own_gpus ? (struct yoke_portion){0, 1} : rank,
+        .of_processors = surroundings->among_sharers.count ? surroundings->among_sharers
+                                                           : guess_portion_of_mask(rank, surroundings),
+        .of_gpus = surroundings->has_own_gpus || has_bound_gpus() ? (struct yoke_portion){0, 1} : rank,
         .memory = surroundings->memory,
         .memory_source = "the machine"};
     unsigned first = 0;
@@ -154,10 +153,13 @@ struct yoke_grant yoke_grant_within(const struct yoke_surroundings *surroundings
     grant.cores_source =
         grant.of_processors.count > 1 ? "this rank's part of the affinity mask" : "the affinity mask";
     obey_cgroups(&grant, surroundings->root, rank.count);
-    limit_cores(&grant, number_in("SLURM_CPUS_PER_TASK"), "SLURM_CPUS_PER_TASK");
+    limit_cores(&grant, yoke_number_in("SLURM_CPUS_PER_TASK"), "SLURM_CPUS_PER_TASK");
     limit_cores(&grant, yoke_divide_up(allotted, rank.count), "SLURM_CPUS_ON_NODE");
-    limit_memory(&grant, yoke_min(number_in("SLURM_MEM_PER_NODE"), UINT32_MAX) << 20, "SLURM_MEM_PER_NODE");
-    limit_memory(&grant, grant.cores * yoke_min(number_in("SLURM_MEM_PER_CPU"), UINT32_MAX) << 20,
+    limit_memory(&grant, yoke_min(yoke_number_in("SLURM_MEM_PER_NODE"), UINT32_MAX) << 20,
+                 "SLURM_MEM_PER_NODE");
+    grant.ranks_memory = grant.memory;
+    grant.memory /= rank.count;
+    limit_memory(&grant, grant.cores * yoke_min(yoke_number_in("SLURM_MEM_PER_CPU"), UINT32_MAX) << 20,
                  "SLURM_MEM_PER_CPU");
     return grant;
 }
@@ -179,49 +181,6 @@ static void add_openmp_places(cpu_set_t *processors) {
     }
 }
 
-/* Whether another process was started with the variable, and with this value unless it is NULL. */
-static bool was_started_with(pid_t process, const char *variable, const char *value) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/environ", process);
-    FILE *file = fopen(path, "re");
-    char *entry = NULL;
-    size_t room = 0;
-    size_t length = strlen(variable);
-    bool was = false;
-    while (file && !was && getdelim(&entry, &room, '\0', file) > 0)
-        was = strncmp(entry, variable, length) == 0 && entry[length] == '=' &&
-              (!value || strcmp(entry + length + 1, value) == 0);
-    free(entry);
-    if (file)
-        fclose(file);
-    return was;
-}
-
-static pid_t parent_of(pid_t process) {
-    char line[256];
-    snprintf(line, sizeof line, "/proc/%d/status", process);
-    FILE *file = fopen(line, "re");
-    long parent = 0;
-    while (file && !parent && fgets(line, sizeof line, file))
-        parent = strncmp(line, "PPid:", strlen("PPid:")) == 0 ? strtol(line + strlen("PPid:"), NULL, 10) : 0;
-    if (file)
-        fclose(file);
-    return (pid_t)parent;
-}
-
-static void look_at_launcher(const struct launcher *launcher, struct yoke_surroundings *surroundings) {
-    pid_t process = getppid();
-    while (process && was_started_with(process, launcher->rank, NULL))
-        process = parent_of(process);
-    cpu_set_t processors;
-    if (process && sched_getaffinity(process, sizeof processors, &processors) == 0)
-        surroundings->launchers_processors = (unsigned)CPU_COUNT(&processors);
-    /* Slurm's daemon shows no environment, and it is Slurm that sets the variable there. */
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    surroundings->has_own_gpus =
-        visible && !getenv("SLURM_STEP_GPUS") && !was_started_with(process, "CUDA_VISIBLE_DEVICES", visible);
-}
-
 static struct yoke_grant granted;
 
 static void read_grant(void) {
@@ -231,8 +190,7 @@ static void read_grant(void) {
     if (sched_getaffinity(getpid(), sizeof surroundings.processors, &surroundings.processors) != 0)
         CPU_SET(0, &surroundings.processors);
     add_openmp_places(&surroundings.processors);
-    if (find_launcher())
-        look_at_launcher(find_launcher(), &surroundings);
+    yoke_look_at_launcher(&surroundings);
     granted = yoke_grant_within(&surroundings);
 }
 

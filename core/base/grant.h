@@ -17,7 +17,7 @@ struct yoke_grant {
     struct yoke_portion of_gpus;       /* Likewise, of those that it can see. */
     unsigned cores;                    /* To keep busy. */
     bool is_rationed; /* They are fewer than its processors, which it may share with other jobs. */
-    uint64_t memory;
+    uint64_t memory, ranks_memory; /* This rank's part, and what all on the node have together. */
     const char *cores_source, *memory_source;
 };
 
@@ -32,8 +32,10 @@ struct yoke_surroundings {
     const char *root; /* Of /proc/self/cgroup and /sys/fs/cgroup. */
     cpu_set_t processors;
     uint64_t memory;
-    unsigned launchers_processors; /* Of the nearest ancestor that is no rank. */
-    bool has_own_gpus;             /* Its CUDA_VISIBLE_DEVICES is not that ancestor's. */
+    cpu_set_t launchers_processors; /* Of the nearest ancestor that is no rank. */
+    struct yoke_portion
+        among_sharers; /* The ranks whose masks meet this one's; 0 of 0 if they cannot be seen. */
+    bool has_own_gpus; /* Its CUDA_VISIBLE_DEVICES is not that ancestor's, or not another rank's. */
 };
 
 struct yoke_grant yoke_grant_within(const struct yoke_surroundings *surroundings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdio.h>
 
 enum yoke_log_level { YOKE_LOG_OFF, YOKE_LOG_ERROR, YOKE_LOG_WARN, YOKE_LOG_INFO, YOKE_LOG_DEBUG };
 
@@ -15,3 +16,8 @@ __attribute__((format(printf, 2, 3))) int yoke_fail(int code, const char *format
 
 /* That of this thread's last failure, unless it has been taken. The caller frees it. May be NULL. */
 char *yoke_take_reason(void);
+
+/* Spells out the characters that would command a terminal. */
+void yoke_write_printable(FILE *file, const char *text, size_t size);
+/* The same for each line. The last gets its newline too. */
+void yoke_write_printable_lines(FILE *file, const char *text);

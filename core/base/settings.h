@@ -50,10 +50,12 @@ struct yoke_settings {
 /* Reads the environment. On a bad setting, returns false with a line that names it, its value and the
  * choices. */
 bool yoke_settings_read(struct yoke_settings *out_settings, char out_complaint[YOKE_COMPLAINT_SIZE]);
+/* Logs each YOKE_ variable that is no setting. */
+void yoke_settings_check_names(void);
 
 /* A whole decimal number. */
 bool yoke_parse_number(const char *text, uint64_t *out_number);
-/* A number of bytes, with an optional k, m, g or t for a power of 1024. */
+/* A number of bytes, such as 1.5g, with an optional k, m, g or t for a power of 1024. */
 bool yoke_parse_size(const char *text, uint64_t *out_bytes);
 /* This process's rank in its MPI or Slurm job; 0 outside one. */
 uint64_t yoke_job_rank(void);

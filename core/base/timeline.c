@@ -158,6 +158,14 @@ struct yoke_times yoke_timeline_settle(struct yoke_timeline *timeline, uint64_t 
     return timeline->times;
 }
 
+void yoke_timeline_copy(struct yoke_timeline *out_copy, const struct yoke_timeline *timeline) {
+    memcpy(out_copy, timeline,
+           offsetof(struct yoke_timeline, segments) + timeline->segment_count * sizeof *timeline->segments);
+    out_copy->transfers = out_copy->kernels = (struct yoke_bytes){0};
+    yoke_bytes_append(&out_copy->transfers, timeline->transfers.data, timeline->transfers.size);
+    yoke_bytes_append(&out_copy->kernels, timeline->kernels.data, timeline->kernels.size);
+}
+
 void yoke_timeline_finish(struct yoke_timeline *timeline) {
     yoke_bytes_finish(&timeline->transfers);
     yoke_bytes_finish(&timeline->kernels);

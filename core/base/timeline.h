@@ -65,4 +65,5 @@ void yoke_timeline_turn(struct yoke_timeline *timeline, uint64_t now, struct yok
 void yoke_timeline_add(struct yoke_timeline *timeline, uint64_t now, enum yoke_activity activity,
                        struct yoke_range interval);
 struct yoke_times yoke_timeline_settle(struct yoke_timeline *timeline, uint64_t now);
+void yoke_timeline_copy(struct yoke_timeline *out_copy, const struct yoke_timeline *timeline);
 void yoke_timeline_finish(struct yoke_timeline *timeline);

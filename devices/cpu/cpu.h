@@ -59,9 +59,20 @@ void cpu_contest_run(struct cpu_contest *contest, unsigned forms, uint64_t stake
                      void *context);
 void cpu_contest_earn(struct cpu_contest *contest, uint64_t busy_ns);
 
+/* A kernel's shared object, loaded without the dynamic linker. */
+struct cpu_image {
+    char *base;
+    size_t size;
+};
+
+/* Returns its entry, or NULL after saying why. It is to be finished either way. */
+const void *cpu_image_init(struct cpu_image *image, const char *object, const char *name);
+void cpu_image_finish(struct cpu_image *image);
+
 struct cpu_kernel {
-    void *library;
-    int file; /* Kept open for debuggers, or -1. */
+    void *library; /* With its file, which is otherwise -1; or else the image. */
+    int file;
+    struct cpu_image image;
     const struct yoke_cpu_kernel *code;
     struct cpu_contest contest;
     _Atomic double ns_per_item; /* On one thread, as last measured; 0 before that. */
@@ -84,6 +95,10 @@ struct cpu_seat {
 
 /* To the processors of these seats. */
 void cpu_bind_thread(const struct cpu_seat *seats, unsigned count);
+
+/* Calls `run`, which never returns, on this thread as number 0 and on as many others as can be had, up to
+ * `size` in all. */
+void cpu_openmp_run(unsigned size, void (*run)(void *context, unsigned number), void *context);
 
 struct cpu_team {
     struct yoke_worker leader;

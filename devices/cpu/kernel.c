@@ -6,9 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/base/file.h"
 #include "devices/cpu/cpu.h"
 
-/* A debugger reads symbols through the descriptor, but a program's descriptors are few. */
+/* So many go through dlopen, where debuggers find their symbols by way of a descriptor. A program's
+ * descriptors are few, and the rest are images. */
 enum { MOST_OPEN_FILES = 32 };
 
 static _Atomic unsigned open_files;
@@ -31,6 +33,7 @@ static cl_int open_library(struct cpu_kernel *kernel, const char *code, size_t s
     if (kernel->file < 0)
         return cpu_services->fail(CL_OUT_OF_RESOURCES, "cannot load %s: %m", symbol);
     open_files++;
+    YOKE_WRITE_QUIETLY;
     if (write(kernel->file, code, size) != (ssize_t)size)
         return cpu_services->fail(CL_OUT_OF_HOST_MEMORY, "cannot load %s: %m", symbol);
     char path[256];
@@ -41,27 +44,23 @@ static cl_int open_library(struct cpu_kernel *kernel, const char *code, size_t s
                         : cpu_services->fail(CL_OUT_OF_RESOURCES, "cannot load %s: %s", symbol, dlerror());
 }
 
-static void close_file(struct cpu_kernel *kernel) {
-    if (kernel->file < 0)
-        return;
-    close(kernel->file);
-    kernel->file = -1;
-    open_files--;
-}
-
 cl_int cpu_kernel_load(struct yoke_device *device, const char *code, size_t size,
                        const struct yoke_kernel_facts *facts, void **out_kernel,
                        uint64_t *out_max_group_size) {
     struct cpu_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return CL_OUT_OF_HOST_MEMORY;
-    cl_int status = open_library(kernel, code, size, yoke_facts_text(facts, facts->symbol));
+    const char *symbol = yoke_facts_text(facts, facts->symbol);
+    cl_int status = CL_SUCCESS;
+    kernel->file = -1;
+    if (open_files < MOST_OPEN_FILES)
+        status = open_library(kernel, code, size, symbol);
+    else if (!(kernel->code = cpu_image_init(&kernel->image, code, symbol)))
+        status = CL_OUT_OF_RESOURCES;
     if (status != CL_SUCCESS) {
         cpu_kernel_unload(device, kernel);
         return status;
     }
-    if (open_files > MOST_OPEN_FILES)
-        close_file(kernel);
     *out_kernel = kernel;
     *out_max_group_size = YOKE_MAX_GROUP_SIZE;
     return CL_SUCCESS;
@@ -72,6 +71,10 @@ void cpu_kernel_unload(struct yoke_device *device, void *kernel) {
     struct cpu_kernel *loaded = kernel;
     if (loaded->library)
         dlclose(loaded->library);
-    close_file(loaded);
+    if (loaded->file >= 0) {
+        close(loaded->file);
+        open_files--;
+    }
+    cpu_image_finish(&loaded->image);
     free(loaded);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/arithmetic.h"
 #include "core/base/grant.h"
@@ -93,6 +94,7 @@ static void describe(struct yoke_caps *caps, const struct options *options, unsi
         .cache_size = topology.cache_size,
         .cache_line_size = topology.cache_line_size,
         .affinity_domains = topology.affinity_domains,
+        .corrects_errors = access("/sys/devices/system/edac/mc/mc0", F_OK) == 0,
         .shares_host_memory = !options->is_private,
         .operations_per_ns = threads * set->vector_size * 0.75,
         .bytes_per_ns = threads < 10 ? 10 * threads : 100,
@@ -183,7 +185,7 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
         return -1;
     }
     /* By default, half of the room is left for GPUs. */
-    struct options options = {.limit = UINT64_MAX,
+    struct options options = {.limit = yoke_grant()->memory,
                               .domain = request || yoke_grant()->is_rationed ||
                                                 topology.numa_count > (unsigned)room / 2
                                             ? ANY_DOMAIN

@@ -1,7 +1,6 @@
 /* Runs pieces on an OpenMP team. The team is one parallel region that never ends: between pieces its threads
  * wait in our way (briefly spinning, then asleep), whatever OMP_WAIT_POLICY the program has set for its own.
  */
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -249,17 +248,18 @@ static void lead(struct yoke_worker *leader, struct yoke_job *job) {
     run_piece(team, piece, team->seats, is_alone ? 1 : size);
 }
 
-/* OpenMP may give fewer threads than were asked for; the others then take the empty seats' shares. */
+static void take_seat(void *context, unsigned seat) {
+    struct cpu_team *team = context;
+    cpu_bind_thread(&team->seats[seat], 1);
+    if (seat == 0)
+        yoke_worker_serve(&team->leader);
+    yoke_gang_serve(&team->gang, seat);
+}
+
+/* With fewer threads than seats, the others take the empty seats' shares. */
 static void assemble(struct yoke_worker *leader) {
     struct cpu_team *team = YOKE_OWNER(leader, struct cpu_team, leader);
-#pragma omp parallel num_threads(team->size)
-    {
-        unsigned seat = (unsigned)omp_get_thread_num();
-        cpu_bind_thread(&team->seats[seat], 1);
-        if (seat == 0)
-            yoke_worker_serve(leader);
-        yoke_gang_serve(&team->gang, seat);
-    }
+    cpu_openmp_run(team->size, take_seat, team);
 }
 
 bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned size, bool is_confined) {

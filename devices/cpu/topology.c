@@ -53,17 +53,26 @@ static uint32_t clock_mhz(void) {
     return (uint32_t)mhz;
 }
 
+/* A NUMA node that is only memory, as CXL gives, counts as near to all the processors of a package or the
+ * machine. Each has its own in the node with the fewest, and of those hwloc lists the ordinary memory first.
+ */
 static void find_domains(hwloc_topology_t machine, struct cpu_topology *topology) {
     static const hwloc_obj_type_t types[CPU_DOMAIN_KINDS] = {
         HWLOC_OBJ_NUMANODE, HWLOC_OBJ_L4CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE};
-    for (unsigned kind = 0; kind < CPU_DOMAIN_KINDS; kind++)
+    for (unsigned kind = 0; kind < CPU_DOMAIN_KINDS; kind++) {
+        int widths[CPU_SETSIZE] = {0};
         for (hwloc_obj_t domain = NULL;
              (domain = hwloc_get_next_obj_by_type(machine, types[kind], domain));) {
             topology->affinity_domains |= 1U << kind;
+            int width = hwloc_bitmap_weight(domain->cpuset);
             for (unsigned i = 0; i < topology->count; i++)
-                if (hwloc_bitmap_isset(domain->cpuset, topology->processors[i].number))
+                if (hwloc_bitmap_isset(domain->cpuset, topology->processors[i].number) &&
+                    (!widths[i] || width < widths[i])) {
                     topology->processors[i].domains[kind] = domain->logical_index;
+                    widths[i] = width;
+                }
         }
+    }
 }
 
 static void number_numa_domains(struct cpu_topology *topology) {
@@ -81,7 +90,7 @@ static void describe(hwloc_topology_t machine, struct cpu_topology *topology) {
     snprintf(topology->model, sizeof topology->model, "%s",
              inherited_info(first, "CPUModel", "x86-64 processor"));
     snprintf(topology->vendor, sizeof topology->vendor, "%s", inherited_info(first, "CPUVendor", "unknown"));
-    topology->memory_size = yoke_min(hwloc_get_root_obj(machine)->total_memory, yoke_grant()->memory);
+    topology->memory_size = yoke_min(hwloc_get_root_obj(machine)->total_memory, yoke_grant()->ranks_memory);
     topology->clock_mhz = clock_mhz();
     topology->cache_line_size = 64;
     find_domains(machine, topology);
@@ -119,8 +128,10 @@ bool cpu_topology_read(struct cpu_topology *out_topology) {
 void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_processor *near, void *memory,
                       uint64_t size) {
     /* Not strictly: a full domain lends from the others. */
-    hwloc_const_cpuset_t place = hwloc_get_pu_obj_by_os_index(topology->machine, near->number)->cpuset;
-    if (hwloc_set_area_membind(topology->machine, memory, size, place, HWLOC_MEMBIND_BIND, 0) != 0)
+    hwloc_const_nodeset_t place =
+        hwloc_get_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, near->domains[0])->nodeset;
+    if (hwloc_set_area_membind(topology->machine, memory, size, place, HWLOC_MEMBIND_BIND,
+                               HWLOC_MEMBIND_BYNODESET) != 0)
         cpu_services->log(YOKE_LOG_WARN, "cannot place memory near processor %u: %m", near->number);
 }
 

@@ -10,7 +10,7 @@ const char *cuda_describe(int result) {
     return cuda.error_text(result, &text) == NV_SUCCESS ? text : "an error that the driver has no name for";
 }
 
-const char *cuda_driver_open(void) {
+const char *cuda_driver_open(bool *out_is_fault) {
 #define CUDA_LIST_FUNCTION(name, symbol, parameters) {#symbol, offsetof(struct cuda_driver, name)},
     static const struct {
         const char *symbol;
@@ -18,14 +18,16 @@ const char *cuda_driver_open(void) {
     } functions[] = {CUDA_FUNCTIONS(CUDA_LIST_FUNCTION)};
 
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    *out_is_fault = library;
     if (!library)
         return dlerror();
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
         void *address = dlsym(library, functions[i].symbol);
         if (!address)
-            return dlerror();
+            return "the driver is too old: Yoke needs one for CUDA 12.0, which is release 525 or later";
         memcpy((char *)&cuda + functions[i].field, (const void *)&address, sizeof address);
     }
     int result = cuda.init(0);
+    *out_is_fault = result != NV_ERROR_NO_DEVICE;
     return result == NV_SUCCESS ? NULL : cuda_describe(result);
 }

@@ -1,5 +1,5 @@
 /* The part of CUDA's driver API that the module uses, declared here so that building needs no toolkit.
- * tests/cuda/declarations.c holds these numbers against cuda.h where that is installed. */
+ * tests/cuda/declarations.c holds these numbers and types against cuda.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,17 +9,28 @@
 /* Ours, the driver's name without its prefix, and its value. */
 #define CUDA_CONSTANTS(X)                                                                                    \
     X(CUDA_, SUCCESS, 0)                                                                                     \
+    X(CUDA_, ERROR_INVALID_VALUE, 1)                                                                         \
     X(CUDA_, ERROR_OUT_OF_MEMORY, 2)                                                                         \
     X(CUDA_, ERROR_DEINITIALIZED, 4)                                                                         \
-    X(CUDA_, ERROR_NOT_READY, 600)                                                                           \
+    X(CUDA_, ERROR_NO_DEVICE, 100)                                                                           \
     X(CUDA_, ERROR_ECC_UNCORRECTABLE, 214)                                                                   \
+    X(CUDA_, ERROR_CONTAINED, 226)                                                                           \
+    X(CUDA_, ERROR_NOT_READY, 600)                                                                           \
     X(CUDA_, ERROR_ILLEGAL_ADDRESS, 700)                                                                     \
     X(CUDA_, ERROR_LAUNCH_TIMEOUT, 702)                                                                      \
+    X(CUDA_, ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                                                         \
+    X(CUDA_, ERROR_CONTEXT_IS_DESTROYED, 709)                                                                \
     X(CUDA_, ERROR_ASSERT, 710)                                                                              \
+    X(CUDA_, ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                                      \
     X(CUDA_, ERROR_HARDWARE_STACK_ERROR, 714)                                                                \
     X(CUDA_, ERROR_LAUNCH_FAILED, 719)                                                                       \
-    X(CUDA_, ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                                      \
-    X(CUDA_, ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                                                         \
+    X(CUDA_, ERROR_TENSOR_MEMORY_LEAK, 721)                                                                  \
+    X(CUDA_, ERROR_MPS_CLIENT_TERMINATED, 810)                                                               \
+    X(CUDA_, ERROR_EXTERNAL_DEVICE, 911)                                                                     \
+    X(CU_, DEVICE_ATTRIBUTE_ECC_ENABLED, 32)                                                                 \
+    X(CU_, POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                                                           \
+    X(CU_, POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                                                 \
+    X(CU_, STREAM_CAPTURE_MODE_RELAXED, 2)                                                                   \
     X(CU_, DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12)                                                     \
     X(CU_, DEVICE_ATTRIBUTE_GPU_OVERLAP, 15)                                                                 \
     X(CU_, DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)                                                         \
@@ -87,53 +98,83 @@ struct cuda_launch {
     unsigned attribute_count;
 };
 
-/* Our name, the exported symbol, and the parameters. Each returns a CUresult; handles are `void *`. */
+/* The driver's types, and what stands for each. */
+#define CUDA_TYPES(X)                                                                                        \
+    X(CUresult, int)                                                                                         \
+    X(CUdevice, int)                                                                                         \
+    X(CUdevice_attribute, int)                                                                               \
+    X(CUfunction_attribute, int)                                                                             \
+    X(CUpointer_attribute, int)                                                                              \
+    X(CUjit_option, int)                                                                                     \
+    X(CUlibraryOption, int)                                                                                  \
+    X(CUstreamCaptureMode, int)                                                                              \
+    X(CUcontext, void *)                                                                                     \
+    X(CUstream, void *)                                                                                      \
+    X(CUevent, void *)                                                                                       \
+    X(CUlibrary, void *)                                                                                     \
+    X(CUkernel, void *)                                                                                      \
+    X(CUfunction, void *)                                                                                    \
+    X(CUdeviceptr, uint64_t)                                                                                 \
+    X(CUDA_MEMCPY2D, struct cuda_copy_2d)                                                                    \
+    X(CUlaunchConfig, struct cuda_launch)
+
+#ifndef CUDA_VERSION
+#define CUDA_DECLARE_TYPE(theirs, ours) typedef ours theirs;
+CUDA_TYPES(CUDA_DECLARE_TYPE)
+#endif
+
+/* Our name, the exported symbol, and the parameters. */
 #define CUDA_FUNCTIONS(X)                                                                                    \
     X(init, cuInit, (unsigned))                                                                              \
-    X(error_text, cuGetErrorString, (int, const char **))                                                    \
+    X(version, cuDriverGetVersion, (int *))                                                                  \
+    X(error_text, cuGetErrorString, (CUresult, const char **))                                               \
     X(device_count, cuDeviceGetCount, (int *))                                                               \
-    X(device_get, cuDeviceGet, (int *, int))                                                                 \
-    X(device_name, cuDeviceGetName, (char *, int, int))                                                      \
-    X(device_memory, cuDeviceTotalMem_v2, (size_t *, int))                                                   \
-    X(device_attribute, cuDeviceGetAttribute, (int *, int, int))                                             \
-    X(context_retain, cuDevicePrimaryCtxRetain, (void **, int))                                              \
-    X(can_access_peer, cuDeviceCanAccessPeer, (int *, int, int))                                             \
-    X(enable_peer_access, cuCtxEnablePeerAccess, (void *, unsigned))                                         \
-    X(context_push, cuCtxPushCurrent_v2, (void *))                                                           \
-    X(context_pop, cuCtxPopCurrent_v2, (void **))                                                            \
-    X(stream_create, cuStreamCreate, (void **, unsigned))                                                    \
-    X(stream_wait, cuStreamSynchronize, (void *))                                                            \
-    X(event_create, cuEventCreate, (void **, unsigned))                                                      \
-    X(event_record, cuEventRecord, (void *, void *))                                                         \
-    X(event_query, cuEventQuery, (void *))                                                                   \
-    X(event_interval, cuEventElapsedTime, (float *, void *, void *))                                         \
-    X(allocate, cuMemAlloc_v2, (uint64_t *, size_t))                                                         \
-    X(release, cuMemFree_v2, (uint64_t))                                                                     \
+    X(device_get, cuDeviceGet, (CUdevice *, int))                                                            \
+    X(device_name, cuDeviceGetName, (char *, int, CUdevice))                                                 \
+    X(device_memory, cuDeviceTotalMem_v2, (size_t *, CUdevice))                                              \
+    X(device_attribute, cuDeviceGetAttribute, (int *, CUdevice_attribute, CUdevice))                         \
+    X(context_retain, cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice))                                     \
+    X(can_access_peer, cuDeviceCanAccessPeer, (int *, CUdevice, CUdevice))                                   \
+    X(enable_peer_access, cuCtxEnablePeerAccess, (CUcontext, unsigned))                                      \
+    X(context_push, cuCtxPushCurrent_v2, (CUcontext))                                                        \
+    X(context_pop, cuCtxPopCurrent_v2, (CUcontext *))                                                        \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))                     \
+    X(stream_create, cuStreamCreate, (CUstream *, unsigned))                                                 \
+    X(stream_query, cuStreamQuery, (CUstream))                                                               \
+    X(stream_wait, cuStreamSynchronize, (CUstream))                                                          \
+    X(event_create, cuEventCreate, (CUevent *, unsigned))                                                    \
+    X(event_record, cuEventRecord, (CUevent, CUstream))                                                      \
+    X(event_query, cuEventQuery, (CUevent))                                                                  \
+    X(event_interval, cuEventElapsedTime, (float *, CUevent, CUevent))                                       \
+    X(allocate, cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                      \
+    X(release, cuMemFree_v2, (CUdeviceptr))                                                                  \
     X(allocate_pinned, cuMemHostAlloc, (void **, size_t, unsigned))                                          \
     X(pin, cuMemHostRegister_v2, (void *, size_t, unsigned))                                                 \
     X(unpin, cuMemHostUnregister, (void *))                                                                  \
-    X(upload, cuMemcpyHtoDAsync_v2, (uint64_t, const void *, size_t, void *))                                \
-    X(download, cuMemcpyDtoHAsync_v2, (void *, uint64_t, size_t, void *))                                    \
-    X(copy_within, cuMemcpyAsync, (uint64_t, uint64_t, size_t, void *))                                      \
-    X(copy_2d, cuMemcpy2DAsync_v2, (const struct cuda_copy_2d *, void *))                                    \
-    X(set_8, cuMemsetD8Async, (uint64_t, unsigned char, size_t, void *))                                     \
-    X(set_16, cuMemsetD16Async, (uint64_t, unsigned short, size_t, void *))                                  \
-    X(set_32, cuMemsetD32Async, (uint64_t, unsigned, size_t, void *))                                        \
+    X(pointer_attribute, cuPointerGetAttribute, (void *, CUpointer_attribute, CUdeviceptr))                  \
+    X(upload, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                           \
+    X(download, cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                               \
+    X(copy_within, cuMemcpyAsync, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                              \
+    X(copy_2d, cuMemcpy2DAsync_v2, (const CUDA_MEMCPY2D *, CUstream))                                        \
+    X(set_8, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                                \
+    X(set_16, cuMemsetD16Async, (CUdeviceptr, unsigned short, size_t, CUstream))                             \
+    X(set_32, cuMemsetD32Async, (CUdeviceptr, unsigned, size_t, CUstream))                                   \
     X(library_load, cuLibraryLoadData,                                                                       \
-      (void **, const void *, int *, void **, unsigned, int *, void **, unsigned))                           \
-    X(library_unload, cuLibraryUnload, (void *))                                                             \
-    X(library_kernel, cuLibraryGetKernel, (void **, void *, const char *))                                   \
-    X(kernel_function, cuKernelGetFunction, (void **, void *))                                               \
-    X(function_attribute, cuFuncGetAttribute, (int *, int, void *))                                          \
-    X(function_set_attribute, cuFuncSetAttribute, (void *, int, int))                                        \
-    X(launch, cuLaunchKernelEx, (const struct cuda_launch *, void *, void **, void **))
+      (CUlibrary *, const void *, CUjit_option *, void **, unsigned, CUlibraryOption *, void **, unsigned))  \
+    X(library_unload, cuLibraryUnload, (CUlibrary))                                                          \
+    X(library_kernel, cuLibraryGetKernel, (CUkernel *, CUlibrary, const char *))                             \
+    X(kernel_function, cuKernelGetFunction, (CUfunction *, CUkernel))                                        \
+    X(function_attribute, cuFuncGetAttribute, (int *, CUfunction_attribute, CUfunction))                     \
+    X(function_set_attribute, cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))                   \
+    X(launch, cuLaunchKernelEx, (const CUlaunchConfig *, CUfunction, void **, void **))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a declarator and a parameter list. */
-#define CUDA_DECLARE_FUNCTION(name, symbol, parameters) int(*name) parameters;
+#define CUDA_DECLARE_FUNCTION(name, symbol, parameters) CUresult(*name) parameters;
 extern struct cuda_driver {
     CUDA_FUNCTIONS(CUDA_DECLARE_FUNCTION)
 } cuda;
 
-/* Opens and initialises the driver. Returns NULL, or why there is none. */
-const char *cuda_driver_open(void);
+/* Opens and initialises the driver. Returns NULL, or why there is none; that `is_fault` unless the node has
+ * no driver or shows no GPU. */
+const char *cuda_driver_open(bool *out_is_fault);
 const char *cuda_describe(int result);

@@ -57,6 +57,7 @@ struct cuda_ferry {
 
 struct cuda_kernel {
     void *library, *function;
+    char *own_text;          /* The PTX, if it had to be changed. */
     uint64_t own_local_size; /* What its variables take of the launch's local memory. */
     bool awaits_predecessor;
     /* The driver may compile lazily, and then writes to these. */
@@ -74,6 +75,7 @@ typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 
 struct cuda_gpu {
     struct yoke_device base;
+    struct cuda_gpu *next; /* Of all that are open. */
     int handle;
     int most_shared_memory;
     _Atomic uint64_t peers_tried, peers_reached; /* By handle, as bits. */
@@ -103,6 +105,11 @@ struct cuda_gpu {
     struct cuda_ferry ferry;
 };
 
+/* Once, after the driver has been opened. False if there is no memory. */
+bool cuda_watch_process(void);
+/* The driver was opened by a parent process. Every GPU is then lost. */
+extern bool cuda_is_forked;
+void cuda_context_init(struct cuda_gpu *gpu);
 /* Around calls that need no context. The first is false if the process is exiting; the second is due either
  * way. */
 bool cuda_step_in(void);

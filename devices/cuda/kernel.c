@@ -1,5 +1,6 @@
 /* Has the driver compile PTX, and loads the result. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/base/arithmetic.h"
@@ -26,14 +27,37 @@ void cuda_prepare_for_exit(void) {
             __cxa_thread_atexit_impl(stop_compiling, yoke_pointer((uint64_t)getpid()), &__dso_handle) == 0;
 }
 
+/* The newest PTX that the driver reads, as ten times its number. Those of CUDA 12.6 and later fell one
+ * behind. */
+static int newest_ptx(void) {
+    int version = 0;
+    cuda.version(&version);
+    int major = version / 1000;
+    int minor = version % 1000 / 10;
+    return 10 * (major - 4) + (int)yoke_min((uint64_t)(minor - (major == 12 && minor >= 6)), 9);
+}
+
+/* The compiler does not know the driver, and names an old version. Inline PTX may need a later one. */
+static void raise_version(char *ptx) {
+    char *number = strstr(ptx, "\n.version ");
+    int newest = newest_ptx();
+    if (!number || newest < 80 || newest > 99)
+        return;
+    number += strlen("\n.version ");
+    number[0] = (char)('0' + newest / 10);
+    number[2] = (char)('0' + newest % 10);
+}
+
 /* As a library: that needs no context, so it goes on beside the GPU's start. Loading a module would also hold
  * up every launch and copy until it is compiled, and the linker makes slower code. */
 static int compile(struct cuda_kernel *kernel, const char *ptx) {
     static int options[] = {NV_JIT_ERROR_LOG_BUFFER, NV_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     kernel->option_values[0] = kernel->log;
     kernel->option_values[1] = yoke_pointer(sizeof kernel->log);
-    return cuda.library_load(&kernel->library, ptx, options, kernel->option_values, YOKE_COUNT(options), NULL,
-                             NULL, 0);
+    if (strstr(ptx, "// begin inline asm") && (kernel->own_text = strdup(ptx)))
+        raise_version(kernel->own_text);
+    return cuda.library_load(&kernel->library, kernel->own_text ? kernel->own_text : ptx, options,
+                             kernel->option_values, YOKE_COUNT(options), NULL, NULL, 0);
 }
 
 static int find_function(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *symbol,
@@ -86,6 +110,7 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
     }
     cuda_step_out();
     if (result != NV_SUCCESS) {
+        free(kernel->own_text);
         free(kernel);
         return cuda_status(gpu, result, "loading a kernel");
     }
@@ -104,5 +129,6 @@ void cuda_unload(struct yoke_device *device, void *kernel) {
         cuda_status(gpu, device->is_lost ? NV_SUCCESS : result, "unloading a kernel");
         cuda_leave();
     }
+    free(((struct cuda_kernel *)kernel)->own_text);
     free(kernel);
 }

@@ -51,7 +51,6 @@ bool cuda_reaches(struct yoke_device *device, struct yoke_device *other) {
 struct pin {
     uint64_t begin, end;
     unsigned holds;
-    bool is_ours; /* Otherwise the program's own CUDA code had made it. */
 };
 
 static pthread_mutex_t pins_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -72,23 +71,38 @@ static struct pin *find_locked(uint64_t address) {
 
 static int pin_locked(uint64_t address, uint64_t size) {
     struct pin *pin = find_locked(address);
-    if (pin) {
+    if (pin && address + size <= pin->end) {
         pin->holds++;
         return NV_SUCCESS;
     }
     pin = malloc(sizeof *pin);
     if (!pin)
         return NV_ERROR_OUT_OF_MEMORY;
+    *pin = (struct pin){address, address + size, 1};
     int result =
         cuda.pin(yoke_pointer(address), size, NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP);
-    *pin = (struct pin){address, address + size, 1, result == NV_SUCCESS};
-    bool is_pinned = pin->is_ours || result == NV_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    if (is_pinned && tsearch(pin, &pins, compare))
+    if (result == NV_SUCCESS && tsearch(pin, &pins, compare))
         return NV_SUCCESS;
-    if (pin->is_ours)
-        cuda.unpin(yoke_pointer(address));
     free(pin);
-    return is_pinned ? NV_ERROR_OUT_OF_MEMORY : result;
+    if (result != NV_SUCCESS)
+        return result;
+    cuda.unpin(yoke_pointer(address));
+    return NV_ERROR_OUT_OF_MEMORY;
+}
+
+/* The driver refuses a range of which any part is registered, as the program's own CUDA code may have done.
+ */
+static bool is_all_registered(uint64_t address, uint64_t size) {
+    for (uint64_t at = address; at < address + size;) {
+        uint64_t begin = 0;
+        size_t length = 0;
+        if (cuda.pointer_attribute(&begin, NV_POINTER_ATTRIBUTE_RANGE_START_ADDR, at) != NV_SUCCESS ||
+            cuda.pointer_attribute(&length, NV_POINTER_ATTRIBUTE_RANGE_SIZE, at) != NV_SUCCESS ||
+            begin + length <= at)
+            return false;
+        at = begin + length;
+    }
+    return true;
 }
 
 cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size) {
@@ -102,7 +116,10 @@ cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint
         pthread_mutex_lock(&pins_lock);
         result = pin_locked(address, size);
         pthread_mutex_unlock(&pins_lock);
+        bool is_anothers = result != NV_SUCCESS && is_all_registered(address, size);
         cuda_leave();
+        if (is_anothers)
+            return YOKE_REACHED_FOR_NOW;
     }
     if (result == NV_SUCCESS && can)
         return CL_SUCCESS;
@@ -118,7 +135,7 @@ void cuda_forget_host_memory(struct yoke_device *device, uint64_t address) {
     pthread_mutex_lock(&pins_lock);
     struct pin *pin = find_locked(address);
     if (--pin->holds == 0) {
-        if (pin->is_ours && cuda_enter(gpu) == NV_SUCCESS) {
+        if (cuda_enter(gpu) == NV_SUCCESS) {
             cuda_status(gpu, cuda.unpin(yoke_pointer(address)), "unpinning host memory");
             cuda_leave();
         }

@@ -1,4 +1,4 @@
-/* The `cuda` module: finding GPUs, and their contexts. */
+/* The `cuda` module: finding GPUs, and starting them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,93 +8,6 @@
 #include "devices/cuda/gpu.h"
 
 const struct yoke_services *cuda_services;
-
-/* The driver tears itself down in an exit handler, and must not have our threads inside it by then. */
-static _Atomic bool is_exiting;
-static _Atomic unsigned threads_inside;
-static struct yoke_signal thread_left;
-
-static void wait_for_threads(void) {
-    is_exiting = true;
-    for (uint32_t seen = thread_left.value; threads_inside;)
-        seen = yoke_signal_wait(&thread_left, seen);
-}
-
-/* A forked child has none of the parent's threads, and no use of its driver. */
-static void forget_threads(void) {
-    is_exiting = true;
-    threads_inside = 0;
-}
-
-bool cuda_step_in(void) {
-    threads_inside++;
-    return !is_exiting;
-}
-
-void cuda_step_out(void) {
-    if (--threads_inside == 0 && is_exiting)
-        yoke_signal_advance(&thread_left);
-}
-
-static int create_context(struct cuda_gpu *gpu) {
-    int result = cuda.context_retain(&gpu->context, gpu->handle);
-    if (result == NV_SUCCESS)
-        result = cuda.context_push(gpu->context);
-    if (result != NV_SUCCESS)
-        return result;
-    result = cuda.stream_create(&gpu->stream, NV_STREAM_NON_BLOCKING);
-    if (result == NV_SUCCESS)
-        result = cuda.stream_create(&gpu->small_stream, NV_STREAM_NON_BLOCKING);
-    for (size_t i = 0; result == NV_SUCCESS && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
-        result = cuda.stream_create(&gpu->ferry.ways[i % 2].streams[i / 2], NV_STREAM_NON_BLOCKING);
-    void *popped = NULL;
-    cuda.context_pop(&popped);
-    return result;
-}
-
-int cuda_enter(struct cuda_gpu *gpu) {
-    int result = NV_ERROR_DEINITIALIZED;
-    if (cuda_step_in() && !gpu->has_started) {
-        enum yoke_activity before = cuda_services->account(YOKE_IN_START_UP);
-        pthread_mutex_lock(&gpu->start_lock);
-        if (!gpu->has_started)
-            gpu->start_result = create_context(gpu);
-        if (gpu->start_result != NV_SUCCESS)
-            gpu->base.is_lost = true;
-        gpu->has_started = true;
-        pthread_mutex_unlock(&gpu->start_lock);
-        cuda_services->account(before);
-    }
-    if (!is_exiting)
-        result = gpu->start_result == NV_SUCCESS ? cuda.context_push(gpu->context) : gpu->start_result;
-    if (result != NV_SUCCESS)
-        cuda_step_out();
-    return result;
-}
-
-void cuda_leave(void) {
-    void *popped = NULL;
-    cuda.context_pop(&popped);
-    cuda_step_out();
-}
-
-/* After these the context refuses every call. Those from 714 to 719 are a kernel's other faults. */
-static bool is_fatal(int result) {
-    return result == NV_ERROR_ECC_UNCORRECTABLE || result == NV_ERROR_ILLEGAL_ADDRESS ||
-           result == NV_ERROR_LAUNCH_TIMEOUT || result == NV_ERROR_ASSERT ||
-           (result >= NV_ERROR_HARDWARE_STACK_ERROR && result <= NV_ERROR_LAUNCH_FAILED);
-}
-
-cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing) {
-    if (result == NV_SUCCESS)
-        return CL_SUCCESS;
-    if (result == NV_ERROR_DEINITIALIZED)
-        return CL_OUT_OF_RESOURCES;
-    if (is_fatal(result))
-        gpu->base.is_lost = true;
-    return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s%s: %s: %s", gpu->base.caps.name,
-                               gpu->base.is_lost ? " is lost" : "", doing, cuda_describe(result));
-}
 
 /* The staging slots are the first GPU's to make. Their pages fault in beside the context. */
 static void *start_up(void *argument) {
@@ -123,8 +36,15 @@ static void *start_up(void *argument) {
 static void warm_up(struct yoke_device *device) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     cuda_prepare_for_exit();
-    if (!atomic_exchange(&gpu->is_warming, true) &&
-        !yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL))
+    if (atomic_exchange(&gpu->is_warming, true))
+        return;
+    if (cuda_is_forked)
+        cuda_services->log(
+            YOKE_LOG_ERROR,
+            "%s cannot be used: this process was forked after its parent had listed the GPUs; fork "
+            "before that, or start workers anew (in Python, by the \"spawn\" method)",
+            device->caps.name);
+    if (cuda_is_forked || !yoke_thread_start("yoke-cuda-start", start_up, gpu, NULL))
         cuda_services->started(device);
 }
 
@@ -179,6 +99,7 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
     /* Less what aligning a kernel's own variables and its arguments may waste. */
     caps->local_memory_size =
         yoke_max((uint64_t)gpu->most_shared_memory, YOKE_PTX_STATIC_LOCAL_SIZE + 1024) - 1024;
+    caps->corrects_errors = attribute(gpu, NV_DEVICE_ATTRIBUTE_ECC_ENABLED, &result);
     caps->cache_size = attribute(gpu, NV_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &result);
     snprintf(caps->target, sizeof caps->target, "ptx:sm_%u%u:", caps->nvidia.major, caps->nvidia.minor);
 
@@ -205,6 +126,7 @@ static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complain
         return NULL;
     }
     gpu->base.module = &yoke_module;
+    cuda_context_init(gpu);
     cuda_stream_init(gpu);
     cuda_ferry_init(gpu);
     return &gpu->base;
@@ -215,13 +137,14 @@ static int count_gpus(void) {
     if (count >= 0)
         return count;
     count = 0;
-    const char *trouble = cuda_driver_open();
+    bool is_fault = false;
+    const char *trouble = cuda_driver_open(&is_fault);
     int result = trouble ? NV_SUCCESS : cuda.device_count(&count);
     if (result != NV_SUCCESS)
         trouble = cuda_describe(result);
     if (trouble)
-        cuda_services->log(YOKE_LOG_INFO, "no NVIDIA GPU: %s", trouble);
-    if (trouble || atexit(wait_for_threads) || pthread_atfork(NULL, NULL, forget_threads))
+        cuda_services->log(is_fault ? YOKE_LOG_ERROR : YOKE_LOG_INFO, "no NVIDIA GPU: %s", trouble);
+    if (trouble || !cuda_watch_process())
         count = 0;
     return count;
 }

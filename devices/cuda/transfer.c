@@ -19,7 +19,8 @@ static struct cuda_plane plane(bool is_device, uint64_t address, uint64_t pitch)
         .memory_type = NV_MEMORYTYPE_HOST, .host = yoke_pointer(address), .pitch = pitch};
 }
 
-static int queue_row(void *stream, enum yoke_direction direction, uint64_t to, uint64_t from, uint64_t size) {
+static int queue_bytes(void *stream, enum yoke_direction direction, uint64_t to, uint64_t from,
+                       uint64_t size) {
     if (direction == YOKE_UPLOAD)
         return cuda.upload(to, yoke_pointer(from), size, stream);
     if (direction == YOKE_DOWNLOAD)
@@ -27,12 +28,25 @@ static int queue_row(void *stream, enum yoke_direction direction, uint64_t to, u
     return cuda.copy_within(to, from, size, stream);
 }
 
+/* The driver refuses host memory of which only a part is registered. Halving finds the border. */
+static int queue_row(void *stream, enum yoke_direction direction, uint64_t to, uint64_t from, uint64_t size) {
+    int result = queue_bytes(stream, direction, to, from, size);
+    uint64_t half = size / 2;
+    if (result != NV_ERROR_INVALID_VALUE || direction == YOKE_WITHIN || !half)
+        return result;
+    result = queue_row(stream, direction, to, from, half);
+    return result == NV_SUCCESS ? queue_row(stream, direction, to + half, from + half, size - half) : result;
+}
+
+/* Between device addresses the driver may refuse any pitch that is not of its own choosing. */
 int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip) {
     if (strip->rows > 1 && yoke_max(strip->to_pitch, strip->from_pitch) <= INT32_MAX) {
         struct cuda_copy_2d copy = {plane(direction != YOKE_UPLOAD, strip->from, strip->from_pitch),
                                     plane(direction != YOKE_DOWNLOAD, strip->to, strip->to_pitch),
                                     strip->width, strip->rows};
-        return cuda.copy_2d(&copy, stream);
+        int result = cuda.copy_2d(&copy, stream);
+        if (result != NV_ERROR_INVALID_VALUE)
+            return result;
     }
     int result = NV_SUCCESS;
     for (uint64_t row = 0; result == NV_SUCCESS && row < strip->rows; row++)

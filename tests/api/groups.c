@@ -209,7 +209,39 @@ TEST(hundreds_of_barriers_under_branches_build) {
     assert_int_equal(data[63], expected);
 }
 
-SUITE(groups, CASE(hundreds_of_barriers_under_branches_build),
+/* Slow work in one arm lets the lanes of a GPU drift apart before they are counted. */
+TEST(a_ballot_has_every_lane_that_reaches_it) {
+    int data[128];
+    for (int i = 0; i < 128; i++)
+        data[i] = i * 7 % 32;
+    run_over(SOURCE(
+                 int count(void) {
+                     return sub_group_ballot_bit_count(sub_group_ballot(1));
+                 } kernel void k(volatile global int *a) {
+                     volatile global int *own = a + get_global_id(0);
+                     int value = *own, total = 0;
+                     for (int i = 0; i < 50 * (value % 4); i++)
+                         atomic_add(own, 0);
+                     total += count();
+                     if (value < 5 || atomic_add(own, 0) > 28)
+                         total += 100 * count();
+                     for (int turn = 0; turn < value % 4; turn++) {
+                         if (value >= 16 && turn == 1)
+                             continue;
+                         total += 1000 * count();
+                     }
+                     *own = total + 100000 * sub_group_shuffle_xor(value, 1);
+                 }),
+             NULL, 128, 64, sizeof data, data);
+    for (int i = 0; i < 128; i++) {
+        int value = i * 7 % 32;
+        int in_turns = (value % 4 > 0) * 24 + (value % 4 > 1 && value < 16) * 8 + (value % 4 > 2) * 8;
+        assert_int_equal(data[i], 32 + (value < 5 || value > 28) * 800 + 1000 * in_turns +
+                                      100000 * ((i ^ 1) * 7 % 32));
+    }
+}
+
+SUITE(groups, CASE(a_ballot_has_every_lane_that_reaches_it), CASE(hundreds_of_barriers_under_branches_build),
       CASE(a_work_item_that_has_returned_counts_as_arrived),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),

@@ -1,9 +1,11 @@
-/* Holds the CUDA module's own declarations against the toolkit's, where that is installed. */
+/* Holds the CUDA module's own declarations against the toolkit's. Compiling this file is the test. */
+#if __has_include(<cuda.h>)
+#include <cuda.h>
+#endif
+
 #include "devices/cuda/driver.h"
 
-#ifdef YOKE_HAS_CUDA_H
-#include <cuda.h>
-
+#ifdef CUDA_VERSION
 #define CHECK_CONSTANT(prefix, name, value) _Static_assert((int)prefix##name == (value), #name);
 CUDA_CONSTANTS(CHECK_CONSTANT)
 
@@ -29,7 +31,13 @@ _Static_assert(sizeof(struct cuda_launch_attribute) == sizeof(CUlaunchAttribute)
                    offsetof(struct cuda_launch_attribute, value) == offsetof(CUlaunchAttribute, value),
                "CUlaunchAttribute");
 
+#define CHECK_TYPE(theirs, ours)                                                                             \
+    _Static_assert(sizeof(theirs) == sizeof(ours) &&                                                         \
+                       __builtin_classify_type((theirs){0}) == __builtin_classify_type((ours){0}),           \
+                   #theirs);
+CUDA_TYPES(CHECK_TYPE)
+
 #define CHECK_FUNCTION(name, symbol, parameters)                                                             \
-    _Static_assert(sizeof(&(symbol)) == sizeof cuda.name, #symbol);
+    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), __typeof__(cuda.name)), #symbol);
 CUDA_FUNCTIONS(CHECK_FUNCTION)
 #endif

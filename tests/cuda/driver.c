@@ -4,6 +4,8 @@
  *
  * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
+ * - FAKE_ERROR=CODE is what it then returns, and FAKE_ENDS=1 makes that end the context.
+ * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
  * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
@@ -22,7 +24,15 @@
 #define DECLARE(name, symbol, parameters) __attribute__((visibility("default"))) int symbol parameters;
 CUDA_FUNCTIONS(DECLARE)
 
-enum { MOST_GPUS = 4, MOST_BLOCKS = 1024, HOST = -1, PINNED = -2, UNKNOWN_ERROR = 999, POLLS = 2 };
+enum {
+    MOST_GPUS = 4,
+    MOST_BLOCKS = 1024,
+    HOST = -1,
+    PINNED = -2,
+    PARTLY_PINNED = -3,
+    UNKNOWN_ERROR = 999,
+    POLLS = 2
+};
 
 struct operation {
     struct yoke_strip strip; /* What a copy moves; the rest use `to` and `width`. */
@@ -50,8 +60,9 @@ static struct block {
     int place; /* A GPU, or PINNED. */
 } blocks[MOST_BLOCKS];
 static bool peers[MOST_GPUS][MOST_GPUS]; /* A context is the address of its row. */
-static _Thread_local int current = HOST;
-static _Atomic bool is_lost[MOST_GPUS]; /* A kernel has written outside all memory. */
+static _Thread_local int current = HOST, outer = HOST, capture_mode;
+static pid_t initialised;
+static _Atomic int ending[MOST_GPUS]; /* The error that has ended each context. */
 
 static bool fails(const char *symbol) {
     static _Atomic unsigned long calls;
@@ -71,29 +82,42 @@ static void unlock(const int *unused) {
     pthread_mutex_unlock(&lock);
 }
 
+static int number(const char *name, int otherwise) {
+    return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+}
+
+static int planned_error(void) {
+    int error = number("FAKE_ERROR", UNKNOWN_ERROR);
+    if (current != HOST && getenv("FAKE_ENDS"))
+        ending[current] = error;
+    return error;
+}
+
 #define MAY_FAIL                                                                                             \
+    assert(!initialised || initialised == getpid());                                                         \
     if (fails(__func__))                                                                                     \
-    return UNKNOWN_ERROR
+    return planned_error()
 #define IN_CONTEXT                                                                                           \
     MAY_FAIL;                                                                                                \
-    if (current != HOST && is_lost[current])                                                                 \
-        return NV_ERROR_ILLEGAL_ADDRESS;                                                                     \
-    assert(current != HOST);                                                                                 \
+    assert(current != HOST && (!getenv("FAKE_CAPTURE") || capture_mode == NV_STREAM_CAPTURE_MODE_RELAXED));  \
+    if (ending[current])                                                                                     \
+        return ending[current];                                                                              \
     __attribute__((cleanup(unlock))) const int locked = pthread_mutex_lock(&lock)
 
 static struct block *block_at(uint64_t address, uint64_t size) {
     for (struct block *block = blocks; block < blocks + MOST_BLOCKS; block++)
-        if (address < block->address + block->size && block->address < address + size) {
-            assert(address >= block->address && address + size <= block->address + block->size);
+        if (address < block->address + block->size && block->address < address + size)
             return block;
-        }
     return NULL;
 }
 
 static int place_of(const struct yoke_strip *strip, bool of_written) {
     struct yoke_range hull = yoke_strips_hull(strip, 1, of_written);
     const struct block *block = block_at(hull.begin, hull.end - hull.begin);
-    return block ? block->place : HOST;
+    if (!block || (hull.begin >= block->address && hull.end <= block->address + block->size))
+        return block ? block->place : HOST;
+    assert(block->place == PINNED);
+    return PARTLY_PINNED;
 }
 
 static void add_block(uint64_t address, uint64_t size, int place) {
@@ -110,10 +134,12 @@ static void run_until(struct stream *stream, uint64_t position) {
         struct operation *operation = stream->first;
         stream->first = operation->next;
         char *to = yoke_pointer(operation->strip.to);
-        is_lost[current] |= operation->kind == INCREMENT && place_of(&operation->strip, true) < 0;
-        if (is_lost[current])
+        int place = place_of(&operation->strip, true);
+        if (operation->kind == INCREMENT && place < 0 && place != PINNED)
+            ending[current] = NV_ERROR_ILLEGAL_ADDRESS;
+        if (ending[current])
             operation->strip.width = 0;
-        assert(is_lost[current] || operation->kind == COPY || place_of(&operation->strip, true) >= 0);
+        assert(ending[current] || operation->kind != SET || place >= 0);
         if (operation->kind == COPY)
             yoke_strip_copy(&operation->strip, false);
         for (uint64_t at = 0; operation->kind == SET && at < operation->strip.width;
@@ -140,6 +166,8 @@ static int enqueue(struct stream *stream, struct operation operation) {
 static int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_device, bool from_device) {
     int places[] = {place_of(&strip, true), place_of(&strip, false)};
     assert((places[0] >= 0) == to_device && (places[1] >= 0) == from_device);
+    if (places[0] == PARTLY_PINNED || places[1] == PARTLY_PINNED)
+        return NV_ERROR_INVALID_VALUE;
     for (int i = 0; i < 2; i++)
         assert(places[i] < 0 || places[i] == current || peers[current][places[i]]);
     enqueue(stream, (struct operation){.strip = strip, .kind = COPY});
@@ -156,7 +184,18 @@ static int enqueue_set(void *stream, uint64_t address, uint32_t value, uint32_t 
 
 int cuInit(unsigned flags) {
     MAY_FAIL;
+    initialised = getpid();
     return flags ? UNKNOWN_ERROR : NV_SUCCESS;
+}
+int cuDriverGetVersion(int *out_version) {
+    *out_version = 12080;
+    return NV_SUCCESS;
+}
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+    int before = capture_mode;
+    capture_mode = *mode;
+    *mode = before;
+    return NV_SUCCESS;
 }
 int cuGetErrorString(int result, const char **out_text) {
     *out_text = result == UNKNOWN_ERROR ? "a planned failure" : "another failure";
@@ -188,6 +227,7 @@ int cuDeviceGetAttribute(int *out_value, int which, int device) {
     static const int answers[] = {[NV_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = 1024,
                                   1024,
                                   64,
+                                  [NV_DEVICE_ATTRIBUTE_ECC_ENABLED] = 1,
                                   [NV_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
                                   [NV_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1000000,
                                   [NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 2,
@@ -225,17 +265,19 @@ int cuCtxEnablePeerAccess(void *peer, unsigned flags) {
     return NV_SUCCESS;
 }
 
-/* The module never nests contexts, so one that is still current was not restored. */
+/* The module nests contexts only to probe one, so more were not restored. */
 int cuCtxPushCurrent_v2(void *context) {
     MAY_FAIL;
-    assert(current == HOST);
+    assert(outer == HOST && (current == HOST || current == gpu_of(context)));
+    outer = current;
     current = gpu_of(context);
     return NV_SUCCESS;
 }
 int cuCtxPopCurrent_v2(void **out_context) {
     assert(current != HOST);
     *out_context = peers[current];
-    current = HOST;
+    current = outer;
+    outer = HOST;
     return NV_SUCCESS;
 }
 
@@ -244,6 +286,11 @@ int cuStreamCreate(void **out_stream, unsigned flags) {
     assert(flags == NV_STREAM_NON_BLOCKING);
     *out_stream = calloc(1, sizeof(struct stream));
     return NV_SUCCESS;
+}
+
+int cuStreamQuery(void *stream) {
+    IN_CONTEXT;
+    return ((struct stream *)stream)->first ? NV_ERROR_NOT_READY : NV_SUCCESS;
 }
 
 /* A real failure is that of the work, which has then stopped. */
@@ -326,6 +373,14 @@ int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
     return NV_SUCCESS;
 }
 
+int cuPointerGetAttribute(void *out_value, int which, uint64_t address) {
+    IN_CONTEXT;
+    const struct block *block = block_at(address, 1);
+    if (block)
+        *(uint64_t *)out_value = which == NV_POINTER_ATTRIBUTE_RANGE_SIZE ? block->size : block->address;
+    return block ? NV_SUCCESS : NV_ERROR_INVALID_VALUE;
+}
+
 int cuMemHostUnregister(void *memory) {
     pthread_mutex_lock(&lock);
     *block_at((uintptr_t)memory, 1) = (struct block){0};
@@ -352,6 +407,8 @@ int cuMemcpy2DAsync_v2(const struct cuda_copy_2d *copy, void *stream) {
     bool to_device = copy->to.memory_type != NV_MEMORYTYPE_HOST;
     bool from_device = copy->from.memory_type != NV_MEMORYTYPE_HOST;
     assert(copy->to.pitch >= copy->width && copy->from.pitch >= copy->width);
+    if (to_device && from_device && copy->to.pitch % (size_t)number("FAKE_PITCH", 1))
+        return NV_ERROR_INVALID_VALUE;
     return enqueue_copy(stream,
                         (struct yoke_strip){to_device ? copy->to.device : (uintptr_t)copy->to.host,
                                             from_device ? copy->from.device : (uintptr_t)copy->from.host,
@@ -377,6 +434,7 @@ int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **
                       int *other_options, void **other_values, unsigned other_count) {
     MAY_FAIL;
     assert(count && options && values && !other_count && !other_options && !other_values);
+    assert(strstr(ptx, strstr(ptx, "inline asm") ? ".version 8.7\n" : ".version 8.0\n"));
     *out_library = strdup(ptx);
     return NV_SUCCESS;
 }

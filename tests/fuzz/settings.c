@@ -24,7 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         assert(settings.device_count <= YOKE_MAX_MEMBERS && settings.share_count <= YOKE_MAX_MEMBERS);
     else
         assert(strstr(complaint, name) && strstr(complaint, "choices"));
-    struct yoke_surroundings surroundings = {"/absent", .memory = YOKE_GIB, .launchers_processors = 8};
+    struct yoke_surroundings surroundings = {"/absent", .memory = YOKE_GIB};
+    memset(&surroundings.launchers_processors, 0xff, 1);
     for (unsigned i = 0; i < 4; i++)
         CPU_SET(i, &surroundings.processors);
     struct yoke_grant grant = yoke_grant_within(&surroundings);

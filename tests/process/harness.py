@@ -17,6 +17,8 @@ YOKE = PREFIX / "bin/yoke"
 PROGRAMS = PREFIX / "tests/bin"
 TWO_MEMORIES = "cpu:threads=1,cpu:threads=1:memory=private"
 TIMEOUT = 600
+# Maxwell to Blackwell.
+ARCHITECTURES = [f"sm_{number}" for number in (50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 120)]
 
 # One cache for the whole run, so that each kernel is compiled once for each target.
 CACHE = tempfile.mkdtemp(prefix="yoke-test-cache-")
@@ -33,6 +35,11 @@ def has_gpu() -> bool:
     return "cuda0" in subprocess.check_output([YOKE, "info"], env=environment(), text=True)
 
 
+def toolkit_file(name: str) -> Path | None:
+    """One of the CUDA toolkit's, as `./run test` installs them."""
+    return next(PREFIX.glob(f"cuda/lib/*/site-packages/nvidia/*/*/{name}"), None)
+
+
 class Case(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="yoke-test-")))
@@ -43,6 +50,9 @@ class Case(unittest.TestCase):
 
     def need_tool(self, name: str) -> str:
         return shutil.which(name) or self.skipTest(f"there is no {name}")
+
+    def need_toolkit(self, name: str) -> Path:
+        return toolkit_file(name) or self.skipTest(f"there is no {name}")
 
     def attempt(self, *command: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
@@ -72,6 +82,11 @@ class Case(unittest.TestCase):
 
     def scenario(self, name: str, **settings: str) -> str:
         return self.under_yoke(PROGRAMS / "scenarios", name, **settings)
+
+    def give_endless_source(self) -> None:
+        """For the scenario failing_source: it takes minutes to build."""
+        kernels = (f"kernel void k{i}(global float *a) {{ *a = tan(a[{i}]); }}\n" for i in range(100_000))
+        (self.folder / "given.cl").write_text("".join(kernels))
 
     def last_report(self) -> dict[str, Any]:
         report: dict[str, Any] = json.loads((self.folder / "report.json").read_text())

@@ -72,6 +72,10 @@ class Bench(harness.Case):
         rows = self.measure("--modes=latency", "--warmups=0", devices=TWO_MEMORIES, policy="random:1")
         self.assertEqual(list(rows), ["launch_and_wait", "launch_queued", "launch_alternating"])
 
+    def test_crowds(self):
+        rows = self.measure("--modes=crowd", "--warmups=0", devices=TWO_MEMORIES, policy="random:1")
+        self.assertEqual(list(rows), ["buffers", "kernels", "svm", "maps", "events"])
+
     def test_host_time_gives_the_growth(self) -> None:
         rows = self.measure("--modes=host_time", "--warmups=0", devices=TWO_MEMORIES)
         for name, n in (("elimination", 16), ("wavefront", 32)):

@@ -1,6 +1,7 @@
 """Every built-in that Clang's header declares links, and leaves nothing undefined on either target.
 
-Vectors are tried with three elements; with TEST_EVERY_WIDTH set, with every number.
+Vectors are tried with three elements; with TEST_EVERY_WIDTH set, with every number. The GPU architectures
+take turns to assemble them; with TEST_EVERY_CARD set, each assembles all.
 """
 
 import os
@@ -76,8 +77,11 @@ class Builtins(harness.Case):
             + "}"
         )
         compiler = PREFIX / "bin/yoke-test-compile"
-        self.succeed(compiler, source, f"-w -cl-std={version}", "ptx:sm_90:", folder)
-        self.assertNotIn(".extern .func", (folder / "000").read_text())
+        cards = harness.ARCHITECTURES
+        for card in cards if os.environ.get("TEST_EVERY_CARD") else [cards[number // CALLS_PER_KERNEL % len(cards)]]:
+            self.succeed(compiler, source, f"-w -cl-std={version}", f"ptx:{card}:", folder)
+            self.assertNotIn(".extern .func", (folder / "000").read_text())
+            self.succeed(self.need_toolkit("ptxas"), "-O0", f"-arch={card}", folder / "000", "-o", "/dev/null")
         self.succeed(compiler, source, f"-w -cl-std={version}", "x86-64:x86-64-v3:", folder)
         needed = self.succeed(self.need_tool("nm"), "-D", "-u", "--format=just-symbols", folder / "000").split()
         self.assertLessEqual(set(needed), {"memcpy", "memmove", "memset"})

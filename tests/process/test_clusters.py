@@ -59,6 +59,22 @@ class Clusters(harness.Case):
         self.assertEqual((len(checksums(said)), checksums(batch)), (1, checksums(said)))
         self.assertEqual(json.loads((self.folder / "heat-1.json").read_text())["kernels"][0]["launches"], 100)
 
+    def test_slurm_jobs_that_are_warned_or_killed_leave_a_report_for_every_rank(self):
+        self.need_tool("slurmctld")
+        if self.attempt(*ALONE, "true").returncode:
+            self.skipTest("namespaces are not permitted")
+        script = """
+            run="srun -n2 -c1 $1 run --report=\\$SLURM_JOB_NAME.json $2 runs_until_warned"
+            sbatch --wait -n2 -J warned -o warned.txt --time=5 --signal=USR1@290 --wrap "$run"
+            sbatch --wait -n2 -J killed -o killed.txt --time=1 --wrap "$run" || true
+        """
+        with_slurm = PREFIX / "tests/process/with_slurm.sh"
+        self.succeed(*ALONE, with_slurm, "sh", "-ec", script, "sh", YOKE, PROGRAMS / "jobs")
+        self.assertEqual(sorted((self.folder / "warned.txt").read_text().split()), ["1", "1", "running", "running"])
+        self.assertIn("DUE TO TIME LIMIT", (self.folder / "killed.txt").read_text())
+        for name in ("warned.json", "warned.1.json", "killed.json", "killed.1.json"):
+            self.assertGreater(json.loads((self.folder / name).read_text())["kernels"][0]["launches"], 10)
+
 
 class SharedGpu(harness.Case):
     def test_two_ranks_share_the_card(self) -> None:

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import PREFIX
+from harness import PREFIX, SOURCE
 
 CASES = sorted((PREFIX / "tests/ir").glob("*.cl"))
 GPU = "ptx:sm_90:"
@@ -46,8 +46,17 @@ class Code(harness.Case):
         self.check("HOT", f"hot {GPU}", "cat")
 
     def test_ptx_assembles(self) -> None:
-        assembler = self.need_tool("ptxas")
-        for source in [*CASES, *sorted((PREFIX / "tests/kernels").glob("*.cl"))]:
-            with self.subTest(source.name):
-                for file in self.compile(source, GPU)[1]:
-                    self.succeed(assembler, "-arch=sm_90", file, "-o", "/dev/null")
+        assembler = self.need_toolkit("ptxas")
+        jobs = [(source, "sm_90") for source in [*CASES, *sorted((PREFIX / "tests/kernels").glob("*.cl"))]]
+        for source, card in jobs + [(PREFIX / "tests/ir/masks.cl", card) for card in harness.ARCHITECTURES]:
+            with self.subTest(source=source.name, card=card):
+                for file in self.compile(source, f"ptx:{card}:")[1]:
+                    self.succeed(assembler, f"-arch={card}", file, "-o", "/dev/null")
+
+    def test_our_declarations_are_the_toolkits(self):
+        command = ("cc", "-fsyntax-only", "-I", self.need_toolkit("cuda.h").parent, "-I", self.folder, "-I", SOURCE)
+        self.succeed(*command, SOURCE / "tests/cuda/declarations.c")
+        changed = self.folder / "devices/cuda/driver.h"
+        changed.parent.mkdir(parents=True)
+        changed.write_text((SOURCE / "devices/cuda/driver.h").read_text().replace("(CUevent, CUstream)", "(CUstream, CUevent)"))
+        self.refuse(1, "cuEventRecord", *command, SOURCE / "tests/cuda/declarations.c")

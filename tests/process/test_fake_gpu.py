@@ -81,6 +81,71 @@ class FakeGpu(harness.Case):
                 self.assertEqual("".join(re.findall(r"Fake GPU (\d)", listing)), share)
 
 
+class Driver(harness.Case):
+    """What CUDA's manual allows a driver to do."""
+
+    def under_fake(self, *words, **settings):
+        wishes = [word for word in words if "=" in str(word)]
+        return self.attempt("env", FAKE, *wishes, YOKE, "run", *words[len(wishes) :], **settings)
+
+    def test_errors_that_end_a_context_lose_the_gpu(self):
+        for code, ends in (*((code, False) for code in (226, 709, 721, 810, 911)), (998, True), (998, False)):
+            with self.subTest(code=code, ends=ends):
+                wishes = ["FAKE_FAIL=cuLaunchKernelEx:1", f"FAKE_ERROR={code}", *["FAKE_ENDS=1"] * ends]
+                done = self.under_fake(*wishes, PROGRAMS / "mishaps", "three_steps", devices="cuda", log="warn")
+                self.assertEqual("is lost" in done.stderr, code != 998 or ends, done.stderr)
+
+    def test_a_launch_that_finds_no_memory_runs_elsewhere(self):
+        for symbol in ("cuLaunchKernelEx", "cuMemAlloc_v2", "cuLibraryGetKernel"):
+            with self.subTest(symbol):
+                command = (f"FAKE_FAIL={symbol}:0", "FAKE_ERROR=2", PROGRAMS / "mishaps", "three_steps")
+                done = self.under_fake(*command, devices="cpu,cuda", policy="split:0,1")
+                self.assertEqual(done.stdout.split(), ["ran"] * 3, done.stderr)
+
+    def test_a_driver_that_fails_is_told_unless_it_only_has_no_gpu(self):
+        for code, is_told in ((803, True), (100, False)):
+            done = self.under_fake("FAKE_FAIL=cuInit:0", f"FAKE_ERROR={code}", PROGRAMS / "scenarios", "overwrite")
+            self.assertEqual((done.returncode, "no NVIDIA GPU" in done.stderr), (0, is_told))
+
+    def test_a_driver_that_is_too_old_is_told(self):
+        (self.folder / "libcuda.so.1").symlink_to(PREFIX / "lib/yoke/device-cuda.so")  # It has none of the functions.
+        done = self.attempt("env", f"LD_LIBRARY_PATH={self.folder}", YOKE, "run", PROGRAMS / "scenarios", "overwrite")
+        self.assertEqual((done.returncode, "too old" in done.stderr), (0, True))
+
+    def test_a_gpu_without_work_gets_no_context(self):
+        done = self.under_fake("FAKE_LOG=1", "FAKE_GPUS=4", PROGRAMS / "mishaps", "three_steps")
+        self.assertEqual(done.stdout.count("cuDevicePrimaryCtxRetain"), 1)
+
+    def test_the_program_may_be_capturing_a_graph(self):
+        self.assertEqual(self.under_fake("FAKE_CAPTURE=1", PROGRAMS / "cuda_workload", devices="cuda").stdout, "right\n")
+
+    def test_a_forked_child_uses_the_cpu_and_is_told_the_cure(self):
+        done = self.under_fake(PROGRAMS / "jobs", "forks_after_listing", devices="cpu,cuda", policy="split:1,0")
+        self.assertEqual((done.returncode, done.stderr.count('"spawn"')), (0, 2), done.stderr)
+
+
+class Neighbour(harness.Case):
+    def check(self, *prefix, only_real=()):
+        for name, devices in (
+            ("copies_across_the_edge_of_its_pinned_memory", "cuda:index=0"),
+            ("pins_shared_memory_for_a_while", "cpu,cuda:index=0"),
+            ("copies_with_odd_pitches", "cuda:index=0"),
+            ("tells_of_error_correction", "cuda:index=0"),
+            ("uses_recent_ptx", "cuda:index=0"),
+            *only_real,
+        ):
+            with self.subTest(name):
+                policy = "split:0,1" if "," in devices else "single"
+                self.succeed(*prefix, YOKE, "run", PROGRAMS / "cuda_neighbour", name, devices=devices, policy=policy)
+
+    def test_on_the_fake_driver(self):
+        self.check("env", FAKE, "FAKE_PITCH=512")
+
+    def test_on_a_real_gpu(self):
+        self.need_gpu()
+        self.check(only_real=[("captures_a_graph", "cuda:index=0")])
+
+
 class FirstRun(harness.Case):
     def calls(self, mark: str, *wishes: str, **settings: str) -> collections.Counter[str]:
         said = self.succeed("env", FAKE, "FAKE_LOG=1", *wishes, YOKE, "run", PROGRAMS / "cuda_first_run", **settings)

@@ -10,6 +10,10 @@ from pathlib import Path
 import harness
 from harness import PROGRAMS, TWO_MEMORIES, YOKE
 
+DOUBLING = "#define SAME(x) x\n#define TWICE(x) x x\n#define A0 ;\n" + "".join(
+    f"#define A{i} A{i - 1} A{i - 1}\n" for i in range(1, 60)
+)
+
 
 class Allocations(harness.Case):
     def outcome(self, doomed: int) -> list[str]:
@@ -25,19 +29,38 @@ class Allocations(harness.Case):
 
 
 class Limits(harness.Case):
+    def log_of(self, source, *limits):
+        (self.folder / "given.cl").write_text(source)
+        command = (self.need_tool("prlimit"), *limits, PROGRAMS / "scenarios", "failing_source")
+        return self.under_yoke(*command, devices="cpu", cache="off")
+
     def test_a_build_that_never_ends_is_stopped(self) -> None:
-        self.assertIn(
-            "longer than YOKE_BUILD_SECONDS", self.scenario("endless_build", build_seconds="3", devices="cpu")
-        )
+        self.give_endless_source()
+        self.assertIn("longer than YOKE_BUILD_SECONDS", self.scenario("failing_source", build_seconds="2", devices="cpu"))
 
     def test_a_build_that_needs_too_much_memory_is_stopped(self) -> None:
-        limited: list[str | Path] = [
-            self.need_tool("prlimit"),
-            "--data=700000000",
-            PROGRAMS / "scenarios",
-            "greedy_build",
-        ]
-        self.assertIn("ran out of memory", self.under_yoke(*limited, devices="cpu"))
+        self.assertRegex(self.log_of(DOUBLING + "SAME(A59)", "--data=400000000"), "ran out of memory.*ulimit -d")
+
+    def test_macros_that_double_are_stopped(self):
+        for use in ("A59", "SAME(A59)", "SAME(" * 40 + "TWICE(" * 40 + "x" + ")" * 80):
+            with self.subTest(use[:10]):
+                self.assertRegex(self.log_of(DOUBLING + use), r"more than the limit of \d+ tokens")
+
+    def test_calls_that_double_are_stopped(self):
+        steps = "".join(f"int f{i}(int x) {{ return f{i - 1}(f{i - 1}(x)); }}\n" for i in range(1, 40))
+        source = "int f0(int x) { return x * x + 1; }\n" + steps + "kernel void k(global int *a) { *a = f39(*a); }"
+        self.assertRegex(self.log_of(source), r"limit of \d+ instructions")
+
+    def test_deep_nesting_builds_or_names_its_limit(self):
+        for opening, closing, depth in (("(", ")", 5000), ("~", "", 3_000_000)):
+            with self.subTest(opening):
+                source = f"kernel void k(global int *a) {{ *a = {opening * depth}*a{closing * depth}; }}"
+                self.assertRegex(self.log_of(source), "nested too deeply|nesting level exceeded")
+
+    def test_a_limit_on_files_is_named(self):
+        (self.folder / "k.cl").write_text("kernel void k(global int *a) { *a = 1; }")
+        command = (self.need_tool("prlimit"), "--fsize=512", YOKE, "compile", "k.cl")
+        self.refuse(1, "512 bytes that ulimit -f allows", *command, cache="cache", devices="cpu")
 
     def test_a_huge_source_and_endless_includes_are_refused(self) -> None:
         (self.folder / "endless.h").write_text('#include "endless.h"\n')

@@ -127,3 +127,30 @@ class Compile(KernelFiles):
         self.refuse(2, "the cache is off", YOKE, "compile", source, cache="off")
         self.refuse(1, "does not build", YOKE, "compile", "-o", earlier, self.save("b.cl", "nonsense"))
         self.assertEqual((source.read_text(), earlier.read_text()), (DOUBLING, "earlier"))
+
+
+class Complaints(KernelFiles):
+    def test_compile_fails_if_it_stores_nothing(self):
+        source = self.save("a.cl", DOUBLING)
+        (self.folder / "open").mkdir()
+        (self.folder / "open").chmod(0o777)
+        for cache in ("/proc/absent/cache", "open"):
+            self.refuse(1, "cannot store the code", YOKE, "compile", source, cache=cache)
+        self.refuse(2, "the cache is off", YOKE, "compile", source, cache="none")
+
+    def test_a_name_cannot_drive_the_terminal(self):
+        name = "a\x1b[2J\x9b.cl"
+        self.save(f"bad {name}", "kernel void k(")
+        for words in (
+            ("compile", name),
+            ("explain", f"bad {name}"),
+            ("compile", "--emit", name),
+            ("run", name),
+            ("run", f"--report=absent/{name}", PROGRAMS / "scenarios", "overwrite"),
+            ("run", f"--policy={name}", "true"),
+            (name,),
+        ):
+            with self.subTest(words):
+                said = self.attempt(YOKE, *words).stderr
+                self.assertIn("a\\x1b[2J", said)
+                self.assertNotRegex(said, "[\x1b\x9b]")

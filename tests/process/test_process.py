@@ -38,6 +38,11 @@ class Process(harness.Case):
                 self.assertIn(choice, complaint)
                 self.assertEqual((done.returncode, outcome), (1, "yoke: there is no device"))
 
+    def test_a_misspelt_setting_is_told_with_the_nearest(self):
+        done = self.attempt(YOKE, "run", PROGRAMS / "scenarios", "overwrite", specialize="off", root="/opt/yoke")
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(done.stderr, r"\A.*YOKE_SPECIALIZE is not a setting.*YOKE_SPECIALISE\n\Z")
+
     def test_info_lists_the_members(self) -> None:
         listing = self.succeed(YOKE, "info", devices=harness.TWO_MEMORIES)
         self.assertRegex(listing, r"Yoke auto \(cpu0, cpu1\)\n.* host +cpu0: .*\n.* own +cpu1: ")
@@ -66,7 +71,8 @@ class Process(harness.Case):
         self.scenario("forked")
 
     def test_killing_the_compiler_fails_that_build_only(self) -> None:
-        command: list[str | Path] = [YOKE, "run", PROGRAMS / "scenarios", "endless_build"]
+        self.give_endless_source()
+        command: list[str | Path] = [YOKE, "run", PROGRAMS / "scenarios", "failing_source"]
         with subprocess.Popen(
             command, env=harness.environment(), cwd=self.folder, stdout=subprocess.PIPE, text=True
         ) as program:

@@ -132,6 +132,10 @@ class Numa(harness.Case):
         self.assertEqual(self.members(devices="cpu:numa=1"), ["cpu0"])
         self.assertIn("numa=each|0..1", self.attempt(*self.prefix, YOKE, "info", devices="cpu:numa=2").stderr)
 
+    def test_a_node_of_memory_alone_merges_no_sockets(self):
+        self.prefix[1] = self.prefix[1].replace("=package", "=[numa(memory=8GB)] package")
+        self.assertEqual(self.members(), ["cpu0", "cpu1"])
+
     def test_domains_share_launches_in_one_memory_or_in_their_own(self) -> None:
         for memory, places in (("shared", set()), ("private", {"host", "cpu0", "cpu1"})):
             with self.subTest(memory):

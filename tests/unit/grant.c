@@ -6,10 +6,12 @@
 
 #include "tests/testing.h"
 
-/* On a node of 64 GiB and 16 processors, of which the mask has `own`.  */
-static struct yoke_grant grant_of(const char *root, unsigned own, char **variables) {
-    struct yoke_surroundings surroundings = {root, .memory = 64 * YOKE_GIB, .launchers_processors = 16};
-    for (unsigned i = 0; i < own; i++)
+/* On a node of 64 GiB and 16 processors, of which the mask has `own` from `first`.  */
+static struct yoke_grant grant_of(const char *root, unsigned first, unsigned own, char **variables) {
+    struct yoke_surroundings surroundings = {root, .memory = 64 * YOKE_GIB};
+    for (unsigned i = 0; i < 16; i++)
+        CPU_SET(i, &surroundings.launchers_processors);
+    for (unsigned i = first; i < first + own; i++)
         CPU_SET(i, &surroundings.processors);
     char **outer = environ;
     environ = variables;
@@ -18,7 +20,9 @@ static struct yoke_grant grant_of(const char *root, unsigned own, char **variabl
     return grant;
 }
 
-#define GRANT(own, ...) grant_of("/absent", own, (char *[]){__VA_ARGS__, NULL})
+#define GRANT_FROM(first, own, ...) grant_of("/absent", first, own, (char *[]){__VA_ARGS__, NULL})
+#define GRANT(own, ...) GRANT_FROM(0, own, __VA_ARGS__)
+#define SRUN(rank, size) "SLURM_LOCALID=" #rank, "SLURM_STEP_TASKS_PER_NODE=" #size
 #define OPEN_MPI(rank, size) "OMPI_COMM_WORLD_LOCAL_RANK=" #rank, "OMPI_COMM_WORLD_LOCAL_SIZE=" #size
 
 static void check_portion(struct yoke_portion portion, unsigned index, unsigned count) {
@@ -33,7 +37,7 @@ TEST(ranks_divide_a_mask_only_if_they_share_it) {
     assert_true(unbound.cores == 6 && !unbound.is_rationed);
     check_portion(GRANT(8, OPEN_MPI(1, 2)).of_processors, 0, 1);
     check_portion(GRANT(1, OPEN_MPI(1, 2)).of_processors, 0, 1);
-    check_portion(GRANT(8, OPEN_MPI(3, 5)).of_processors, 1, 2);
+    check_portion(GRANT_FROM(8, 8, OPEN_MPI(3, 5)).of_processors, 1, 2);
     check_portion(GRANT(8, OPEN_MPI(4, 5)).of_processors, 2, 3);
     check_portion(GRANT(16, "MPI_LOCALRANKID=1", "MPI_LOCALNRANKS=4").of_processors, 1, 4);
     check_portion(GRANT(16, OPEN_MPI(7, 2)).of_processors, 0, 1);
@@ -54,17 +58,48 @@ TEST(slurm_is_obeyed_where_it_enforces_nothing) {
     assert_false(GRANT(3, "SLURM_CPUS_PER_TASK=3").is_rationed);
     assert_int_equal(GRANT(16, "SLURM_MEM_PER_NODE=2048").memory, 2 * YOKE_GIB);
     assert_int_equal(GRANT(16, "SLURM_MEM_PER_NODE=0").memory, 64 * YOKE_GIB);
-    check_portion(GRANT(16, OPEN_MPI(1, 2), "SLURM_GPUS_PER_TASK=2").of_gpus, 0, 1);
+}
+
+TEST(ranks_that_fill_each_socket_in_turn_divide_it) {
+    check_portion(GRANT_FROM(0, 8, OPEN_MPI(0, 4)).of_processors, 0, 2);
+    check_portion(GRANT_FROM(0, 8, OPEN_MPI(1, 4)).of_processors, 1, 2);
+    check_portion(GRANT_FROM(8, 8, OPEN_MPI(2, 4)).of_processors, 0, 2);
+    check_portion(GRANT_FROM(8, 8, OPEN_MPI(3, 4)).of_processors, 1, 2);
+}
+
+TEST(ranks_divide_the_memory) {
+    assert_int_equal(GRANT(8, OPEN_MPI(1, 4)).memory, 16 * YOKE_GIB);
+    assert_int_equal(GRANT(8, SRUN(1, 2), "SLURM_MEM_PER_NODE=2048").memory, YOKE_GIB);
+    assert_int_equal(GRANT(8, SRUN(1, 2), "SLURM_MEM_PER_CPU=1024").memory, 8 * YOKE_GIB);
+}
+
+TEST(ranks_divide_the_gpus_unless_srun_has) {
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_GPUS_PER_TASK=2").of_gpus, 0, 1);
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_TRES_PER_TASK=cpu:4,gres/gpu:2").of_gpus, 0, 1);
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_TRES_BIND=gres/gpu:per_task:2").of_gpus, 0, 1);
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_GPUS_ON_NODE=4", "CUDA_VISIBLE_DEVICES=0,1").of_gpus, 0, 1);
+
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_TRES_PER_TASK=cpu:4").of_gpus, 1, 2);
+    check_portion(GRANT(16, SRUN(1, 2), "SLURM_GPUS_PER_TASK=2", "SLURM_GPU_BIND=none").of_gpus, 1, 2);
+    check_portion(
+        GRANT(16, SRUN(1, 2), "SLURM_TRES_PER_TASK=gres/gpu:2", "SLURM_TRES_BIND=gres/gpu:verbose,none")
+            .of_gpus,
+        1, 2);
+    check_portion(
+        GRANT(16, SRUN(1, 2), "SLURM_GPUS_PER_TASK=1", "SLURM_GPUS_ON_NODE=2", "CUDA_VISIBLE_DEVICES=0,1")
+            .of_gpus,
+        1, 2);
+    check_portion(GRANT(16, OPEN_MPI(1, 2), SRUN(0, 1), "SLURM_GPUS_PER_TASK=2").of_gpus, 1, 2);
 }
 
 TEST(the_tightest_cgroup_of_either_version_counts) {
     char root[PATH_MAX];
     assert_true(yoke_install_path("tests/stored/cgroup-v2", root));
-    struct yoke_grant grant = grant_of(root, 16, (char *[]){NULL});
+    struct yoke_grant grant = grant_of(root, 0, 16, (char *[]){NULL});
     assert_true(grant.cores == 4 && grant.is_rationed && grant.memory == 2 * YOKE_GIB);
-    assert_int_equal(grant_of(root, 16, (char *[]){OPEN_MPI(0, 2), NULL}).cores, 2);
+    assert_int_equal(grant_of(root, 0, 16, (char *[]){OPEN_MPI(0, 2), NULL}).cores, 2);
     assert_true(yoke_install_path("tests/stored/cgroup-v1", root));
-    grant = grant_of(root, 16, (char *[]){NULL});
+    grant = grant_of(root, 0, 16, (char *[]){NULL});
     assert_true(grant.cores == 1 && grant.memory == YOKE_GIB);
 }
 
@@ -83,4 +118,6 @@ TEST(portions_cover_everything_and_none_is_empty) {
 }
 
 SUITE(grant, CASE(ranks_divide_a_mask_only_if_they_share_it), CASE(slurm_is_obeyed_where_it_enforces_nothing),
-      CASE(portions_cover_everything_and_none_is_empty), CASE(the_tightest_cgroup_of_either_version_counts))
+      CASE(ranks_that_fill_each_socket_in_turn_divide_it), CASE(ranks_divide_the_memory),
+      CASE(ranks_divide_the_gpus_unless_srun_has), CASE(portions_cover_everything_and_none_is_empty),
+      CASE(the_tightest_cgroup_of_either_version_counts))

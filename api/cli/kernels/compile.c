@@ -1,6 +1,5 @@
 /* `yoke compile`. */
 #include <errno.h>
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,7 +8,9 @@
 #include "api/cli/console.h"
 #include "api/cli/flags.h"
 #include "api/cli/kernels/source.h"
+#include "compiler/cache.h"
 #include "core/base/arithmetic.h"
+#include "core/base/file.h"
 
 enum { KEY_OUTPUT = 'o', KEY_EMIT = YOKE_FIRST_KEY, KEY_TARGET, KEY_KERNEL, KEY_OPTIONS };
 enum { MOST_TARGETS = 8, TARGET_SIZE = sizeof((struct yoke_caps){0}.target), OLDEST_GPU = 50 };
@@ -51,13 +52,13 @@ static bool is_same_file(const char *one, const char *other) {
 
 static void check_options(const struct options *options, struct argp_state *state) {
     if (!options->file.path)
-        argp_error(state, "it needs a file of OpenCL C");
+        yoke_refuse_flags(state, "it needs a file of OpenCL C");
     else if (options->output && is_same_file(options->output, options->file.path))
-        argp_error(state, "the output would replace the source, %s", options->file.path);
+        yoke_refuse_flags(state, "the output would replace the source, %s", options->file.path);
     else if (options->form == BINARY && options->names_form && !options->output)
-        argp_error(state, "a binary needs --output");
+        yoke_refuse_flags(state, "a binary needs --output");
     else if (options->form == BINARY && options->output && options->file.only)
-        argp_error(state, "a binary holds every kernel, so it takes no --kernel");
+        yoke_refuse_flags(state, "a binary holds every kernel, so it takes no --kernel");
 }
 
 static error_t take_option(int key, char *value, struct argp_state *state) {
@@ -68,14 +69,14 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
     case KEY_OPTIONS: options->file.options = value; return 0;
     case KEY_EMIT:
         if (!(options->names_form = parse_form(value, &options->form)))
-            argp_error(state, "--emit takes binary, ptx or assembly, not '%s'", value);
+            yoke_refuse_flags(state, "--emit takes binary, ptx or assembly, not '%s'", value);
         return 0;
     case KEY_TARGET:
         if (options->target_count == MOST_TARGETS)
-            argp_error(state, "it takes at most %d targets", MOST_TARGETS);
+            yoke_refuse_flags(state, "it takes at most %d targets", MOST_TARGETS);
         else if (!parse_target(value, options->targets[options->target_count++]))
-            argp_error(state, "--target takes sse, avx2, avx512, or sm_%d and later, not '%s'", OLDEST_GPU,
-                       value);
+            yoke_refuse_flags(state, "--target takes sse, avx2, avx512, or sm_%d and later, not '%s'",
+                              OLDEST_GPU, value);
         return 0;
     case ARGP_KEY_ARG: options->file.path = value; return state->arg_num ? ARGP_ERR_UNKNOWN : 0;
     case ARGP_KEY_END: check_options(options, state); return 0;
@@ -104,8 +105,8 @@ static void generate(const struct yoke_routine *routine, const char *target, str
     struct yoke_slice code = yoke_generated_of(&reply).code;
     if (!code.size) {
         yoke_progress_clear();
-        error(EXIT_FAILURE, 0, "cannot compile %s: %.*s", name_of(routine), (int)reply.log.size,
-              reply.log.data);
+        YOKE_QUIT(EXIT_FAILURE, 0, "cannot compile %s: %.*s", name_of(routine), (int)reply.log.size,
+                  reply.log.data);
     }
     if (out_text)
         yoke_bytes_append(out_text, code.data, code.size);
@@ -123,7 +124,7 @@ static void warm(const struct options *options, struct yoke_routine *routine) {
             yoke_routine_code(routine, member,
                               yoke_routine_generation(routine, member->device->caps.target).variant, 1,
                               &kernel) != CL_SUCCESS)
-            error(EXIT_FAILURE, 0, "cannot compile %s for %s", name_of(routine), member->name);
+            YOKE_QUIT(EXIT_FAILURE, 0, "cannot compile %s for %s", name_of(routine), member->name);
     }
 }
 
@@ -136,15 +137,21 @@ static const char *target_of_text(const struct options *options) {
     YOKE_FOR_MEMBERS (member, options->target_count ? 0 : ~0U)
         if (is_gpu(member->device->caps.target) == wants_gpu)
             return member->device->caps.target;
-    error(0, 0, "--emit %s needs %s here, or one such as --target %s", form_names[options->form],
-          wants_gpu ? "a GPU" : "a CPU member", wants_gpu ? "sm_90" : "avx2");
+    yoke_complain(0, "--emit %s needs %s here, or one such as --target %s", form_names[options->form],
+                  wants_gpu ? "a GPU" : "a CPU member", wants_gpu ? "sm_90" : "avx2");
     exit(YOKE_EXIT_USAGE);
 }
 
+static void write_slice(FILE *file, void *content) {
+    const struct yoke_slice *slice = content;
+    fwrite(slice->data, 1, slice->size, file);
+}
+
 static void save(const char *path, struct yoke_slice content) {
-    FILE *file = path ? fopen(path, "wbe") : stdout;
-    if (!file || fwrite(content.data, 1, content.size, file) != content.size || (path && fclose(file) != 0))
-        error(EXIT_FAILURE, errno, "cannot write %s", path ? path : "the output");
+    if (!path)
+        write_slice(stdout, &content);
+    else if (!yoke_file_publish(path, write_slice, &content))
+        YOKE_QUIT(EXIT_FAILURE, errno, "cannot write %s", path);
 }
 
 int yoke_command_compile(int count, char **words) {
@@ -165,7 +172,7 @@ int yoke_command_compile(int count, char **words) {
     yoke_parse_flags(&parser, count, words, &options);
     bool only_warms = options.form == BINARY && !options.output;
     if (only_warms && !yoke_checked_settings()->cache[0])
-        error(YOKE_EXIT_USAGE, 0, "there is nothing to do: the cache is off, and there is no --output");
+        YOKE_QUIT(YOKE_EXIT_USAGE, 0, "there is nothing to do: the cache is off, and there is no --output");
     yoke_kernel_file_build(&options.file);
     const struct yoke_build *build = options.file.build;
     const char *target = options.form == BINARY ? NULL : target_of_text(&options);
@@ -184,7 +191,10 @@ int yoke_command_compile(int count, char **words) {
     }
     yoke_progress_clear();
     if (text.failed)
-        error(EXIT_FAILURE, ENOMEM, "cannot write the code");
+        YOKE_QUIT(EXIT_FAILURE, ENOMEM, "cannot write the code");
+    if (only_warms && yoke_cache_trouble())
+        YOKE_QUIT(EXIT_FAILURE, 0, "cannot store the code in %s: %s", yoke_machine.settings->cache,
+                  yoke_cache_trouble());
     if (only_warms)
         yoke_say(stdout, YOKE_PLAIN, "Compiled %zu kernel%s into %s\n", done, done == 1 ? "" : "s",
                  yoke_machine.settings->cache);

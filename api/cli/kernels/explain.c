@@ -1,5 +1,4 @@
 /* `yoke explain`: what the compiler found out about each kernel. Nothing is launched. */
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -196,8 +195,8 @@ static json_t *describe_vectors(const struct explanation *explanation, const str
     yoke_generate(&generation, &reply);
     struct yoke_generated made = yoke_generated_of(&reply);
     if (!made.code.size)
-        error(EXIT_FAILURE, 0, "cannot compile %s: %.*s",
-              yoke_facts_text(routine->facts, routine->facts->name), (int)reply.log.size, reply.log.data);
+        YOKE_QUIT(EXIT_FAILURE, 0, "cannot compile %s: %.*s",
+                  yoke_facts_text(routine->facts, routine->facts->name), (int)reply.log.size, reply.log.data);
     json_t *remarks = json_array();
     if (made.why_scalar.size)
         json_array_append_new(
@@ -282,7 +281,7 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
     case KEY_KERNEL: options->file.only = value; return 0;
     case KEY_OPTIONS: options->file.options = value; return 0;
     case ARGP_KEY_ARG: options->file.path = value; return state->arg_num ? ARGP_ERR_UNKNOWN : 0;
-    case ARGP_KEY_NO_ARGS: argp_error(state, "it needs a file of OpenCL C"); return 0;
+    case ARGP_KEY_NO_ARGS: yoke_refuse_flags(state, "it needs a file of OpenCL C"); return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }

@@ -1,7 +1,6 @@
 #include "api/cli/kernels/source.h"
 
 #include <errno.h>
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ static void read_text(struct yoke_kernel_file *file) {
             break;
     }
     if (!stream || ferror(stream) || file->text.failed)
-        error(EXIT_FAILURE, errno, "cannot read %s", file->path);
+        YOKE_QUIT(EXIT_FAILURE, errno, "cannot read %s", file->path);
     fclose(stream);
 }
 
@@ -49,7 +48,7 @@ static void print_log(const struct yoke_kernel_file *file) {
     for (const char *found; (found = strstr(rest, anonymous)); rest = found + strlen(anonymous))
         yoke_bytes_print(&log, "%.*s%s", (int)(found - rest), rest, file->path);
     yoke_bytes_print(&log, "%s", rest);
-    yoke_say_lines(stderr, log.data ? log.data : "");
+    yoke_write_printable_lines(stderr, log.data ? log.data : "");
     yoke_bytes_finish(&log);
 }
 
@@ -61,9 +60,10 @@ static void build(struct yoke_kernel_file *file) {
     if (!file->build || !slash || !file->build->log.size || !strstr(file->build->log.data, "file not found"))
         return;
     struct yoke_bytes options = {0};
-    yoke_bytes_print(&options, "%s -I ", file->options ? file->options : "");
+    yoke_bytes_print(&options, "%s -I \"", file->options ? file->options : "");
     for (const char *letter = file->path; letter <= slash; letter++)
-        yoke_bytes_print(&options, "\\%c", *letter);
+        yoke_bytes_print(&options, "%s%c", strchr("\"'\\", *letter) ? "\\" : "", *letter);
+    yoke_bytes_print(&options, "\"");
     yoke_release(file->build);
     file->build =
         options.failed ? NULL : yoke_build_executable(yoke_slice_of(&file->text), NULL, options.data);
@@ -75,21 +75,21 @@ void yoke_kernel_file_build(struct yoke_kernel_file *file) {
     read_text(file);
     const char *trouble = trouble_with(yoke_slice_of(&file->text));
     if (trouble)
-        error(EXIT_FAILURE, 0, "%s %s", file->path, trouble);
+        YOKE_QUIT(EXIT_FAILURE, 0, "%s %s", file->path, trouble);
     yoke_open_machine();
     yoke_progress("building %s", file->path);
     build(file);
     yoke_progress_clear();
     if (!file->build)
-        error(EXIT_FAILURE, ENOMEM, "cannot build %s", file->path);
+        YOKE_QUIT(EXIT_FAILURE, ENOMEM, "cannot build %s", file->path);
     print_log(file);
     if (!yoke_build_is_executable(file->build))
-        error(file->build->has_bad_options ? YOKE_EXIT_USAGE : EXIT_FAILURE, 0, "%s does not build",
-              file->path);
+        YOKE_QUIT(file->build->has_bad_options ? YOKE_EXIT_USAGE : EXIT_FAILURE, 0, "%s does not build",
+                  file->path);
     if (!file->build->routine_count)
-        error(EXIT_FAILURE, 0, "%s has no kernel", file->path);
+        YOKE_QUIT(EXIT_FAILURE, 0, "%s has no kernel", file->path);
     if (file->only && !yoke_build_find(file->build, file->only))
-        error(EXIT_FAILURE, 0, "%s has no kernel '%s'", file->path, file->only);
+        YOKE_QUIT(EXIT_FAILURE, 0, "%s has no kernel '%s'", file->path, file->only);
 }
 
 bool yoke_kernel_file_wants(const struct yoke_kernel_file *file, const struct yoke_routine *routine) {

@@ -7,6 +7,7 @@
 #include "api/cli/run/summary.h"
 #include "api/cli/scratch.h"
 #include "api/cli/table.h"
+#include "core/base/file.h"
 #include "scheduler/document.h"
 
 extern const char yoke_page_style[], yoke_page_script[];
@@ -87,7 +88,6 @@ static void write_timeline(FILE *page) {
     glob_t files;
     yoke_scratch_find("trace-*", &files);
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        yoke_progress("reading trace %zu of %zu", i + 1, files.gl_pathc);
         FILE *trace = fopen(files.gl_pathv[i], "re");
         if (trace) {
             write_process(trace, page);
@@ -95,7 +95,6 @@ static void write_timeline(FILE *page) {
         }
     }
     globfree(&files);
-    yoke_progress_clear();
     fputs("null]</script>\n", page);
 }
 
@@ -130,23 +129,29 @@ static void write_tables(const json_t *summary, double seconds, FILE *page) {
     json_decref(tables);
 }
 
-bool yoke_page_write(const char *path, char **program, double seconds, const json_t *summary) {
-    FILE *page = fopen(path, "we");
-    if (!page)
-        return false;
+struct run {
+    char **program;
+    double seconds;
+    const json_t *summary;
+};
+
+static void write_page(FILE *page, void *content) {
+    const struct run *run = content;
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Yoke: ",
           page);
-    write_command(program, page);
+    write_command(run->program, page);
     fprintf(page, "</title>\n<style>\n%s</style></head>\n<body><h1>What Yoke did</h1>\n<p><code>",
             yoke_page_style);
-    write_command(program, page);
-    json_t *time = yoke_seconds_text(seconds);
+    write_command(run->program, page);
+    json_t *time = yoke_seconds_text(run->seconds);
     fprintf(page, "</code> ran for %s on Yoke " YOKE_VERSION ".</p>\n", json_string_value(time));
     json_decref(time);
     write_timeline(page);
-    write_tables(summary, seconds, page);
+    write_tables(run->summary, run->seconds, page);
     fprintf(page, "<script>\n%s</script></body></html>\n", yoke_page_script);
-    bool is_written = !ferror(page);
-    return fclose(page) == 0 && is_written;
+}
+
+bool yoke_page_write(const char *path, char **program, double seconds, const json_t *summary) {
+    return yoke_file_publish(path, write_page, &(struct run){program, seconds, summary});
 }

@@ -1,6 +1,5 @@
 /* `yoke run`: becomes the program or, if it is to say afterwards what Yoke did, waits for it. */
 #include <errno.h>
-#include <error.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include "api/cli/run/summary.h"
 #include "api/cli/table.h"
 #include "api/cli/vendors.h"
+#include "core/base/file.h"
 #include "scheduler/document.h"
 
 enum { KEY_SUMMARY = YOKE_FIRST_KEY, KEY_HTML };
@@ -33,10 +33,10 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
         options->page.size = 0;
         yoke_expand_path(value, &options->page);
         if (!options->page.size)
-            argp_error(state, "--html needs a file");
+            yoke_refuse_flags(state, "--html needs a file");
         return 0;
     case ARGP_KEY_ARG: options->program = yoke_take_program(state); return 0;
-    case ARGP_KEY_NO_ARGS: argp_error(state, "it needs a program"); return 0;
+    case ARGP_KEY_NO_ARGS: yoke_refuse_flags(state, "it needs a program"); return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }
@@ -49,7 +49,7 @@ static void check_writable(const char *path) {
     else if (errno == EEXIST)
         file = open(path, O_WRONLY | O_CLOEXEC);
     if (file < 0)
-        error(YOKE_EXIT_USAGE, errno, "cannot write the page %s", path);
+        YOKE_QUIT(YOKE_EXIT_USAGE, errno, "cannot write the page %s", path);
     close(file);
 }
 
@@ -70,21 +70,34 @@ static void print_summary(const json_t *summary, double seconds) {
     fflush(stderr);
 }
 
+/* A job that is killed takes this process with it. */
+static void write_page_so_far(void *context, double seconds) {
+    const struct options *options = context;
+    json_t *summary = yoke_summary_collect();
+    if (yoke_number_at(summary, "processes") > 0 && yoke_file_is_replaceable(options->page.data))
+        yoke_page_write(options->page.data, options->program, seconds, summary);
+    json_decref(summary);
+}
+
 /* False if the page was lost. */
 static bool tell(const struct options *options, const struct yoke_ending *ending) {
     json_t *summary = yoke_summary_collect();
     bool has_report = yoke_number_at(summary, "processes") > 0;
     if (!has_report && WIFSIGNALED(ending->status))
-        error(0, 0, "there is nothing to show: the program was ended by a signal (%s)",
-              strsignal(WTERMSIG(ending->status)));
+        yoke_complain(0, "there is nothing to show: the program was ended by a signal (%s)",
+                      strsignal(WTERMSIG(ending->status)));
     else if (!has_report)
-        error(0, 0, "there is nothing to show: no process on this node used OpenCL and then called exit");
+        yoke_complain(0, "there is nothing to show: no process on this node used OpenCL");
     if (has_report && options->wants_summary)
         print_summary(summary, ending->seconds);
+    if (has_report && options->page.size)
+        yoke_progress("writing the page");
     bool is_told = !has_report || !options->page.size ||
                    yoke_page_write(options->page.data, options->program, ending->seconds, summary);
+    int reason = errno;
+    yoke_progress_clear();
     if (!is_told)
-        error(0, errno, "cannot write the page %s", options->page.data);
+        yoke_complain(reason, "cannot write the page %s", options->page.data);
     json_decref(summary);
     return is_told;
 }
@@ -93,7 +106,7 @@ int yoke_command_run(int count, char **words) {
     static const struct argp_option flags[] = {
         {"summary", KEY_SUMMARY,
          .doc = "at exit, print where the time went, and tables of kernels and links, to stderr"},
-        {"html", KEY_HTML, "FILE", .doc = "at exit, write a page with a timeline and those tables"},
+        {"html", KEY_HTML, "FILE", .doc = "write a page with a timeline and those tables"},
         {0}};
     static const struct argp parser = {
         flags, take_option, "[--] PROGRAM [ARGUMENT...]",
@@ -111,7 +124,10 @@ int yoke_command_run(int count, char **words) {
         yoke_page_request();
     }
     yoke_summary_request();
-    struct yoke_ending ending = yoke_child_run(&(struct yoke_child){.words = options.program});
+    struct yoke_ending ending =
+        yoke_child_run(&(struct yoke_child){.words = options.program,
+                                            .meanwhile = options.page.size ? write_page_so_far : NULL,
+                                            .context = &options});
     bool is_told = ending.has_started && tell(&options, &ending);
     if (WIFSIGNALED(ending.status))
         yoke_end_by(WTERMSIG(ending.status));

@@ -1,6 +1,5 @@
 #include "api/cli/run/summary.h"
 
-#include <error.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -81,8 +80,16 @@ static json_t *list_of(json_t *totals, int (*order)(const void *a, const void *b
     return list;
 }
 
-json_t *yoke_summary_collect(void) {
+void yoke_summary_forget(void) {
     unsetenv("YOKE_RUN_REPORT");
+    glob_t files;
+    yoke_scratch_find("report-*", &files);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        unlink(files.gl_pathv[i]);
+    globfree(&files);
+}
+
+json_t *yoke_summary_collect(void) {
     json_t *members = json_object();
     json_t *kernels = json_object();
     json_t *transfers = json_object();
@@ -93,15 +100,14 @@ json_t *yoke_summary_collect(void) {
     for (size_t i = 0; i < files.gl_pathc; i++) {
         json_t *report = json_load_file(files.gl_pathv[i], JSON_ALLOW_NUL, NULL);
         if (!report)
-            error(0, 0, "the report of process %s is cut short, and left out",
-                  strrchr(files.gl_pathv[i], '-') + 1);
+            yoke_complain(0, "the report of process %s is cut short, and left out",
+                          strrchr(files.gl_pathv[i], '-') + 1);
         processes += report != NULL;
         add_list(members, json_object_get(report, "members"), "name", "device");
         add_list(kernels, json_object_get(report, "kernels"), "name", "");
         add_list(transfers, json_object_get(report, "transfers"), "from", "to");
         add_entry(time, json_object_get(report, "time"));
         json_decref(report);
-        unlink(files.gl_pathv[i]);
     }
     globfree(&files);
     return json_pack("{s:i, s:o, s:o, s:o, s:o}", "processes", processes, "time", time, "members",

@@ -5,9 +5,10 @@
 
 /* Has the programs that are started from now on leave their reports in the scratch folder. */
 void yoke_summary_request(void);
-/* Ends the request, and takes the reports away. The result is shaped like one, with a count of `processes`.
- */
+/* Of those reports as they are now. The result is shaped like one, with a count of `processes`. */
 json_t *yoke_summary_collect(void);
+/* Removes those reports, and asks for no more. */
+void yoke_summary_forget(void);
 
 /* Tables, as api/cli/table.h has them, in order under their titles. */
 json_t *yoke_summary_tables(const json_t *summary, double run_seconds);

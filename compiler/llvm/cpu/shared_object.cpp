@@ -20,14 +20,16 @@ Expected<std::string> linkSharedObject(StringRef object) {
     static const int input = memfd_create("kernel.o", 0);
     static const int output = dup2(memfd_create("kernel.so", 0), STDOUT_FILENO);
     if (ftruncate(input, 0) != 0 || ftruncate(output, 0) != 0 || lseek(output, 0, SEEK_SET) != 0 ||
-        pwrite(input, object.data(), object.size(), 0) != static_cast<ssize_t>(object.size()))
+        lseek(input, 0, SEEK_SET) != 0)
         return errorCodeToError(errnoAsErrorCode());
+    raw_fd_ostream(input, /*shouldClose=*/false) << object;
 
     std::string complaint;
     raw_string_ostream errors(complaint);
-    lld::Result result = lld::lldMain(
-        {"ld.lld", "-shared", "--threads=1", "-z", "noexecstack", "-o", "-", pathOf(input).c_str()}, errors,
-        errors, {{lld::Gnu, &lld::elf::link}});
+    lld::Result result =
+        lld::lldMain({"ld.lld", "-shared", "--threads=1", "-z", "noexecstack", "--no-rosegment", "-z",
+                      "norelro", "--entry=yoke_kernel", "-o", "-", pathOf(input).c_str()},
+                     errors, errors, {{lld::Gnu, &lld::elf::link}});
     outs().flush();
     ErrorOr<std::unique_ptr<MemoryBuffer>> library = MemoryBuffer::getFile(pathOf(output));
     if (result.retCode != 0 || !library)

@@ -11,6 +11,7 @@
 #include "compiler/llvm/passes.h"
 #include "compiler/llvm/ptx/arithmetic.h"
 #include "compiler/llvm/ptx/loops.h"
+#include "compiler/llvm/ptx/masks.h"
 #include "compiler/llvm/ptx/text.h"
 
 namespace yoke {
@@ -164,9 +165,9 @@ Value *onWarp(CallInst *call, LaneOperation operation) {
 
 Expected<std::string> generatePtx(const Generation &job) {
     unsigned capability = nearestCapability(job.processor);
-    // LLVM writes the oldest PTX that knows the card, which before Turing lacks a warp's votes.
+    // LLVM would write the oldest PTX that knows the card. Every driver that the module opens reads 8.0.
     std::unique_ptr<TargetMachine> machine = createMachine(job.module, triple, "sm_" + utostr(capability),
-                                                           capability < 75 ? "+ptx63" : job.features);
+                                                           capability <= 90 ? "+ptx80" : job.features);
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));
@@ -212,6 +213,8 @@ Expected<std::string> generatePtx(const Generation &job) {
     foldKnownWords(entry, entry.getArg(0), job);
     keepMultiplyAdds(entry);
     optimiseForGpu(job, *machine);
+    if (Error error = capability >= 70 ? computeMasks(entry, *machine) : Error::success())
+        return error;
     expandWideArithmetic(entry);
     hideConstants(entry);
     for_each(job.module, useSingleInstructions);
