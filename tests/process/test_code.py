@@ -58,5 +58,7 @@ class Code(harness.Case):
         self.succeed(*command, SOURCE / "tests/cuda/declarations.c")
         changed = self.folder / "devices/cuda/driver.h"
         changed.parent.mkdir(parents=True)
-        changed.write_text((SOURCE / "devices/cuda/driver.h").read_text().replace("(CUevent, CUstream)", "(CUstream, CUevent)"))
+        changed.write_text(
+            (SOURCE / "devices/cuda/driver.h").read_text().replace("(CUevent, CUstream)", "(CUstream, CUevent)")
+        )
         self.refuse(1, "cuEventRecord", *command, SOURCE / "tests/cuda/declarations.c")

@@ -117,7 +117,9 @@ class Driver(harness.Case):
         self.assertEqual(done.stdout.count("cuDevicePrimaryCtxRetain"), 1)
 
     def test_the_program_may_be_capturing_a_graph(self):
-        self.assertEqual(self.under_fake("FAKE_CAPTURE=1", PROGRAMS / "cuda_workload", devices="cuda").stdout, "right\n")
+        self.assertEqual(
+            self.under_fake("FAKE_CAPTURE=1", PROGRAMS / "cuda_workload", devices="cuda").stdout, "right\n"
+        )
 
     def test_a_forked_child_uses_the_cpu_and_is_told_the_cure(self):
         done = self.under_fake(PROGRAMS / "jobs", "forks_after_listing", devices="cpu,cuda", policy="split:1,0")

@@ -5,7 +5,6 @@ import random
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import harness
 from harness import PROGRAMS, TWO_MEMORIES, YOKE
@@ -36,7 +35,9 @@ class Limits(harness.Case):
 
     def test_a_build_that_never_ends_is_stopped(self) -> None:
         self.give_endless_source()
-        self.assertIn("longer than YOKE_BUILD_SECONDS", self.scenario("failing_source", build_seconds="2", devices="cpu"))
+        self.assertIn(
+            "longer than YOKE_BUILD_SECONDS", self.scenario("failing_source", build_seconds="2", devices="cpu")
+        )
 
     def test_a_build_that_needs_too_much_memory_is_stopped(self) -> None:
         self.assertRegex(self.log_of(DOUBLING + "SAME(A59)", "--data=400000000"), "ran out of memory.*ulimit -d")
