@@ -179,7 +179,7 @@ static struct span *first_span(bool is_written) {
 }
 
 static struct span *end_of_spans(bool is_written) {
-    return spans[is_written].size ? first_span(is_written) + spans[is_written].size / sizeof(struct span)
+    return spans[is_written].size ? (struct span *)(spans[is_written].data + spans[is_written].size)
                                   : first_span(is_written);
 }
 

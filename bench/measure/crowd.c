@@ -59,7 +59,10 @@ static void end_kernel(struct crowd *crowd, size_t i) {
 static void begin_allocation(struct crowd *crowd, size_t i) {
     struct probe *probe = &crowd->probe;
     char *memory = crowd->objects[i] = clSVMAlloc(crowd->device->context, CL_MEM_READ_WRITE, SVM_SIZE, 0);
-    note_error(&probe->outcome, "clSVMAlloc", memory ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+    if (!memory) {
+        note_error(&probe->outcome, "clSVMAlloc", CL_OUT_OF_RESOURCES);
+        return;
+    }
     CALL(&probe->outcome, clEnqueueSVMMemcpy, probe->queue, CL_FALSE, memory + SVM_SIZE / 2, &probe->sent[i],
          WORD, 0, NULL, NULL);
     CALL(&probe->outcome, clSetKernelArgSVMPointer, probe->kernel, 0, memory + SVM_SIZE / 2);

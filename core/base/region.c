@@ -21,6 +21,7 @@ static uint64_t length(struct yoke_range range) {
 }
 
 static struct boxes boxes_of(const struct yoke_region *set) {
+    assert(set->several || set->count <= 1);
     const box *first = set->several ? set->several : &set->only;
     return (struct boxes){first, first + set->count};
 }
@@ -157,6 +158,7 @@ static struct yoke_region built(struct builder *builder) {
 }
 
 struct yoke_runs yoke_region_at(const struct yoke_region *set, size_t index) {
+    assert(index < set->count);
     const box *own = boxes_of(set).first + index;
     uint64_t start = own->rows.begin * set->pitch + own->columns.begin;
     if (length(own->columns) == set->pitch)
@@ -347,7 +349,7 @@ static uint64_t size_before(const struct yoke_region *set, uint64_t position) {
         struct yoke_runs runs = yoke_region_at(set, i);
         if (position <= runs.start)
             break;
-        uint64_t whole = runs.count > 1 ? yoke_min((position - runs.start) / runs.pitch, runs.count - 1) : 0;
+        uint64_t whole = runs.pitch ? yoke_min((position - runs.start) / runs.pitch, runs.count - 1) : 0;
         size += whole * runs.width + yoke_min(position - runs.start - whole * runs.pitch, runs.width);
     }
     return size;

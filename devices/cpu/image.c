@@ -18,8 +18,8 @@ static Elf64_Phdr segment_of(const char *object, const Elf64_Ehdr *header, unsig
 
 /* `tags` are the values of the dynamic section. Returns the name of what it cannot resolve, or NULL. */
 static const char *relocate(char *base, const uint64_t tags[DT_NUM], unsigned table, unsigned table_size) {
-    const Elf64_Rela *first = (const Elf64_Rela *)(base + tags[table]);
-    for (const Elf64_Rela *entry = first; entry < first + tags[table_size] / sizeof *first; entry++) {
+    for (uint64_t at = 0; at < tags[table_size]; at += sizeof(Elf64_Rela)) {
+        const Elf64_Rela *entry = (const Elf64_Rela *)(base + tags[table] + at);
         const Elf64_Sym *symbol = (const Elf64_Sym *)(base + tags[DT_SYMTAB]) + ELF64_R_SYM(entry->r_info);
         const char *name = base + tags[DT_STRTAB] + symbol->st_name;
         uint64_t type = ELF64_R_TYPE(entry->r_info);
@@ -39,14 +39,14 @@ static const char *relocate(char *base, const uint64_t tags[DT_NUM], unsigned ta
 const void *cpu_image_init(struct cpu_image *image, const char *object, const char *name) {
     Elf64_Ehdr header;
     memcpy(&header, object, sizeof header);
-    *image = (struct cpu_image){0};
+    *image = (struct cpu_image){.size = sizeof header};
     for (unsigned i = 0; i < header.e_phnum; i++) {
         Elf64_Phdr segment = segment_of(object, &header, i);
         image->size =
             yoke_max(image->size, segment.p_type == PT_LOAD ? segment.p_vaddr + segment.p_memsz : 0);
     }
     char *base = mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (base == MAP_FAILED) {
+    if (!base || base == MAP_FAILED) {
         cpu_services->fail(0, "cannot load %s: %m", name);
         return NULL;
     }

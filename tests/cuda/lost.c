@@ -118,7 +118,7 @@ static void keep_what_was_written(void) {
     write_to(&all[ONCE], 0, LARGE);
     for (int i = 0; i < 5; i++)
         write_to(&all[OFTEN], (size_t)i, LARGE - 7);
-    for (size_t at = 0; at < sizeof words; at += 16)
+    for (size_t at = 0; at < 4 * YOKE_COUNT(words); at += 16)
         write_to(&all[SCATTERED], at, 3);
     for (size_t row = 0; row < 8; row++)
         memset(all[RECTANGLE].bytes + row * 64, (int)row + 1, 5);
