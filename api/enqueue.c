@@ -66,6 +66,7 @@ cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_tran
         command->task.plan = yoke_transfer_plan;
         yoke_command_keep(command, to);
         yoke_command_keep(command, from);
+        command->transfer.blocks = enqueue->blocks;
         command->transfer.is_queued =
             !enqueue->blocks &&
             !(enqueue->out_event && enqueue->queue->properties & CL_QUEUE_PROFILING_ENABLE);

@@ -1,7 +1,7 @@
 #include "api/enqueue.h"
 #include "core/native.h"
 #include "core/ndrange.h"
-#include "scheduler/report.h"
+#include "scheduler/report/report.h"
 
 static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_kernel_facts *facts,
                              struct yoke_range_shape *shape, const size_t *local) {
@@ -55,7 +55,7 @@ static cl_int launch(struct yoke_enqueue *enqueue, cl_kernel handle, cl_uint dim
     if (!yoke_require(enqueue, routine, CL_INVALID_PROGRAM_EXECUTABLE) ||
         !yoke_require(enqueue, dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION))
         return enqueue->status;
-    YOKE_ACCOUNT_LAUNCH(routine->history);
+    YOKE_ACCOUNT_LAUNCH(&routine->history->kernel);
     struct yoke_range_shape shape = {dimensions, .global = {1, 1, 1}};
     check_arguments(enqueue, kernel);
     check_range(enqueue, &shape, offset, global);

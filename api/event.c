@@ -1,5 +1,5 @@
 #include "api/api.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 cl_event clCreateUserEvent(cl_context handle, cl_int *out_status) {
     struct yoke_context *context = yoke_context_from_handle(handle);

@@ -4,8 +4,8 @@
 #include <sys/queue.h>
 
 #include "core/event.h"
-#include "scheduler/launch.h"
-#include "scheduler/transfer.h"
+#include "scheduler/commands/launch.h"
+#include "scheduler/commands/transfer.h"
 
 struct yoke_command {
     union {

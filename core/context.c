@@ -4,7 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/platform.h"
-#include "scheduler/start.h"
+#include "scheduler/commands/start.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_context *context = (struct yoke_context *)object;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/device.h"
-#include "scheduler/space.h"
+#include "scheduler/execute/space.h"
 
 struct yoke_context {
     struct yoke_object object;

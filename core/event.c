@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/account.h"
-#include "scheduler/graph.h"
+#include "scheduler/graph/graph.h"
 
 struct yoke_callback {
     struct yoke_job job;

@@ -6,7 +6,7 @@
 #include "core/base/arithmetic.h"
 #include "core/platform.h"
 #include "core/svm.h"
-#include "scheduler/start.h"
+#include "scheduler/commands/start.h"
 
 static int compare_pointers(const void *a, const void *b) {
     uintptr_t one = (uintptr_t)((const struct yoke_mapping *)a)->pointer;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/context.h"
-#include "scheduler/launch.h"
-#include "scheduler/transfer.h"
+#include "scheduler/commands/launch.h"
+#include "scheduler/commands/transfer.h"
 
 /* What the program has mapped, as the transfer that ends it will need it. */
 struct yoke_mapping {

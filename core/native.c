@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/clock.h"
-#include "scheduler/moves.h"
+#include "scheduler/execute/moves.h"
 
 struct native {
     void(CL_CALLBACK *function)(void *);

@@ -6,7 +6,7 @@
 #include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
-#include "scheduler/printing.h"
+#include "scheduler/execute/printing.h"
 
 /* A group of this size keeps a GPU's multiprocessors full, and is long enough for a CPU's vectors. */
 enum { CHOSEN_GROUP_SIZE = 256, GROUPS_PER_UNIT = 4 };
@@ -211,8 +211,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     *ndrange = (struct ndrange){.routine = routine};
     char *block = memcpy((char *)ndrange + head, kernel->block, facts->block_size);
     struct yoke_store **stores = (struct yoke_store **)(block + facts->block_size);
-    command->launch = (struct yoke_launch){.task.plan = yoke_launch_plan,
-                                           .history = routine->history,
+    command->launch = (struct yoke_launch){.history = routine->history,
                                            .facts = facts,
                                            .block = (struct yoke_launch_record *)block,
                                            .bindings = ndrange->bindings,
@@ -222,6 +221,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
                                            .engine = queue->device->engine,
                                            .reached = stores,
                                            .load = load};
+    yoke_launch_init(&command->launch);
     write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
     if (facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
         yoke_visit_begin(&command->launch.visit, &queue->context->space);

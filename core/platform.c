@@ -7,9 +7,11 @@
 #include "compiler/client.h"
 #include "devices/loader.h"
 #include "memory/copier.h"
-#include "scheduler/document.h"
-#include "scheduler/housekeeping.h"
-#include "scheduler/report.h"
+#include "scheduler/commands/housekeeping.h"
+#include "scheduler/commands/services.h"
+#include "scheduler/report/document.h"
+#include "scheduler/report/report.h"
+#include "scheduler/report/trace.h"
 
 static struct yoke_platform platform;
 static struct yoke_settings settings;
@@ -107,6 +109,8 @@ static void start(void) {
     } else if (count) {
         yoke_compiler_init(&settings);
         yoke_machine_init(&settings, members, (unsigned)count);
+        yoke_report_init();
+        yoke_trace_init();
         list_devices();
         bool is_all_nvidia = platform.device_count;
         for (unsigned i = 0; i < platform.device_count; i++)

@@ -5,7 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/platform.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 struct yoke_dependency {
     struct yoke_waiter waiter;
@@ -65,7 +65,7 @@ static void enter_locked(struct yoke_command *command) {
     if (command->event->is_profiled)
         command->event->times[YOKE_TIME_SUBMITTED] = yoke_now_ns();
     yoke_event_set_status(command->event, status_in_graph_locked(command));
-    yoke_graph_add(&command->task);
+    yoke_graph_add(&command->event->queue->tasks, &command->task);
 }
 
 /* `candidate`, which may be NULL, has just become ready or the oldest. */

@@ -16,6 +16,7 @@ struct yoke_queue {
     _Atomic cl_int failure;      /* Of a command, not yet returned by a call that waits. */
     struct yoke_signal progress; /* Advances when oldest_serial reaches awaited_serial. */
 
+    struct yoke_task_queue tasks;
     pthread_mutex_t lock;
     /* All guarded by lock. */
     TAILQ_HEAD(, yoke_command) commands; /* Those that are not complete. */

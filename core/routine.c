@@ -8,8 +8,8 @@
 #include "core/base/arithmetic.h"
 #include "core/hot.h"
 #include "core/platform.h"
-#include "scheduler/report.h"
-#include "scheduler/start.h"
+#include "scheduler/commands/start.h"
+#include "scheduler/report/report.h"
 
 /* A kernel that has run for less than this costs little to learn about again. */
 enum { SHORTEST_KEPT_NS = 2000000 };
@@ -109,7 +109,7 @@ cl_int yoke_routine_make(struct yoke_routine *routine, const struct yoke_code_re
     if (made.code.size)
         yoke_bytes_append(&terminated, made.code.data, made.code.size);
     if (made.code.size && device->caps.type != CL_DEVICE_TYPE_GPU)
-        yoke_report_scalar(routine->history, made.why_scalar, made.file, made.line);
+        yoke_report_scalar(&routine->history->kernel, made.why_scalar, made.file, made.line);
     if (terminated.data) {
         void *kernel = NULL;
         status = device->module->load(device, terminated.data, terminated.size, routine->facts, &kernel,
@@ -155,7 +155,7 @@ cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member 
     return status;
 }
 
-struct errand {
+struct callback {
     struct yoke_job job;
     struct yoke_routine *routine; /* Retained. */
     const struct yoke_member *member;
@@ -164,21 +164,21 @@ struct errand {
 
 void yoke_routine_serve(struct yoke_worker *worker, struct yoke_job *job) {
     (void)worker;
-    struct errand *errand = (struct errand *)job;
-    if (errand->routine->object.references > 1 || !errand->member)
-        errand->run(errand->routine, errand->member);
-    yoke_release(errand->routine);
-    free(errand);
+    struct callback *callback = (struct callback *)job;
+    if (callback->routine->object.references > 1 || !callback->member)
+        callback->run(callback->routine, callback->member);
+    yoke_release(callback->routine);
+    free(callback);
 }
 
 bool yoke_routine_post(struct yoke_routine *routine, const struct yoke_member *member,
                        struct yoke_worker *worker,
                        void (*run)(struct yoke_routine *routine, const struct yoke_member *member)) {
-    struct errand *errand = yoke_worker_start(worker) ? malloc(sizeof *errand) : NULL;
-    if (!errand)
+    struct callback *callback = yoke_worker_start(worker) ? malloc(sizeof *callback) : NULL;
+    if (!callback)
         return false;
-    *errand = (struct errand){.routine = yoke_retain(routine), .member = member, .run = run};
-    return yoke_worker_post(worker, &errand->job);
+    *callback = (struct callback){.routine = yoke_retain(routine), .member = member, .run = run};
+    return yoke_worker_post(worker, &callback->job);
 }
 
 void yoke_routine_key(const struct yoke_routine *routine, const char *subject, yoke_members members,

@@ -73,7 +73,6 @@ struct yoke_piece {
     uint64_t local_size;   /* Of the arguments. */
     uint64_t tenant;       /* Stands for its context. It should not find another's local or private memory. */
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
-    bool mixes_forms;      /* For tests: a module with several ways to run the kernel should use them all. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
     bool is_first; /* The kernel is new to the device: if it is to be refused, `launch` itself should fail. */
     bool is_refused; /* The module sets it if the piece fails before any of its groups has started. */
@@ -88,7 +87,7 @@ struct yoke_copy {
     size_t strip_count;
     uint64_t size;             /* Of all strips. */
     uint64_t turn;             /* Of the copies that are waiting, those with the lowest are needed first. */
-    bool is_vast;              /* It is part of far more than the host's caches hold. */
+    bool is_non_temporal;      /* It is part of far more than the host's caches hold. */
     bool is_in_order;          /* The module's `orders` has agreed to it. */
     struct yoke_parcel parcel; /* For the module. */
 };
@@ -103,18 +102,19 @@ struct yoke_fill {
 };
 
 enum yoke_progress {
-    YOKE_IDLE,    /* There is nothing for this thread to do until the crew is roused. */
+    YOKE_IDLE,    /* There is nothing for this thread to do until the copy pool is roused. */
     YOKE_DOZING,  /* There will be in some tens of microseconds. */
     YOKE_WAITING, /* There will be at any moment. */
     YOKE_PROGRESSED,
 };
 
-/* Work that the crew, the threads that move bytes, shares its cores among. It lasts as long as the process.
+/* Work that the copy pool, the threads that move bytes, shares its cores among. It lasts as long as the
+ * process.
  */
-struct yoke_errand {
+struct yoke_progress_callback {
     /* Does a little, without waiting for anything. Any number of threads call it at once. */
-    enum yoke_progress (*advance)(struct yoke_errand *errand);
-    struct yoke_errand *next; /* The crew's. */
+    enum yoke_progress (*advance)(struct yoke_progress_callback *callback);
+    struct yoke_progress_callback *next; /* The copy pool's. */
 };
 
 /* What the runtime does for a module. */
@@ -126,13 +126,13 @@ struct yoke_services {
     void (*started)(struct yoke_device *device); /* See `warm_up`. With no lock held; it may call any hook. */
     void *(*allocate)(uint64_t size); /* Host memory, aligned like a buffer; NULL if there is none. */
     void (*release)(void *memory, uint64_t size);
-    void (*enlist)(struct yoke_errand *errand); /* From `open`. */
-    bool (*hire)(void);                         /* Starts the crew. False if no thread can be started. */
-    void (*rouse)(unsigned hands); /* After `hire`: an errand has new work, for about so many threads. */
+    void (*enlist)(struct yoke_progress_callback *callback); /* From `open`. */
+    bool (*hire)(void);              /* Starts the copy pool. False if no thread can be started. */
+    void (*rouse)(unsigned workers); /* After `hire`: a callback has new work, for about so many threads. */
     /* A thread that watches a device while kernels fill the cores can be left queued behind one of them for a
      * whole tick. So the CPU's module names, from `open`, a processor that its `spares_core` pieces leave
-     * free; `post_lookout`, after `hire`, rouses a hand that stays there, for errands with no bytes to copy;
-     * and `stand_aside` moves the calling thread, one of the module's own, there or back. */
+     * free; `post_lookout`, after `hire`, rouses a worker that stays there, for callbacks with no bytes to
+     * copy; and `stand_aside` moves the calling thread, one of the module's own, there or back. */
     void (*spare)(unsigned processor);
     void (*post_lookout)(void);
     void (*stand_aside)(bool is_aside);
@@ -168,6 +168,8 @@ struct yoke_module {
      * the host's cores. The second takes any address among them. Both are NULL if there is no need. */
     cl_int (*reach_host_memory)(struct yoke_device *device, uint64_t address, uint64_t size);
     void (*forget_host_memory)(struct yoke_device *device, uint64_t address);
+    /* Whether all of these addresses are among such pages. It must be quick. May be NULL. */
+    bool (*is_pinned)(struct yoke_range addresses);
 
     /* Both are NULL if devices cannot be divided. The first gives a device that only launches, takes the
      * whole one's kernels and runs them on `units` alone; or NULL. The second gives the same number for

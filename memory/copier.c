@@ -6,9 +6,9 @@
 #include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
-#include "memory/crew.h"
+#include "memory/copy_pool.h"
 
-/* Up to this, the crew takes so long to wake that the caller is worth having in it. */
+/* Up to this, the copy pool takes so long to wake that the caller is worth having in it. */
 enum { LARGEST_HELPED = 4 << 20 };
 /* Small enough to share out evenly, and to get back to a link soon; large enough that taking one costs
  * nothing beside copying it. */
@@ -25,8 +25,8 @@ static void conclude(struct yoke_copy *area) {
     area->work.done(&area->work, CL_SUCCESS);
 }
 
-static enum yoke_progress advance(struct yoke_errand *errand) {
-    (void)errand;
+static enum yoke_progress advance(struct yoke_progress_callback *callback) {
+    (void)callback;
     if (!has_work)
         return YOKE_IDLE;
     pthread_mutex_lock(&lock);
@@ -51,13 +51,13 @@ static enum yoke_progress advance(struct yoke_errand *errand) {
 }
 
 void yoke_copier_init(void) {
-    static struct yoke_errand errand = {.advance = advance};
-    yoke_crew_enlist(&errand);
+    static struct yoke_progress_callback callback = {.advance = advance};
+    yoke_copy_pool_enlist(&callback);
 }
 
-static cl_int take(struct yoke_copy *area, chunk_mover *move) {
+static cl_int take(struct yoke_copy *area, chunk_mover *move, bool is_aside) {
     uint64_t size = area->size;
-    if (size < YOKE_SMALLEST_SHARED_COPY || !yoke_crew_hire()) {
+    if (size < (is_aside ? SMALLEST_CHUNK : YOKE_SMALLEST_SHARED_COPY) || !yoke_copy_pool_hire()) {
         area->work.started = yoke_now_ns();
         for (size_t i = 0; i < area->strip_count; i++)
             move(area, &area->strips[i]);
@@ -69,27 +69,33 @@ static cl_int take(struct yoke_copy *area, chunk_mover *move) {
     area->parcel = (struct yoke_parcel){
         .strip = area->strips,
         .end = area->strips + area->strip_count,
-        .chunk_size = area->is_vast ? LARGEST_CHUNK
-                                    : yoke_min(yoke_round_up(size / CHUNKS, SMALLEST_CHUNK), LARGEST_CHUNK),
+        .chunk_size = area->is_non_temporal
+                          ? LARGEST_CHUNK
+                          : yoke_min(yoke_round_up(size / CHUNKS, SMALLEST_CHUNK), LARGEST_CHUNK),
         .turn = area->turn};
-    bool is_vast = area->is_vast; /* It may be over, and freed, once it is added. */
+    bool is_non_temporal = area->is_non_temporal; /* It may be over, and freed, once it is added. */
     pthread_mutex_lock(&lock);
     yoke_parcels_add(&queue, &area->parcel);
     has_work = true;
     pthread_mutex_unlock(&lock);
-    yoke_crew_rouse((unsigned)yoke_min(is_vast ? UINT16_MAX : size / YOKE_SMALLEST_SHARED_COPY, UINT16_MAX));
-    for (uint64_t left = size <= LARGEST_HELPED && !is_vast ? size / SMALLEST_CHUNK : 0;
+    uint64_t workers = size / (is_aside ? SMALLEST_CHUNK : YOKE_SMALLEST_SHARED_COPY);
+    yoke_copy_pool_rouse((unsigned)yoke_min(is_non_temporal ? UINT16_MAX : workers, UINT16_MAX));
+    for (uint64_t left = size <= LARGEST_HELPED && !is_non_temporal && !is_aside ? size / SMALLEST_CHUNK : 0;
          left && advance(NULL) == YOKE_PROGRESSED; left--)
         continue;
     return CL_SUCCESS;
 }
 
 static void copy_chunk(const struct yoke_copy *area, const struct yoke_strip *chunk) {
-    yoke_strip_copy(chunk, area->is_vast);
+    yoke_strip_copy(chunk, area->is_non_temporal);
 }
 
 cl_int yoke_copier_copy(struct yoke_copy *copy) {
-    return take(copy, copy_chunk);
+    return take(copy, copy_chunk, false);
+}
+
+cl_int yoke_copier_copy_aside(struct yoke_copy *copy) {
+    return take(copy, copy_chunk, true);
 }
 
 static void fill_chunk(const struct yoke_copy *area, const struct yoke_strip *chunk) {
@@ -102,13 +108,13 @@ static void fill_chunk(const struct yoke_copy *area, const struct yoke_strip *ch
     for (uint64_t row = 0; row < chunk->rows; row++) {
         struct yoke_strip blocks = {
             chunk->to + row * chunk->to_pitch, (uintptr_t)block, size, chunk->width / size, size, 0};
-        yoke_strip_copy(&blocks, area->is_vast);
+        yoke_strip_copy(&blocks, area->is_non_temporal);
         memcpy(yoke_pointer(blocks.to + blocks.rows * size), block, chunk->width % size);
     }
 }
 
 cl_int yoke_copier_fill(struct yoke_fill *fill) {
-    return take(&fill->area, fill_chunk);
+    return take(&fill->area, fill_chunk, false);
 }
 
 /* `sign` is the highest bit of a unit. */
@@ -157,7 +163,7 @@ static void merge_chunk(const struct yoke_copy *area, const struct yoke_strip *c
 }
 
 cl_int yoke_copier_merge(struct yoke_merging *merging) {
-    return take(&merging->area, merge_chunk);
+    return take(&merging->area, merge_chunk, false);
 }
 
 struct awaited {
@@ -176,7 +182,7 @@ void yoke_copier_copy_now(const struct yoke_strip *strips, size_t count, uint64_
                                        .strips = strips,
                                        .strip_count = count,
                                        .size = size,
-                                       .is_vast = size >= YOKE_VAST_SIZE}};
+                                       .is_non_temporal = size >= YOKE_NON_TEMPORAL_SIZE}};
     sem_init(&awaited.has_ended, 0, 0);
     yoke_copier_copy(&awaited.copy);
     while (sem_wait(&awaited.has_ended) != 0)

@@ -1,5 +1,5 @@
-/* Copies, fills and merges of host memory: small ones on the caller's thread, and large ones on the crew's.
- * Each takes work as a module's hook does, and always succeeds. */
+/* Copies, fills and merges of host memory: small ones on the caller's thread, and large ones on the copy
+ * pool's. Each takes work as a module's hook does, and always succeeds. */
 #pragma once
 
 #include "devices/device.h"
@@ -7,7 +7,7 @@
 /* Below this, one core is done before others could be woken. */
 enum { YOKE_SMALLEST_SHARED_COPY = 512 << 10 };
 /* From this size on, a transfer would only push other data out of the caches. */
-enum { YOKE_VAST_SIZE = 32 << 20 };
+enum { YOKE_NON_TEMPORAL_SIZE = 32 << 20 };
 
 /* Applies to the `to` of its strips what makes their `from` differ from its twin. */
 struct yoke_merging {
@@ -21,6 +21,8 @@ struct yoke_merging {
 void yoke_copier_init(void);
 
 cl_int yoke_copier_copy(struct yoke_copy *copy);
+/* For a caller that has more to do meanwhile. */
+cl_int yoke_copier_copy_aside(struct yoke_copy *copy);
 cl_int yoke_copier_fill(struct yoke_fill *fill);
 cl_int yoke_copier_merge(struct yoke_merging *merging);
 /* Returns when the strips have been copied. */

@@ -6,14 +6,14 @@
 #include "memory/host.h"
 
 /* The tests' buffers are smaller than this, and a print buffer would take long. */
-enum { POISON = 0xa5, MOST_POISONED = 64 << 20 };
+enum { GARBAGE = 0xa5, MOST_GARBAGE = 64 << 20 };
 /* Released blocks may keep this share of a node, and no more than the program has had alive, for this many
  * trims. Reuse saves page faults, and a GPU's synchronous free. */
 enum { POOL_DIVISOR = 16, OLDEST_POOLED = 10 };
 
 static struct yoke_node nodes[YOKE_MAX_NODES];
 static unsigned node_count;
-static bool poisons;
+static bool fills_with_garbage;
 
 struct yoke_node *yoke_node_add(const char *name, struct yoke_device *device, uint64_t capacity) {
     nodes[node_count] =
@@ -30,8 +30,8 @@ struct yoke_node *yoke_node_at(unsigned index) {
     return &nodes[index];
 }
 
-void yoke_nodes_poison(void) {
-    poisons = true;
+void yoke_nodes_fill_with_garbage(void) {
+    fills_with_garbage = true;
 }
 
 uint64_t yoke_block_size(uint64_t size) {
@@ -88,8 +88,8 @@ cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_a
     if (status != CL_SUCCESS)
         return status;
     *out_address += YOKE_PADDING;
-    if (poisons && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
-        memset(yoke_pointer(*out_address), POISON, yoke_min(size, MOST_POISONED));
+    if (fills_with_garbage && node->device && node->device->caps.type == CL_DEVICE_TYPE_CPU)
+        memset(yoke_pointer(*out_address), GARBAGE, yoke_min(size, MOST_GARBAGE));
     return CL_SUCCESS;
 }
 

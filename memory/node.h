@@ -41,7 +41,7 @@ static inline struct yoke_node *yoke_host_node(void) {
 }
 
 /* Makes the memory of CPU members with their own start as garbage, so that a missing transfer shows. */
-void yoke_nodes_poison(void);
+void yoke_nodes_fill_with_garbage(void);
 
 /* What a block for this many bytes takes of a node's capacity. */
 uint64_t yoke_block_size(uint64_t size);

@@ -90,7 +90,7 @@ void yoke_store_release(struct yoke_store *store) {
     }
     yoke_fills_finish(store);
     yoke_region_finish(&store->unwritten);
-    yoke_region_finish(&store->spoiled);
+    yoke_region_finish(&store->poisoned);
     if (store->farewell)
         store->farewell(store->owner);
     free(store);
@@ -153,7 +153,7 @@ static struct yoke_store *find_victim(struct yoke_node *node, uint64_t now, bool
          replica = next) {
         next = TAILQ_NEXT(replica, link);
         struct yoke_store *store = YOKE_OWNER(replica - node->index, struct yoke_store, replicas);
-        if (replica->used_at == now)
+        if (replica->used_at == now || store->keepers)
             continue;
         if (replica->used_at > replica->listed_at && next) {
             unlist_locked(node, replica);
@@ -179,8 +179,8 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
 
 struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node *node) {
     if (node->device) {
-        if (store->habits.home == node)
-            store->habits.home = yoke_host_node();
+        if (store->access.home == node)
+            store->access.home = yoke_host_node();
         return take_replica(store, node);
     }
     struct yoke_vacancy vacancy = {0};
@@ -188,7 +188,7 @@ struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node
     if (store->has_backup) {
         end_backup_locked(store);
         vacancy = take_replica(store, node);
-        store->habits.crossed = 0;
+        store->access.crossed = 0;
     }
     pthread_mutex_unlock(&node->lock);
     return vacancy;
@@ -221,9 +221,9 @@ void yoke_store_pin(struct yoke_store *store, struct yoke_node *node) {
 
 /* One attempt is made, as the count passes the mark: a failure would only be repeated. */
 void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes) {
-    uint64_t mark = store->habits.is_mapped ? 0 : CROSSINGS_TO_PIN * store->size;
-    if (store->habits.crossed != UINT64_MAX && (store->habits.crossed += bytes) > mark) {
-        store->habits.crossed = UINT64_MAX;
+    uint64_t mark = store->access.is_mapped ? 0 : CROSSINGS_TO_PIN * store->size;
+    if (store->access.crossed != UINT64_MAX && (store->access.crossed += bytes) > mark) {
+        store->access.crossed = UINT64_MAX;
         yoke_store_pin(store, far);
     }
 }

@@ -12,7 +12,7 @@ static unsigned set_count(void) {
 }
 
 static struct yoke_region *set_of(struct yoke_store *store, unsigned index) {
-    return index == 0 ? &store->unwritten : index == 1 ? &store->spoiled : &store->replicas[index - 2].valid;
+    return index == 0 ? &store->unwritten : index == 1 ? &store->poisoned : &store->replicas[index - 2].valid;
 }
 
 struct yoke_snapshot *yoke_snapshot_create(struct yoke_store *store) {

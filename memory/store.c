@@ -94,8 +94,8 @@ static cl_int withdraw_lost(struct yoke_store *store, struct yoke_mover *mover) 
             continue;
         status = yoke_fills_repeat_on_host(store, mover);
         yoke_store_retract(store, node, (struct yoke_runs){0, store->size, 1, 0});
-        if (store->habits.home == node)
-            store->habits.home = yoke_host_node();
+        if (store->access.home == node)
+            store->access.home = yoke_host_node();
     }
     return status;
 }
@@ -166,15 +166,15 @@ static cl_int keep_only_on(struct yoke_store *store, struct yoke_node *node,
 }
 
 cl_int yoke_store_claim(struct yoke_store *store, struct yoke_node *node, const struct yoke_region *written) {
-    if (store->spoiled.count)
-        yoke_region_subtract(&store->spoiled, written);
+    if (store->poisoned.count)
+        yoke_region_subtract(&store->poisoned, written);
     if (store->fills)
         yoke_fills_forget(store, written);
     return keep_only_on(store, node, written);
 }
 
-void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets) {
-    yoke_region_add(&store->spoiled, offsets.begin, offsets.end);
+void yoke_store_poison(struct yoke_store *store, struct yoke_range offsets) {
+    yoke_region_add(&store->poisoned, offsets.begin, offsets.end);
 }
 
 /* Whoever else still has them can be asked again. */
@@ -187,7 +187,7 @@ void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, 
     for (unsigned i = 0; i < yoke_node_count(); i++)
         yoke_region_subtract(&lost, &store->replicas[i].valid);
     yoke_region_subtract(&lost, &store->unwritten);
-    yoke_region_unite(&store->spoiled, &lost);
+    yoke_region_unite(&store->poisoned, &lost);
     yoke_region_finish(&lost);
     yoke_region_finish(&view);
 }
@@ -195,10 +195,10 @@ void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, 
 cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted,
                         struct yoke_mover *mover) {
     cl_int status = withdraw_lost(store, mover);
-    bool is_spoiled = store->spoiled.failed
-                          ? wanted->count
-                          : store->spoiled.count && yoke_region_common_size(wanted, &store->spoiled);
-    return is_spoiled
+    bool is_poisoned = store->poisoned.failed
+                           ? wanted->count
+                           : store->poisoned.count && yoke_region_common_size(wanted, &store->poisoned);
+    return is_poisoned
                ? yoke_fail(
                      CL_OUT_OF_RESOURCES,
                      "a command needs bytes that were lost with a device, or when an earlier one failed")
@@ -265,7 +265,7 @@ uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_no
 }
 
 struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted) {
-    struct yoke_node *holder = store->habits.home ? store->habits.home : yoke_host_node();
+    struct yoke_node *holder = store->access.home ? store->access.home : yoke_host_node();
     uint64_t most = yoke_region_common_size(wanted, &store->replicas[holder->index].valid);
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         uint64_t held = yoke_region_common_size(wanted, &store->replicas[i].valid);

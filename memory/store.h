@@ -20,21 +20,21 @@ struct yoke_replica {
 };
 
 /* How often the host does one thing to a store, counted in the launches between. */
-struct yoke_rhythm {
+struct yoke_recurrence {
     uint64_t bytes; /* The last time. */
     uint32_t period, since;
     bool is_queued; /* The program did not wait for it at once. */
 };
 
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
-struct yoke_habits {
-    struct yoke_node *home;     /* Where kernels last used it; NULL if none has. */
-    const void *user;           /* Stands for the kernel that did. */
-    bool is_spread;             /* That launch was split: see each replica's `wanted`. */
-    bool is_mapped;             /* The host last used it in place, not by copying. */
-    struct yoke_rhythm writing; /* Among launches that use it. */
-    struct yoke_rhythm reading; /* Among launches that write it. */
-    uint64_t crossed;           /* Bytes between its host replica and devices. */
+struct yoke_access_pattern {
+    struct yoke_node *home;         /* Where kernels last used it; NULL if none has. */
+    const void *user;               /* Stands for the kernel that did. */
+    bool is_spread;                 /* That launch was split: see each replica's `wanted`. */
+    bool is_mapped;                 /* The host last used it in place, not by copying. */
+    struct yoke_recurrence writing; /* Among launches that use it. */
+    struct yoke_recurrence reading; /* Among launches that write it. */
+    uint64_t crossed;               /* Bytes between its host replica and devices. */
 };
 
 /* The scheduler's: a store's place in the address space of a context. */
@@ -56,10 +56,13 @@ struct yoke_store {
     bool has_backup;                 /* Guarded by that lock. The host's replica may be evicted. */
     struct yoke_filled *fills;       /* See memory/fills.h. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
-    struct yoke_habits habits;
+    bool is_reserved;                       /* The scheduler's: a launch on it is half planned. */
+    int keepers;                            /* While there are any, no replica is evicted. */
+    struct yoke_access_pattern access;
     struct yoke_tenancy tenancy;
     struct yoke_region unwritten; /* These are zeros, which each node that needs them makes for itself. */
-    struct yoke_region spoiled; /* What failed commands have left without content, until it is overwritten. */
+    struct yoke_region
+        poisoned; /* What failed commands have left without content, until it is overwritten. */
     _Atomic unsigned holds;
     void (*farewell)(void *owner); /* If set, called once it is gone, and no longer uses borrowed memory. */
     void *owner;
@@ -138,10 +141,10 @@ cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover);
 uint64_t yoke_store_pitch(const struct yoke_store *store);
 
 /* A command that was to write these bytes has failed. */
-void yoke_store_spoil(struct yoke_store *store, struct yoke_range offsets);
+void yoke_store_poison(struct yoke_store *store, struct yoke_range offsets);
 /* A copy that was to make these valid on `node` has failed. */
 void yoke_store_retract(struct yoke_store *store, const struct yoke_node *node, struct yoke_runs offsets);
-/* Fails if any of `wanted` is spoiled, as is what only lost devices held. */
+/* Fails if any of `wanted` is poisoned, as is what only lost devices held. */
 cl_int yoke_store_check(struct yoke_store *store, const struct yoke_region *wanted, struct yoke_mover *mover);
 
 /* Whether devices that still work hold all that the host does. */

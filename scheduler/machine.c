@@ -2,34 +2,10 @@
 
 #include <stdio.h>
 
-#include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/base/grant.h"
-#include "memory/copier.h"
-#include "memory/crew.h"
-#include "memory/host.h"
-#include "scheduler/report.h"
-#include "scheduler/start.h"
-#include "scheduler/trace.h"
 
 struct yoke_machine yoke_machine;
-
-const struct yoke_services yoke_host_services = {
-    .log = yoke_log,
-    .fail = yoke_fail,
-    .account = yoke_account_switch,
-    .started = yoke_member_started,
-    .allocate = yoke_host_allocate,
-    .release = yoke_host_release,
-    .enlist = yoke_crew_enlist,
-    .hire = yoke_crew_hire,
-    .rouse = yoke_crew_rouse,
-    .spare = yoke_crew_spare,
-    .post_lookout = yoke_crew_post_lookout,
-    .stand_aside = yoke_crew_stand_aside,
-    .copy = yoke_copier_copy,
-    .fill = yoke_copier_fill,
-};
 
 static uint64_t host_capacity(struct yoke_device **devices, unsigned count) {
     uint64_t capacity = UINT64_MAX;
@@ -58,7 +34,5 @@ void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device 
             caps->shares_host_memory ? host : yoke_node_add(member->name, devices[i], caps->memory_size);
     }
     if (settings->policy == YOKE_POLICY_RANDOM)
-        yoke_nodes_poison();
-    yoke_report_init();
-    yoke_trace_init();
+        yoke_nodes_fill_with_garbage();
 }

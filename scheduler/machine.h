@@ -20,9 +20,6 @@ extern struct yoke_machine {
     yoke_members on_host, gpus; /* The first share the host's memory. */
 } yoke_machine;
 
-/* What modules are given. */
-extern const struct yoke_services yoke_host_services;
-
 /* `settings` is kept. */
 void yoke_machine_init(const struct yoke_settings *settings, struct yoke_device **devices, unsigned count);
 

@@ -22,7 +22,8 @@ add_library(test_fixture STATIC api/fixture.c)
 target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
 
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
-    api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c)
+    api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c
+    api/queues.c)
 add_executable(scenarios scenarios.c)
 add_executable(maths maths.c)
 add_executable(mishaps mishaps.c)

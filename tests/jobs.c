@@ -157,11 +157,40 @@ static void counts_on_a_second_thread(void) {
     puts(marks[1] ? "together" : "alone");
 }
 
+/* It leaves while the launches, which would take minutes, are still under way. */
+static void writes_beside_long_launches(void) {
+    enum { ITEMS = 1 << 20 };
+    open_device();
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) {
+                                        uint x = a[get_global_id(0)];
+                                        for (int i = 0; i < 1 << 20; i++)
+                                            x = x * x + i;
+                                        a[get_global_id(0)] = x;
+                                    }),
+                                    NULL);
+    cl_mem buffer = buffer_of(4UL * ITEMS, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    cl_event first = NULL;
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){ITEMS}, (size_t[]){64}, 0, NULL, &first));
+    for (int i = 0; i < 100; i++)
+        launch(kernel, ITEMS, 64);
+    context = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
+    queue = CREATE(clCreateCommandQueueWithProperties, context, device, NULL);
+    int word = 7;
+    buffer = buffer_of(sizeof word, NULL);
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &(int){8}, NO_EVENTS));
+    take_content(buffer, sizeof word, &word);
+    assert_int_equal(word, 8);
+    assert_int_equal(ASK(cl_int, clGetEventInfo, first, CL_EVENT_COMMAND_EXECUTION_STATUS), CL_RUNNING);
+    _exit(EXIT_SUCCESS);
+}
+
 int main(int count, char **words) {
     return run_scenario(count, words,
                         (const struct scenario[]){SCENARIO(builds_while_warned),
                                                   SCENARIO(runs_until_warned),
                                                   SCENARIO(leaves_at_once),
+                                                  SCENARIO(writes_beside_long_launches),
                                                   SCENARIO(forks_after_listing),
                                                   SCENARIO(keeps_one_buffer_at_a_time),
                                                   SCENARIO(keeps_many_kernels),

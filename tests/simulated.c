@@ -16,8 +16,9 @@
 #include <stdio.h>
 
 #include "compiler/client.h"
-#include "scheduler/launch.h"
-#include "scheduler/transfer.h"
+#include "scheduler/commands/launch.h"
+#include "scheduler/commands/transfer.h"
+#include "scheduler/model/history.h"
 #include "tests/unit/facts.h"
 
 enum {
@@ -93,7 +94,8 @@ static void check(struct yoke_task *task) {
 
 static void run(struct yoke_task *task) {
     task->done = check;
-    yoke_graph_add(task);
+    static struct yoke_task_queue queue;
+    yoke_graph_add(&queue, task);
     for (yoke_graph_run(); pending_count;) {
         size_t first = 0;
         for (size_t i = 1; i < pending_count; i++)
@@ -205,14 +207,14 @@ int main(int count, char **words) {
         struct yoke_binding bindings[3] = {{stores[turn], 0, SIZE}, {stores[1 - turn], 0, SIZE}};
         if (is_mapped)
             touch_on_host(stores[1], true);
-        run(&(&(struct yoke_launch){.task.plan = yoke_launch_plan,
-                                    .history = history,
-                                    .facts = facts,
-                                    .block = &block.record,
-                                    .bindings = bindings,
-                                    .members = are_cpus && i < 3 ? 1 : (1U << yoke_machine.member_count) - 1,
-                                    .load = load})
-                 ->task);
+        struct yoke_launch step = {.history = history,
+                                   .facts = facts,
+                                   .block = &block.record,
+                                   .bindings = bindings,
+                                   .members = are_cpus && i < 3 ? 1 : (1U << yoke_machine.member_count) - 1,
+                                   .load = load};
+        yoke_launch_init(&step);
+        run(&step.task);
         if (is_mapped)
             touch_on_host(stores[0], false);
     }

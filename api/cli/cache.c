@@ -8,7 +8,7 @@
 #include "api/cli/commands.h"
 #include "api/cli/console.h"
 #include "api/cli/flags.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 struct options {
     bool as_json, clears;

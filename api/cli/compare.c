@@ -12,8 +12,8 @@
 #include "api/cli/scratch.h"
 #include "api/cli/table.h"
 #include "api/cli/vendors.h"
-#include "scheduler/document.h"
 #include "scheduler/machine.h"
+#include "scheduler/report/document.h"
 
 enum { KEY_JSON = YOKE_FIRST_KEY, KEY_ROUNDS, KEY_TIMEOUT, KEY_PLATFORM };
 enum { MOST_ROUNDS = 1000, LONGEST_QUOTED_ERROR = 200 };

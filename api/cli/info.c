@@ -14,7 +14,7 @@
 #include "core/base/install.h"
 #include "core/build.h"
 #include "core/platform.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 /* Of {is_fault, text, advice}. A fault is something wrong with the installation. */
 static json_t *findings;

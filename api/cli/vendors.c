@@ -10,7 +10,7 @@
 #include "api/cli/console.h"
 #include "api/cli/scratch.h"
 #include "core/base/install.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 json_t *yoke_vendor_of(const char *name, const char *library) {
     const char *file = basename(name);

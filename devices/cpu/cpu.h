@@ -36,7 +36,7 @@ void cpu_place_memory(const struct cpu_topology *topology, const struct cpu_proc
 
 /* Finds a kernel's fastest form by timing all of them, now and then, on neighbouring groups of real launches.
  * Zero is the state before any trial. */
-struct cpu_contest {
+struct cpu_autotuner {
     _Atomic unsigned leader;
     _Atomic unsigned turns;  /* Taken by pieces that mix the forms instead. */
     _Atomic int64_t debt_ns; /* What trials have cost, less what running has earned them. */
@@ -50,14 +50,14 @@ struct cpu_contest {
 /* Runs the next groups in a form, and returns how long that took. */
 typedef uint64_t cpu_heat(void *context, unsigned form);
 
-/* False if no trial is due. Otherwise cpu_contest_run must follow, with these forms as bits. `stake_ns` is in
- * proportion to the length of the launch. */
-bool cpu_contest_begin(struct cpu_contest *contest, unsigned form_count, uint64_t stake_ns,
-                       unsigned *out_forms);
+/* False if no trial is due. Otherwise cpu_autotuner_run must follow, with these forms as bits. `stake_ns` is
+ * in proportion to the length of the launch. */
+bool cpu_autotuner_begin(struct cpu_autotuner *autotuner, unsigned form_count, uint64_t stake_ns,
+                         unsigned *out_forms);
 
-void cpu_contest_run(struct cpu_contest *contest, unsigned forms, uint64_t stake_ns, cpu_heat *heat,
-                     void *context);
-void cpu_contest_earn(struct cpu_contest *contest, uint64_t busy_ns);
+void cpu_autotuner_run(struct cpu_autotuner *autotuner, unsigned forms, uint64_t stake_ns, cpu_heat *heat,
+                       void *context);
+void cpu_autotuner_earn(struct cpu_autotuner *autotuner, uint64_t busy_ns);
 
 /* A kernel's shared object, loaded without the dynamic linker. */
 struct cpu_image {
@@ -74,7 +74,7 @@ struct cpu_kernel {
     int file;
     struct cpu_image image;
     const struct yoke_cpu_kernel *code;
-    struct cpu_contest contest;
+    struct cpu_autotuner autotuner;
     _Atomic double ns_per_item; /* On one thread, as last measured; 0 before that. */
 };
 
@@ -107,6 +107,7 @@ struct cpu_team {
     _Atomic bool leads_tiny;     /* The leader's latest piece was. */
     unsigned size;
     bool is_roaming;  /* The leader's: it is bound to the whole team's processors. */
+    bool mixes_forms; /* For tests. */
     bool is_confined; /* No work may run on the caller. */
     struct cpu_seat
         *seats; /* One more than `size`: the last is for a caller that runs a tiny piece itself. */

@@ -51,7 +51,7 @@ static size_t newest_instruction_set(void) {
 struct options {
     uint64_t threads; /* 0 for one on each processor. */
     uint64_t limit, domain;
-    bool is_private;
+    bool is_private, mixes_forms;
     size_t instruction_set;
 };
 
@@ -69,6 +69,10 @@ static bool apply_option(struct options *options, const char *key, const char *v
     if (strcmp(key, "memory") == 0) {
         options->is_private = strcmp(value, "private") == 0;
         return options->is_private || strcmp(value, "shared") == 0;
+    }
+    if (strcmp(key, "autotune") == 0) {
+        options->mixes_forms = strcmp(value, "mix") == 0;
+        return options->mixes_forms || strcmp(value, "on") == 0;
     }
     for (size_t i = 0; strcmp(key, "isa") == 0 && i <= newest_instruction_set(); i++)
         if (strcmp(value, instruction_sets[i].option) == 0) {
@@ -172,6 +176,7 @@ static struct yoke_device *open_member(const struct options *options, uint64_t d
         free((void *)processors.of);
         return NULL;
     }
+    device->team.mixes_forms = options->mixes_forms;
     device->is_local = domain != ANY_DOMAIN && topology.numa_count > 1;
     describe(&device->base.caps, options, processors.count);
     return &device->base;
@@ -196,7 +201,7 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
             snprintf(
                 out_complaint, YOKE_COMPLAINT_SIZE,
                 "%s=%s is not valid for cpu; the choices are: threads=N, memory=shared|private, limit=SIZE, "
-                "numa=each|0..%u, isa=sse|avx2|avx512 (if the processor has it)",
+                "numa=each|0..%u, autotune=on|mix, isa=sse|avx2|avx512 (if the processor has it)",
                 request->options[i].key, request->options[i].value, topology.numa_count - 1);
             return -1;
         }

@@ -32,8 +32,9 @@ enum { SEAT_MEMORY_STEP = 128 << 10, LARGEST_WIPED = 4 << 20 };
 struct run {
     const struct yoke_piece *piece;
     const struct yoke_cpu_kernel *code;
-    struct cpu_contest *contest;
+    struct cpu_autotuner *autotuner;
     struct cpu_seat *seats;
+    bool mixes_forms;
     unsigned seat_count;
     uint64_t bite, local_size;
     bool has_trials;
@@ -66,7 +67,7 @@ struct trial {
 static uint64_t run_heat(void *context, unsigned form) {
     struct trial *trial = context;
     uint64_t started = yoke_now_ns();
-    run_groups(trial->run, trial->seat, trial->is_whole ? form : trial->run->contest->leader, trial->next,
+    run_groups(trial->run, trial->seat, trial->is_whole ? form : trial->run->autotuner->leader, trial->next,
                yoke_min(trial->next + trial->length, trial->end));
     trial->next += trial->length;
     return trial->is_whole ? yoke_now_ns() - started : 0;
@@ -83,14 +84,14 @@ static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bi
     length = whole_rows <= yoke_min(longest, MOST_STRETCH * length) ? whole_rows : length;
     unsigned forms = 0;
     if (length * bite_ns < SHORTEST_HEAT_NS * run->bite ||
-        !cpu_contest_begin(run->contest, (unsigned)run->code->form_count, bite_ns, &forms))
+        !cpu_autotuner_begin(run->autotuner, (unsigned)run->code->form_count, bite_ns, &forms))
         return;
     uint64_t total = length * (unsigned)__builtin_popcount(forms);
     struct trial trial = {
         run,       seat,   atomic_fetch_add_explicit(&seat->next, total, memory_order_relaxed),
         seat->end, length, false};
     trial.is_whole = trial.next + total <= trial.end;
-    cpu_contest_run(run->contest, forms, bite_ns, run_heat, &trial);
+    cpu_autotuner_run(run->autotuner, forms, bite_ns, run_heat, &trial);
 }
 
 /* A thread starts on the same share at every launch, so it finds its data in its own cache. */
@@ -108,8 +109,8 @@ static void take_part(void *context, unsigned number) {
         struct cpu_seat *share = &run->seats[(number + i) % run->seat_count];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
             uint64_t begin = atomic_fetch_add_explicit(&share->next, run->bite, memory_order_relaxed);
-            unsigned form = run->piece->mixes_forms ? run->contest->turns++ % run->code->form_count
-                                                    : run->contest->leader;
+            unsigned form =
+                run->mixes_forms ? run->autotuner->turns++ % run->code->form_count : run->autotuner->leader;
             run_groups(run, own, form, begin, yoke_min(begin + run->bite, share->end));
             if (share != own || !run->has_trials)
                 continue;
@@ -208,8 +209,9 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
                       unsigned count) {
     struct cpu_kernel *kernel = piece->kernel;
     struct run run = {.piece = piece,
+                      .mixes_forms = team->mixes_forms,
                       .code = kernel->code,
-                      .contest = &kernel->contest,
+                      .autotuner = &kernel->autotuner,
                       .has_trials = kernel->code->form_count > 1 && !is_tiny(piece),
                       .seats = seats,
                       .seat_count = count};
@@ -221,7 +223,7 @@ static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cp
         take_part(&run, 0);
     piece->work.ended = yoke_now_ns();
     atomic_store_explicit(&kernel->ns_per_item, (double)run.busy_ns / items_of(piece), memory_order_relaxed);
-    cpu_contest_earn(&kernel->contest, run.busy_ns);
+    cpu_autotuner_earn(&kernel->autotuner, run.busy_ns);
     if (seats == team->seats)
         team->gang.patience_ns = team->leader.patience_ns =
             yoke_min((piece->work.ended - piece->work.started) / PATIENCE_DIVISOR, LONGEST_PATIENCE_NS);

@@ -71,7 +71,7 @@ static int create_context(struct cuda_gpu *gpu) {
     if (result == NV_SUCCESS)
         result = cuda.stream_create(&gpu->small_stream, NV_STREAM_NON_BLOCKING);
     for (size_t i = 0; result == NV_SUCCESS && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
-        result = cuda.stream_create(&gpu->ferry.ways[i % 2].streams[i / 2], NV_STREAM_NON_BLOCKING);
+        result = cuda.stream_create(&gpu->engine.ways[i % 2].streams[i / 2], NV_STREAM_NON_BLOCKING);
     void *popped = NULL;
     cuda.context_pop(&popped);
     return result;

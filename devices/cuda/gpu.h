@@ -7,9 +7,9 @@
 
 extern const struct yoke_services *cuda_services;
 
-/* A slot is large enough for the link's full speed, and a fleet of them small enough to stay in cache between
+/* A slot is large enough for the link's full speed, and a ring of them small enough to stay in cache between
  * the two copies of each chunk. A second stream hides the gaps between the first one's copies. */
-enum { CUDA_SLOT_SIZE = 2 << 20, CUDA_FLEET = 24, CUDA_STREAMS_EACH_WAY = 2 };
+enum { CUDA_SLOT_SIZE = 2 << 20, CUDA_RING_SLOTS = 24, CUDA_STREAMS_EACH_WAY = 2 };
 
 /* Carries one chunk of a copy over the link: through a staging slot, unless the host's end is
  * pinned. */
@@ -28,29 +28,34 @@ struct cuda_line {
     struct cuda_slot *last;
 };
 
-/* One direction of the link. The ferry's lock guards changes; what is atomic may be glanced at without it. */
+/* One direction of the link. The staging engine's lock guards changes; what is atomic may be glanced at
+ * without it. */
 struct cuda_way {
     struct yoke_parcel *waiting;
     _Atomic bool has_room;  /* And something is waiting. */
     uint64_t load;          /* Bytes in the slots that are not idle. */
     struct cuda_slot *idle; /* The last used first. */
     struct cuda_line ready; /* To be put on the link. */
-    struct cuda_slot slots[CUDA_FLEET];
+    struct cuda_slot slots[CUDA_RING_SLOTS];
 
-    /* The pilot's. */
+    /* The submitter's. */
     void *streams[CUDA_STREAMS_EACH_WAY];
     struct cuda_line crossing;
     unsigned departures;
 };
 
-/* Moves large copies between the host and a GPU, on the crew's threads. One of them at a time is the pilot,
- * and makes all calls to the driver: several would only queue for its lock. */
-struct cuda_ferry {
-    struct yoke_errand errand;
+/* Moves large copies between the host and a GPU, on the copy pool's threads. One of them at a time is the
+ * submitter, and makes all calls to the driver: several would only queue for its lock. */
+struct cuda_engine {
+    struct yoke_progress_callback callback;
     pthread_mutex_t lock;
     _Atomic unsigned copies, staged_copies; /* Unfinished. */
-    _Atomic enum cuda_pilot { CUDA_NOBODY, CUDA_HAND, CUDA_CALLER /* It may leave at any time. */ } pilot;
-    uint64_t last_moved;     /* The pilot's. */
+    _Atomic enum cuda_submitter {
+        CUDA_NOBODY,
+        CUDA_WORKER,
+        CUDA_CALLER /* It may leave at any time. */
+    } submitter;
+    uint64_t last_moved;     /* The submitter's. */
     struct cuda_line landed; /* Downloads that are still to be copied out of their slots. */
     struct cuda_way ways[2]; /* By yoke_direction. */
 };
@@ -102,7 +107,7 @@ struct cuda_gpu {
     uint64_t last_ended, last_seen_running; /* That thread's. */
 
     void *small_stream;
-    struct cuda_ferry ferry;
+    struct cuda_engine engine;
 };
 
 /* Once, after the driver has been opened. False if there is no memory. */
@@ -152,7 +157,7 @@ bool cuda_reaches(struct yoke_device *device, struct yoke_device *other);
 cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size);
 void cuda_forget_host_memory(struct yoke_device *device, uint64_t address);
 /* Whether the host's end of a copy lies within one range that has been reached. */
-bool cuda_is_pinned(const struct yoke_copy *copy);
+bool cuda_is_pinned(struct yoke_range addresses);
 
 int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip);
 /* The two hops of a strip that passes through `memory`: into it, and out of it. */
@@ -171,8 +176,8 @@ void cuda_staging_adopt(char *slots); /* In a context. */
 char *cuda_staging_take(struct cuda_gpu *gpu);
 void cuda_staging_return(char *slot); /* It may be NULL. */
 
-void cuda_ferry_init(struct cuda_gpu *gpu);
+void cuda_engine_init(struct cuda_gpu *gpu);
 /* Sees to the link, if no bytes have to be staged. */
-void cuda_ferry_poll(struct cuda_gpu *gpu);
-/* The crew has been hired. */
-void cuda_ferry_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_staged);
+void cuda_engine_poll(struct cuda_gpu *gpu);
+/* The copy pool has been hired. */
+void cuda_engine_take(struct cuda_gpu *gpu, struct yoke_copy *copy, bool is_staged);

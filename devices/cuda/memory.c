@@ -136,7 +136,7 @@ void cuda_forget_host_memory(struct yoke_device *device, uint64_t address) {
     struct pin *pin = find_locked(address);
     if (--pin->holds == 0) {
         if (cuda_enter(gpu) == NV_SUCCESS) {
-            cuda_status(gpu, cuda.unpin(yoke_pointer(address)), "unpinning host memory");
+            cuda_status(gpu, cuda.unpin(yoke_pointer(pin->begin)), "unpinning host memory");
             cuda_leave();
         }
         tdelete(pin, &pins, compare);
@@ -145,12 +145,10 @@ void cuda_forget_host_memory(struct yoke_device *device, uint64_t address) {
     pthread_mutex_unlock(&pins_lock);
 }
 
-bool cuda_is_pinned(const struct yoke_copy *copy) {
-    struct yoke_range hull =
-        yoke_strips_hull(copy->strips, copy->strip_count, copy->direction == YOKE_DOWNLOAD);
+bool cuda_is_pinned(struct yoke_range addresses) {
     pthread_mutex_lock(&pins_lock);
-    const struct pin *pin = find_locked(hull.begin);
-    bool is_pinned = pin && hull.end <= pin->end;
+    const struct pin *pin = find_locked(addresses.begin);
+    bool is_pinned = pin && addresses.end <= pin->end;
     pthread_mutex_unlock(&pins_lock);
     return is_pinned;
 }

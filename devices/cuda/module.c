@@ -128,7 +128,7 @@ static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complain
     gpu->base.module = &yoke_module;
     cuda_context_init(gpu);
     cuda_stream_init(gpu);
-    cuda_ferry_init(gpu);
+    cuda_engine_init(gpu);
     return &gpu->base;
 }
 
@@ -188,6 +188,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .reaches = cuda_reaches,
     .reach_host_memory = cuda_reach_host_memory,
     .forget_host_memory = cuda_forget_host_memory,
+    .is_pinned = cuda_is_pinned,
     .load = cuda_load,
     .unload = cuda_unload,
     .launch = cuda_launch,

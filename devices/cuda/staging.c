@@ -6,7 +6,7 @@
 #include "devices/cuda/gpu.h"
 
 /* Enough for one direction of one link. More are made singly, at a millisecond each. */
-enum { FIRST_SIZE = CUDA_FLEET * CUDA_SLOT_SIZE };
+enum { FIRST_SIZE = CUDA_RING_SLOTS * CUDA_SLOT_SIZE };
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static char *idle; /* Guarded by lock. The last used first; each starts with the address of the next. */

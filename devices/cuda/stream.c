@@ -150,7 +150,7 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
 
 void cuda_poll(struct yoke_device *device) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    cuda_ferry_poll(gpu);
+    cuda_engine_poll(gpu);
     if (!gpu->first_unfinished)
         return;
     uint64_t now = yoke_now_ns();

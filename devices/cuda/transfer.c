@@ -3,9 +3,9 @@
 #include "core/base/clock.h"
 #include "devices/cuda/gpu.h"
 
-/* Up to the first, the caller is done sooner than the crew would have woken, and a copy on the compute stream
- * holds up no kernel for long. For the parts of a vast transfer the crew is awake, and only those up to the
- * second are not worth handing over. */
+/* Up to the first, the caller is done sooner than the copy pool would have woken, and a copy on the compute
+ * stream holds up no kernel for long. For the parts of a large transfer the copy pool is awake, and only
+ * those up to the second are not worth handing over. */
 enum { LARGEST_SHORT = CUDA_SLOT_SIZE, LARGEST_SHORT_PART = 384 << 10 };
 
 /* The driver sends so few pageable bytes along with the command. With more, or down, its own staging is
@@ -101,7 +101,7 @@ void cuda_unstage(struct yoke_work *work, bool has_crossed) {
 
 bool cuda_orders(struct yoke_device *device, const struct yoke_copy *copy) {
     (void)device;
-    return copy->direction == YOKE_WITHIN || (!copy->is_vast && copy->size <= LARGEST_SHORT);
+    return copy->direction == YOKE_WITHIN || (!copy->is_non_temporal && copy->size <= LARGEST_SHORT);
 }
 
 static bool takes_slot(const struct yoke_copy *copy) {
@@ -115,12 +115,14 @@ static bool takes_slot(const struct yoke_copy *copy) {
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     bool is_on_stream = copy->direction == YOKE_WITHIN || copy->is_in_order;
-    bool is_pageable = copy->direction != YOKE_WITHIN && !cuda_is_pinned(copy);
+    bool is_pageable =
+        copy->direction != YOKE_WITHIN &&
+        !cuda_is_pinned(yoke_strips_hull(copy->strips, copy->strip_count, copy->direction == YOKE_DOWNLOAD));
     /* In a shared launch the caller may be a CPU member, with work of its own. */
-    bool is_eager = is_pageable ? copy->is_vast : copy->work.is_shared;
+    bool is_eager = is_pageable ? copy->is_non_temporal : copy->work.is_shared;
     if (!is_on_stream && copy->size > (is_eager ? LARGEST_SHORT_PART : LARGEST_SHORT) &&
         cuda_services->hire()) {
-        cuda_ferry_take(gpu, copy, is_pageable);
+        cuda_engine_take(gpu, copy, is_pageable);
         return CL_SUCCESS;
     }
     copy->work.scratch[CUDA_STAGING] = is_pageable && takes_slot(copy) ? cuda_staging_take(gpu) : NULL;

@@ -28,7 +28,7 @@ static void check(cl_int status, const char *doing) {
 }
 
 /* A rank's rows, with one more above and below. */
-struct slab {
+struct chunk {
     int side, first_row, rows;
     int above, below; /* Ranks. */
     size_t row_size;
@@ -38,7 +38,7 @@ struct slab {
     cl_mem buffers[2];
 };
 
-static void set_up(struct slab *slab, int rank) {
+static void set_up(struct chunk *chunk, int rank) {
     cl_platform_id platform = NULL;
     cl_device_id device = NULL;
     cl_int status = CL_SUCCESS;
@@ -52,43 +52,43 @@ static void set_up(struct slab *slab, int rank) {
 
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     check(status, "creating a context");
-    slab->queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);
+    chunk->queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);
     check(status, "creating a queue");
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "building");
-    slab->kernel = clCreateKernel(program, "spread", &status);
+    chunk->kernel = clCreateKernel(program, "spread", &status);
     check(status, "creating the kernel");
     for (int i = 0; i < 2; i++) {
-        slab->buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, (slab->rows + 2) * slab->row_size,
-                                          slab->cells, &status);
+        chunk->buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, (chunk->rows + 2) * chunk->row_size,
+                                           chunk->cells, &status);
         check(status, "creating a buffer");
     }
 }
 
 /* Sends one row to a neighbour, and takes another from the opposite one. */
-static void pass_row(const struct slab *slab, cl_mem buffer, int sent, int to, int received, int from) {
-    float *out = slab->cells;
-    float *in = slab->cells + slab->side;
+static void pass_row(const struct chunk *chunk, cl_mem buffer, int sent, int to, int received, int from) {
+    float *out = chunk->cells;
+    float *in = chunk->cells + chunk->side;
     if (to != MPI_PROC_NULL)
-        check(clEnqueueReadBuffer(slab->queue, buffer, CL_TRUE, sent * slab->row_size, slab->row_size, out, 0,
-                                  NULL, NULL),
+        check(clEnqueueReadBuffer(chunk->queue, buffer, CL_TRUE, sent * chunk->row_size, chunk->row_size, out,
+                                  0, NULL, NULL),
               "reading a row");
-    MPI_Sendrecv(out, slab->side, MPI_FLOAT, to, 0, in, slab->side, MPI_FLOAT, from, 0, MPI_COMM_WORLD,
+    MPI_Sendrecv(out, chunk->side, MPI_FLOAT, to, 0, in, chunk->side, MPI_FLOAT, from, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     if (from != MPI_PROC_NULL)
-        check(clEnqueueWriteBuffer(slab->queue, buffer, CL_TRUE, received * slab->row_size, slab->row_size,
+        check(clEnqueueWriteBuffer(chunk->queue, buffer, CL_TRUE, received * chunk->row_size, chunk->row_size,
                                    in, 0, NULL, NULL),
               "writing a row");
 }
 
-static void take_step(const struct slab *slab, cl_mem out, cl_mem in) {
-    pass_row(slab, in, 1, slab->above, slab->rows + 1, slab->below);
-    pass_row(slab, in, slab->rows, slab->below, 0, slab->above);
-    clSetKernelArg(slab->kernel, 0, sizeof(cl_mem), (const void *)&out);
-    clSetKernelArg(slab->kernel, 1, sizeof(cl_mem), (const void *)&in);
-    clSetKernelArg(slab->kernel, 2, sizeof slab->side, &slab->side);
-    check(clEnqueueNDRangeKernel(slab->queue, slab->kernel, 2, (size_t[]){0, 1},
-                                 (size_t[]){slab->side, slab->rows}, NULL, 0, NULL, NULL),
+static void take_step(const struct chunk *chunk, cl_mem out, cl_mem in) {
+    pass_row(chunk, in, 1, chunk->above, chunk->rows + 1, chunk->below);
+    pass_row(chunk, in, chunk->rows, chunk->below, 0, chunk->above);
+    clSetKernelArg(chunk->kernel, 0, sizeof(cl_mem), (const void *)&out);
+    clSetKernelArg(chunk->kernel, 1, sizeof(cl_mem), (const void *)&in);
+    clSetKernelArg(chunk->kernel, 2, sizeof chunk->side, &chunk->side);
+    check(clEnqueueNDRangeKernel(chunk->queue, chunk->kernel, 2, (size_t[]){0, 1},
+                                 (size_t[]){chunk->side, chunk->rows}, NULL, 0, NULL, NULL),
           "launching");
 }
 
@@ -102,36 +102,36 @@ int main(int count, char **words) {
     long steps = count > 2 ? strtol(words[2], NULL, 10) : 100;
     check(side < ranks || side > 32768 || steps < 0 ? CL_INVALID_VALUE : CL_SUCCESS,
           "reading SIDE (from the number of ranks to 32768) and STEPS");
-    struct slab slab = {.side = (int)side,
-                        .first_row = (int)(side * rank / ranks),
-                        .above = rank > 0 ? rank - 1 : MPI_PROC_NULL,
-                        .below = rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL,
-                        .row_size = side * sizeof(float)};
-    slab.rows = (int)(side * (rank + 1) / ranks) - slab.first_row;
-    slab.cells = calloc(slab.rows + 2, slab.row_size);
-    check(slab.cells ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "allocating");
-    long cells = side * slab.rows;
+    struct chunk chunk = {.side = (int)side,
+                          .first_row = (int)(side * rank / ranks),
+                          .above = rank > 0 ? rank - 1 : MPI_PROC_NULL,
+                          .below = rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL,
+                          .row_size = side * sizeof(float)};
+    chunk.rows = (int)(side * (rank + 1) / ranks) - chunk.first_row;
+    chunk.cells = calloc(chunk.rows + 2, chunk.row_size);
+    check(chunk.cells ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "allocating");
+    long cells = side * chunk.rows;
     for (long i = 0; i < cells; i++)
-        slab.cells[side + i] = (float)((slab.first_row * side + i) * 7919 % 1000);
+        chunk.cells[side + i] = (float)((chunk.first_row * side + i) * 7919 % 1000);
 
-    set_up(&slab, rank);
+    set_up(&chunk, rank);
     for (long step = 0; step < steps; step++)
-        take_step(&slab, slab.buffers[1 - step % 2], slab.buffers[step % 2]);
-    check(clEnqueueReadBuffer(slab.queue, slab.buffers[steps % 2], CL_TRUE, slab.row_size,
-                              slab.rows * slab.row_size, slab.cells, 0, NULL, NULL),
+        take_step(&chunk, chunk.buffers[1 - step % 2], chunk.buffers[step % 2]);
+    check(clEnqueueReadBuffer(chunk.queue, chunk.buffers[steps % 2], CL_TRUE, chunk.row_size,
+                              chunk.rows * chunk.row_size, chunk.cells, 0, NULL, NULL),
           "reading the result");
 
     uint64_t own = 0;
     uint64_t all = 0;
     for (long i = 0; i < cells; i++) {
         uint32_t bits = 0;
-        memcpy(&bits, &slab.cells[i], sizeof bits);
-        own += bits * (uint64_t)(slab.first_row * side + i + 1);
+        memcpy(&bits, &chunk.cells[i], sizeof bits);
+        own += bits * (uint64_t)(chunk.first_row * side + i + 1);
     }
     MPI_Reduce(&own, &all, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
     if (rank == 0)
         printf("checksum %016llx\n", (unsigned long long)all);
-    free(slab.cells);
+    free(chunk.cells);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }

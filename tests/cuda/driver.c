@@ -383,7 +383,9 @@ int cuPointerGetAttribute(void *out_value, int which, uint64_t address) {
 
 int cuMemHostUnregister(void *memory) {
     pthread_mutex_lock(&lock);
-    *block_at((uintptr_t)memory, 1) = (struct block){0};
+    struct block *block = block_at((uintptr_t)memory, 1);
+    assert(block->address == (uintptr_t)memory);
+    *block = (struct block){0};
     pthread_mutex_unlock(&lock);
     IN_CONTEXT;
     return NV_SUCCESS;

@@ -1,5 +1,5 @@
 /* Any well-typed address and guard: what one work-item of the box writes lies inside the footprint. */
-#include "scheduler/footprint.h"
+#include "scheduler/footprint/footprint.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { NODES = 14, WIDTH = 16, GROUPS = 64, SIZE = 1 << 20 };

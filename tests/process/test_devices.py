@@ -73,10 +73,10 @@ class RandomSplitsOverThreeMemories(Cpu):
 
 
 class Specialised(Cpu):
-    """Every launch gets hot code, and `random` runs its groups in all of that code's forms."""
+    """Every launch gets hot code, and its groups run in all of that code's forms."""
 
     def settings(self) -> dict[str, str]:
-        return {"devices": "cpu,cuda", "specialise": "always", "policy": "random:5"}
+        return {"devices": "cpu:autotune=mix,cuda", "specialise": "always", "policy": "random:5"}
 
 
 class SmallMemories(harness.Case):
@@ -85,6 +85,7 @@ class SmallMemories(harness.Case):
         for seed, devices in enumerate((f"{small}=40k", f"cpu,{small}=36k,{small}=30k,{small}=1m")):
             with self.subTest(devices):
                 self.under_yoke(PROGRAMS / "api", "random_commands*", devices=devices, policy=f"random:{seed}")
+        self.under_yoke(PROGRAMS / "api", "commands_of_several*", devices=devices, policy="random:2")
 
 
 class Adaptive(Cpu):

@@ -11,17 +11,13 @@ from harness import PREFIX, PROGRAMS, SOURCE, Case
 
 @unittest.skipUnless((PREFIX / "CPackConfig.cmake").exists(), "this is not a build folder that installs")
 class Install(Case):
-    root: Path
-    yoke: Path
-    examples: Path
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="yoke-test-")))
-        subprocess.run(["cmake", "--install", PREFIX, "--prefix", folder / "first"], capture_output=True, check=True)
-        cls.root = (folder / "first").rename(folder / "moved here")
-        cls.yoke = cls.root / "bin/yoke"
-        cls.examples = cls.root / "share/doc/yoke/examples"
+    def setUp(self) -> None:
+        super().setUp()
+        first = self.folder / "first"
+        subprocess.run(["cmake", "--install", PREFIX, "--prefix", first], capture_output=True, check=True)
+        self.root = first.rename(self.folder / "moved here")
+        self.yoke = self.root / "bin/yoke"
+        self.examples = self.root / "share/doc/yoke/examples"
 
     def test_it_uses_only_its_own_files(self) -> None:
         self.assertIn(f"library: {self.root}/lib/libyoke.so\n", self.succeed(self.yoke, "info"))

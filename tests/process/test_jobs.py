@@ -86,6 +86,13 @@ class Growth(harness.Case):
         self.under_yoke(JOBS, "keeps_many_kernels", devices="cpu")
 
 
+class Independence(harness.Case):
+    def test_long_launches_do_not_hold_back_another_context(self):
+        for devices in ("cpu", harness.TWO_MEMORIES, "cpu:memory=private:limit=2m,cpu:threads=1"):
+            with self.subTest(devices):
+                self.under_yoke(JOBS, "writes_beside_long_launches", devices=devices)
+
+
 class OpenMp(harness.Case):
     def test_its_settings_take_no_thread_from_yoke(self):
         for wish in ("OMP_THREAD_LIMIT=1", "OMP_MAX_ACTIVE_LEVELS=0", "OMP_DYNAMIC=true", "OMP_NUM_THREADS=1"):

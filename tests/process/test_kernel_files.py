@@ -44,7 +44,15 @@ class Explain(KernelFiles):
     def test_accesses_read_as_the_source_does(self) -> None:
         self.assertEqual(self.succeed(YOKE, "explain", "--kernel=blur", self.save("a.cl", KERNELS)), EXPLANATION)
 
-    def test_costs_and_obstacles_have_lines_and_remedies(self) -> None:
+    def test_memory_that_no_argument_names_is_told(self):
+        for source, told in (
+            ("kernel void k(ulong address) { *(global int *)address = 1; }", "may follow pointers"),
+            ("global int count; kernel void k() { count++; }", "uses variables at program scope"),
+        ):
+            said = self.succeed(YOKE, "explain", "--options=-cl-std=CL3.0", self.save("a.cl", source))
+            self.assertEqual((told in said, "touches no buffer" in said), (True, False), said)
+
+    def test_costs_and_constraints_have_lines_and_remedies(self) -> None:
         _, rows, tickets = json.loads(self.succeed(YOKE, "explain", "--json", self.save("a.cl", KERNELS)))["kernels"]
         self.assertLessEqual(
             {"4 bytes of bodies at byte ? + 4", "next[global_id(0) + global_size(0)*i1]", "total[0]"},
@@ -54,10 +62,10 @@ class Explain(KernelFiles):
         remarks = {remark["at"]["line"]: remark["reason"] for remark in rows["split"]["remarks"]}
         self.assertIn("write anywhere in bodies", remarks[9])
         self.assertIn("combined by the atomic", remarks[10])
-        (obstacle,) = tickets["split"]["remarks"]
+        (constraint,) = tickets["split"]["remarks"]
         self.assertIn("only among members that share", tickets["split"]["verdict"])
-        self.assertEqual(obstacle["at"]["text"], "a[get_global_id(0) + 1] = atomic_inc(a);")
-        self.assertIn("ignore its result", obstacle["remedy"])
+        self.assertEqual(constraint["at"]["text"], "a[get_global_id(0) + 1] = atomic_inc(a);")
+        self.assertIn("ignore its result", constraint["remedy"])
 
     def test_a_file_as_users_save_it_gives_the_same_answer(self) -> None:
         clean = self.succeed(YOKE, "explain", self.save("a.cl", KERNELS))

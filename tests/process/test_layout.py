@@ -1,11 +1,29 @@
 """The include rules of docs/architecture.md."""
 
+import graphlib
 import re
 import unittest
 
 from harness import SOURCE
 
 LEAVES = ("core/base/", "compiler/abi.h")
+SCHEDULER = {
+    "report": (),
+    "graph": ("report",),
+    "footprint": (),
+    "plan": ("footprint", "graph"),
+    "model": ("plan", "report"),
+    "execute": ("model", "plan", "graph", "report"),
+    "policy": ("model", "plan", "footprint"),
+    "commands": ("policy", "execute", "model", "plan", "graph", "report"),
+}
+
+
+def below(*folders):
+    shared = ("scheduler/machine.h", "scheduler/lock.h", "scheduler/constraint.h", "memory/", "devices/device.h")
+    return (*(f"scheduler/{folder}/" for folder in folders), *shared, *LEAVES)
+
+
 MAY_INCLUDE = {
     "core/base/": ("core/base/",),
     "compiler/abi.h": (),
@@ -16,7 +34,8 @@ MAY_INCLUDE = {
     "devices/cuda/": ("devices/cuda/", "devices/device.h", *LEAVES),
     "devices/": ("devices/device.h", "devices/loader.h", *LEAVES),
     "memory/": ("memory/", "devices/device.h", *LEAVES),
-    "scheduler/": ("scheduler/", "memory/", "devices/device.h", *LEAVES),
+    **{f"scheduler/{folder}/": below(folder, *others) for folder, others in SCHEDULER.items()},
+    "scheduler/": below(),
     "core/": (
         "core/",
         "scheduler/",
@@ -47,3 +66,10 @@ class Layout(unittest.TestCase):
                 self.assertTrue(included.startswith(allowed), f"{name} includes {included}")
                 checked += 1
         self.assertGreater(checked, 100)
+
+    def test_the_schedulers_modules_form_no_cycle(self):
+        modules = graphlib.TopologicalSorter()
+        for path in SOURCE.glob("scheduler/**/*.[ch]"):
+            own = path.relative_to(SOURCE).with_suffix("").as_posix()
+            modules.add(own, *set(re.findall(r'#include "(scheduler/.*)\.h"', path.read_text())) - {own})
+        self.assertGreater(len(list(modules.static_order())), 30)

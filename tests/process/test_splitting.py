@@ -63,7 +63,7 @@ class Splitting(harness.Case):
         traffic = moved(self.report_of("chains", **HALVES))
         self.assertEqual(traffic, {("host", "cpu1"): 4 * (half + 4000), ("cpu1", "host"): 4 * half})
 
-    def test_mapped_data_may_pass_through_a_member_in_slabs(self) -> None:
+    def test_mapped_data_may_pass_through_a_member_in_chunks(self) -> None:
         for devices in (TWO_MEMORIES, "cpu,cuda:index=0"):
             with self.subTest(devices):
                 if "cuda" in devices:

@@ -1,5 +1,5 @@
 /* From source to byte ranges: the compiler's expressions and the runtime's evaluation together. */
-#include "scheduler/footprint.h"
+#include "scheduler/footprint/footprint.h"
 
 #include "tests/unit/facts.h"
 

@@ -1,6 +1,8 @@
-#include "scheduler/policy.h"
+#include "scheduler/model/demand.h"
+#include "scheduler/plan/cut.h"
+#include "scheduler/policy/choice.h"
 
-#include "scheduler/laps.h"
+#include "scheduler/model/iterations.h"
 #include "tests/testing.h"
 
 static void assert_tiles(const struct yoke_cut *cut, uint64_t groups) {
@@ -49,12 +51,12 @@ TEST(a_gain_within_the_noise_moves_nothing) {
 
 TEST(a_slow_member_takes_less_and_nothing_at_the_end) {
     struct yoke_table table = {1000, {10, 90}};
-    assert_int_equal(yoke_deal(&table, 0, YOKE_PACE_KNOWN, 1), 450);
-    assert_int_equal(yoke_deal(&table, 1, YOKE_PACE_KNOWN, 1), 50);
-    assert_true(yoke_deal(&table, 1, YOKE_PACE_GUESSED, 1) < 10);
-    table.slabs_left = 8;
-    assert_int_equal(yoke_deal(&table, 1, YOKE_PACE_KNOWN, 1), 0);
-    assert_int_equal(yoke_deal(&table, 0, YOKE_PACE_KNOWN, 100), 8);
+    assert_int_equal(yoke_next_chunk(&table, 0, YOKE_SPEED_KNOWN, 1), 450);
+    assert_int_equal(yoke_next_chunk(&table, 1, YOKE_SPEED_KNOWN, 1), 50);
+    assert_true(yoke_next_chunk(&table, 1, YOKE_SPEED_GUESSED, 1) < 10);
+    table.chunks_left = 8;
+    assert_int_equal(yoke_next_chunk(&table, 1, YOKE_SPEED_KNOWN, 1), 0);
+    assert_int_equal(yoke_next_chunk(&table, 0, YOKE_SPEED_KNOWN, 100), 8);
 }
 
 TEST(links_work_side_by_side_and_the_cores_in_turn) {
@@ -66,37 +68,39 @@ TEST(links_work_side_by_side_and_the_cores_in_turn) {
     assert_in_range(yoke_span_of(parts, 1), 100, 102);
 }
 
-/* Returns how many of the laps took the first choice, a member, and not the second, a split. Every seventh
- * lap stalls. */
-static int run_laps(struct yoke_laps *laps, const double modelled[2], const double real[2], int count) {
+/* Returns how many of the iterations took the first choice, a member, and not the second, a split. Every
+ * seventh iteration stalls. */
+static int run_iterations(struct yoke_iterations *iterations, const double modelled[2], const double real[2],
+                          int count) {
     double regret = 0;
     int firsts = 0;
-    for (int lap = 0; lap < count; lap++) {
+    for (int iteration = 0; iteration < count; iteration++) {
         double ns[YOKE_CHOICE_COUNT];
-        yoke_laps_correct(laps, (double[YOKE_CHOICE_COUNT]){modelled[0], [YOKE_CHOICE_SPLIT] = modelled[1]},
-                          ns);
+        yoke_iterations_correct(
+            iterations, (double[YOKE_CHOICE_COUNT]){modelled[0], [YOKE_CHOICE_SPLIT] = modelled[1]}, ns);
         double alone = modelled[0] + ns[0], split = modelled[1] + ns[YOKE_CHOICE_SPLIT];
         unsigned chosen = yoke_choose((struct yoke_option[]){{alone, alone}, {split, split}}, 2, &regret);
         firsts += chosen == 0;
-        yoke_laps_note(laps, chosen ? YOKE_CHOICE_SPLIT : 0, real[chosen] * (lap % 7 ? 1 : 10));
+        yoke_iterations_note(iterations, chosen ? YOKE_CHOICE_SPLIT : 0,
+                             real[chosen] * (iteration % 7 ? 1 : 10));
     }
     return firsts;
 }
 
-TEST(measured_laps_overrule_the_model_until_things_change) {
+TEST(measured_iterations_overrule_the_model_until_things_change) {
     const double modelled[] = {150, 120};
-    struct yoke_laps laps = {0};
-    assert_in_range(run_laps(&laps, modelled, (double[]){190, 230}, 2000), 1900, 1999);
-    assert_in_range(run_laps(&laps, modelled, (double[]){190, 130}, 2000), 0, 200);
+    struct yoke_iterations iterations = {0};
+    assert_in_range(run_iterations(&iterations, modelled, (double[]){190, 230}, 2000), 1900, 1999);
+    assert_in_range(run_iterations(&iterations, modelled, (double[]){190, 130}, 2000), 0, 200);
 }
 
 TEST(an_error_that_all_choices_share_causes_no_trial) {
-    struct yoke_laps laps = {0};
-    assert_int_equal(run_laps(&laps, (double[]){100, 130}, (double[]){200, 260}, 500), 500);
+    struct yoke_iterations iterations = {0};
+    assert_int_equal(run_iterations(&iterations, (double[]){100, 130}, (double[]){200, 260}, 500), 500);
 }
 
 SUITE(policy, CASE(an_error_that_all_choices_share_causes_no_trial),
-      CASE(measured_laps_overrule_the_model_until_things_change),
+      CASE(measured_iterations_overrule_the_model_until_things_change),
       CASE(a_slow_member_takes_less_and_nothing_at_the_end),
       CASE(links_work_side_by_side_and_the_cores_in_turn), CASE(cuts_cover_every_group_once),
       CASE(balance_follows_speed_and_drops_the_negligible), CASE(data_moves_once_staying_has_cost_as_much),

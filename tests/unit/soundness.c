@@ -1,6 +1,6 @@
 /* Seeded random addresses, guards and loops: every access that a work-item really makes lies inside the
  * predicted footprint, and all that is predicted to be overwritten is. */
-#include "scheduler/footprint.h"
+#include "scheduler/footprint/footprint.h"
 #include "tests/unit/facts.h"
 
 enum { KERNELS = 150, BOXES = 12, ELEMENTS = 1 << 14, MOST_ITERATIONS = 64 };

@@ -8,8 +8,8 @@
 #include "api/cli/kernels/formula.h"
 #include "api/cli/kernels/source.h"
 #include "core/base/arithmetic.h"
-#include "scheduler/document.h"
-#include "scheduler/obstacle.h"
+#include "scheduler/constraint.h"
+#include "scheduler/report/document.h"
 
 enum { KEY_JSON = YOKE_FIRST_KEY, KEY_KERNEL, KEY_OPTIONS };
 enum { MOST_PRINTED_ACCESSES = 40 };
@@ -162,14 +162,14 @@ static json_t *describe_split(struct explanation *explanation) {
     const char *verdict = "yes";
     /* The strictest comes first. */
     uint32_t traits = facts->traits;
-    for (const struct yoke_obstacle *obstacle; (obstacle = yoke_obstacle_of(traits));
-         traits &= ~obstacle->trait) {
+    for (const struct yoke_constraint *constraint; (constraint = yoke_constraint_of(traits));
+         traits &= ~constraint->trait) {
         if (traits == facts->traits)
-            verdict = obstacle->is_tie ? "only among members that share the host's memory" : "no";
+            verdict = constraint->is_tie ? "only among members that share the host's memory" : "no";
         json_array_append_new(remarks,
-                              remark(json_string(obstacle->reason),
-                                     origin_of(explanation, yoke_origin_of_obstacle(facts, obstacle)),
-                                     yoke_slice_of_text(obstacle->remedy)));
+                              remark(json_string(constraint->reason),
+                                     origin_of(explanation, yoke_origin_of_constraint(facts, constraint)),
+                                     yoke_slice_of_text(constraint->remedy)));
     }
     json_t *costs = values_of(explanation->costs);
     if (!json_array_size(remarks))
@@ -207,18 +207,28 @@ static json_t *describe_vectors(const struct explanation *explanation, const str
     return json_pack("{s:s, s:o}", "verdict", json_array_size(remarks) ? "no" : "yes", "remarks", remarks);
 }
 
+/* What it reaches other than through its arguments, or NULL. */
+static const char *other_memory_of(const struct yoke_kernel_facts *facts) {
+    if (facts->traits & YOKE_TRAIT_INLINE_PTX)
+        return "has inline PTX, which may touch any of its buffers";
+    if (facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
+        return "may follow pointers to any shared virtual memory, and to buffers whose address a kernel has "
+               "stored";
+    return facts->traits & YOKE_TRAIT_USES_VARIABLES ? "uses variables at program scope" : NULL;
+}
+
 static json_t *describe_kernel(const struct yoke_kernel_file *file, const struct yoke_routine *routine) {
     const struct yoke_kernel_facts *facts = routine->facts;
     struct explanation explanation = {file, facts, {.facts = facts}, json_object(), json_object()};
     const struct yoke_access *accesses = yoke_facts_at(facts, facts->accesses);
     for (uint32_t i = 0; i < facts->access_count; i++)
         note_access(&explanation, &accesses[i]);
-    json_t *kernel =
-        json_pack("{s:o, s:o?, s:o, s:o, s:o, s:o}", "name",
-                  yoke_json_text(yoke_slice_of_text(yoke_facts_text(facts, facts->name))), "source",
-                  origin_of(&explanation, facts->origin), "accesses", values_of(explanation.accesses),
-                  "loops", describe_loops(&explanation.formula), "split", describe_split(&explanation),
-                  "vectorised", describe_vectors(&explanation, routine));
+    json_t *kernel = json_pack(
+        "{s:o, s:o?, s:o, s:s?, s:o, s:o, s:o}", "name",
+        yoke_json_text(yoke_slice_of_text(yoke_facts_text(facts, facts->name))), "source",
+        origin_of(&explanation, facts->origin), "accesses", values_of(explanation.accesses), "also_reaches",
+        other_memory_of(facts), "loops", describe_loops(&explanation.formula), "split",
+        describe_split(&explanation), "vectorised", describe_vectors(&explanation, routine));
     yoke_bytes_finish(&explanation.formula.text);
     return kernel;
 }
@@ -255,7 +265,10 @@ static void print_accesses(const json_t *kernel) {
     }
     if (index < json_array_size(accesses))
         printf("  and %zu more, which --json lists\n", json_array_size(accesses) - index);
-    if (!index)
+    const char *elsewhere = json_string_value(json_object_get(kernel, "also_reaches"));
+    if (elsewhere)
+        printf("  %s\n", elsewhere);
+    else if (!index)
         puts("  touches no buffer");
     json_array_foreach (json_object_get(kernel, "loops"), index, entry)
         yoke_say(stdout, YOKE_PLAIN, "  %s = 0, 1, ... while %s\n", yoke_text_at(entry, "counter"),

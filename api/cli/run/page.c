@@ -8,7 +8,7 @@
 #include "api/cli/scratch.h"
 #include "api/cli/table.h"
 #include "core/base/file.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 extern const char yoke_page_style[], yoke_page_script[];
 

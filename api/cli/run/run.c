@@ -15,7 +15,7 @@
 #include "api/cli/table.h"
 #include "api/cli/vendors.h"
 #include "core/base/file.h"
-#include "scheduler/document.h"
+#include "scheduler/report/document.h"
 
 enum { KEY_SUMMARY = YOKE_FIRST_KEY, KEY_HTML };
 

@@ -1,0 +1,252 @@
+#include "scheduler/commands/launch.h"
+
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "scheduler/execute/eviction.h"
+#include "scheduler/execute/piece.h"
+#include "scheduler/execute/pipeline.h"
+#include "scheduler/execute/printing.h"
+#include "scheduler/execute/probation.h"
+#include "scheduler/execute/reservation.h"
+#include "scheduler/execute/self_schedule.h"
+#include "scheduler/execute/space.h"
+#include "scheduler/model/history.h"
+#include "scheduler/policy/place.h"
+#include "scheduler/report/report.h"
+
+static cl_int load_only(struct yoke_step *step) {
+    struct yoke_launch *launch = (struct yoke_launch *)step->task;
+    step->piece.kernel = NULL;
+    if (launch->load(launch, step->subject, &step->piece) != CL_SUCCESS)
+        step->piece.kernel = NULL;
+    step->work.done(&step->work, CL_SUCCESS);
+    return CL_SUCCESS;
+}
+
+static void note_loading(struct yoke_step *step, cl_int status) {
+    struct yoke_history *history = ((struct yoke_launch *)step->task)->history;
+    yoke_members bit = 1U << ((const struct yoke_member *)step->subject)->index;
+    history->tried |= bit;
+    history->unloadable |= status == CL_SUCCESS && !step->piece.kernel ? bit : 0;
+}
+
+/* Before a member is first given a piece, and while others could still take its place, it has to show that it
+ * has the code. */
+static cl_int try_loading(const struct yoke_placement *placement, yoke_members *out_unloadable) {
+    struct yoke_launch *launch = placement->launch;
+    yoke_members chosen = 0;
+    for (unsigned i = 0; !yoke_is_one_member(placement->members) && i < placement->part_count; i++)
+        chosen |= 1U << placement->parts[i].member->index;
+    /* One at a time, so that the last is left to fail with its own reason. */
+    yoke_members unloadable = chosen & launch->history->unloadable;
+    *out_unloadable = unloadable & -unloadable;
+    chosen &= ~launch->history->tried & ~launch->loaded;
+    if (!chosen || *out_unloadable)
+        return CL_SUCCESS;
+    struct yoke_step *step = yoke_step_create(&launch->task, load_only);
+    if (!step)
+        return CL_OUT_OF_HOST_MEMORY;
+    step->subject = yoke_first_member(chosen);
+    step->learn = note_loading;
+    step->piece.block = NULL;
+    cl_int status = yoke_step_commit(step);
+    return status == CL_SUCCESS ? YOKE_PLAN_LATER : status;
+}
+
+static cl_int refuse(const struct yoke_launch *launch, cl_int refusal) {
+    const char *trouble = refusal == CL_MEM_OBJECT_ALLOCATION_FAILURE ? "has room for the buffers of"
+                          : refusal == CL_DEVICE_NOT_AVAILABLE        ? "is left to run"
+                                                                      : "can reach the buffers of";
+    return yoke_fail(refusal == CL_DEVICE_NOT_AVAILABLE ? CL_OUT_OF_RESOURCES : refusal,
+                     "no member %s the kernel %.200s", trouble,
+                     yoke_facts_text(launch->facts, launch->facts->name));
+}
+
+/* A member that has no room for the buffers streams them or, failing that, is passed over. So is one that is
+ * lost, or cannot load the kernel. */
+static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_placed) {
+    YOKE_FOR_MEMBERS (member, placement->members)
+        placement->members &= ~((yoke_members)member->device->is_lost << member->index);
+    if (!placement->members)
+        return refuse(placement->launch, CL_DEVICE_NOT_AVAILABLE);
+    for (cl_int refusal = CL_MEM_OBJECT_ALLOCATION_FAILURE;; is_placed = false) {
+        cl_int status = is_placed ? CL_SUCCESS : yoke_place(placement);
+        yoke_members unloadable = 0;
+        if (status == CL_SUCCESS)
+            status = placement->part_count ? try_loading(placement, &unloadable)
+                                           : refuse(placement->launch, refusal);
+        if (status != CL_SUCCESS)
+            return status;
+        placement->members &= ~unloadable;
+        if (unloadable)
+            continue;
+        const struct yoke_member *member = NULL;
+        refusal = yoke_make_room(placement, &member);
+        if (refusal == CL_SUCCESS || refusal == YOKE_PLAN_LATER)
+            return refusal;
+        yoke_members bit = 1U << member->index;
+        if (refusal != CL_MEM_OBJECT_ALLOCATION_FAILURE || placement->streamers & bit)
+            placement->members &= ~bit;
+        placement->streamers |= bit;
+    }
+}
+
+static cl_int prepare(const struct yoke_placement *placement) {
+    struct yoke_launch *launch = placement->launch;
+    struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
+    cl_int status = CL_SUCCESS;
+    YOKE_FOR_USES (use, placement->whole) {
+        struct yoke_store *store = yoke_store_of(launch, use);
+        if (status == CL_SUCCESS && !placement->is_resident)
+            status = yoke_check_bytes(&launch->task, store, &use->needed);
+        if (status == CL_SUCCESS && !placement->is_resident)
+            status = yoke_store_coalesce(store, &mover.base);
+        if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
+            status = yoke_store_gather(store, placement->parts[0].member->node, &use->needed, &mover.base);
+    }
+    for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
+        struct yoke_region whole = yoke_store_whole(launch->reached[i]);
+        status = yoke_check_bytes(&launch->task, launch->reached[i], &whole);
+        if (status == CL_SUCCESS)
+            status = yoke_bring_to_host(&launch->task, launch->reached[i], &whole, true, true);
+    }
+    if (status == CL_SUCCESS && launch->visit.space)
+        status = yoke_space_settle(launch->visit.space, &launch->task);
+    return status == CL_SUCCESS && launch->printed ? yoke_plan_print_start(launch, placement->parts[0].member)
+                                                   : status;
+}
+
+/* The program's next write goes to where its bytes were needed this time. */
+static void expect_writes(const struct yoke_placement *placement, unsigned use, struct yoke_store *store) {
+    const struct yoke_part *parts = placement->parts;
+    store->access.user = placement->launch->history;
+    store->access.is_spread = placement->part_count > 1;
+    bool stays =
+        store->access.is_spread || yoke_is_windowed(yoke_windowed_uses(placement, parts[0].member), use);
+    store->access.home = stays ? yoke_host_node() : parts[0].member->node;
+    for (unsigned i = 0; store->access.is_spread && i < yoke_node_count(); i++)
+        yoke_region_finish(&store->replicas[i].wanted);
+    for (unsigned i = 0; store->access.is_spread && i < placement->part_count; i++) {
+        bool is_windowed = yoke_is_windowed(yoke_windowed_uses(placement, parts[i].member), use);
+        yoke_region_unite(&store->replicas[is_windowed ? 0 : parts[i].member->node->index].wanted,
+                          &parts[i].footprint->uses[use].needed);
+    }
+}
+
+static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
+    struct yoke_launch *launch = placement->launch;
+    if (status == CL_SUCCESS && launch->printed)
+        status = yoke_plan_print_end(launch);
+    for (unsigned i = 0; i < placement->whole->use_count; i++) {
+        struct yoke_store *store = yoke_store_of(launch, &placement->whole->uses[i]);
+        expect_writes(placement, i, store);
+        store->access.writing.since += store->access.writing.since < INT32_MAX;
+        store->access.reading.since +=
+            placement->whole->uses[i].written.count && store->access.reading.since < INT32_MAX;
+        yoke_expect_new_stores_like(store);
+    }
+    yoke_report_launch(launch->task.kernel, launch->workers, launch->task.moved,
+                       placement->why_whole ? placement->why_whole : "one member took every work-group");
+    yoke_moves_next_round();
+    return status;
+}
+
+/* `schedule` holds the placement from the first time that the rest has to wait. */
+static cl_int go_on(struct yoke_placement *placement, bool is_placed) {
+    struct yoke_launch *launch = placement->launch;
+    bool has_begun = launch->schedule && launch->schedule->has_begun;
+    cl_int status = has_begun ? CL_SUCCESS : place_where_it_fits(placement, is_placed);
+    if (status != CL_SUCCESS && status != YOKE_PLAN_LATER)
+        return status;
+    bool is_self_scheduled = yoke_is_self_scheduled(placement);
+    if ((status == YOKE_PLAN_LATER || is_self_scheduled) && !launch->schedule) {
+        launch->schedule = malloc(sizeof *launch->schedule);
+        if (!launch->schedule)
+            return CL_OUT_OF_HOST_MEMORY;
+        *launch->schedule = (struct yoke_schedule){.placement = *placement};
+    }
+    if (status == YOKE_PLAN_LATER)
+        return status;
+    status = has_begun ? CL_SUCCESS : yoke_probation_begin(placement, is_self_scheduled);
+    if (status == CL_SUCCESS && !has_begun)
+        status = prepare(placement);
+    if (status == CL_SUCCESS)
+        status = is_self_scheduled ? yoke_plan_chunks(launch->schedule) : yoke_plan_parts(placement);
+    return status == YOKE_PLAN_LATER ? status : conclude(placement, status);
+}
+
+static void poison(struct yoke_task *task) {
+    const struct yoke_launch *launch = (struct yoke_launch *)task;
+    for (uint32_t i = 0; launch->has_run && i < launch->facts->argument_count; i++) {
+        const struct yoke_binding *binding = &launch->bindings[i];
+        if (binding->store && yoke_facts_argument(launch->facts, i)->use & YOKE_USE_WRITE)
+            yoke_store_poison(binding->store,
+                              (struct yoke_range){binding->offset, binding->offset + binding->size});
+    }
+}
+
+static cl_int note_uses(struct yoke_launch *launch) {
+    cl_int status = CL_SUCCESS;
+    for (uint32_t i = 0; status == CL_SUCCESS && i < launch->facts->argument_count; i++)
+        status = yoke_space_note_use(&launch->task, launch->bindings[i].store);
+    for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++)
+        status = yoke_space_note_use(&launch->task, launch->reached[i]);
+    return status;
+}
+
+static cl_int place_and_plan(struct yoke_launch *launch) {
+    /* A queue of launches should not all be placed on a guess. */
+    if (!launch->schedule && !yoke_is_one_member(launch->members) && !launch->history->is_measured &&
+        launch->history->running)
+        return YOKE_PLAN_LATER;
+    if (!(launch->schedule && launch->schedule->has_begun) && yoke_is_held_back(launch)) {
+        free(launch->schedule);
+        launch->schedule = NULL;
+        return YOKE_PLAN_LATER;
+    }
+    cl_int status = launch->schedule ? CL_SUCCESS : note_uses(launch);
+    if (status != CL_SUCCESS)
+        return status;
+    if (!launch->schedule)
+        yoke_trim_backups();
+    struct yoke_placement placement;
+    placement.launch = launch;
+    placement.members = launch->members;
+    placement.streamers = 0;
+    /* What was resident may have been evicted meanwhile. */
+    status = launch->schedule ? go_on(&launch->schedule->placement, !launch->schedule->placement.is_resident)
+                              : go_on(&placement, false);
+    if (status == YOKE_PLAN_LATER)
+        return status;
+    free(launch->schedule);
+    launch->schedule = NULL;
+    return launch->probation ? yoke_probation_judge(launch, status) : status;
+}
+
+static yoke_members streamers_of(const struct yoke_schedule *schedule) {
+    yoke_members takers = 0;
+    for (unsigned i = 0; schedule && i < schedule->placement.part_count; i++)
+        takers |= 1U << schedule->placement.parts[i].member->index;
+    return schedule ? takers & schedule->placement.streamers : 0;
+}
+
+static cl_int plan(struct yoke_task *task) {
+    struct yoke_launch *launch = (struct yoke_launch *)task;
+    if (!yoke_product(launch->block->group_count))
+        return CL_SUCCESS;
+    yoke_unreserve(launch);
+    cl_int status =
+        yoke_probation_is_pending(launch) ? yoke_probation_judge(launch, CL_SUCCESS) : YOKE_PLAN_AGAIN;
+    while (status == YOKE_PLAN_AGAIN)
+        status = place_and_plan(launch);
+    if (status == YOKE_PLAN_LATER && (launch->schedule || launch->probation))
+        yoke_reserve(launch, !launch->schedule || launch->schedule->has_begun,
+                     streamers_of(launch->schedule));
+    return status;
+}
+
+void yoke_launch_init(struct yoke_launch *launch) {
+    launch->task = (struct yoke_task){.plan = plan, .poison = poison, .kernel = &launch->history->kernel};
+    launch->shapes = &launch->history->shapes;
+}

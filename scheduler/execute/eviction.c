@@ -1,0 +1,166 @@
+#include "scheduler/execute/eviction.h"
+
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "core/base/clock.h"
+#include "core/base/grant.h"
+#include "scheduler/execute/reservation.h"
+#include "scheduler/execute/space.h"
+#include "scheduler/execute/stream.h"
+
+/* Backups take at most this share of what the job has left. The program may grow between two looks. */
+enum { BACKUP_DIVISOR = 3, LOOK_PERIOD_NS = 50000000 };
+
+/* Ticks once for each search for room. */
+static uint64_t now;
+static _Atomic unsigned evictions; /* Under way. */
+
+struct eviction {
+    struct yoke_task task;
+    struct yoke_store *store; /* Held. */
+    struct yoke_node *node;
+    struct yoke_vacancy vacancy;
+};
+
+static cl_int plan_eviction(struct yoke_task *task) {
+    struct eviction *eviction = (struct eviction *)task;
+    struct yoke_store *store = eviction->store;
+    const struct yoke_replica *replica = &store->replicas[eviction->node->index];
+    cl_int status = CL_SUCCESS;
+    /* A backup that has become the only copy ceases to be one by this. */
+    if (replica->valid.count && (eviction->node->device || !yoke_store_can_spare_host(store)))
+        status = yoke_bring_to_host(task, store, &replica->valid, true, false);
+    if (status == CL_SUCCESS)
+        status = yoke_plan_fence(task, eviction->node,
+                                 (struct yoke_range){replica->address, replica->address + store->size}, NULL,
+                                 (struct yoke_slice){0});
+    if (status == CL_SUCCESS)
+        eviction->vacancy = yoke_store_vacate(store, eviction->node);
+    return status;
+}
+
+static void conclude_eviction(struct yoke_task *task) {
+    struct eviction *eviction = (struct eviction *)task;
+    yoke_vacancy_release(eviction->vacancy);
+    yoke_store_release(eviction->store);
+    free(task->reason);
+    free(eviction);
+    evictions--;
+    yoke_graph_retry();
+}
+
+static void evict(struct yoke_node *node, uint64_t size) {
+    for (uint64_t freed = 0; freed < size;) {
+        struct eviction *eviction = malloc(sizeof *eviction);
+        struct yoke_store *victim = eviction ? yoke_store_choose_victim(node, now) : NULL;
+        if (!victim) {
+            free(eviction);
+            return;
+        }
+        *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, {0}};
+        freed += yoke_block_size(victim->size);
+        evictions++;
+        yoke_graph_plan_aside(&eviction->task);
+    }
+}
+
+/* By how much the backups would be too many with `more` bytes. The program's own memory counts too, and is
+ * looked at now and then. */
+static uint64_t excess_of_backups(uint64_t more) {
+    static uint64_t looked_at;
+    static uint64_t own_memory;
+    struct yoke_node *host = yoke_host_node();
+    uint64_t time = yoke_now_ns();
+    uint64_t used = host->used;
+    if (!looked_at || time - looked_at > LOOK_PERIOD_NS) {
+        uint64_t resident = yoke_resident_memory();
+        own_memory = resident - yoke_min(resident, used);
+        looked_at = time;
+    }
+    uint64_t backups = host->backed_up + more;
+    uint64_t others = own_memory + used - yoke_min(used, host->pooled + host->backed_up);
+    uint64_t room = (host->capacity - yoke_min(host->capacity, others)) / BACKUP_DIVISOR;
+    return backups - yoke_min(backups, room);
+}
+
+void yoke_trim_backups(void) {
+    if (!yoke_host_node()->backed_up)
+        return;
+    now++;
+    evict(yoke_host_node(), excess_of_backups(0));
+}
+
+uint64_t yoke_find_backup(struct yoke_store *store) {
+    store->replicas[0].used_at = ++now;
+    uint64_t excess = store->replicas[0].address ? 0 : excess_of_backups(yoke_block_size(store->size));
+    if (excess > yoke_host_node()->backed_up)
+        return 0;
+    evict(yoke_host_node(), excess);
+    return yoke_store_backup_address(store);
+}
+
+static cl_int allocate_or_evict(struct yoke_store *store, struct yoke_node *node) {
+    uint64_t address = 0;
+    /* Read first: an eviction may end at any time, and the room that it leaves must not be missed. */
+    bool was_evicting = evictions;
+    cl_int status = yoke_store_address(store, node, &address);
+    if (status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        return status;
+    if (!was_evicting && node->device)
+        evict(node, yoke_block_size(store->size));
+    /* With nothing to evict, another thread may have released a buffer since the first try. */
+    return was_evicting || evictions || (node->device && yoke_are_replicas_reserved())
+               ? YOKE_PLAN_LATER
+               : yoke_store_address(store, node, &address);
+}
+
+static cl_int allocate(const struct yoke_placement *placement, struct yoke_store *store,
+                       struct yoke_node *node) {
+    if (yoke_is_room_awaited(node) && !store->replicas[node->index].address)
+        return YOKE_PLAN_LATER;
+    cl_int status = allocate_or_evict(store, node);
+    for (unsigned i = 0; status == YOKE_PLAN_LATER && i < placement->part_count; i++)
+        if (placement->parts[i].member->node->device)
+            placement->launch->awaited_room |= UINT64_C(1) << placement->parts[i].member->node->index;
+    return status;
+}
+
+/* Marks each store that the member needs as in use, or allocates it. */
+static cl_int visit(const struct yoke_placement *placement, const struct yoke_member *member,
+                    bool allocates) {
+    const struct yoke_launch *launch = placement->launch;
+    uint64_t windowed = yoke_windowed_uses(placement, member);
+    struct yoke_store *arena =
+        placement->streamers >> member->index & 1 ? yoke_stream_arena(member->node) : NULL;
+    if (!arena && placement->streamers >> member->index & 1)
+        return CL_OUT_OF_HOST_MEMORY;
+    /* A launch that prints is never streamed. */
+    struct yoke_store *extra = arena ? arena : launch->printed;
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < placement->whole->use_count + (extra != NULL); i++) {
+        struct yoke_store *store =
+            i < placement->whole->use_count ? yoke_store_of(launch, &placement->whole->uses[i]) : extra;
+        struct yoke_node *node = yoke_is_windowed(windowed, i) ? yoke_host_node() : member->node;
+        store->replicas[node->index].used_at = now;
+        status = allocates ? allocate(placement, store, node) : CL_SUCCESS;
+    }
+    for (size_t i = 0; allocates && status == CL_SUCCESS && i < launch->reached_count; i++)
+        status = yoke_store_reach(launch->reached[i], member->node);
+    return allocates && status == CL_SUCCESS && launch->visit.space
+               ? yoke_space_reach(launch->visit.space, member->node)
+               : status;
+}
+
+cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {
+    now++;
+    const struct yoke_launch *launch = placement->launch;
+    bool has_room = placement->is_resident && placement->parts[0].member->node->device && !launch->printed &&
+                    !yoke_works_in_place(launch);
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < (has_room ? 1 : 2 * placement->part_count); i++) {
+        *out_member = placement->parts[i % placement->part_count].member;
+        status = visit(placement, *out_member, i >= placement->part_count);
+    }
+    return status;
+}
