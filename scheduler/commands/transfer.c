@@ -177,6 +177,7 @@ static cl_int write_beside_backup(struct planning *planning, struct yoke_node *n
     cl_int status = plan_rows(planning, node, yoke_host_node());
     planning->mover.is_crowded = true;
     planning->mover.is_timed = false;
+    planning->mover.is_non_temporal = size >= YOKE_PIPELINE_PART; /* A backup is seldom read. */
     planning->mover.is_aside = !planning->transfer->blocks;
     if (status == CL_SUCCESS)
         status = move_rows(planning, yoke_host_node(), backup, yoke_host_node(), 0);

@@ -91,17 +91,20 @@ static void compare(void **state) {
     OK(clReleaseKernel(kernel));
 }
 
-int main(void) {
+/* generated [PART PARTS]: the host takes long over its own results, so the kernels can be shared out. */
+int main(int count, char **words) {
+    size_t part = count == 3 ? strtoul(words[1], NULL, 10) : 0;
+    size_t parts = count == 3 ? strtoul(words[2], NULL, 10) : 1;
+    size_t taken = 0;
     open_device();
     uint64_t seed = 6;
     for (size_t i = 0; i < INPUTS; i++)
         in[i] = (uint32_t)yoke_random(&seed) >> random_below(&seed, 32);
     struct CMUnitTest *tests = calloc(generated_kernel_count, sizeof *tests);
-    for (size_t i = 0; tests && i < generated_kernel_count; i++)
-        tests[i] =
+    for (size_t i = part; tests && i < generated_kernel_count; i += parts)
+        tests[taken++] =
             (struct CMUnitTest){"generated kernel", compare, .initial_state = (void *)&generated_kernels[i]};
-    int failures =
-        tests ? _cmocka_run_group_tests("generated", tests, generated_kernel_count, NULL, NULL) : 1;
+    int failures = tests ? _cmocka_run_group_tests("generated", tests, taken, NULL, NULL) : 1;
     free(tests);
     return failures != 0;
 }
