@@ -151,11 +151,15 @@ void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
 
 // FixIrreducible mishandles conditional branches into a loop, so each such edge first gets a block of its
 // own.
-void makeReducible(Function &function) {
-    runPasses(function, "lower-switch", nullptr);
+bool isIrreducible(Function &function) {
     DominatorTree dominators(function);
     ReversePostOrderTraversal<const Function *> order(&function);
-    if (containsIrreducibleCFG<const BasicBlock *>(order, LoopInfo(dominators)))
+    return containsIrreducibleCFG<const BasicBlock *>(order, LoopInfo(dominators));
+}
+
+void makeReducible(Function &function) {
+    runPasses(function, "lower-switch", nullptr);
+    if (isIrreducible(function))
         runPasses(function, "break-crit-edges,fix-irreducible", nullptr);
 }
 

@@ -74,6 +74,7 @@ void runPasses(Module &module, StringRef pipeline, PassBuilder &builder);
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine);
 // Leaves no switch, and no loop with several entries.
 void makeReducible(Function &function);
+bool isIrreducible(Function &function);
 Error verify(const Module &module, StringRef stage);
 
 Expected<std::unique_ptr<Module>> readBitcode(StringRef bitcode, LLVMContext &context);

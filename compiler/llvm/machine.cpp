@@ -2,6 +2,7 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 
 #include "compiler/llvm/ir.h"
 
@@ -23,6 +24,9 @@ std::unique_ptr<TargetMachine> createMachine(Module &module, StringRef triple, S
 Expected<std::string> emitCode(Module &module, TargetMachine &machine, CodeGenFileType type) {
     if (Error error = verify(module, "optimising"))
         return error;
+    // Copying a loop's header into its predecessors can give the loop several entries.
+    static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup("disable-early-taildup"))
+        ->setValue(machine.requiresStructuredCFG());
     SmallString<0> code;
     raw_svector_ostream stream(code);
     legacy::PassManager passes;

@@ -246,7 +246,9 @@ static void issue_locked(struct yoke_step *step) {
     }
     step->work.is_attended = step->device && step->device->caps.type == CL_DEVICE_TYPE_GPU &&
                              !step->work.is_shared && !step->is_pipelined;
-    atomic_store_explicit(&watched, step->work.is_attended ? step->device : NULL, memory_order_release);
+    /* A backup is made beside the GPU's work, which still wants watching. */
+    if (step->device || step->is_timed)
+        atomic_store_explicit(&watched, step->work.is_attended ? step->device : NULL, memory_order_release);
     if (step->is_in_order)
         step->device->taken_count++;
     step->holds++; /* It may end before `issue` returns. */

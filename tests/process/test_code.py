@@ -1,6 +1,10 @@
 """The compiler's output. Each file in tests/ir holds FileCheck lines for one or more of its forms."""
 
+import collections
+import re
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import harness
@@ -8,6 +12,24 @@ from harness import PREFIX, SOURCE
 
 CASES = sorted((PREFIX / "tests/ir").glob("*.cl"))
 GPU = "ptx:sm_90:"
+
+
+def is_reducible(ptx):
+    """Whether all blocks become one, as each with a single predecessor but itself is merged into that."""
+    before = collections.defaultdict(set)
+    block = "entry"
+    for line in re.sub(r"\.branchtargets[^;]*", lambda table: " ".join(table[0].split()), ptx).splitlines():
+        if label := re.match(r"(\$L__BB\w+):", line):
+            before[label[1]] |= {block} - {None}
+            block = label[1]
+        elif block:
+            for target in re.findall(r"\$L__BB\w+", line):
+                before[target].add(block)
+            block = None if re.match(r"\s*(bra|brx|ret|exit)\b", line) else block
+    while single := next((name for name, others in before.items() if len(others - {name}) == 1), None):
+        (only,) = before.pop(single) - {single}
+        before = {name: {only if other == single else other for other in others} for name, others in before.items()}
+    return not before
 
 
 class Code(harness.Case):
@@ -52,6 +74,18 @@ class Code(harness.Case):
             with self.subTest(source=source.name, card=card):
                 for file in self.compile(source, f"ptx:{card}:")[1]:
                     self.succeed(assembler, f"-arch={card}", file, "-o", "/dev/null")
+
+    def test_no_loop_in_ptx_has_several_entries(self):
+        """NVIDIA's assembler makes endless loops of some that do."""
+        generator = SOURCE / "tests/generated/generate.py"
+        if not generator.exists():
+            self.skipTest("there is no source tree")
+        source = Path(self.enterContext(tempfile.NamedTemporaryFile(suffix=".cl")).name)
+        for seed in (7, 27, *range(41, 47)):
+            source.write_text(self.succeed(sys.executable, generator, str(seed)))
+            for target in (GPU, f"hot {GPU}"):
+                with self.subTest(seed=seed, target=target):
+                    self.assertTrue(is_reducible(self.compile(source, target)[1][0].read_text()))
 
     def test_our_declarations_are_the_toolkits(self):
         command = ("cc", "-fsyntax-only", "-I", self.need_toolkit("cuda.h").parent, "-I", self.folder, "-I", SOURCE)

@@ -215,6 +215,11 @@ Expected<std::string> generatePtx(const Generation &job) {
     optimiseForGpu(job, *machine);
     if (Error error = capability >= 70 ? computeMasks(entry, *machine) : Error::success())
         return error;
+    // The driver does not bring a warp together after a loop with several entries, yet keeps the counter of a
+    // loop around it in one register for the warp. Each part of the warp then counts, and the loop runs on.
+    for (Function &function : job.module)
+        if (!function.isDeclaration() && isIrreducible(function))
+            makeReducible(function);
     expandWideArithmetic(entry);
     hideConstants(entry);
     for_each(job.module, useSingleInstructions);
