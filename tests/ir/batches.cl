@@ -2,6 +2,7 @@
 // that it is aligned. The sum stays in a register, and the driver is given leave to keep the loads there too.
 // HOT-LABEL: .entry k_along_row
 // HOT: .maxnreg 64
+// HOT-NOT: vote.sync.ballot
 // HOT: vote.sync.all
 // HOT-NOT: {{fma|st.global}}
 // HOT-COUNT-8: ld.global.nc.v4.b32

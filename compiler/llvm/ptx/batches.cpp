@@ -10,6 +10,7 @@
 
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/ptx/loops.h"
+#include "compiler/llvm/ptx/masks.h"
 #include "compiler/llvm/ptx/streams.h"
 
 namespace yoke {
@@ -127,8 +128,8 @@ public:
         Value *isFit = takeConditions();
         // A warp whose work-items disagreed would run both loops, one after the other.
         if (any_of(readers, [](const Reader &reader) { return reader.together > 1; }))
-            isFit = builder.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync,
-                                            {builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {}), isFit});
+            isFit =
+                builder.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {createLanesTogether(builder), isFit});
         else if (found.trips.step->isOne())
             unrollLittle(*loop.getLoopLatch());
 

@@ -12,10 +12,12 @@
 namespace yoke {
 namespace {
 
+constexpr StringLiteral anyAnswer = "yoke.any_answer";
+
 SmallVector<IntrinsicInst *> findQuestions(Function &entry) {
     SmallVector<IntrinsicInst *> questions;
     for (auto *call : all<IntrinsicInst>(entry))
-        if (call->getIntrinsicID() == Intrinsic::nvvm_activemask)
+        if (call->getIntrinsicID() == Intrinsic::nvvm_activemask && !call->hasMetadata(anyAnswer))
             questions.push_back(call);
     return questions;
 }
@@ -102,6 +104,12 @@ bool answer(Function &entry) {
 }
 
 } // namespace
+
+Value *createLanesTogether(IRBuilderBase &builder) {
+    CallInst *lanes = builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+    lanes->setMetadata(anyAnswer, MDNode::get(builder.getContext(), {}));
+    return lanes;
+}
 
 Error computeMasks(Function &entry, TargetMachine &machine) {
     if (findQuestions(entry).empty())
