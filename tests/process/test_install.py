@@ -2,9 +2,7 @@
 
 import shlex
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
 from harness import PREFIX, PROGRAMS, SOURCE, Case
 
