@@ -13,6 +13,8 @@ cl_int yoke_devices_of_type(cl_device_type type, struct yoke_cl_device **out_dev
     for (unsigned i = 0; i < platform->device_count; i++)
         if (type & platform->devices[i]->caps.type || (type & CL_DEVICE_TYPE_DEFAULT && i == 0))
             out_devices[(*out_count)++] = platform->devices[i];
+    if (!*out_count && type & CL_DEVICE_TYPE_GPU)
+        yoke_platform_note_interest_in_type();
     return *out_count ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
 }
 

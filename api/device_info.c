@@ -154,7 +154,7 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
             CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
                 (caps->shares_host_memory ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS : 0));
     case CL_DEVICE_NAME: return yoke_answer_text(query, device->name);
-    case CL_DEVICE_TYPE: return yoke_answer_ulong(query, caps->type);
+    case CL_DEVICE_TYPE: yoke_platform_note_interest_in_type(); return yoke_answer_ulong(query, caps->type);
     case CL_DEVICE_VENDOR: return yoke_answer_text(query, caps->vendor);
     case CL_DEVICE_VENDOR_ID: return yoke_answer_uint(query, caps->vendor_id);
     case CL_DEVICE_PROFILE: return yoke_answer_text(query, "FULL_PROFILE");

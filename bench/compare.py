@@ -125,7 +125,7 @@ def open_peer(name: str, library: str, args: argparse.Namespace, temp: Path) -> 
 
 def open_yoke(name: str, settings: dict[str, str], args: argparse.Namespace, temp: Path) -> Contender:
     bench = [args.bench] if "YOKE_CACHE" in settings else bench_command(args, temp)
-    yoke = Contender(name, [args.yoke, "run", "--", *bench], {**os.environ, **settings})
+    yoke = Contender(name, [args.yoke, "run", "--", *bench], {**os.environ, "YOKE_HINTS": "off", **settings})
     if args.reports:
         yoke.reports = Path(tempfile.mkdtemp(dir=temp))
         yoke.environment["YOKE_REPORT"] = str(yoke.reports / "%p.json")

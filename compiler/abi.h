@@ -196,7 +196,8 @@ enum { YOKE_PTX_AWAITING_CAPABILITY = 90 };
 /* One way to run a kernel on the CPU. Any group may be run in any of a kernel's forms, with the same result.
  */
 struct yoke_cpu_form {
-    /* Runs the groups [first_x, end_x) of one row: fewer than 2^30 work-items across. */
+    /* Runs the groups [first_x, end_x) of one row: fewer than 2^30 work-items across. Which of the launch's
+     * dimensions x, y and z are, yoke_dimension_at tells. */
     void (*run)(const void *block, void *local, void *frames, uint64_t first_x, uint64_t end_x, uint64_t y,
                 uint64_t z);
     uint64_t lanes;      /* Work-items in one vector. Vectors do not span rows of a group. */
@@ -209,10 +210,16 @@ enum { YOKE_MAX_FORMS = 6 };
 struct yoke_cpu_kernel {
     uint64_t suspends;   /* If not 0, each vector of a group needs a frame of its own; else one serves all. */
     uint64_t local_size; /* Of the kernel's own variables, which come before its arguments' local memory. */
+    uint64_t row_dimension; /* The one that rows and vectors lie along. 0 if it suspends. */
     uint64_t form_count;
     struct yoke_cpu_form
         forms[YOKE_MAX_FORMS]; /* The compiler's best guess first. Only `form_count` exist. */
 };
+
+/* Of the launch, for `axis` 0, 1 or 2 of a form's `run`: the rows' dimension has changed places with x. */
+static inline unsigned yoke_dimension_at(uint64_t row_dimension, unsigned axis) {
+    return axis == 0 ? (unsigned)row_dimension : axis == row_dimension ? 0 : axis;
+}
 
 /* Footprints. An address is an expression over nodes; a node's operands come before it. Its value is known
  * modulo 2^bits, and an operation that depends on signedness says which it takes. */

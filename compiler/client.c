@@ -139,15 +139,27 @@ void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *
     ask(&job, generation->only_if_cached ? ONLY_IF_CACHED : urgency, out_reply);
 }
 
+static bool take_word(struct yoke_slice *rest, uint32_t *out_word) {
+    struct yoke_slice field;
+    if (!yoke_take_field(rest, &field) || field.size != sizeof *out_word)
+        return false;
+    memcpy(out_word, field.data, field.size);
+    return true;
+}
+
+bool yoke_take_scattered(struct yoke_slice *rest, struct yoke_scattered *out_access) {
+    return take_word(rest, &out_access->writes) && yoke_take_field(rest, &out_access->file) &&
+           take_word(rest, &out_access->line);
+}
+
 struct yoke_generated yoke_generated_of(const struct yoke_reply *reply) {
     struct yoke_slice rest = reply->results;
     struct yoke_generated made = {0};
-    struct yoke_slice line;
     if (reply->verdict != YOKE_VERDICT_DONE || !yoke_take_field(&rest, &made.code) ||
         !yoke_take_field(&rest, &made.why_scalar) || !yoke_take_field(&rest, &made.remedy) ||
-        !yoke_take_field(&rest, &made.file) || !yoke_take_field(&rest, &line) ||
-        line.size != sizeof made.line)
+        !yoke_take_field(&rest, &made.file) || !take_word(&rest, &made.line) ||
+        !take_word(&rest, &made.lanes) || !take_word(&rest, &made.dimension))
         return (struct yoke_generated){0};
-    memcpy(&made.line, line.data, line.size);
+    made.scattered = rest;
     return made;
 }

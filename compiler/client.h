@@ -32,6 +32,14 @@ struct yoke_generated {
     struct yoke_slice code;
     struct yoke_slice why_scalar, remedy, file; /* Empty for vectorised code, and for a GPU's. */
     uint32_t line;
+    uint32_t lanes, dimension;   /* Of a CPU's vectors. */
+    struct yoke_slice scattered; /* For yoke_take_scattered. */
+};
+
+/* A load or store that a vector makes for each lane by itself. */
+struct yoke_scattered {
+    uint32_t writes, line;
+    struct yoke_slice file;
 };
 
 /* The path of the cache is kept; an empty one turns the cache off. */
@@ -46,6 +54,7 @@ void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_s
 void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *out_reply);
 /* All empty if the job failed. */
 struct yoke_generated yoke_generated_of(const struct yoke_reply *reply);
+bool yoke_take_scattered(struct yoke_slice *rest, struct yoke_scattered *out_access);
 void yoke_reply_finish(struct yoke_reply *reply);
 
 /* Keeps other things in the cache, under keys of the caller's that name this build of the compiler too. */

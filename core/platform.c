@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/client.h"
 #include "devices/loader.h"
@@ -17,6 +18,7 @@ static struct yoke_platform platform;
 static struct yoke_settings settings;
 static struct yoke_cl_device devices[YOKE_MAX_MEMBERS + 1];
 static _Atomic bool has_had_context;
+static _Atomic pid_t minder_of_type; /* The process that has shown that interest. */
 static bool is_forked;
 
 static void create(void) {
@@ -39,6 +41,24 @@ static void note_fork_in_child(void) {
 static void note_fork_in_parent(void) {
     if (!has_had_context)
         yoke_documents_disown();
+}
+
+void yoke_platform_note_interest_in_type(void) {
+    if (!has_had_context)
+        minder_of_type = getpid();
+}
+
+/* Many programs pass over a device that is no GPU without a word. */
+__attribute__((destructor)) static void hint_at_type(void) {
+    bool has_gpu = false;
+    for (unsigned i = 0; i < platform.device_count; i++)
+        has_gpu |= platform.devices[i]->caps.type == CL_DEVICE_TYPE_GPU;
+    if (settings.hints == YOKE_HINTS_ON && settings.auto_type == YOKE_TYPE_OF_MEMBERS &&
+        platform.device_count && !has_gpu && !has_had_context && minder_of_type == getpid())
+        fputs("yoke: the program looked for a type of device, found a CPU, and did not use it; if it wants a "
+              "GPU, "
+              "give `yoke run` the flag --device-type gpu\n",
+              stderr);
 }
 
 void yoke_platform_note_context(void) {

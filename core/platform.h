@@ -15,6 +15,8 @@ struct yoke_platform *yoke_platform(void);
 /* Starts it, the first time. With a bad setting it has no devices. */
 const struct yoke_platform *yoke_platform_started(void);
 
+/* The program has looked at a device's type, or has asked for a GPU and got none. */
+void yoke_platform_note_interest_in_type(void);
 /* Before a context is made. */
 void yoke_platform_note_context(void);
 /* Whether this process was forked from one that had had a context, and so has lost its threads. */

@@ -81,6 +81,29 @@ static void forks_after_listing(void) {
     add(2);
 }
 
+static void wants_a_gpu(void) {
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL) == CL_SUCCESS)
+        open_device();
+}
+
+static void runs_many_kernels(void) {
+    open_device();
+    cl_mem buffer = buffer_of(sizeof(int), NULL);
+    for (int i = 0; i < 23; i++) {
+        char name[16];
+        char source[64];
+        snprintf(name, sizeof name, "k%d", i);
+        snprintf(source, sizeof source, "kernel void %s(global int *a) { ++*a; }", name);
+        cl_program program = program_from(source);
+        OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+        cl_kernel kernel = CREATE(clCreateKernel, program, name);
+        SET_ARGS(kernel, ARG(buffer));
+        launch(kernel, 1, 1);
+    }
+    OK(clFinish(queue));
+}
+
 static long resident_mib(void) {
     char line[128] = "";
     FILE *file = fopen("/proc/self/statm", "re");
@@ -192,6 +215,8 @@ int main(int count, char **words) {
                                                   SCENARIO(leaves_at_once),
                                                   SCENARIO(writes_beside_long_launches),
                                                   SCENARIO(forks_after_listing),
+                                                  SCENARIO(wants_a_gpu),
+                                                  SCENARIO(runs_many_kernels),
                                                   SCENARIO(keeps_one_buffer_at_a_time),
                                                   SCENARIO(keeps_many_kernels),
                                                   SCENARIO(counts_on_a_second_thread),

@@ -25,6 +25,8 @@ static const struct argp_option flags[] = {
     {"report", FIRST_SETTING_KEY + 10, "FILE", .doc = "have the program write a JSON report"},
     {"trace", FIRST_SETTING_KEY + 11, "FILE", .doc = "have the program write a trace for Perfetto"},
     {"log", FIRST_SETTING_KEY + 12, "LEVEL", .doc = "off, error, warn, info, debug"},
+    {"hints", FIRST_SETTING_KEY + 13, "WHETHER",
+     .doc = "off, on: tell a program that wanted a GPU what to set"},
     {0}};
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp's signature. */

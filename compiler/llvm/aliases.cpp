@@ -42,6 +42,26 @@ void separateArguments(Function &kernel, const yoke_kernel_facts &facts) {
     }
 }
 
+void separateSpaces(Function &kernel) {
+    MDBuilder builder(kernel.getContext());
+    MDNode *domain = builder.createAnonymousAliasScopeDomain();
+    auto create = [&] { return MDNode::get(kernel.getContext(), builder.createAnonymousAliasScope(domain)); };
+    MDNode *global = create();
+    MDNode *local = create();
+    for (Instruction &access : instructions(kernel)) {
+        if (!isa<LoadInst, StoreInst>(access) || access.isAtomic() || access.isVolatile())
+            continue;
+        unsigned space = getLoadStoreAddressSpace(&access);
+        auto add = [&](unsigned kind, MDNode *scope) {
+            access.setMetadata(kind, MDNode::concatenate(access.getMetadata(kind), scope));
+        };
+        if (space == genericSpace)
+            continue;
+        add(LLVMContext::MD_alias_scope, space == localSpace ? local : global);
+        add(LLVMContext::MD_noalias, space == localSpace ? global : local);
+    }
+}
+
 void markOneWayAccesses(Function &kernel, const yoke_kernel_facts &facts, bool areApart, yoke_use use,
                         unsigned kind) {
     for (Instruction &access : instructions(kernel)) {

@@ -12,6 +12,12 @@ struct Hindrance {
     Origin origin = {};
 };
 
+// How the CPU runs a kernel, at first.
+struct Vectors {
+    unsigned lanes = 0, dimension = 0;
+    std::vector<Origin> gathers = {}, scatters = {};
+};
+
 struct Generation {
     Module &module;
     const yoke_kernel_facts &facts;
@@ -21,6 +27,7 @@ struct Generation {
     ArrayRef<yoke_known_word> known; // By ascending offset.
     raw_ostream &notes;              // How the kernel was compiled, for YOKE_LOG=info.
     Hindrance &hindrance;
+    Vectors &vectors;
 };
 
 // A shared object that exports a yoke_cpu_kernel, or its assembly.

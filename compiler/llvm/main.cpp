@@ -147,6 +147,7 @@ void answerGenerate(Request &request, Reply &reply) {
         return reply.fail(failure("there is no code generator for '" + architecture + "'"));
     auto [processor, features] = details.split(':');
     Hindrance hindrance;
+    Vectors vectors;
     Generation job = {**module,
                       *reinterpret_cast<const yoke_kernel_facts *>(facts->getBufferStart()),
                       processor,
@@ -157,13 +158,24 @@ void answerGenerate(Request &request, Reply &reply) {
                       {reinterpret_cast<const yoke_known_word *>(known->getBufferStart()),
                        known->getBufferSize() / sizeof(yoke_known_word)},
                       reply.logStream,
-                      hindrance};
+                      hindrance,
+                      vectors};
     Expected<std::string> code = architecture == "ptx" ? generatePtx(job) : generateCpu(job);
     if (!code)
         return reply.fail(code.takeError());
-    uint32_t line = hindrance.origin.line;
-    reply.results = {std::move(*code), hindrance.reason, hindrance.remedy.str(), hindrance.origin.file,
-                     std::string(reinterpret_cast<const char *>(&line), sizeof line)};
+    auto word = [](uint32_t value) {
+        return std::string(reinterpret_cast<const char *>(&value), sizeof value);
+    };
+    reply.results = {std::move(*code),
+                     hindrance.reason,
+                     hindrance.remedy.str(),
+                     hindrance.origin.file,
+                     word(hindrance.origin.line),
+                     word(vectors.lanes),
+                     word(vectors.dimension)};
+    for (bool writes : {false, true})
+        for (const Origin &origin : writes ? vectors.scatters : vectors.gathers)
+            append_range(reply.results, std::array{word(writes), origin.file, word(origin.line)});
 }
 
 void initialiseTargets() {

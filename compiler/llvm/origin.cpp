@@ -30,7 +30,8 @@ Origin originOf(const Function &source) {
 void dropLocations(Function &kernel) {
     LLVMContext &context = kernel.getContext();
     for (Instruction &instruction : instructions(kernel)) {
-        if (!isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) || !instruction.getDebugLoc())
+        if (!isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) ||
+            !instruction.getDebugLoc())
             continue;
         Origin origin = originOf(instruction);
         auto *line = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), origin.line));

@@ -18,7 +18,7 @@ Origin originOf(const Instruction &instruction);
 // Of a function as Clang made it.
 Origin originOf(const Function &source);
 
-// Only instructions that read memory keep an origin, for as long as passes leave it on them.
+// Only instructions that read or write memory keep an origin, for as long as passes leave it on them.
 void dropLocations(Function &kernel);
 
 } // namespace yoke

@@ -26,6 +26,8 @@ bool mayBeApproximated(const Instruction &instruction);
 void forbidApproximations(Function &kernel);
 // For code of YOKE_VARIANT_APART.
 void separateArguments(Function &kernel, const yoke_kernel_facts &facts);
+// For a target to which local and global memory are one.
+void separateSpaces(Function &kernel);
 // Puts empty metadata of `kind` on the accesses to memory that the whole launch uses in just the one way.
 void markOneWayAccesses(Function &kernel, const yoke_kernel_facts &facts, bool areApart, yoke_use use,
                         unsigned kind);

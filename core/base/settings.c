@@ -194,6 +194,7 @@ static const struct setting {
     {"YOKE_LOG", "off, error, warn, info, debug", .field = offsetof(struct yoke_settings, log)},
     {"YOKE_EXPOSE", "auto, all, cpu, gpu, the name of a member", .parse = parse_expose},
     {"YOKE_DEVICE_TYPE", "auto, gpu, cpu", .field = offsetof(struct yoke_settings, auto_type)},
+    {"YOKE_HINTS", "off, on", .field = offsetof(struct yoke_settings, hints)},
     {"YOKE_MATH", "fast, exact", .field = offsetof(struct yoke_settings, math)},
     {"YOKE_SPECIALISE", "background, always, off", .field = offsetof(struct yoke_settings, specialise)},
     {"YOKE_DEVICES", "a comma-separated list of up to 32 module[:key=value]..., such as cpu:threads=4,cuda",

@@ -40,6 +40,7 @@ struct yoke_settings {
     enum yoke_math math;
     enum yoke_specialise specialise;
     enum yoke_log_level log;
+    enum { YOKE_HINTS_OFF, YOKE_HINTS_ON } hints;
     uint64_t cache_limit, build_seconds;
     char module_path[PATH_MAX]; /* Folders, separated by colons. */
     char cache[PATH_MAX];       /* Absolute; empty if off. */

@@ -36,6 +36,7 @@ struct run {
     struct cpu_seat *seats;
     bool mixes_forms;
     unsigned seat_count;
+    uint64_t first[3], count[3]; /* The piece's groups, by the axes of the code. */
     uint64_t bite, local_size;
     bool has_trials;
     _Atomic uint64_t busy_ns;
@@ -43,8 +44,8 @@ struct run {
 
 static void run_groups(const struct run *run, const struct cpu_seat *seat, unsigned form, uint64_t begin,
                        uint64_t end) {
-    const uint64_t *count = run->piece->group_count;
-    const uint64_t *first = run->piece->block->first_group;
+    const uint64_t *count = run->count;
+    const uint64_t *first = run->first;
     char *local = seat->memory + LOCAL_PADDING;
     while (begin < end) {
         uint64_t x = begin % count[0];
@@ -80,7 +81,7 @@ static void hold_trial(const struct run *run, struct cpu_seat *seat, uint64_t bi
     uint64_t longest = yoke_min(left / 2 / run->code->form_count, LONGEST_BITE);
     uint64_t length = yoke_min(run->bite * HEAT_NS / (bite_ns + 1) + 1, longest);
     /* Where work varies over a plane, neighbouring rows are far more alike than the parts of one. */
-    uint64_t whole_rows = yoke_round_up(length, run->piece->group_count[0]);
+    uint64_t whole_rows = yoke_round_up(length, run->count[0]);
     length = whole_rows <= yoke_min(longest, MOST_STRETCH * length) ? whole_rows : length;
     unsigned forms = 0;
     if (length * bite_ns < SHORTEST_HEAT_NS * run->bite ||
@@ -184,7 +185,12 @@ static bool prepare(struct run *run) {
         return false;
     run->seat_count = provided;
 
-    uint64_t groups = yoke_product(run->piece->group_count);
+    for (unsigned axis = 0; axis < 3; axis++) {
+        unsigned dimension = yoke_dimension_at(run->code->row_dimension, axis);
+        run->first[axis] = run->piece->block->first_group[dimension];
+        run->count[axis] = run->piece->group_count[dimension];
+    }
+    uint64_t groups = yoke_product(run->count);
     uint64_t share = yoke_divide_up(groups, run->seat_count);
     run->bite =
         yoke_min(run->seat_count == 1 && !run->has_trials ? share : yoke_divide_up(share, BITES_PER_SHARE),

@@ -95,11 +95,16 @@ static void run_groups(const struct yoke_piece *piece, const struct yoke_cpu_for
                        char *frames) {
     const uint64_t *first = piece->block->first_group;
     unsigned float_mode = _mm_getcsr();
+    uint64_t rows = ((struct kernel *)piece->kernel)->code->row_dimension;
     _mm_setcsr(DEFAULT_FLOAT_MODE);
     for (uint64_t z = first[2]; z < first[2] + piece->group_count[2]; z++)
         for (uint64_t y = first[1]; y < first[1] + piece->group_count[1]; y++)
-            for (uint64_t x = first[0]; x < first[0] + piece->group_count[0]; x++)
-                form->run(piece->block, local, frames, x, x + 1, y, z);
+            for (uint64_t x = first[0]; x < first[0] + piece->group_count[0]; x++) {
+                uint64_t group[3] = {x, y, z};
+                uint64_t along = group[yoke_dimension_at(rows, 0)];
+                form->run(piece->block, local, frames, along, along + 1, group[yoke_dimension_at(rows, 1)],
+                          group[yoke_dimension_at(rows, 2)]);
+            }
     _mm_setcsr(float_mode);
 }
 

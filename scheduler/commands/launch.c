@@ -58,9 +58,10 @@ static cl_int refuse(const struct yoke_launch *launch, cl_int refusal) {
     const char *trouble = refusal == CL_MEM_OBJECT_ALLOCATION_FAILURE ? "has room for the buffers of"
                           : refusal == CL_DEVICE_NOT_AVAILABLE        ? "is left to run"
                                                                       : "can reach the buffers of";
-    return yoke_fail(refusal == CL_DEVICE_NOT_AVAILABLE ? CL_OUT_OF_RESOURCES : refusal,
-                     "no member %s the kernel %.200s", trouble,
-                     yoke_facts_text(launch->facts, launch->facts->name));
+    cl_int status = refusal == CL_DEVICE_NOT_AVAILABLE ? CL_OUT_OF_RESOURCES : refusal;
+    yoke_fail(status, "no member %s the kernel %.200s", trouble,
+              yoke_facts_text(launch->facts, launch->facts->name));
+    return status;
 }
 
 /* A member that has no room for the buffers streams them or, failing that, is passed over. So is one that is
@@ -153,9 +154,8 @@ static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
 }
 
 /* `schedule` holds the placement from the first time that the rest has to wait. */
-static cl_int go_on(struct yoke_placement *placement, bool is_placed) {
+static cl_int go_on(struct yoke_placement *placement, bool is_placed, bool has_begun) {
     struct yoke_launch *launch = placement->launch;
-    bool has_begun = launch->schedule && launch->schedule->has_begun;
     cl_int status = has_begun ? CL_SUCCESS : place_where_it_fits(placement, is_placed);
     if (status != CL_SUCCESS && status != YOKE_PLAN_LATER)
         return status;
@@ -215,8 +215,9 @@ static cl_int place_and_plan(struct yoke_launch *launch) {
     placement.members = launch->members;
     placement.streamers = 0;
     /* What was resident may have been evicted meanwhile. */
-    status = launch->schedule ? go_on(&launch->schedule->placement, !launch->schedule->placement.is_resident)
-                              : go_on(&placement, false);
+    struct yoke_schedule *schedule = launch->schedule;
+    status = schedule ? go_on(&schedule->placement, !schedule->placement.is_resident, schedule->has_begun)
+                      : go_on(&placement, false, false);
     if (status == YOKE_PLAN_LATER)
         return status;
     free(launch->schedule);

@@ -34,6 +34,42 @@ TEST(work_item_functions_answer_for_the_whole_range) {
     OK(clReleaseKernel(kernel));
 }
 
+TEST(memory_may_be_contiguous_along_any_dimension) {
+    const size_t offset[] = {5, 9, 7};
+    const size_t global[] = {21, 38, 35};
+    const size_t locals[][3] = {{7, 2, 5}, {2, 16, 3}, {1, 1, 32}, {21, 1, 1}};
+    static cl_uint seen[21 * 38 * 35];
+    const char *source = SOURCE(kernel void k(global uint * out) {
+        int id[3];
+        for (int d = 0; d < 3; d++)
+            id[d] = get_global_id(d) - get_global_offset(d);
+        int at = (id[(FAST + 2) % 3] * get_global_size((FAST + 1) % 3) + id[(FAST + 1) % 3]) *
+                 get_global_size(FAST);
+        out[at + id[FAST]] += id[0] | id[1] << 6 | id[2] << 12 | get_group_id((FAST + 1) % 3) << 18 |
+                              (OWN ? get_local_id(FAST) << 24 : 0);
+    });
+    for (size_t turn = 0; turn < 4 * YOKE_COUNT(locals); turn++) {
+        size_t fast = 1 + turn % 2, middle = (fast + 1) % 3, slow = (fast + 2) % 3, own = turn / 2 % 2;
+        const size_t *local = locals[turn / 4];
+        char options[64];
+        snprintf(options, sizeof options, "-cl-std=CL3.0 -DFAST=%zu -DOWN=%zu", fast, own);
+        cl_kernel kernel = build_kernel(source, options);
+        cl_mem buffer = buffer_of(sizeof seen, NULL);
+        SET_ARGS(kernel, ARG(buffer));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, local, NO_EVENTS));
+        take_content(buffer, sizeof seen, seen);
+        for (size_t i = 0; i < YOKE_COUNT(seen); i++) {
+            size_t id[3];
+            id[fast] = i % global[fast];
+            id[middle] = i / global[fast] % global[middle];
+            id[slow] = i / global[fast] / global[middle];
+            assert_int_equal(seen[i], id[0] | id[1] << 6 | id[2] << 12 | id[middle] / local[middle] << 18 |
+                                          own * (id[fast] % local[fast]) << 24);
+        }
+        OK(clReleaseKernel(kernel));
+    }
+}
+
 TEST(ids_pass_32_bits_and_groups_pass_65535) {
     enum { ROWS = 70000, WIDTH = 20 };
     static cl_ulong seen[ROWS][WIDTH];
@@ -364,9 +400,10 @@ TEST(what_c_leaves_to_its_libraries_launches) {
 }
 
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
-      CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
-      CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
-      CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
+      CASE(memory_may_be_contiguous_along_any_dimension), CASE(ids_pass_32_bits_and_groups_pass_65535),
+      CASE(launches_are_checked), CASE(arguments_are_copied_when_set),
+      CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(generic_pointers_know_their_space),
+      CASE(program_scope_variables_last_from_launch_to_launch),
       CASE(printf_is_flushed_when_the_command_completes), CASE(printf_finds_texts_anywhere_in_constants),
       CASE(printf_reads_strings_from_every_memory), CASE(loops_give_the_same_however_they_load),
       CASE(a_store_to_components_leaves_the_others_alone), CASE(an_unset_value_may_be_passed),

@@ -57,6 +57,7 @@ class Writer:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.has_barriers = seed % 2 == 1
+        self.opening = OPENING.replace("y * w + x", "x * get_global_size(1) + y") if seed % 4 == 2 else OPENING
         self.names = 0
 
     def pick(self, *choices: str) -> str:
@@ -212,7 +213,7 @@ class Writer:
         result = "a + 3 * b + 5 * c + u + v + (uint)(big >> 20) + (uint)real + own[b & 7] + four[0] + four[3]"
         return (
             f"kernel void {name}(global uint *out, global const uint *in, local uint *shared, uint n) {{\n"
-            f"{OPENING}{self.block(Place(), 7)}\nout[4 * id] = {result};\n}}\n"
+            f"{self.opening}{self.block(Place(), 7)}\nout[4 * id] = {result};\n}}\n"
         )
 
 

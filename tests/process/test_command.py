@@ -43,7 +43,7 @@ class Command(Case):
         self.assertEqual(set(re.findall(r" (--[a-z-]+)", manual)), flags)
         for path in ("core/base/settings.c", "docs/settings.md"):
             names = set(re.findall(r'(?:\{"|\| `)YOKE_(?!RUN_)([A-Z_]+)', (SOURCE / path).read_text()))
-            self.assertEqual(len(names), 13, path)
+            self.assertEqual(len(names), 14, path)
             self.assertLessEqual({"--" + name.lower().replace("_", "-") for name in names}, flags)
         done = self.attempt(self.need_tool("groff"), "-man", "-ww", "-z", SOURCE / "docs/yoke.1")
         self.assertEqual((done.returncode, done.stderr), (0, ""))

@@ -1,6 +1,7 @@
 """`yoke explain` and `yoke compile`."""
 
 import json
+import re
 from pathlib import Path
 
 from harness import PROGRAMS, YOKE, Case
@@ -28,6 +29,7 @@ blur
     writes  out[global_id(1)*width + global_id(0)]
   split: yes
   vectorised: yes
+    N work-items at a time, along dimension 0
 """
 DOUBLING = "kernel void k(global int *a) { a[get_global_id(0)] = 2 * get_global_id(0); }\n"
 
@@ -42,7 +44,28 @@ class KernelFiles(Case):
 
 class Explain(KernelFiles):
     def test_accesses_read_as_the_source_does(self) -> None:
-        self.assertEqual(self.succeed(YOKE, "explain", "--kernel=blur", self.save("a.cl", KERNELS)), EXPLANATION)
+        self.check_blur(self.save("a.cl", KERNELS))
+
+    def check_blur(self, source):
+        said = self.succeed(YOKE, "explain", "--kernel=blur", source)
+        self.assertEqual(re.sub(r"\d+ work-items", "N work-items", said), EXPLANATION)
+
+    def vectors_of(self, body, *flags):
+        source = self.save("a.cl", f"kernel void k(global int *a, global int *b, global int *c) {{\n{body}\n}}")
+        return json.loads(self.succeed(YOKE, "explain", "--json", *flags, source))["kernels"][0]["vectorised"]
+
+    def test_gathers_and_scatters_are_told_by_line(self):
+        found = self.vectors_of("int i = get_global_id(0);\nint v = a[b[i]] + a[b[i] * 3];\nc[v] = i;")
+        told = [(remark["at"]["line"], remark["reason"].split(":")[0]) for remark in found["remarks"]]
+        self.assertEqual((found["verdict"], told), ("yes", [(3, "gathers"), (4, "scatters")]))
+
+    def test_the_group_decides_the_lanes(self):
+        body = "a[get_local_id(0) * 16 + get_local_id(1)] = get_group_id(0) + get_group_id(1);"
+        for group, expected in (("2,4", (4, 1)), ("2x4x3", (4, 1)), ("4", (4, 0)), ("1", (1, 0))):
+            found = self.vectors_of(body, "--group", group)
+            self.assertEqual((found["lanes"], found["dimension"]), expected, group)
+        for group in ("0", "", "4,", "4,,4", "1,1,1,1", "64,64", "-1", "four"):
+            self.refuse(2, "--group takes", YOKE, "explain", f"--group={group}", "a.cl")
 
     def test_memory_that_no_argument_names_is_told(self):
         for source, told in (
@@ -80,7 +103,7 @@ class Explain(KernelFiles):
         }.items():
             self.assertEqual(self.succeed(YOKE, "explain", self.save(name, content)), clean, name)
         beside = self.save("my kernels/b.cl", '#include "all.h"\n')
-        self.assertEqual(self.succeed(YOKE, "explain", "--kernel=blur", beside), EXPLANATION)
+        self.check_blur(beside)
 
     def test_an_index_that_doubles_at_every_step_is_cut_short(self) -> None:
         body = "i = (i * i) % n + i;" * 40

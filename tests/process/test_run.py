@@ -92,6 +92,22 @@ class Run(Case):
         self.assertIn('not split: it calls printf\n    line 4: if (sum) printf("%d", sum); // \\x1b[2J\n', summary)
         self.assertRegex(summary, r"not vectorised: .*\n    line 3: for \(int j")
 
+    def test_the_summary_cuts_a_long_list_and_the_page_does_not(self):
+        summary = self.summary("--html=run.html", PROGRAMS / "jobs", "runs_many_kernels")
+        self.assertEqual(len(set(re.findall(r"^k\d+", summary, re.MULTILINE))), 20)
+        self.assertIn("\n3 more ", summary)
+        self.assertEqual(len(set(re.findall(r"<td[^>]*>(k\d+)<", (self.folder / "run.html").read_text()))), 23)
+
+    def test_a_program_that_wants_a_gpu_is_told_the_flag(self):
+        for flags, scenario, settings, is_told in (
+            ((), "wants_a_gpu", {}, True),
+            ((), "wants_a_gpu", {"hints": "off"}, False),
+            (("--device-type=gpu",), "wants_a_gpu", {}, False),
+            ((), "forks_after_listing", {}, False),
+        ):
+            done = self.attempt(YOKE, "run", *flags, PROGRAMS / "jobs", scenario, devices="cpu", **settings)
+            self.assertEqual((done.returncode, "--device-type gpu" in done.stderr), (0, is_told), done.stderr)
+
     def test_an_earlier_page_survives_a_run_with_nothing_to_show(self) -> None:
         (self.folder / "run.html").write_text("earlier")
         self.refuse(0, "nothing to show", YOKE, "run", "--html", "run.html", "true")

@@ -11,11 +11,12 @@
 #include "scheduler/constraint.h"
 #include "scheduler/report/document.h"
 
-enum { KEY_JSON = YOKE_FIRST_KEY, KEY_KERNEL, KEY_OPTIONS };
+enum { KEY_JSON = YOKE_FIRST_KEY, KEY_KERNEL, KEY_OPTIONS, KEY_GROUP };
 enum { MOST_PRINTED_ACCESSES = 40 };
 
 struct options {
     struct yoke_kernel_file file;
+    uint32_t group[3]; /* 0 if it is not given. */
     bool as_json;
 };
 
@@ -185,26 +186,50 @@ static json_t *describe_split(struct explanation *explanation) {
     return json_pack("{s:s, s:o}", "verdict", verdict, "remarks", remarks);
 }
 
-static json_t *describe_vectors(const struct explanation *explanation, const struct yoke_routine *routine) {
+/* Each line once for its loads, and once for its stores. */
+static json_t *describe_scattered(const struct explanation *explanation, struct yoke_slice rest) {
+    json_t *remarks = json_object();
+    for (struct yoke_scattered access; yoke_take_scattered(&rest, &access);) {
+        json_t *entry =
+            remark(json_string(access.writes ? "scatters: each lane stores by itself"
+                                             : "gathers: each lane loads by itself"),
+                   yoke_json_origin(yoke_slice_of(&explanation->file->text), access.file, access.line),
+                   (struct yoke_slice){0});
+        char *identity = json_dumps(entry, 0);
+        json_object_set_new(remarks, identity, entry);
+        free(identity);
+    }
+    return values_of(remarks);
+}
+
+static json_t *describe_vectors(const struct explanation *explanation, const struct yoke_routine *routine,
+                                const uint32_t group[3]) {
     yoke_members cpus = ~yoke_machine.gpus & (uint32_t)((UINT64_C(1) << yoke_machine.member_count) - 1);
     if (!cpus || routine->facts->traits & YOKE_TRAIT_INLINE_PTX)
         return json_pack("{s:s, s:[]}", "verdict", "it does not run on a CPU", "remarks");
     struct yoke_generation generation =
         yoke_routine_generation(routine, yoke_first_member(cpus)->device->caps.target);
+    struct yoke_known_word known[6];
+    for (unsigned i = 0; i < YOKE_COUNT(known); i++)
+        known[i] = (struct yoke_known_word){
+            yoke_record_offset((i < 3 ? YOKE_QUERY_LOCAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE) + i % 3),
+            group[i % 3]};
+    generation.known = (struct yoke_slice){(const char *)known, group[0] ? sizeof known : 0};
     struct yoke_reply reply;
     yoke_generate(&generation, &reply);
     struct yoke_generated made = yoke_generated_of(&reply);
     if (!made.code.size)
         YOKE_QUIT(EXIT_FAILURE, 0, "cannot compile %s: %.*s",
                   yoke_facts_text(routine->facts, routine->facts->name), (int)reply.log.size, reply.log.data);
-    json_t *remarks = json_array();
+    json_t *remarks = describe_scattered(explanation, made.scattered);
     if (made.why_scalar.size)
         json_array_append_new(
             remarks, remark(yoke_json_text(made.why_scalar),
                             yoke_json_origin(yoke_slice_of(&explanation->file->text), made.file, made.line),
                             made.remedy));
     yoke_reply_finish(&reply);
-    return json_pack("{s:s, s:o}", "verdict", json_array_size(remarks) ? "no" : "yes", "remarks", remarks);
+    return json_pack("{s:s, s:i, s:i, s:o}", "verdict", made.why_scalar.size ? "no" : "yes", "lanes",
+                     (int)made.lanes, "dimension", (int)made.dimension, "remarks", remarks);
 }
 
 /* What it reaches other than through its arguments, or NULL. */
@@ -217,9 +242,9 @@ static const char *other_memory_of(const struct yoke_kernel_facts *facts) {
     return facts->traits & YOKE_TRAIT_USES_VARIABLES ? "uses variables at program scope" : NULL;
 }
 
-static json_t *describe_kernel(const struct yoke_kernel_file *file, const struct yoke_routine *routine) {
+static json_t *describe_kernel(const struct options *options, const struct yoke_routine *routine) {
     const struct yoke_kernel_facts *facts = routine->facts;
-    struct explanation explanation = {file, facts, {.facts = facts}, json_object(), json_object()};
+    struct explanation explanation = {&options->file, facts, {.facts = facts}, json_object(), json_object()};
     const struct yoke_access *accesses = yoke_facts_at(facts, facts->accesses);
     for (uint32_t i = 0; i < facts->access_count; i++)
         note_access(&explanation, &accesses[i]);
@@ -228,7 +253,7 @@ static json_t *describe_kernel(const struct yoke_kernel_file *file, const struct
         yoke_json_text(yoke_slice_of_text(yoke_facts_text(facts, facts->name))), "source",
         origin_of(&explanation, facts->origin), "accesses", values_of(explanation.accesses), "also_reaches",
         other_memory_of(facts), "loops", describe_loops(&explanation.formula), "split",
-        describe_split(&explanation), "vectorised", describe_vectors(&explanation, routine));
+        describe_split(&explanation), "vectorised", describe_vectors(&explanation, routine, options->group));
     yoke_bytes_finish(&explanation.formula.text);
     return kernel;
 }
@@ -238,6 +263,9 @@ static void print_finding(const json_t *kernel, const char *key) {
     const char *verdict = yoke_text_at(finding, "verdict");
     printf("  %s: ", key);
     yoke_say(stdout, strcmp(verdict, "yes") == 0 ? YOKE_GREEN : YOKE_YELLOW, "%s\n", verdict);
+    if (yoke_number_at(finding, "lanes") > 1)
+        printf("    %.0f work-items at a time, along dimension %.0f\n", yoke_number_at(finding, "lanes"),
+               yoke_number_at(finding, "dimension"));
     size_t index = 0;
     const json_t *entry = NULL;
     json_array_foreach (json_object_get(finding, "remarks"), index, entry) {
@@ -287,12 +315,31 @@ static void print(json_t *document) {
     }
 }
 
+static bool parse_group(const char *text, uint32_t out_group[3]) {
+    uint64_t items = 1;
+    for (unsigned d = 0; d < 3; d++) {
+        char *end = (char *)text;
+        unsigned long size = !d || *text ? strtoul(text, &end, 10) : 1;
+        if (!size || size > YOKE_MAX_GROUP_SIZE)
+            return false;
+        items *= out_group[d] = (uint32_t)size;
+        text = end + (*end && strchr(",x", *end) && end[1]);
+    }
+    return !*text && items <= YOKE_MAX_GROUP_SIZE;
+}
+
 static error_t take_option(int key, char *value, struct argp_state *state) {
     struct options *options = state->input;
     switch (key) {
     case KEY_JSON: options->as_json = true; return 0;
     case KEY_KERNEL: options->file.only = value; return 0;
     case KEY_OPTIONS: options->file.options = value; return 0;
+    case KEY_GROUP:
+        if (!parse_group(value, options->group))
+            yoke_refuse_flags(
+                state, "--group takes up to three sizes, such as 16,16, of at most %d work-items in all",
+                YOKE_MAX_GROUP_SIZE);
+        return 0;
     case ARGP_KEY_ARG: options->file.path = value; return state->arg_num ? ARGP_ERR_UNKNOWN : 0;
     case ARGP_KEY_NO_ARGS: yoke_refuse_flags(state, "it needs a file of OpenCL C"); return 0;
     default: return ARGP_ERR_UNKNOWN;
@@ -303,6 +350,7 @@ int yoke_command_explain(int count, char **words) {
     static const struct argp_option flags[] = {
         {"kernel", KEY_KERNEL, "NAME", .doc = "only this kernel"},
         {"options", KEY_OPTIONS, "TEXT", .doc = "as the program gives them to clBuildProgram"},
+        {"group", KEY_GROUP, "X[,Y[,Z]]", .doc = "the work-group size that the program launches with"},
         {"json", KEY_JSON, .doc = "write JSON"},
         {0}};
     static const struct argp parser = {flags, take_option, "FILE.cl",
@@ -325,7 +373,7 @@ int yoke_command_explain(int count, char **words) {
     for (size_t i = 0; i < build->routine_count; i++) {
         yoke_progress("examining kernel %zu of %zu", i + 1, build->routine_count);
         if (yoke_kernel_file_wants(&options.file, build->routines[i]))
-            json_array_append_new(kernels, describe_kernel(&options.file, build->routines[i]));
+            json_array_append_new(kernels, describe_kernel(&options, build->routines[i]));
     }
     yoke_present(json_pack("{s:o}", "kernels", kernels), options.as_json, print);
     return EXIT_SUCCESS;

@@ -118,7 +118,7 @@ static json_t *table_of_members(const json_t *summary) {
 }
 
 static void write_tables(const json_t *summary, double seconds, FILE *page) {
-    json_t *tables = yoke_summary_tables(summary, seconds);
+    json_t *tables = yoke_summary_tables(summary, seconds, SIZE_MAX);
     json_object_set_new(tables, "Members", table_of_members(summary));
     const char *title = NULL;
     json_t *table = NULL;

@@ -18,6 +18,7 @@
 #include "scheduler/report/document.h"
 
 enum { KEY_SUMMARY = YOKE_FIRST_KEY, KEY_HTML };
+enum { MOST_PRINTED_KERNELS = 20 };
 
 struct options {
     char **program;
@@ -59,7 +60,7 @@ static void print_summary(const json_t *summary, double seconds) {
     json_t *time = yoke_seconds_text(seconds);
     fprintf(stderr, "\nyoke: the program ran for %s\n", json_string_value(time));
     json_decref(time);
-    json_t *tables = yoke_summary_tables(summary, seconds);
+    json_t *tables = yoke_summary_tables(summary, seconds, MOST_PRINTED_KERNELS);
     const char *title = NULL;
     json_t *table = NULL;
     json_object_foreach (tables, title, table) {
@@ -116,6 +117,7 @@ int yoke_command_run(int count, char **words) {
     yoke_parse_flags(&parser, count, words, &options);
     yoke_checked_settings();
     yoke_show_only_yoke();
+    setenv("YOKE_HINTS", "on", 0);
     if (!options.wants_summary && !options.page.size)
         yoke_become(options.program);
 

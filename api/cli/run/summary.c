@@ -159,13 +159,18 @@ static void note_reason(json_t *table, const char *verdict, const char *reason, 
         yoke_table_note(table, yoke_origin_text(origin), true);
 }
 
-static json_t *table_of_kernels(const json_t *summary) {
+static json_t *table_of_kernels(const json_t *summary, size_t most) {
     json_t *table = yoke_table_create(
         "lrrrrl", (const char *[]){"kernel", "time", "launches", "split", "moved", "share of work-groups"});
     bool has_choice = json_array_size(json_object_get(summary, "members")) > 1;
+    double rest = 0;
     size_t index = 0;
     const json_t *kernel = NULL;
     json_array_foreach (json_object_get(summary, "kernels"), index, kernel) {
+        if (index >= most) {
+            rest += yoke_number_at(kernel, "seconds");
+            continue;
+        }
         double split = yoke_number_at(kernel, "split_launches");
         yoke_table_add(table, json_pack("[s, o, o, o, o, o]", yoke_text_at(kernel, "name"),
                                         yoke_seconds_text(yoke_number_at(kernel, "seconds")),
@@ -179,16 +184,20 @@ static json_t *table_of_kernels(const json_t *summary) {
         note_reason(table, "not vectorised", yoke_text_at(kernel, "why_not_vectorised"),
                     json_object_get(kernel, "why_not_vectorised_at"));
     }
+    if (index > most)
+        yoke_table_add(table,
+                       json_pack("[o, o, s, s, s, s]", json_sprintf("%zu more", index - most),
+                                 yoke_seconds_text(rest), "", "", "", "--html and --report list them"));
     return table;
 }
 
-static json_t *table_of_launches(const json_t *summary) {
+static json_t *table_of_launches(const json_t *summary, size_t most) {
     json_t *table = yoke_table_create("lrrrl", (const char *[]){"launches of", "host time", "each",
                                                                 "waited for code", "time on each member"});
     size_t index = 0;
     const json_t *kernel = NULL;
     json_array_foreach (json_object_get(summary, "kernels"), index, kernel) {
-        if (!json_object_get(kernel, "host_seconds"))
+        if (index >= most || !json_object_get(kernel, "host_seconds"))
             continue;
         struct yoke_bytes times = {0};
         const char *member = NULL;
@@ -265,11 +274,11 @@ static void add_table(json_t *tables, const char *title, json_t *table) {
     json_decref(table);
 }
 
-json_t *yoke_summary_tables(const json_t *summary, double run_seconds) {
+json_t *yoke_summary_tables(const json_t *summary, double run_seconds, size_t most_kernels) {
     json_t *tables = json_object();
     add_table(tables, "Where the time went", table_of_time(summary, run_seconds));
-    json_object_set_new(tables, "Kernels", table_of_kernels(summary));
-    add_table(tables, "Launches", table_of_launches(summary));
+    json_object_set_new(tables, "Kernels", table_of_kernels(summary, most_kernels));
+    add_table(tables, "Launches", table_of_launches(summary, most_kernels));
     add_table(tables, "Transfers", table_of_links(summary));
     return tables;
 }

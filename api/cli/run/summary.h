@@ -11,4 +11,4 @@ json_t *yoke_summary_collect(void);
 void yoke_summary_forget(void);
 
 /* Tables, as api/cli/table.h has them, in order under their titles. */
-json_t *yoke_summary_tables(const json_t *summary, double run_seconds);
+json_t *yoke_summary_tables(const json_t *summary, double run_seconds, size_t most_kernels);

@@ -46,7 +46,10 @@ public:
 
 private:
     Value *answer(unsigned query, Type *type) {
-        return loadFromBlock(builder, run.getArg(runBlock), yoke_record_offset(query), type);
+        unsigned axis = query % 3;
+        return loadFromBlock(builder, run.getArg(runBlock),
+                             yoke_record_offset(query - axis + yoke_dimension_at(layout.dimension, axis)),
+                             type);
     }
 
     // Calls `visit` with each vector's arguments for the step, all but where to resume.
@@ -171,7 +174,7 @@ Constant *createDriver(const Form &form, const StepLayout &layout, const Generat
 void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job) {
     IRBuilder<> types(job.module.getContext());
     SmallVector<Constant *> fields = {types.getInt64(layout.suspends), types.getInt64(layout.localSize),
-                                      types.getInt64(forms.size())};
+                                      types.getInt64(layout.dimension), types.getInt64(forms.size())};
     for (const Form &form : forms)
         fields.push_back(createDriver(form, layout, job));
     Constant *description = ConstantStruct::getAnon(fields);

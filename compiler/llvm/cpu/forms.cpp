@@ -16,6 +16,8 @@ constexpr double shuffleCost = 8;
 constexpr unsigned spareRegisters = 16;
 // Up to this many 32-bit values carried by a loop leave the arithmetic units waiting.
 constexpr unsigned fewChains = 4;
+// The guess is rough, and authors mostly mean x. Another dimension has to cost at most this much of its.
+constexpr double worthExchanging = 0.7;
 // A mask register's bits.
 constexpr unsigned mostLanes = 64;
 // Code that is longer than this has few forms, as each takes long to compile.
@@ -26,6 +28,8 @@ constexpr uint64_t fewestStreamedItems = 1 << 22;
 // Instructions that vary across work-items, each weighted by the loops around it.
 struct Survey {
     double arithmetic = 0, accesses = 0, scattered = 0;
+    double all = 0; // With those that do not vary.
+    SmallVector<const Instruction *> scatteredAccesses;
     double scatteredApart = 0;  // In loops that work-items leave at different times.
     Origin gather;              // The first of those.
     double inLoops = 0;         // Of the arithmetic.
@@ -65,6 +69,7 @@ Survey surveyStep(Function &step, unsigned lanes, bool isNarrow) {
         double weight = std::pow(iterations, loops.getLoopDepth(&block));
         bool isApart = isLeftApart(loops.getLoopFor(&block), shapes);
         for (Instruction &instruction : block) {
+            survey.all += isa<PHINode, GetElementPtrInst>(instruction) ? 0 : weight;
             if (shapes.of(&instruction).isUniform() || isa<PHINode, GetElementPtrInst>(instruction))
                 continue;
             const Value *pointer = getLoadStorePointerOperand(&instruction);
@@ -81,6 +86,8 @@ Survey surveyStep(Function &step, unsigned lanes, bool isNarrow) {
                 continue;
             }
             survey.scattered += weight;
+            if (pointer)
+                survey.scatteredAccesses.push_back(&instruction);
             survey.scatteredApart += isApart && pointer ? weight : 0;
             if (isApart && !survey.gather.line)
                 survey.gather = originOf(instruction);
@@ -110,8 +117,8 @@ bool hasOwnVectors(Function &step) {
 
 // A row of work-items that vectors can be cut from, rounded up to a power of two; 0 if it is not known.
 unsigned rowWidth(const Generation &job, const StepLayout &layout) {
-    std::optional<uint32_t> width =
-        knownAnswer(layout.ignoresGroups ? YOKE_QUERY_GLOBAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE, job);
+    std::optional<uint32_t> width = knownAnswer(
+        (layout.ignoresGroups ? YOKE_QUERY_GLOBAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE) + layout.dimension, job);
     if (!width || (layout.ignoresGroups && job.variant & YOKE_VARIANT_WIDE))
         return layout.ignoresGroups ? mostLanes : 0;
     return PowerOf2Ceil(std::min(*width, mostLanes));
@@ -142,7 +149,72 @@ SmallVector<Form> chooseInLockStep(Function &scalarised, const Generation &job, 
     return forms;
 }
 
+// Doing it twice undoes it.
+void exchangeWithX(Function &step, unsigned dimension) {
+    for (unsigned first : {stepLocalId, stepGroupId, stepGlobalId}) {
+        Argument *ids[] = {step.getArg(first), step.getArg(first + dimension)};
+        SmallVector<Use *> ofX(make_pointer_range(ids[0]->uses()));
+        for (Use &use : make_early_inc_range(ids[1]->uses()))
+            use = ids[0];
+        for (Use *use : ofX)
+            *use = ids[1];
+        Attribute ranges[] = {ids[0]->getAttribute(Attribute::Range), ids[1]->getAttribute(Attribute::Range)};
+        for (unsigned i = 0; i < 2; i++) {
+            ids[i]->removeAttr(Attribute::Range);
+            if (ranges[1 - i].isValid())
+                ids[i]->addAttr(ranges[1 - i]);
+        }
+    }
+}
+
+// Of one work-item, in instructions, if vectors lie along the step's x.
+double costOf(Function &scalarised, const Generation &job, const StepLayout &layout, unsigned registerBits) {
+    unsigned row = rowWidth(job, layout);
+    unsigned lanes = std::min(registerBits / 32, row ? row : mostLanes);
+    Survey survey = surveyStep(scalarised, std::max(lanes, 4U), !(job.variant & YOKE_VARIANT_WIDE));
+    // A gather takes about an instruction for each lane, and each lane has a line of memory of its own.
+    return (lanes < 4 ? survey.all : survey.all / lanes) + survey.scattered;
+}
+
 } // namespace
+
+void chooseDimension(Function &step, Function &scalarised, const Generation &job, StepLayout &layout,
+                     unsigned registerBits) {
+    bool isFree = !layout.suspends && !layout.isInLockStep;
+    auto isUsed = [&](unsigned parameter) { return !step.getArg(parameter)->use_empty(); };
+    auto along = [&](unsigned dimension) {
+        StepLayout other = layout;
+        other.dimension = dimension;
+        other.ignoresGroups = isFree && !isUsed(stepLocal) && !isUsed(stepLocalId + dimension) &&
+                              !isUsed(stepGroupId + dimension);
+        return other;
+    };
+    layout = along(0);
+    std::optional<double> toBeat;
+    for (unsigned dimension = 1; isFree && dimension < 3; dimension++) {
+        StepLayout other = along(dimension);
+        // A group is seldom deep unless it is known to be.
+        if (!(isUsed(stepGlobalId + dimension) || isUsed(stepLocalId + dimension)) ||
+            rowWidth(job, other) < 4)
+            continue;
+        if (!toBeat)
+            toBeat = worthExchanging * costOf(scalarised, job, layout, registerBits);
+        exchangeWithX(scalarised, dimension);
+        double cost = costOf(scalarised, job, other, registerBits);
+        exchangeWithX(scalarised, dimension);
+        if (cost < *toBeat) {
+            toBeat = cost;
+            layout = other;
+        }
+    }
+    if (layout.dimension)
+        for (Function *each : {&step, &scalarised})
+            exchangeWithX(*each, layout.dimension);
+}
+
+SmallVector<const Instruction *> findScattered(Function &scalarised, unsigned lanes, const Generation &job) {
+    return surveyStep(scalarised, lanes, !(job.variant & YOKE_VARIANT_WIDE)).scatteredAccesses;
+}
 
 SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
                               const StepLayout &layout, unsigned registerBits) {

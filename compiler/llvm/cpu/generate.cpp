@@ -45,6 +45,7 @@ Function &createStep(const Generation &job, const LocalLayout &locals) {
     bool areApart = job.variant & YOKE_VARIANT_APART;
     if (areApart)
         separateArguments(kernel, job.facts);
+    separateSpaces(kernel);
     markOneWayAccesses(kernel, job.facts, areApart, YOKE_USE_WRITE,
                        kernel.getContext().getMDKindID(writeOnlyName));
     IRBuilder<> builder(job.module.getContext());
@@ -192,10 +193,11 @@ void describe(const Form &form, raw_ostream &notes) {
 }
 
 // Consumes `step`.
-Expected<SmallVector<Form>> makeForms(Function &step, StepLayout layout, const Generation &job,
+Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const Generation &job,
                                       TargetMachine &machine) {
     Function *scalarised = copyOf(step);
     scalarise(*scalarised, machine);
+    chooseDimension(step, *scalarised, job, layout, registerBitsOf(machine));
     // One work-item at a time is then the only way that ends.
     if (layout.isInLockStep && !stretchLocks(*scalarised, machine))
         layout.isInLockStep = layout.hasSubGroups;
@@ -214,6 +216,10 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout layout, const G
         cantFail(makeStep(forms[0], step, layout, job, machine));
         break;
     }
+    job.vectors = {forms[0].lanes, layout.dimension};
+    if (forms[0].lanes > 1)
+        for (const Instruction *access : findScattered(*scalarised, forms[0].lanes, job))
+            (isa<LoadInst>(access) ? job.vectors.gathers : job.vectors.scatters).push_back(originOf(*access));
     scalarised->eraseFromParent();
     step.eraseFromParent();
     return forms;
@@ -228,6 +234,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
     inlineRareFunctions(job.module);
+    dropPrivateVolatility(kernelOf(job.module));
     bool passesLocally = holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
@@ -253,15 +260,14 @@ Expected<std::string> generateCpu(const Generation &job) {
 
     layout.localSize = alignTo(locals.size, YOKE_LOCAL_ALIGNMENT);
     layout.suspends = any_of(all(step), isBarrier);
-    layout.ignoresGroups = !layout.suspends && !layout.isInLockStep &&
-                           all_of(std::array<unsigned, 3>{stepLocal, stepLocalId, stepGroupId},
-                                  [&](unsigned index) { return step.getArg(index)->use_empty(); });
     Expected<SmallVector<Form>> forms = makeForms(step, layout, job, *machine);
     if (!forms)
         return forms.takeError();
     interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
     if (layout.isInLockStep && forms->front().lanes > 1)
         job.notes << ", in lock-step";
+    if (layout.dimension)
+        job.notes << ", along dimension " << layout.dimension;
     job.hindrance = forms->front().hindrance;
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());

@@ -44,6 +44,20 @@ static void interleave(Instruction *access, Value *laneStart, uint64_t granule, 
     setLoadStoreAlignment(access, std::min(getLoadStoreAlignment(access), Align(granule)));
 }
 
+// Nothing else can see a work-item's own variables, and arithmetic is never reordered, so these may be
+// registers.
+void dropPrivateVolatility(Function &kernel) {
+    for (Instruction &access : instructions(kernel)) {
+        const Value *pointer = getLoadStorePointerOperand(&access);
+        if (!pointer || !isa<AllocaInst>(getUnderlyingObject(pointer, /*MaxLookup=*/0)))
+            continue;
+        if (auto *load = dyn_cast<LoadInst>(&access))
+            load->setVolatile(false);
+        else
+            cast<StoreInst>(access).setVolatile(false);
+    }
+}
+
 uint64_t placePrivateArrays(Function &step, unsigned lanes) {
     for (auto *marker : all<LifetimeIntrinsic>(step))
         marker->eraseFromParent();

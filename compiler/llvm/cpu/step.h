@@ -28,6 +28,7 @@ struct StepLayout {
     bool isInLockStep = false; // A vector is a sub-group, for those or for what it passes in local memory.
     bool spansRows = false;    // A vector is consecutive work-items of the group, across its rows.
     bool suspends = false;     // It has barriers.
+    unsigned dimension = 0;    // The launch's, that has changed places with x in the step and its driver.
     bool ignoresGroups = true; // It cannot tell one group from its neighbour in x.
 };
 
@@ -46,12 +47,18 @@ constexpr StringLiteral writeOnlyName = "yoke.write.only";
 
 // Each of these is a file that states its contract.
 void expandBulkMemory(Function &step);
+void dropPrivateVolatility(Function &kernel);
 bool holdLocalPassing(Function &kernel);
 // Once the optimiser for one work-item has run.
 void releaseLocalPassing(Function &step);
 void scalarise(Function &step, TargetMachine &machine);
 // False if there is a lock that lanes still cannot take.
 bool stretchLocks(Function &step, TargetMachine &machine);
+// Sets `dimension` and `ignoresGroups`, and makes that dimension the x of both steps.
+void chooseDimension(Function &step, Function &scalarised, const Generation &job, StepLayout &layout,
+                     unsigned registerBits);
+// The loads and stores that a vector makes for each lane by itself.
+SmallVector<const Instruction *> findScattered(Function &scalarised, unsigned lanes, const Generation &job);
 // The best guess first. `scalarised` is a copy of `step` that has been through scalarise.
 SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Generation &job,
                               const StepLayout &layout, unsigned registerBits);
