@@ -4,6 +4,7 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include "compiler/llvm/expressions.h"
+#include "compiler/llvm/inlining.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
@@ -94,13 +95,9 @@ private:
             numbers[loop] = result.loops.size();
             result.loops.push_back({expressions.iterationOf(*loop), numbers[loop->getParentLoop()], 0});
         }
-        for (Instruction &instruction : instructions(kernel)) {
-            auto *vector = dyn_cast<FixedVectorType>(instruction.getType());
-            if (isa<BinaryOperator, CmpInst, SelectInst, CallInst>(instruction) ||
-                instruction.mayReadOrWriteMemory())
-                result.loops[numbers[loops.getLoopFor(instruction.getParent())]].operations +=
-                    vector ? vector->getNumElements() : 1;
-        }
+        for (Instruction &instruction : instructions(kernel))
+            result.loops[numbers[loops.getLoopFor(instruction.getParent())]].operations +=
+                operationsOf(instruction);
     }
 
     // What is known wherever a block runs.
@@ -171,7 +168,7 @@ private:
             if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
                 addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         }
-        if (mayBeApproximated(instruction))
+        if (mayBeApproximated(instruction) || callsApproximating(instruction))
             addTrait(YOKE_TRAIT_APPROXIMATES, instruction);
         if (exposesAddress(instruction))
             addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);

@@ -1,8 +1,8 @@
 // The portable IR: its conventions, and the few operations on it that every stage needs.
 //
 // A kernel's portable IR is a module whose first defined function is the kernel. Everything is inlined into
-// it but the primitives and rare functions of compiler/builtins/all.cl. Its address spaces are NVPTX's, which
-// x86 ignores.
+// it but the primitives and rare functions of compiler/builtins/all.cl, and kept ones (inlining.h). Its
+// address spaces are NVPTX's, which x86 ignores.
 #pragma once
 
 #include "compiler/llvm/llvm.h"

@@ -8,6 +8,7 @@
 
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/importer.h"
+#include "compiler/llvm/inlining.h"
 #include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/origin.h"
@@ -19,8 +20,6 @@ extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_e
 namespace yoke {
 
 constexpr StringLiteral userPrefix = "user.";
-// Of the built-ins' functions that compiler/builtins/all.cl calls so.
-constexpr StringLiteral sharedPrefix = "builtin.shared_", rarePrefix = "builtin.rare_";
 
 static StringRef between(const char *begin, const char *end) {
     return {begin, static_cast<size_t>(end - begin)};
@@ -122,60 +121,6 @@ static void seeThroughVolatileConstants(Function &function) {
     }
 }
 
-// A kernel of this size takes minutes and gigabytes. The count is from before any simplifying.
-constexpr uint64_t mostInlinedInstructions = 1 << 25;
-
-// There is no recursion. It stops counting past the limit.
-static uint64_t inlinedSize(const Function &function, DenseMap<const Function *, uint64_t> &known) {
-    if (auto found = known.find(&function); found != known.end())
-        return found->second;
-    uint64_t size = 0;
-    for (const Instruction &instruction : instructions(function)) {
-        const auto *call = dyn_cast<CallInst>(&instruction);
-        const Function *callee = call ? call->getCalledFunction() : nullptr;
-        size += 1 + (callee && !callee->getName().starts_with(rarePrefix) ? inlinedSize(*callee, known) : 0);
-    }
-    return known[&function] = std::min(size, mostInlinedInstructions);
-}
-
-static void inlineEverything(Function &kernel) {
-    Module &module = *kernel.getParent();
-    std::vector<std::string> shared;
-    for (Function &function : module) {
-        if (function.isDeclaration())
-            continue;
-        function.setDoesNotThrow();
-        // Otherwise the optimiser would know `exit` or `sqrtf` by name, and call them for patterns it sees.
-        function.addFnAttr("no-builtins");
-        if (&function != &kernel)
-            function.setLinkage(GlobalValue::InternalLinkage);
-        if (function.getName().starts_with(rarePrefix)) {
-            function.setDoesNotAccessMemory();
-            function.setWillReturn();
-            function.addFnAttr(Attribute::NoInline);
-            continue;
-        }
-        if (function.getName().starts_with(sharedPrefix)) {
-            function.setDoesNotAccessMemory();
-            shared.push_back(function.getName().str());
-            continue;
-        }
-        function.setConvergent();
-        if (&function != &kernel)
-            function.addFnAttr(Attribute::AlwaysInline);
-    }
-    // No more than tidying: each target optimises once it has said what ids are.
-    std::string inlining =
-        "always-inline,globaldce,function(sroa,early-cse,instsimplify,simplifycfg,adce),globaldce";
-    runPasses(module, "function(lower-expect,sroa,instsimplify,simplifycfg)," + inlining);
-    // Once their branches were in the kernel, equal calls could no longer be told.
-    for (const std::string &name : shared)
-        if (Function *function = module.getFunction(name))
-            function->addFnAttr(Attribute::AlwaysInline);
-    if (!shared.empty())
-        runPasses(module, inlining);
-}
-
 // `restrict` speaks for one work-item. Where they synchronise, others write through the same argument.
 static void limitRestrict(Function &kernel) {
     bool synchronises = any_of(instructions(kernel), [](Instruction &instruction) {
@@ -211,16 +156,23 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     }
     if (const Function *recursive = removeRecursion(module))
         return refuseRecursion(recursive->getName());
-    if (DenseMap<const Function *, uint64_t> known; inlinedSize(kernel, known) == mostInlinedInstructions)
+    if (inlinedSize(kernel) == mostInlinedInstructions)
         return failure("with its calls inlined, the kernel '" + source.getName() + "' passes the limit of " +
                        Twine(mostInlinedInstructions) + " instructions");
-    inlineEverything(kernel);
-    exemptIndices(kernel);
-    settleRelaxedMaths(kernel);
+    inlineFunctions(kernel);
+    bool roundsCorrectly = any_of(*source.getParent(), [](const Function &function) {
+        return function.hasFnAttribute(roundsCorrectlyName);
+    });
+    for (Function &function : module) {
+        if (&function != &kernel && !isKept(function))
+            continue;
+        exemptIndices(function);
+        settleRelaxedMaths(function);
+        if (roundsCorrectly)
+            forbidApproximations(function);
+    }
+    summariseKeptFunctions(module);
     limitRestrict(kernel);
-    if (any_of(*source.getParent(),
-               [](const Function &function) { return function.hasFnAttribute(roundsCorrectlyName); }))
-        forbidApproximations(kernel);
     if (source.hasFnAttribute(registerLimitName))
         kernel.addFnAttr(source.getFnAttribute(registerLimitName));
     variables.redirect(kernel, userPrefix);

@@ -70,6 +70,46 @@ TEST(memory_may_be_contiguous_along_any_dimension) {
     }
 }
 
+/* With so many copies these functions stay calls, and in the loop they are inlined. Work-items that do not
+ * call `steps` would divide by zero in it, or never leave it. */
+TEST(functions_give_the_same_called_or_inlined) {
+    enum { ITEMS = 100 };
+    const char *source =
+        "#define TERM(j) { sums += pow(v + (float)(j), v) + sin(v.x * (j)) * cos(v.x * (j)); \\\n"
+        "    total += exp(x / (j + 1)) + pow(n + 0.5, (j) * 0.1) + sin(x * 1e15 * (j)); \\\n"
+        "    if (i % 3) total += steps(i % 3, x + (j)); }\n"
+        "#define FOUR(j) TERM(j) TERM(j + 1) TERM(j + 2) TERM(j + 3)\n" SOURCE(
+            double steps(long by, double x) {
+                double seen[4] = {0};
+                for (long k = 0; k < 7 + 100 / by % 3; k += by)
+                    seen[k % 4] += log(x + k) * tanh(x);
+                return seen[by] - seen[0];
+            } kernel void k(global ulong4 * out, int n) {
+                int i = get_global_id(0);
+                double x = i * 0.03 + 1, total = 0;
+                float4 v = (float4)(1, 1.5f, 2, 0.25f) * (float)x, sums = 0;
+                if (IS_LOOP) {
+                    for (int j = 0; j < n; j++)
+                        TERM(j)
+                } else {
+                    FOUR(0) FOUR(4) FOUR(8) FOUR(12) FOUR(16) FOUR(20)
+                }
+                out[i] = (ulong4)(as_ulong2(sums), as_ulong(total), isfinite(total + sums.z));
+            });
+    static cl_ulong seen[2][ITEMS][4];
+    for (int is_loop = 0; is_loop < 2; is_loop++) {
+        cl_kernel kernel = build_kernel(source, is_loop ? "-DIS_LOOP=1" : "-DIS_LOOP=0");
+        cl_mem buffer = buffer_of(sizeof seen[0], NULL);
+        cl_int count = 24;
+        SET_ARGS(kernel, ARG(buffer), ARG(count));
+        launch(kernel, ITEMS, 50);
+        take_content(buffer, sizeof seen[0], seen[is_loop]);
+        OK(clReleaseKernel(kernel));
+    }
+    assert_true(seen[0][ITEMS - 1][3]);
+    assert_memory_equal(seen[0], seen[1], sizeof seen[0]);
+}
+
 TEST(ids_pass_32_bits_and_groups_pass_65535) {
     enum { ROWS = 70000, WIDTH = 20 };
     static cl_ulong seen[ROWS][WIDTH];
@@ -400,10 +440,10 @@ TEST(what_c_leaves_to_its_libraries_launches) {
 }
 
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
-      CASE(memory_may_be_contiguous_along_any_dimension), CASE(ids_pass_32_bits_and_groups_pass_65535),
-      CASE(launches_are_checked), CASE(arguments_are_copied_when_set),
-      CASE(a_kernel_with_many_registers_takes_the_largest_group), CASE(generic_pointers_know_their_space),
-      CASE(program_scope_variables_last_from_launch_to_launch),
+      CASE(memory_may_be_contiguous_along_any_dimension), CASE(functions_give_the_same_called_or_inlined),
+      CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
+      CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
+      CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),
       CASE(printf_is_flushed_when_the_command_completes), CASE(printf_finds_texts_anywhere_in_constants),
       CASE(printf_reads_strings_from_every_memory), CASE(loops_give_the_same_however_they_load),
       CASE(a_store_to_components_leaves_the_others_alone), CASE(an_unset_value_may_be_passed),

@@ -50,6 +50,13 @@ class Explain(KernelFiles):
         said = self.succeed(YOKE, "explain", "--kernel=blur", source)
         self.assertEqual(re.sub(r"\d+ work-items", "N work-items", said), EXPLANATION)
 
+    def test_an_approximation_in_a_function_that_stays_a_call_is_told(self):
+        steps = "".join(f"float f{i}(float x) {{ return f{i - 1}(x) + f{i - 1}(x + {i}); }}\n" for i in range(1, 12))
+        for operator, approximates in (("/", True), ("*", False)):
+            source = f"float f0(float x) {{ return 3 {operator} x; }}\n{steps}"
+            source += "kernel void k(global float *a) { a[get_global_id(0)] = f11(a[get_global_id(0)]); }"
+            self.assertEqual("approximations" in self.succeed(YOKE, "explain", self.save("a.cl", source)), approximates)
+
     def vectors_of(self, body, *flags):
         source = self.save("a.cl", f"kernel void k(global int *a, global int *b, global int *c) {{\n{body}\n}}")
         return json.loads(self.succeed(YOKE, "explain", "--json", *flags, source))["kernels"][0]["vectorised"]

@@ -2,6 +2,7 @@
 // at first; hot code gets every form that might win, and the CPU module times them against each other.
 #include "compiler/llvm/cpu/lanes.h"
 #include "compiler/llvm/entry.h"
+#include "compiler/llvm/inlining.h"
 
 namespace yoke {
 namespace {
@@ -69,13 +70,15 @@ Survey surveyStep(Function &step, unsigned lanes, bool isNarrow) {
         double weight = std::pow(iterations, loops.getLoopDepth(&block));
         bool isApart = isLeftApart(loops.getLoopFor(&block), shapes);
         for (Instruction &instruction : block) {
-            survey.all += isa<PHINode, GetElementPtrInst>(instruction) ? 0 : weight;
+            double work =
+                keptCalleeOf(instruction) ? weight * static_cast<double>(operationsOf(instruction)) : weight;
+            survey.all += isa<PHINode, GetElementPtrInst>(instruction) ? 0 : work;
             if (shapes.of(&instruction).isUniform() || isa<PHINode, GetElementPtrInst>(instruction))
                 continue;
             const Value *pointer = getLoadStorePointerOperand(&instruction);
             if (!pointer && !instruction.isAtomic()) {
-                survey.arithmetic += shapes.of(&instruction).needsVector() ? weight : 0;
-                survey.inLoops += shapes.of(&instruction).needsVector() && weight > 1 ? weight : 0;
+                survey.arithmetic += shapes.of(&instruction).needsVector() ? work : 0;
+                survey.inLoops += shapes.of(&instruction).needsVector() && weight > 1 ? work : 0;
                 continue;
             }
             survey.accesses += weight;

@@ -5,6 +5,7 @@
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/facts.h"
+#include "compiler/llvm/inlining.h"
 #include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
@@ -27,10 +28,20 @@ constexpr StringLiteral optimiseGroup =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
+// Up to this many operations, hot code inlines kept functions, to share what their calls have in common.
+constexpr uint64_t mostHotOperations = 30000;
+
+uint64_t operationsIn(const Function &function) {
+    uint64_t operations = 0;
+    for (const Instruction &instruction : instructions(function))
+        operations += operationsOf(instruction);
+    return operations;
+}
+
 // A call would have to be made for one lane at a time.
 void inlineRareFunctions(Module &module) {
     for (Function &function : make_early_inc_range(module)) {
-        if (function.isDeclaration() || !function.hasLocalLinkage())
+        if (function.isDeclaration() || !function.hasLocalLinkage() || isKept(function))
             continue;
         for (User *call : make_early_inc_range(function.users())) {
             InlineFunctionInfo inlining;
@@ -163,9 +174,32 @@ Function *copyOf(Function &function) {
     return CloneFunction(&function, clones);
 }
 
+Error makeStep(Form &form, Function &source, const StepLayout &layout, const Generation &job,
+               TargetMachine &machine);
+
+// A function that cannot have a step is called for one lane at a time.
+void makeCalleeSteps(Function &caller, unsigned lanes, const Generation &job, TargetMachine &machine) {
+    SetVector<Function *> callees;
+    for (Instruction &instruction : instructions(caller))
+        if (Function *callee = keptCalleeOf(instruction))
+            callees.insert(callee);
+    for (Function *callee : callees) {
+        Function *source = createCalleeStep(*callee, caller, lanes);
+        if (!source)
+            continue;
+        runPasses(*source, "instcombine<no-verify-fixpoint>", &machine);
+        scalarise(*source, machine);
+        if (Form form = {lanes}; !errorToBool(makeStep(form, *source, {}, job, machine)))
+            finishCalleeStep(*callee, form);
+        source->eraseFromParent();
+    }
+}
+
 // Gives the form a finished step, unless it returns why it cannot have several lanes.
 Error makeStep(Form &form, Function &source, const StepLayout &layout, const Generation &job,
                TargetMachine &machine) {
+    if (form.lanes > 1)
+        makeCalleeSteps(source, form.lanes, job, machine);
     form.step = copyOf(source);
     form.privateSize = placePrivateArrays(*form.step, form.lanes);
     answerSpaces(*form.step, form.privateSize);
@@ -233,7 +267,12 @@ Expected<std::string> generateCpu(const Generation &job) {
     LocalLayout locals = layOutLocals(job.module);
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
+    if (job.variant & YOKE_VARIANT_HOT && operationsIn(kernelOf(job.module)) <= mostHotOperations)
+        inlineKeptFunctions(job.module);
     inlineRareFunctions(job.module);
+    SmallVector<Function *> functions(make_pointer_range(make_filter_range(job.module, isKept)));
+    for (Function *&function : functions)
+        function = &flattenSignature(*function);
     dropPrivateVolatility(kernelOf(job.module));
     bool passesLocally = holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
@@ -247,13 +286,17 @@ Expected<std::string> generateCpu(const Generation &job) {
         unfoldLinearIds(step);
     answerQueries(step, job);
     foldKnownWords(step, step.getArg(stepBlock), job);
-    forbidApproximations(step);
-    expandInstructions(step);
-    expandBulkMemory(step);
+    functions.push_back(&step);
+    for (Function *function : functions) {
+        forbidApproximations(*function);
+        expandInstructions(*function);
+        expandBulkMemory(*function);
+    }
     runPasses(job.module, optimiseItem, machine.get());
     if (passesLocally)
         releaseLocalPassing(step);
-    expandWideArithmetic(step);
+    for (Function *function : functions)
+        expandWideArithmetic(*function);
     placeLocals(step, locals);
     forgetGlobalAlignment(step);
     dropImpliedFences(step);

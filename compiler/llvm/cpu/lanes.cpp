@@ -72,10 +72,10 @@ Value *Lanes::vector(Value *value) {
     return shape.stride ? builder.CreateAdd(splat, laneNumbers(value->getType(), shape.stride)) : splat;
 }
 
-Value *Lanes::memoryOf(const Instruction *owner) {
-    auto [place, isNew] = memories.try_emplace(owner, alignTo(form.privateSize, sizeof(uint64_t)));
+Value *Lanes::memoryOf(const Value *owner, uint64_t size, Align alignment) {
+    auto [place, isNew] = memories.try_emplace(owner, alignTo(form.privateSize, alignment));
     if (isNew)
-        form.privateSize = place->second + sizeof(uint64_t);
+        form.privateSize = place->second + size;
     return builder.CreatePtrAdd(entry->getParent()->getArg(stepPrivate), builder.getInt64(place->second));
 }
 

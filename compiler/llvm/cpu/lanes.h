@@ -39,8 +39,9 @@ public:
     Value *load(Value *variable);
     BasicBlock *newBlock(const Twine &name = "");
 
-    // A word of the vector's frame that belongs to `owner` and outlives the step.
-    Value *memoryOf(const Instruction *owner);
+    // Bytes of the vector's frame that belong to `owner` and outlive the step.
+    Value *memoryOf(const Value *owner, uint64_t size = sizeof(uint64_t),
+                    Align alignment = Align(sizeof(uint64_t)));
 
     Form &form;
     const StepLayout &layout;
@@ -55,7 +56,7 @@ private:
 
     BasicBlock *entry;
     DenseMap<const Value *, Forms> kept, current;
-    DenseMap<const Instruction *, uint64_t> memories; // Offsets in the frame.
+    DenseMap<const Value *, uint64_t> memories; // Offsets in the frame.
 };
 
 // Emits an instruction that is not a phi, a terminator or a plain access.
@@ -64,6 +65,8 @@ void widenInstruction(Lanes &lanes, Instruction &instruction);
 Forms widenLaneOperation(Lanes &lanes, CallInst &call, LaneOperation operation);
 // Makes one update of the lanes' updates to one address. False if they have to be made one by one.
 bool combineUpdates(Lanes &lanes, AtomicRMWInst &update);
+// Null unless it calls a kept function that has a step for these lanes.
+Value *callStep(Lanes &lanes, Instruction &instruction);
 // Runs an instruction once for each active lane, in order.
 void replicate(Lanes &lanes, Instruction &instruction);
 

@@ -66,6 +66,13 @@ uint64_t placePrivateArrays(Function &step, unsigned lanes);
 void answerSpaces(Function &step, uint64_t privateSize);
 // The error says why the form's step has to stay scalar.
 Error vectorise(Form &form, const StepLayout &layout, const Generation &job);
+// Replaces a kept function by one that takes scalars and returns a record of them.
+Function &flattenSignature(Function &callee);
+// A step for one work-item that does what such a function does. Null if it has a finished one for these
+// lanes.
+Function *createCalleeStep(Function &callee, const Function &like, unsigned lanes);
+// Vectors call the form's step from then on.
+void finishCalleeStep(const Function &callee, const Form &form);
 void dropImpliedFences(Function &step);
 void lowerScopes(Function &step);
 uint64_t suspendAtBarriers(Function &step);

@@ -71,6 +71,8 @@ static Value *computeVector(Lanes &lanes, Instruction &instruction) {
         return divide(lanes, cast<BinaryOperator>(instruction));
     if (auto *call = dyn_cast<IntrinsicInst>(&instruction))
         return callOnVectors(lanes, *call);
+    if (isa<CallInst>(instruction))
+        return callStep(lanes, instruction);
     if (!isa<BinaryOperator, UnaryOperator, CmpInst, CastInst, SelectInst, FreezeInst, GetElementPtrInst,
              ExtractValueInst, InsertValueInst>(instruction))
         return nullptr;

@@ -6,6 +6,7 @@
 
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/facts.h"
+#include "compiler/llvm/inlining.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
@@ -168,6 +169,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     // LLVM would write the oldest PTX that knows the card. Every driver that the module opens reads 8.0.
     std::unique_ptr<TargetMachine> machine = createMachine(job.module, triple, "sm_" + utostr(capability),
                                                            capability <= 90 ? "+ptx80" : job.features);
+    inlineKeptFunctions(job.module);
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))
         variable.setName("variable" + Twine(index));

@@ -1,0 +1,27 @@
+// Which functions stay calls in the portable IR, and the inlining of all the others.
+#pragma once
+
+#include "compiler/llvm/llvm.h"
+
+namespace yoke {
+
+// A kernel of this size takes minutes and gigabytes. The count is from before any simplifying.
+constexpr uint64_t mostInlinedInstructions = 1 << 25;
+
+// There is no recursion. It stops counting at the limit.
+uint64_t inlinedSize(const Function &kernel);
+// Leaves rare functions, and kept ones: large functions of numbers alone, of which there would be many
+// copies.
+void inlineFunctions(Function &kernel);
+bool isKept(const Function &function);
+// The kept function that it calls, or null.
+Function *keptCalleeOf(const Instruction &instruction);
+// How many operations the instruction stands for, which is more than one for a vector or a kept call.
+uint64_t operationsOf(const Instruction &instruction);
+// Once flags have been settled: notes on each kept function what its calls stand for.
+void summariseKeptFunctions(Module &module);
+// Whether it calls a kept function that has something for which mayBeApproximated holds.
+bool callsApproximating(const Instruction &instruction);
+void inlineKeptFunctions(Module &module);
+
+} // namespace yoke
