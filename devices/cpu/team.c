@@ -149,6 +149,10 @@ static bool provide_memory(struct cpu_seat *seat, uint64_t size, uint64_t tenant
     size = yoke_round_up(size, SEAT_MEMORY_STEP);
     seat->memory = map_memory(size);
     seat->memory_size = seat->memory ? size : 0;
+    /* A masked load whose idle lanes lie in an absent page takes hundreds of cycles, and never brings it in.
+     */
+    if (seat->memory)
+        memset(seat->memory, 0, SEAT_MEMORY_STEP);
     return seat->memory;
 }
 
