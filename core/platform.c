@@ -55,9 +55,8 @@ __attribute__((destructor)) static void hint_at_type(void) {
         has_gpu |= platform.devices[i]->caps.type == CL_DEVICE_TYPE_GPU;
     if (settings.hints == YOKE_HINTS_ON && settings.auto_type == YOKE_TYPE_OF_MEMBERS &&
         platform.device_count && !has_gpu && !has_had_context && minder_of_type == getpid())
-        fputs("yoke: the program looked for a type of device, found a CPU, and did not use it; if it wants a "
-              "GPU, "
-              "give `yoke run` the flag --device-type gpu\n",
+        fputs("yoke: the program looked for a type of device, found a CPU, and did not use it; "
+              "if it wants a GPU, give `yoke run` the flag --device-type gpu\n",
               stderr);
 }
 

@@ -189,18 +189,27 @@ bool callsApproximating(const Instruction &instruction) {
     return callee && callee->hasFnAttribute(approximatingName);
 }
 
+uint64_t operationsIn(const Function &function) {
+    uint64_t operations = 0;
+    for (const Instruction &instruction : instructions(function))
+        operations += operationsOf(instruction);
+    return operations;
+}
+
 void summariseKeptFunctions(Module &module) {
     for (Function *function : calleesFirst(kernelOf(module))) {
         if (!isKept(*function))
             continue;
-        uint64_t operations = 0;
-        for (const Instruction &instruction : instructions(*function)) {
-            operations += operationsOf(instruction);
+        for (const Instruction &instruction : instructions(*function))
             if (mayBeApproximated(instruction) || callsApproximating(instruction))
                 function->addFnAttr(approximatingName);
-        }
-        function->addFnAttr(keptName, utostr(operations));
+        function->addFnAttr(keptName, utostr(operationsIn(*function)));
     }
+}
+
+void inlineCall(CallInst *call) {
+    InlineFunctionInfo inlining;
+    InlineFunction(*call, inlining);
 }
 
 void inlineKeptFunctions(Module &module) {

@@ -18,10 +18,12 @@ bool isKept(const Function &function);
 Function *keptCalleeOf(const Instruction &instruction);
 // How many operations the instruction stands for, which is more than one for a vector or a kept call.
 uint64_t operationsOf(const Instruction &instruction);
+uint64_t operationsIn(const Function &function);
 // Once flags have been settled: notes on each kept function what its calls stand for.
 void summariseKeptFunctions(Module &module);
 // Whether it calls a kept function that has something for which mayBeApproximated holds.
 bool callsApproximating(const Instruction &instruction);
+void inlineCall(CallInst *call);
 void inlineKeptFunctions(Module &module);
 
 } // namespace yoke

@@ -149,14 +149,14 @@ void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
     runOn(function, pipeline, builder);
 }
 
-// FixIrreducible mishandles conditional branches into a loop, so each such edge first gets a block of its
-// own.
 bool isIrreducible(Function &function) {
     DominatorTree dominators(function);
     ReversePostOrderTraversal<const Function *> order(&function);
     return containsIrreducibleCFG<const BasicBlock *>(order, LoopInfo(dominators));
 }
 
+// FixIrreducible mishandles conditional branches into a loop, so each such edge first gets a block of its
+// own.
 void makeReducible(Function &function) {
     runPasses(function, "lower-switch", nullptr);
     if (isIrreducible(function))

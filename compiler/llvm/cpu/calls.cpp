@@ -36,11 +36,6 @@ Value *gather(IRBuilder<> &builder, Type *type, function_ref<Value *(unsigned)> 
     return whole;
 }
 
-void inlineCall(CallInst *call) {
-    InlineFunctionInfo inlining;
-    InlineFunction(*call, inlining);
-}
-
 } // namespace
 
 Function &flattenSignature(Function &callee) {

@@ -31,22 +31,13 @@ constexpr StringLiteral optimiseGroup =
 // Up to this many operations, hot code inlines kept functions, to share what their calls have in common.
 constexpr uint64_t mostHotOperations = 30000;
 
-uint64_t operationsIn(const Function &function) {
-    uint64_t operations = 0;
-    for (const Instruction &instruction : instructions(function))
-        operations += operationsOf(instruction);
-    return operations;
-}
-
 // A call would have to be made for one lane at a time.
 void inlineRareFunctions(Module &module) {
     for (Function &function : make_early_inc_range(module)) {
         if (function.isDeclaration() || !function.hasLocalLinkage() || isKept(function))
             continue;
-        for (User *call : make_early_inc_range(function.users())) {
-            InlineFunctionInfo inlining;
-            InlineFunction(*cast<CallBase>(call), inlining);
-        }
+        for (User *call : make_early_inc_range(function.users()))
+            inlineCall(cast<CallInst>(call));
         function.eraseFromParent();
     }
 }
