@@ -9,7 +9,7 @@ add_test(NAME all COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run.py)
 # These find yoke-compiler as the library does, from a folder next to lib/.
 add_executable(yoke-test-unit unit/binary.c unit/facts.c unit/footprint.c unit/grant.c unit/main.c unit/policy.c unit/region.c
     unit/settings.c unit/soundness.c unit/strips.c unit/timeline.c)
-add_executable(yoke-test-simulated simulated.c unit/facts.c)
+add_executable(yoke-test-simulated simulated/main.c simulated/node.c simulated/program.c simulated/scenario.c unit/facts.c)
 foreach(program unit simulated)
     target_link_libraries(yoke-test-${program} PRIVATE yoke_core PkgConfig::cmocka)
 endforeach()
