@@ -338,8 +338,10 @@ enum yoke_trait {
     YOKE_TRAIT_SPINS = 512,       /* A loop waits on an atomic or volatile value in global memory. */
     YOKE_TRAIT_INLINE_PTX = 1024,
     YOKE_TRAIT_APPROXIMATES = 2048, /* A GPU gives other bits than a CPU, unless its code is exact. */
+    YOKE_TRAIT_UNEVEN = 4096,       /* How long a loop runs may differ between work-groups. */
 };
 
+/* Those that have an origin. */
 enum { YOKE_TRAIT_COUNT = 12 };
 
 /* One kernel's facts are one piece of memory. Texts and tables follow this header and are given by their

@@ -207,7 +207,7 @@ static struct yoke_worker *preparer_of(const struct yoke_routine *routine, const
 static void recall_costs(struct yoke_routine *routine) {
     struct yoke_bytes key = {0};
     struct yoke_bytes saved = {0};
-    yoke_routine_key(routine, "costs", ~0U, &key);
+    yoke_routine_key(routine, "estimates", ~0U, &key);
     if (!key.failed && yoke_recall(yoke_slice_of(&key), &saved))
         yoke_history_restore(routine->history, yoke_slice_of(&saved));
     yoke_bytes_finish(&key);
@@ -218,7 +218,7 @@ static void remember_costs(struct yoke_routine *routine, const struct yoke_membe
     (void)nobody;
     struct yoke_bytes key = {0};
     struct yoke_bytes saved = {0};
-    yoke_routine_key(routine, "costs", ~0U, &key);
+    yoke_routine_key(routine, "estimates", ~0U, &key);
     yoke_history_save(routine->history, &saved);
     if (!key.failed && !saved.failed)
         yoke_remember(yoke_slice_of(&key), yoke_slice_of(&saved));

@@ -4,7 +4,7 @@
 
 #include "compiler/client.h"
 #include "core/object.h"
-#include "scheduler/model/history.h"
+#include "scheduler/commands/history.h"
 
 struct yoke_code {
     void *_Atomic kernel; /* Set last. */

@@ -11,6 +11,7 @@ enum { GARBAGE = 0xa5, MOST_GARBAGE = 64 << 20 };
  * trims. Reuse saves page faults, and a GPU's synchronous free. */
 enum { POOL_DIVISOR = 16, OLDEST_POOLED = 10 };
 
+_Atomic uint64_t yoke_preparation_count;
 static struct yoke_node nodes[YOKE_MAX_NODES];
 static unsigned node_count;
 static bool fills_with_garbage;
@@ -57,6 +58,7 @@ static void free_oldest_locked(struct yoke_node *node) {
 static cl_int allocate_new(struct yoke_node *node, uint64_t size, uint64_t *out_address) {
     if (node->used + size > node->capacity + node->backed_up + 2UL * YOKE_PADDING)
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    yoke_preparation_count++;
     if (node->device)
         return node->device->module->allocate(node->device, size, out_address);
     *out_address = (uintptr_t)yoke_host_allocate(size);

@@ -31,6 +31,9 @@ struct yoke_node {
     _Atomic uint64_t backed_up; /* Changed under lock. The part of `used` that makes way for anything else. */
 };
 
+/* How often memory has been allocated afresh or pinned, which takes long and is seldom repeated. */
+extern _Atomic uint64_t yoke_preparation_count;
+
 /* Nodes are added while the platform starts, the host first. `name` is kept. */
 struct yoke_node *yoke_node_add(const char *name, struct yoke_device *device, uint64_t capacity);
 unsigned yoke_node_count(void);

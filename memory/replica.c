@@ -71,6 +71,14 @@ void yoke_vacancy_release(struct yoke_vacancy vacancy) {
         yoke_node_release(vacancy.node, vacancy.address, vacancy.size);
 }
 
+void yoke_store_set_leave(struct yoke_store_set *set, uint64_t bytes) {
+    if (!set)
+        return;
+    set->bytes -= bytes;
+    if (!--set->holds)
+        free(set);
+}
+
 void yoke_store_release(struct yoke_store *store) {
     if (!store || --store->holds)
         return;
@@ -88,6 +96,7 @@ void yoke_store_release(struct yoke_store *store) {
         }
         yoke_region_finish(&store->replicas[i].wanted);
     }
+    yoke_store_set_leave(store->access.set, store->size);
     yoke_fills_finish(store);
     yoke_region_finish(&store->unwritten);
     yoke_region_finish(&store->poisoned);
@@ -202,6 +211,7 @@ bool yoke_store_is_reached(const struct yoke_store *store, const struct yoke_nod
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
     if (yoke_store_is_reached(store, node))
         return CL_SUCCESS;
+    yoke_preparation_count++;
     uint64_t padding = !store->borrows_host_memory || store->borrows_padding ? YOKE_PADDING : 0;
     cl_int status = node->device->module->reach_host_memory(
         node->device, store->replicas[0].address - padding, store->size + 2 * padding);

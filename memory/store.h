@@ -26,15 +26,25 @@ struct yoke_recurrence {
     bool is_queued; /* The program did not wait for it at once. */
 };
 
+/* The start of a block from malloc, which lasts while it is held. The rest of it is the scheduler's. */
+struct yoke_store_set {
+    _Atomic uint64_t holds;
+    _Atomic uint64_t bytes; /* Of its stores. */
+};
+
+/* It may be NULL. Needs no lock. */
+void yoke_store_set_leave(struct yoke_store_set *set, uint64_t bytes);
+
 /* What the host has been doing with a store: the scheduler's guide to where it is best kept. */
 struct yoke_access_pattern {
-    struct yoke_node *home;         /* Where kernels last used it; NULL if none has. */
-    const void *user;               /* Stands for the kernel that did. */
-    bool is_spread;                 /* That launch was split: see each replica's `wanted`. */
-    bool is_mapped;                 /* The host last used it in place, not by copying. */
-    struct yoke_recurrence writing; /* Among launches that use it. */
-    struct yoke_recurrence reading; /* Among launches that write it. */
-    uint64_t crossed;               /* Bytes between its host replica and devices. */
+    struct yoke_node *home;          /* Where kernels last used it; NULL if none has. */
+    struct yoke_store_set *set;      /* NULL at first. */
+    bool is_spread;                  /* That launch was split: see each replica's `wanted`. */
+    bool is_mapped;                  /* The host last used it in place, not by copying. */
+    struct yoke_recurrence writing;  /* Among launches that use it. */
+    struct yoke_recurrence reading;  /* Among launches that write it. */
+    struct yoke_recurrence changing; /* Kernels' writes, among launches that read it. */
+    uint64_t crossed;                /* Bytes between its host replica and devices. */
 };
 
 /* The scheduler's: a store's place in the address space of a context. */

@@ -3,10 +3,11 @@ add_library(yoke_scheduler STATIC
     report/document.c report/report.c report/trace.c
     graph/events.c graph/graph.c graph/order.c
     footprint/evaluator.c footprint/footprint.c footprint/linear.c
-    plan/access.c plan/cut.c plan/placement.c plan/resident.c plan/shapes.c plan/windows.c
-    model/cost.c model/demand.c model/history.c model/iterations.c model/link.c
-    execute/eviction.c execute/merge.c execute/moves.c execute/piece.c execute/pipeline.c execute/printing.c
-    execute/probation.c execute/reservation.c execute/self_schedule.c execute/space.c execute/stream.c
-    policy/adaptive.c policy/choice.c policy/place.c policy/trials.c
-    commands/housekeeping.c commands/launch.c commands/services.c commands/start.c commands/transfer.c)
+    plan/access.c plan/placement.c plan/plan.c plan/progress.c plan/resident.c plan/shapes.c plan/windows.c
+    execute/eviction.c execute/executor.c execute/merge.c execute/moves.c execute/piece.c execute/printing.c
+    execute/probation.c execute/reservation.c execute/space.c execute/stream.c
+    policy/chunks.c policy/estimate.c policy/iterations.c policy/model.c policy/policy.c policy/rule.c
+    policy/simulator.c
+    commands/history.c commands/housekeeping.c commands/launch.c commands/learning.c commands/place.c commands/policies.c
+    commands/services.c commands/start.c commands/transfer.c commands/workload.c)
 target_link_libraries(yoke_scheduler PUBLIC yoke_memory PkgConfig::jansson PRIVATE m)

@@ -88,7 +88,27 @@ private:
         result.traits |= trait;
     }
 
+    // Whether some loop's exit depends on global memory or on where the group lies.
+    bool isUneven() const {
+        SetVector<const Value *> causes;
+        for (const BasicBlock &block : kernel)
+            if (const Loop *loop = loops.getLoopFor(&block); loop && loop->isLoopExiting(&block))
+                causes.insert(block.getTerminator());
+        for (size_t i = 0; i < causes.size(); i++) {
+            const auto *instruction = dyn_cast<Instruction>(causes[i]);
+            if (!instruction)
+                continue;
+            std::optional<unsigned> query = queryOf(instruction);
+            if (query ? *query < YOKE_QUERY_GLOBAL_SIZE && *query / 3 != YOKE_QUERY_LOCAL_ID / 3
+                      : instruction->mayReadFromMemory())
+                return true;
+            causes.insert(instruction->value_op_begin(), instruction->value_op_end());
+        }
+        return false;
+    }
+
     void countOperations() {
+        result.traits |= isUneven() ? YOKE_TRAIT_UNEVEN : 0;
         DenseMap<const Loop *, uint32_t> numbers = {{nullptr, 0}};
         result.loops.push_back({});
         for (const Loop *loop : loops.getLoopsInPreorder()) {

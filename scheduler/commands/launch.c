@@ -3,17 +3,15 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/commands/learning.h"
+#include "scheduler/commands/place.h"
 #include "scheduler/execute/eviction.h"
-#include "scheduler/execute/piece.h"
-#include "scheduler/execute/pipeline.h"
+#include "scheduler/execute/executor.h"
+#include "scheduler/execute/moves.h"
 #include "scheduler/execute/printing.h"
 #include "scheduler/execute/probation.h"
 #include "scheduler/execute/reservation.h"
-#include "scheduler/execute/self_schedule.h"
 #include "scheduler/execute/space.h"
-#include "scheduler/model/history.h"
-#include "scheduler/policy/place.h"
-#include "scheduler/report/report.h"
 
 static cl_int load_only(struct yoke_step *step) {
     struct yoke_launch *launch = (struct yoke_launch *)step->task;
@@ -35,9 +33,7 @@ static void note_loading(struct yoke_step *step, cl_int status) {
  * has the code. */
 static cl_int try_loading(const struct yoke_placement *placement, yoke_members *out_unloadable) {
     struct yoke_launch *launch = placement->launch;
-    yoke_members chosen = 0;
-    for (unsigned i = 0; !yoke_is_one_member(placement->members) && i < placement->part_count; i++)
-        chosen |= 1U << placement->parts[i].member->index;
+    yoke_members chosen = yoke_is_one_member(placement->members) ? 0 : yoke_members_of(&placement->plan);
     /* One at a time, so that the last is left to fail with its own reason. */
     yoke_members unloadable = chosen & launch->history->unloadable;
     *out_unloadable = unloadable & -unloadable;
@@ -75,8 +71,8 @@ static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_plac
         cl_int status = is_placed ? CL_SUCCESS : yoke_place(placement);
         yoke_members unloadable = 0;
         if (status == CL_SUCCESS)
-            status = placement->part_count ? try_loading(placement, &unloadable)
-                                           : refuse(placement->launch, refusal);
+            status = placement->plan.part_count ? try_loading(placement, &unloadable)
+                                                : refuse(placement->launch, refusal);
         if (status != CL_SUCCESS)
             return status;
         placement->members &= ~unloadable;
@@ -104,7 +100,8 @@ static cl_int prepare(const struct yoke_placement *placement) {
         if (status == CL_SUCCESS && !placement->is_resident)
             status = yoke_store_coalesce(store, &mover.base);
         if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
-            status = yoke_store_gather(store, placement->parts[0].member->node, &use->needed, &mover.base);
+            status =
+                yoke_store_gather(store, yoke_part_member(placement, 0)->node, &use->needed, &mover.base);
     }
     for (size_t i = 0; status == CL_SUCCESS && i < launch->reached_count; i++) {
         struct yoke_region whole = yoke_store_whole(launch->reached[i]);
@@ -114,24 +111,23 @@ static cl_int prepare(const struct yoke_placement *placement) {
     }
     if (status == CL_SUCCESS && launch->visit.space)
         status = yoke_space_settle(launch->visit.space, &launch->task);
-    return status == CL_SUCCESS && launch->printed ? yoke_plan_print_start(launch, placement->parts[0].member)
-                                                   : status;
+    return status == CL_SUCCESS && launch->printed
+               ? yoke_plan_print_start(launch, yoke_part_member(placement, 0))
+               : status;
 }
 
 /* The program's next write goes to where its bytes were needed this time. */
 static void expect_writes(const struct yoke_placement *placement, unsigned use, struct yoke_store *store) {
-    const struct yoke_part *parts = placement->parts;
-    store->access.user = placement->launch->history;
-    store->access.is_spread = placement->part_count > 1;
-    bool stays =
-        store->access.is_spread || yoke_is_windowed(yoke_windowed_uses(placement, parts[0].member), use);
-    store->access.home = stays ? yoke_host_node() : parts[0].member->node;
+    const struct yoke_plan *plan = &placement->plan;
+    store->access.is_spread = plan->part_count > 1;
+    bool stays = store->access.is_spread || yoke_is_among(plan->parts[0].windowed, use);
+    store->access.home = stays ? yoke_host_node() : yoke_part_member(placement, 0)->node;
     for (unsigned i = 0; store->access.is_spread && i < yoke_node_count(); i++)
         yoke_region_finish(&store->replicas[i].wanted);
-    for (unsigned i = 0; store->access.is_spread && i < placement->part_count; i++) {
-        bool is_windowed = yoke_is_windowed(yoke_windowed_uses(placement, parts[i].member), use);
-        yoke_region_unite(&store->replicas[is_windowed ? 0 : parts[i].member->node->index].wanted,
-                          &parts[i].footprint->uses[use].needed);
+    for (unsigned i = 0; store->access.is_spread && i < plan->part_count; i++) {
+        unsigned node =
+            yoke_is_among(plan->parts[i].windowed, use) ? 0 : yoke_part_member(placement, i)->node->index;
+        yoke_region_unite(&store->replicas[node].wanted, &placement->footprints[i]->uses[use].needed);
     }
 }
 
@@ -142,37 +138,40 @@ static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
     for (unsigned i = 0; i < placement->whole->use_count; i++) {
         struct yoke_store *store = yoke_store_of(launch, &placement->whole->uses[i]);
         expect_writes(placement, i, store);
-        store->access.writing.since += store->access.writing.since < INT32_MAX;
-        store->access.reading.since +=
-            placement->whole->uses[i].written.count && store->access.reading.since < INT32_MAX;
+        yoke_access_note_launch(&store->access,
+                                yoke_facts_argument(launch->facts, placement->whole->uses[i].argument)->use &
+                                    YOKE_USE_READ,
+                                placement->whole->uses[i].written.count);
         yoke_expect_new_stores_like(store);
     }
+    yoke_knowledge_of(launch)->working = launch->workers;
     yoke_report_launch(launch->task.kernel, launch->workers, launch->task.moved,
                        placement->why_whole ? placement->why_whole : "one member took every work-group");
     yoke_moves_next_round();
     return status;
 }
 
-/* `schedule` holds the placement from the first time that the rest has to wait. */
+/* `execution` holds the placement from the first time that the rest has to wait. */
 static cl_int go_on(struct yoke_placement *placement, bool is_placed, bool has_begun) {
     struct yoke_launch *launch = placement->launch;
     cl_int status = has_begun ? CL_SUCCESS : place_where_it_fits(placement, is_placed);
     if (status != CL_SUCCESS && status != YOKE_PLAN_LATER)
         return status;
-    bool is_self_scheduled = yoke_is_self_scheduled(placement);
-    if ((status == YOKE_PLAN_LATER || is_self_scheduled) && !launch->schedule) {
-        launch->schedule = malloc(sizeof *launch->schedule);
-        if (!launch->schedule)
+    if ((status == YOKE_PLAN_LATER || yoke_takes_several_goes(&placement->plan)) && !launch->execution) {
+        launch->execution = malloc(sizeof *launch->execution);
+        if (!launch->execution)
             return CL_OUT_OF_HOST_MEMORY;
-        *launch->schedule = (struct yoke_schedule){.placement = *placement};
+        launch->execution->placement = *placement;
+        launch->execution->has_begun = false;
+        placement = &launch->execution->placement;
     }
     if (status == YOKE_PLAN_LATER)
         return status;
-    status = has_begun ? CL_SUCCESS : yoke_probation_begin(placement, is_self_scheduled);
+    status = has_begun ? CL_SUCCESS : yoke_probation_begin(placement);
     if (status == CL_SUCCESS && !has_begun)
         status = prepare(placement);
     if (status == CL_SUCCESS)
-        status = is_self_scheduled ? yoke_plan_chunks(launch->schedule) : yoke_plan_parts(placement);
+        status = yoke_execute(placement);
     return status == YOKE_PLAN_LATER ? status : conclude(placement, status);
 }
 
@@ -196,40 +195,35 @@ static cl_int note_uses(struct yoke_launch *launch) {
 }
 
 static cl_int place_and_plan(struct yoke_launch *launch) {
-    /* A queue of launches should not all be placed on a guess. */
-    if (!launch->schedule && !yoke_is_one_member(launch->members) && !launch->history->is_measured &&
-        launch->history->running)
+    if (!launch->execution && yoke_should_await_times(launch))
         return YOKE_PLAN_LATER;
-    if (!(launch->schedule && launch->schedule->has_begun) && yoke_is_held_back(launch)) {
-        free(launch->schedule);
-        launch->schedule = NULL;
+    if (!(launch->execution && launch->execution->has_begun) && yoke_is_held_back(launch)) {
+        free(launch->execution);
+        launch->execution = NULL;
         return YOKE_PLAN_LATER;
     }
-    cl_int status = launch->schedule ? CL_SUCCESS : note_uses(launch);
+    cl_int status = launch->execution ? CL_SUCCESS : note_uses(launch);
     if (status != CL_SUCCESS)
         return status;
-    if (!launch->schedule)
+    if (!launch->execution)
         yoke_trim_backups();
     struct yoke_placement placement;
     placement.launch = launch;
     placement.members = launch->members;
     placement.streamers = 0;
     /* What was resident may have been evicted meanwhile. */
-    struct yoke_schedule *schedule = launch->schedule;
-    status = schedule ? go_on(&schedule->placement, !schedule->placement.is_resident, schedule->has_begun)
-                      : go_on(&placement, false, false);
+    struct yoke_execution *execution = launch->execution;
+    status = execution ? go_on(&execution->placement, !execution->placement.is_resident, execution->has_begun)
+                       : go_on(&placement, false, false);
     if (status == YOKE_PLAN_LATER)
         return status;
-    free(launch->schedule);
-    launch->schedule = NULL;
+    free(launch->execution);
+    launch->execution = NULL;
     return launch->probation ? yoke_probation_judge(launch, status) : status;
 }
 
-static yoke_members streamers_of(const struct yoke_schedule *schedule) {
-    yoke_members takers = 0;
-    for (unsigned i = 0; schedule && i < schedule->placement.part_count; i++)
-        takers |= 1U << schedule->placement.parts[i].member->index;
-    return schedule ? takers & schedule->placement.streamers : 0;
+static yoke_members streamers_of(const struct yoke_execution *execution) {
+    return execution ? yoke_members_of(&execution->placement.plan) & execution->placement.streamers : 0;
 }
 
 static cl_int plan(struct yoke_task *task) {
@@ -241,13 +235,17 @@ static cl_int plan(struct yoke_task *task) {
         yoke_probation_is_pending(launch) ? yoke_probation_judge(launch, CL_SUCCESS) : YOKE_PLAN_AGAIN;
     while (status == YOKE_PLAN_AGAIN)
         status = place_and_plan(launch);
-    if (status == YOKE_PLAN_LATER && (launch->schedule || launch->probation))
-        yoke_reserve(launch, !launch->schedule || launch->schedule->has_begun,
-                     streamers_of(launch->schedule));
+    if (status == YOKE_PLAN_LATER && (launch->execution || launch->probation))
+        yoke_reserve(launch, !launch->execution || launch->execution->has_begun,
+                     streamers_of(launch->execution));
     return status;
 }
 
 void yoke_launch_init(struct yoke_launch *launch) {
     launch->task = (struct yoke_task){.plan = plan, .poison = poison, .kernel = &launch->history->kernel};
+    if (yoke_machine_has_choices()) {
+        launch->task.note_step = yoke_learn_from_step;
+        launch->task.learn = yoke_learn_from_launch;
+    }
     launch->shapes = &launch->history->shapes;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "memory/fills.h"
+#include "scheduler/commands/learning.h"
 #include "scheduler/commands/start.h"
 #include "scheduler/execute/eviction.h"
 #include "scheduler/execute/moves.h"
@@ -368,6 +369,7 @@ cl_int yoke_transfer_plan(struct yoke_task *task) {
     const struct yoke_transfer *transfer = (struct yoke_transfer *)task;
     if (transfer->to.store && (transfer->kind == YOKE_TRANSFER_COPY || transfer->kind == YOKE_TRANSFER_FILL))
         task->poison = poison;
+    task->note_step = yoke_machine_has_choices() ? yoke_learn_from_step : NULL;
     return plan(task, transfer);
 }
 

@@ -120,17 +120,17 @@ static cl_int allocate(const struct yoke_placement *placement, struct yoke_store
     if (yoke_is_room_awaited(node) && !store->replicas[node->index].address)
         return YOKE_PLAN_LATER;
     cl_int status = allocate_or_evict(store, node);
-    for (unsigned i = 0; status == YOKE_PLAN_LATER && i < placement->part_count; i++)
-        if (placement->parts[i].member->node->device)
-            placement->launch->awaited_room |= UINT64_C(1) << placement->parts[i].member->node->index;
+    YOKE_FOR_MEMBERS (
+        member, status == YOKE_PLAN_LATER ? yoke_members_of(&placement->plan) & ~yoke_machine.on_host : 0)
+        placement->launch->awaited_room |= UINT64_C(1) << member->node->index;
     return status;
 }
 
 /* Marks each store that the member needs as in use, or allocates it. */
-static cl_int visit(const struct yoke_placement *placement, const struct yoke_member *member,
-                    bool allocates) {
+static cl_int visit(const struct yoke_placement *placement, unsigned part, bool allocates) {
+    const struct yoke_member *member = yoke_part_member(placement, part);
     const struct yoke_launch *launch = placement->launch;
-    uint64_t windowed = yoke_windowed_uses(placement, member);
+    uint64_t windowed = placement->plan.parts[part].windowed;
     struct yoke_store *arena =
         placement->streamers >> member->index & 1 ? yoke_stream_arena(member->node) : NULL;
     if (!arena && placement->streamers >> member->index & 1)
@@ -141,7 +141,7 @@ static cl_int visit(const struct yoke_placement *placement, const struct yoke_me
     for (unsigned i = 0; status == CL_SUCCESS && i < placement->whole->use_count + (extra != NULL); i++) {
         struct yoke_store *store =
             i < placement->whole->use_count ? yoke_store_of(launch, &placement->whole->uses[i]) : extra;
-        struct yoke_node *node = yoke_is_windowed(windowed, i) ? yoke_host_node() : member->node;
+        struct yoke_node *node = yoke_is_among(windowed, i) ? yoke_host_node() : member->node;
         store->replicas[node->index].used_at = now;
         status = allocates ? allocate(placement, store, node) : CL_SUCCESS;
     }
@@ -155,12 +155,13 @@ static cl_int visit(const struct yoke_placement *placement, const struct yoke_me
 cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {
     now++;
     const struct yoke_launch *launch = placement->launch;
-    bool has_room = placement->is_resident && placement->parts[0].member->node->device && !launch->printed &&
-                    !yoke_works_in_place(launch);
+    bool has_room = placement->is_resident && yoke_part_member(placement, 0)->node->device &&
+                    !launch->printed && !yoke_works_in_place(launch);
+    unsigned count = placement->plan.part_count;
     cl_int status = CL_SUCCESS;
-    for (unsigned i = 0; status == CL_SUCCESS && i < (has_room ? 1 : 2 * placement->part_count); i++) {
-        *out_member = placement->parts[i % placement->part_count].member;
-        status = visit(placement, *out_member, i >= placement->part_count);
+    for (unsigned i = 0; status == CL_SUCCESS && i < (has_room ? 1 : 2 * count); i++) {
+        *out_member = yoke_part_member(placement, i % count);
+        status = visit(placement, i % count, i >= count);
     }
     return status;
 }

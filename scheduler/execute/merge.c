@@ -51,7 +51,7 @@ static cl_int plan_twin(const struct yoke_placement *placement, struct yoke_twin
 cl_int yoke_plan_twins(const struct yoke_placement *placement, struct yoke_bytes *out_twins) {
     cl_int status = CL_SUCCESS;
     for (unsigned use = 0;
-         status == CL_SUCCESS && placement->part_count > 1 && use < placement->whole->use_count; use++) {
+         status == CL_SUCCESS && placement->plan.part_count > 1 && use < placement->whole->use_count; use++) {
         struct yoke_twin twin = {.use = use};
         yoke_find_overlap(placement, use, &twin.overlap);
         if (!twin.overlap.count && !twin.overlap.failed)

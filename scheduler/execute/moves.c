@@ -4,7 +4,6 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/machine.h"
-#include "scheduler/model/link.h"
 #include "scheduler/report/report.h"
 
 enum { TURNS_PER_ROUND = 1 << 16 };
@@ -46,16 +45,6 @@ static void note_failure(struct yoke_step *step, cl_int status) {
         yoke_store_retract(step->replicated, step->destination,
                            (struct yoke_runs){strip->to - base, strip->width, strip->rows, strip->to_pitch});
     }
-}
-
-static void learn_link(struct yoke_step *step, cl_int status) {
-    note_failure(step, status);
-    if (status == CL_SUCCESS)
-        yoke_link_learn(step->subject,
-                        step->work.is_shared ? YOKE_CONTENDED
-                        : step->is_pipelined ? YOKE_PIPELINED
-                                             : YOKE_ALONE,
-                        step->copy.size, step->work.started, step->work.ended);
 }
 
 static void touch_strips(struct yoke_step *step, const struct yoke_node *node, bool writes) {
@@ -130,16 +119,14 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     const struct yoke_node *far = to->device ? to : from;
     step->device = far->device;
     step->issue = !far->device && mover->is_aside ? issue_copy_aside : issue_copy;
-    step->subject = far;
     step->is_pipelined = mover->is_pipelined;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
     order(step);
     touch_strips(step, from, false);
     step->replicated = mover->base.replicated;
     step->source = from;
-    bool shows_link = (!to->device || !from->device) && !mover->is_crowded && !step->is_in_order &&
-                      yoke_machine_has_choices();
-    step->learn = shows_link ? learn_link : note_failure;
+    step->shows_link = (!to->device || !from->device) && !mover->is_crowded && !step->is_in_order;
+    step->learn = note_failure;
     if (to != from) {
         mover->task->moved += copy->size;
         yoke_report_transfer(from, to, copy->size);

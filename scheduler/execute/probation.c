@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "memory/snapshot.h"
-#include "scheduler/model/history.h"
+#include "scheduler/plan/history.h"
 
 struct yoke_probation {
     yoke_members unproven, accepted, refusers;
@@ -25,12 +25,9 @@ static void end(struct yoke_launch *launch) {
     launch->probation = NULL;
 }
 
-cl_int yoke_probation_begin(const struct yoke_placement *placement, bool is_self_scheduled) {
+cl_int yoke_probation_begin(const struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
-    yoke_members unproven = 0;
-    for (unsigned i = 0; i < placement->part_count; i++)
-        unproven |= 1U << placement->parts[i].member->index;
-    unproven &= ~(launch->history->proven & launch->loaded);
+    yoke_members unproven = yoke_members_of(&placement->plan) & ~(launch->history->proven & launch->loaded);
     if (!unproven)
         return CL_SUCCESS;
     struct yoke_probation *probation = launch->probation =
@@ -39,7 +36,7 @@ cl_int yoke_probation_begin(const struct yoke_placement *placement, bool is_self
         return CL_OUT_OF_HOST_MEMORY;
     probation->unproven = unproven;
     /* A later chunk's inputs may have to wait for a piece on the host. */
-    probation->leaders = is_self_scheduled ? 0 : unproven & ~yoke_machine.on_host;
+    probation->leaders = placement->plan.parts[0].depth ? 0 : unproven & ~yoke_machine.on_host;
     probation->failure_count = yoke_graph_failure_count();
     YOKE_FOR_USES (use, placement->whole) {
         struct yoke_snapshot *snapshot = yoke_snapshot_create(yoke_store_of(launch, use));
@@ -96,7 +93,6 @@ bool yoke_pass_over(struct yoke_launch *launch, yoke_members refusers) {
         return false;
     launch->history->unloadable |= refusers;
     launch->workers = 0;
-    launch->sums_chunks = false;
     return true;
 }
 

@@ -9,7 +9,7 @@
 enum { YOKE_PLAN_AGAIN = YOKE_PLAN_LATER + 1 };
 
 /* Gives the launch a probation if one of its parts needs that. Due before anything is planned. */
-cl_int yoke_probation_begin(const struct yoke_placement *placement, bool is_self_scheduled);
+cl_int yoke_probation_begin(const struct yoke_placement *placement);
 /* For each piece of a launch that has one, before the step is committed. */
 void yoke_probation_watch(struct yoke_launch *launch, struct yoke_step *step);
 /* For each that ends. */

@@ -136,7 +136,6 @@ void yoke_task_forget_failure(struct yoke_task *task) {
     task->reason = NULL;
     task->status = CL_SUCCESS;
     task->started = task->ended = 0;
-    task->learn = NULL;
 }
 
 static bool start_over_locked(struct yoke_task *task) {
@@ -205,6 +204,8 @@ static void end_locked(struct yoke_step *step, cl_int status) {
         yoke_step_trace(step, status);
     if (step->learn)
         step->learn(step, status);
+    if (task->note_step && status == CL_SUCCESS)
+        task->note_step(step);
     resume_postponed_locked();
     failure_count += status != CL_SUCCESS && (step->lacked_memory || yoke_step_may_have_run(step));
     unblock_followers_locked(step, false, step->spares_followers ? CL_SUCCESS : status);

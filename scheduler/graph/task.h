@@ -25,6 +25,8 @@ struct yoke_task_queue {
     struct yoke_task_queue *next;
 };
 
+struct yoke_step;
+
 struct yoke_task {
     cl_int (*plan)(struct yoke_task *task); /* Called with the lock held. NULL for a task with no steps. */
     void (*done)(struct yoke_task *task);   /* Called with no lock held; the task is the caller's again. */
@@ -34,6 +36,7 @@ struct yoke_task {
     uint64_t first_started, last_ended;     /* Over all its steps. */
     void (*learn)(
         struct yoke_task *task); /* If set, called with the lock held when its steps have succeeded. */
+    void (*note_step)(const struct yoke_step *step); /* Likewise, for each step that succeeds. */
     void (*poison)(struct yoke_task *task); /* Likewise, when it has failed after planning a timed step. */
     /* If set, called once with the lock held when its steps have succeeded, for any that depend on their
      * results. */
@@ -80,6 +83,8 @@ struct yoke_step {
     const char *quoted_verb;                      /* Which of those it is, as JSON. */
     uint64_t serial, causes[YOKE_MOST_CAUSES];    /* For the trace: the latest that it waits for, or 0. */
     bool is_pipelined;                            /* A copy that runs beside the launch that it serves. */
+    bool shows_link;                              /* A copy whose time says how fast its link is. */
+    uint8_t *in_flight;                           /* Of a piece: the count that it is in, or NULL. */
     bool is_piece;
     bool is_in_order;      /* Its device runs such steps in the order they are issued. A piece always is. */
     bool has_siblings;     /* It is one of several pieces. */

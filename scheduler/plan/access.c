@@ -1,7 +1,5 @@
 #include "scheduler/plan/access.h"
 
-enum { MUCH_TRAFFIC = 1 << 20 };
-
 void yoke_recurrence_note(struct yoke_recurrence *recurrence, uint64_t bytes, bool is_queued) {
     if (recurrence->since)
         *recurrence = (struct yoke_recurrence){.period = recurrence->since};
@@ -9,23 +7,12 @@ void yoke_recurrence_note(struct yoke_recurrence *recurrence, uint64_t bytes, bo
     recurrence->is_queued = is_queued;
 }
 
-static bool is_much_each_time(const struct yoke_recurrence *recurrence) {
-    return recurrence->period == 1 && !recurrence->since && recurrence->bytes >= MUCH_TRAFFIC;
-}
-
-struct yoke_feeding yoke_feeding_of(const struct yoke_launch *launch,
-                                    const struct yoke_footprint *footprint) {
-    struct yoke_feeding feeding = {0};
-    YOKE_FOR_USES (use, footprint) {
-        const struct yoke_store *store = yoke_store_of(launch, use);
-        bool comes = is_much_each_time(&store->access.writing);
-        feeding.is_mapped |= store->access.is_mapped && store->size >= MUCH_TRAFFIC;
-        feeding.is_copied_each_time |=
-            comes || (use->written.count && is_much_each_time(&store->access.reading));
-        feeding.is_queued |= comes && store->access.writing.is_queued;
-    }
-    feeding.is_copied_each_time &= !feeding.is_mapped;
-    return feeding;
+void yoke_access_note_launch(struct yoke_access_pattern *access, bool reads, bool writes) {
+    access->writing.since += access->writing.since < INT32_MAX;
+    access->reading.since += writes && access->reading.since < INT32_MAX;
+    access->changing.since += reads && access->changing.since < INT32_MAX;
+    if (writes)
+        yoke_recurrence_note(&access->changing, 1, false);
 }
 
 /* Of small stores, and of large ones. */

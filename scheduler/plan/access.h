@@ -3,7 +3,7 @@
 
 #include "scheduler/plan/shapes.h"
 
-/* Transfers and launches that move less than two of these are not cut up to overlap. A part should dwarf the
+/* Transfers that move less than two of these are not cut up to overlap. A part should dwarf the
  * cost of a step and fill a link; more parts leave less time with only one engine at work. */
 enum { YOKE_PIPELINE_PART = 4 << 20, YOKE_MOST_PIPELINE_PARTS = 32 };
 
@@ -18,14 +18,7 @@ static inline bool yoke_is_fetched(const struct yoke_launch *launch, const struc
            store->access.reading.bytes >= store->size / 2 && !launch->task.is_profiled;
 }
 
-/* How the program gets large amounts of a launch's data in and out. */
-struct yoke_feeding {
-    bool is_mapped;
-    bool is_copied_each_time; /* And nothing is mapped. */
-    bool is_queued;           /* Those copies are not waited for one by one. */
-};
-struct yoke_feeding yoke_feeding_of(const struct yoke_launch *launch, const struct yoke_footprint *footprint);
-
+void yoke_access_note_launch(struct yoke_access_pattern *access, bool reads, bool writes);
 void yoke_recurrence_note(struct yoke_recurrence *recurrence, uint64_t bytes, bool is_queued);
 
 /* Where a store that no kernel has used yet is expected to be: where others of about its size last were or,

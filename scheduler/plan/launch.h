@@ -4,6 +4,7 @@
 #include "memory/store.h"
 #include "scheduler/graph/graph.h"
 #include "scheduler/machine.h"
+#include "scheduler/plan/plan.h"
 
 /* The part of a store that a buffer argument names. */
 struct yoke_binding {
@@ -41,7 +42,7 @@ struct yoke_launch {
     cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece);
 
     /* The scheduler's, and 0 at first. */
-    struct yoke_schedule *schedule;   /* While it is being planned in several goes. */
+    struct yoke_execution *execution; /* While it is being planned in several goes. */
     struct yoke_probation *probation; /* While it may still be taken back. */
     struct yoke_reservation {
         bool is_held, has_begun;
@@ -49,12 +50,12 @@ struct yoke_launch {
     } reservation;         /* See execute/reservation.h. */
     uint64_t awaited_room; /* While it waits for room: its members' nodes, as bits. They are reserved too. */
     bool has_run;          /* A piece may have changed its buffers. */
-    uint8_t running[YOKE_MAX_MEMBERS]; /* Chunks that have been taken and have not ended. */
-    yoke_members workers;              /* Those that have been given a piece. */
-    bool sums_chunks;                  /* It is self-scheduled because its work may be uneven. */
-    yoke_members settled;              /* Then: those whose models were known before it. */
-    double foreseen_ns;
-    double operations, bytes; /* Of a work-item, by estimate; 0 if there are no choices to make. */
+    uint8_t in_flight[YOKE_MAX_MEMBERS]; /* Chunks, by part. */
+    yoke_members workers;                /* Those that have been given a piece. */
+    double operations;                   /* Of a work-item, by estimate; 0 if there are no choices to make. */
+    unsigned size_class;
+    struct yoke_receipt receipt;
+    uint64_t placed_at_ns; /* Of a trial, by yoke_graph_busy_ns. */
 };
 
 static inline bool yoke_works_in_place(const struct yoke_launch *launch) {

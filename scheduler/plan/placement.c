@@ -2,17 +2,25 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/constraint.h"
-#include "scheduler/plan/access.h"
 
 /* With fewer chunks than this, a dimension cannot be shared out evenly. */
 enum { ENOUGH_CHUNKS = 16 };
 
-static const struct yoke_footprint *chunk_of(struct yoke_placement *placement, unsigned dimension,
-                                             uint64_t first, uint64_t count) {
-    const struct yoke_footprint *footprint = yoke_footprint_of_chunk(
-        placement->launch, placement->shape, placement->whole->box, dimension, first, count);
+const struct yoke_footprint *yoke_footprint_of_rows(struct yoke_placement *placement, unsigned axis,
+                                                    struct yoke_range rows) {
+    struct yoke_box box = placement->whole->box;
+    box.first[axis] = rows.begin;
+    box.count[axis] = yoke_length(rows);
+    const struct yoke_footprint *footprint = yoke_footprint_of(placement->launch, placement->shape, &box);
     placement->lacked_memory |= !footprint;
     return footprint;
+}
+
+bool yoke_halve(struct yoke_placement *placement, unsigned axis, const struct yoke_footprint *out_halves[2]) {
+    uint64_t rows = placement->whole->box.count[axis];
+    return rows > 1 &&
+           (out_halves[0] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){0, rows / 2})) &&
+           (out_halves[1] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){rows / 2, rows}));
 }
 
 void yoke_add_written(const struct yoke_placement *placement, unsigned use, const struct yoke_node *node,
@@ -20,11 +28,10 @@ void yoke_add_written(const struct yoke_placement *placement, unsigned use, cons
     uint64_t width = yoke_max(placement->whole->uses[use].write_width, 1);
     struct yoke_region whole =
         yoke_store_whole(yoke_store_of(placement->launch, &placement->whole->uses[use]));
-    for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
-         part++) {
-        const struct yoke_region *written = &part->footprint->uses[use].written;
+    for (unsigned part = 0; part < placement->plan.part_count; part++) {
+        const struct yoke_region *written = &placement->footprints[part]->uses[use].written;
         struct yoke_region widened = {0};
-        for (size_t i = 0; part->member->node == node && i < written->count; i++) {
+        for (size_t i = 0; yoke_part_member(placement, part)->node == node && i < written->count; i++) {
             struct yoke_runs runs = yoke_region_at(written, i);
             if (runs.pitch % width)
                 runs = (struct yoke_runs){runs.start, (runs.count - 1) * runs.pitch + runs.width, 1, 0};
@@ -38,12 +45,11 @@ void yoke_add_written(const struct yoke_placement *placement, unsigned use, cons
 }
 
 static bool overlaps(const struct yoke_placement *placement, unsigned use) {
-    for (const struct yoke_part *part = placement->parts; part < placement->parts + placement->part_count;
-         part++)
-        for (const struct yoke_part *other = placement->parts; other < part; other++)
-            if (part->member->node != other->member->node &&
-                yoke_region_common_size(&part->footprint->uses[use].written,
-                                        &other->footprint->uses[use].written))
+    for (unsigned part = 0; part < placement->plan.part_count; part++)
+        for (unsigned other = 0; other < part; other++)
+            if (yoke_part_member(placement, part)->node != yoke_part_member(placement, other)->node &&
+                yoke_region_common_size(&placement->footprints[part]->uses[use].written,
+                                        &placement->footprints[other]->uses[use].written))
                 return true;
     return false;
 }
@@ -66,14 +72,6 @@ void yoke_find_overlap(const struct yoke_placement *placement, unsigned use,
     yoke_region_finish(&so_far);
 }
 
-uint64_t yoke_overlap_size(const struct yoke_placement *placement, unsigned use) {
-    struct yoke_region overlap = {0};
-    yoke_find_overlap(placement, use, &overlap);
-    uint64_t size = overlap.failed ? UINT32_MAX : yoke_region_size(&overlap);
-    yoke_region_finish(&overlap);
-    return size;
-}
-
 static uint64_t narrowing_uses(const struct yoke_footprint *whole, const struct yoke_footprint *half) {
     uint64_t uses = 0;
     for (unsigned i = 0; i < yoke_min(whole->use_count, 64); i++) {
@@ -91,16 +89,15 @@ void yoke_examine(struct yoke_placement *placement) {
     uint64_t least = UINT64_MAX;
     for (unsigned dimension = 3; !shape->is_examined && dimension--;) {
         uint64_t groups = placement->whole->box.count[dimension];
-        const struct yoke_footprint *low = groups < 2 ? NULL : chunk_of(placement, dimension, 0, groups / 2);
-        const struct yoke_footprint *high =
-            low ? chunk_of(placement, dimension, groups / 2, groups - groups / 2) : NULL;
-        if (!high)
+        const struct yoke_footprint *halves[2];
+        if (!yoke_halve(placement, dimension, halves))
             continue;
+        const struct yoke_footprint *low = halves[0];
         uint64_t badness = groups < ENOUGH_CHUNKS ? UINT32_MAX / groups : 0;
         bool overlaps = false;
         for (unsigned i = 0; i < low->use_count; i++) {
             badness += yoke_region_run_count(&low->uses[i].written);
-            overlaps |= yoke_region_common_size(&low->uses[i].written, &high->uses[i].written) > 0;
+            overlaps |= yoke_region_common_size(&low->uses[i].written, &halves[1]->uses[i].written) > 0;
         }
         shape->cuttable |= (unsigned)!overlaps << dimension;
         badness += (uint64_t)overlaps << 48;
@@ -151,57 +148,22 @@ bool yoke_can_slice(struct yoke_placement *placement) {
     return placement->shape->cuttable;
 }
 
-bool yoke_passes_through(struct yoke_placement *placement) {
-    if (!yoke_can_slice(placement))
-        return false;
-    bool passes = false;
-    for (unsigned i = 0; i < placement->whole->use_count; i++) {
-        const struct yoke_store_use *use = &placement->whole->uses[i];
-        const struct yoke_store *store = yoke_store_of(placement->launch, use);
-        const struct yoke_access_pattern *access = &store->access;
-        bool comes =
-            use->needed.count && access->is_mapped && access->writing.period == 1 && !access->writing.since;
-        if (store->size < YOKE_PIPELINE_PART || (!comes && !use->written.count))
-            continue;
-        if (i >= 64 || !(placement->shape->narrowing >> i & 1) ||
-            (use->written.count && !yoke_is_fetched(placement->launch, store)))
-            return false;
-        passes = true;
-    }
-    return passes;
-}
-
-uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member) {
-    return placement->streamers >> member->index & 1 ? placement->shape->narrowing : 0;
-}
-
 void yoke_keep_whole(struct yoke_placement *placement, unsigned member) {
-    placement->part_count = 1;
-    placement->parts[0] = (struct yoke_part){&yoke_machine.members[member], placement->whole};
+    placement->plan.axis = placement->shape ? placement->shape->best_cut : 0;
+    yoke_plan_whole(&placement->plan, placement->whole->box.count[placement->plan.axis], member);
+    placement->footprints[0] = placement->whole;
 }
 
-bool yoke_split_by_cut(struct yoke_placement *placement, const struct yoke_cut *cut, unsigned dimension) {
-    placement->dimension = dimension;
-    placement->part_count = cut->part_count;
-    for (unsigned i = 0; i < cut->part_count; i++) {
-        placement->parts[i] =
-            (struct yoke_part){&yoke_machine.members[cut->parts[i].member],
-                               chunk_of(placement, dimension, cut->parts[i].first, cut->parts[i].count)};
-        if (!placement->parts[i].footprint)
+bool yoke_adopt_plan(struct yoke_placement *placement) {
+    const struct yoke_plan *plan = &placement->plan;
+    for (unsigned i = 0; i < plan->part_count; i++)
+        if (!(placement->footprints[i] = yoke_footprint_of_rows(placement, plan->axis, plan->parts[i].own)))
             return false;
-    }
-    placement->why_whole = cut->part_count == 1 ? "the shares give every work-group to one member" : NULL;
+    placement->why_whole = plan->part_count == 1 ? "the shares give every work-group to one member" : NULL;
     for (unsigned use = 0; use < placement->whole->use_count; use++)
-        if (!placement->whole->uses[use].write_width && yoke_overlap_size(placement, use)) {
+        if (!placement->whole->uses[use].write_width && overlaps(placement, use)) {
             placement->why_whole = "it writes one buffer through two arguments, in different ways";
             return false;
         }
     return true;
-}
-
-bool yoke_split_by_shares(struct yoke_placement *placement, const struct yoke_shares *shares) {
-    yoke_examine(placement);
-    unsigned dimension = placement->shape->best_cut;
-    struct yoke_cut cut = yoke_cut_by_shares(placement->whole->box.count[dimension], shares);
-    return yoke_split_by_cut(placement, &cut, dimension);
 }

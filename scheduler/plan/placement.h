@@ -2,7 +2,6 @@
  * Under the scheduler's lock. */
 #pragma once
 
-#include "scheduler/plan/cut.h"
 #include "scheduler/plan/shapes.h"
 
 struct yoke_placement {
@@ -13,18 +12,22 @@ struct yoke_placement {
     struct yoke_shape *shape;
     const struct yoke_footprint *whole;
 
-    unsigned dimension; /* Of the cut. */
-    unsigned part_count;
-    struct yoke_part {
-        const struct yoke_member *member;
-        const struct yoke_footprint *footprint;
-    } parts[YOKE_MAX_MEMBERS];
-    bool is_dynamic;       /* The parts only name the members, which take chunks as they become idle. */
-    bool passes_through;   /* And each chunk's bytes cross its member's link, both ways. */
-    const char *why_whole; /* Static; NULL if there are several parts. */
+    struct yoke_plan plan;
+    const struct yoke_footprint *footprints[YOKE_MAX_MEMBERS]; /* Of the parts' own rows. */
+    const char *why_whole;                                     /* Static; NULL if there are several parts. */
     bool lacked_memory;
 };
 
+static inline const struct yoke_member *yoke_part_member(const struct yoke_placement *placement,
+                                                         unsigned part) {
+    return &yoke_machine.members[placement->plan.parts[part].member];
+}
+
+/* NULL if there is no memory. */
+const struct yoke_footprint *yoke_footprint_of_rows(struct yoke_placement *placement, unsigned axis,
+                                                    struct yoke_range rows);
+/* False then too, or if there is one row. */
+bool yoke_halve(struct yoke_placement *placement, unsigned axis, const struct yoke_footprint *out_halves[2]);
 /* Finds the shape's best cut, unless that has been done. */
 void yoke_examine(struct yoke_placement *placement);
 /* What keeps a launch in one memory, or NULL. */
@@ -33,23 +36,14 @@ const char *yoke_tie_of(const struct yoke_launch *launch);
 yoke_members yoke_sharers(struct yoke_placement *placement);
 /* Whether one member may run it as chunks, one after another, each of which touches its own bytes. */
 bool yoke_can_slice(struct yoke_placement *placement);
-/* Whether its large buffers come from the host's maps and go back to them at every launch, each chunk having
- * its own bytes. A new cut then moves no more than the old. */
-bool yoke_passes_through(struct yoke_placement *placement);
-/* False, with `why_whole`, if the parts' writes could not be put together. */
-bool yoke_split_by_shares(struct yoke_placement *placement, const struct yoke_shares *shares);
-bool yoke_split_by_cut(struct yoke_placement *placement, const struct yoke_cut *cut, unsigned dimension);
+/* Finds the footprints of the plan's parts. False, with `why_whole`, if their writes could not be put
+ * together.
+ */
+bool yoke_adopt_plan(struct yoke_placement *placement);
 void yoke_keep_whole(struct yoke_placement *placement, unsigned member);
-/* The uses, as bits, that pass through windows on the member. */
-uint64_t yoke_windowed_uses(const struct yoke_placement *placement, const struct yoke_member *member);
-
-static inline bool yoke_is_windowed(uint64_t windowed, unsigned use) {
-    return use < 64 && windowed >> use & 1;
-}
 
 /* Adds what the parts on one node may write of a use's store, widened to whole units of its writes. */
 void yoke_add_written(const struct yoke_placement *placement, unsigned use, const struct yoke_node *node,
                       struct yoke_region *set);
-/* The bytes of that store which may be written in two memories, and how many they are. */
+/* The bytes of that store which may be written in two memories. */
 void yoke_find_overlap(const struct yoke_placement *placement, unsigned use, struct yoke_region *out_overlap);
-uint64_t yoke_overlap_size(const struct yoke_placement *placement, unsigned use);

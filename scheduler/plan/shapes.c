@@ -202,14 +202,6 @@ const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch,
     return shape->footprints = footprint;
 }
 
-const struct yoke_footprint *yoke_footprint_of_chunk(const struct yoke_launch *launch,
-                                                     struct yoke_shape *shape, struct yoke_box box,
-                                                     unsigned dimension, uint64_t first, uint64_t count) {
-    box.first[dimension] = first;
-    box.count[dimension] = count;
-    return yoke_footprint_of(launch, shape, &box);
-}
-
 struct yoke_range yoke_use_hull(const struct yoke_store_use *use) {
     struct yoke_range needed = yoke_region_hull(&use->needed);
     struct yoke_range written = yoke_region_hull(&use->written);

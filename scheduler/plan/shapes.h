@@ -54,10 +54,6 @@ void yoke_shapes_finish(struct yoke_shapes *shapes);
 struct yoke_shape *yoke_shape_of(const struct yoke_launch *launch);
 const struct yoke_footprint *yoke_footprint_of(const struct yoke_launch *launch, struct yoke_shape *shape,
                                                const struct yoke_box *box);
-/* That of some chunks of `box` in one dimension. */
-const struct yoke_footprint *yoke_footprint_of_chunk(const struct yoke_launch *launch,
-                                                     struct yoke_shape *shape, struct yoke_box box,
-                                                     unsigned dimension, uint64_t first, uint64_t count);
 
 static inline struct yoke_store *yoke_store_of(const struct yoke_launch *launch,
                                                const struct yoke_store_use *use) {

@@ -36,7 +36,7 @@ uint64_t yoke_stream_chunk_size(struct yoke_placement *placement, const struct y
     const struct yoke_footprint *whole = placement->whole;
     uint64_t size = yoke_block_size(YOKE_STREAM_DEPTH * yoke_window_room(member->node));
     for (unsigned i = 0; i < whole->use_count; i++)
-        if (!yoke_is_windowed(placement->shape->narrowing, i))
+        if (!yoke_is_among(placement->shape->narrowing, i))
             size += yoke_block_size(yoke_store_of(placement->launch, &whole->uses[i])->size);
     if (size > member->node->capacity)
         return 0;
@@ -44,10 +44,12 @@ uint64_t yoke_stream_chunk_size(struct yoke_placement *placement, const struct y
     uint64_t groups = whole->box.count[dimension];
     for (uint64_t count = groups / 2; count; count /= 2) {
         bool fits = true;
-        for (uint64_t place = 0; fits && place <= 2; place++)
-            fits = yoke_stream_fits(placement, member,
-                                    yoke_footprint_of_chunk(placement->launch, placement->shape, whole->box,
-                                                            dimension, (groups - count) / 2 * place, count));
+        for (uint64_t place = 0; fits && place <= 2; place++) {
+            uint64_t first = (groups - count) / 2 * place;
+            fits = yoke_stream_fits(
+                placement, member,
+                yoke_footprint_of_rows(placement, dimension, (struct yoke_range){first, first + count}));
+        }
         if (fits)
             return count;
     }

@@ -15,6 +15,6 @@ uint64_t yoke_lay_out_windows(const struct yoke_footprint *footprint, uint64_t w
                               uint64_t out_bases[YOKE_MOST_WINDOWED]);
 /* The most groups along the best cut whose bytes fit a window; 0 if none do, or the rest leaves no room. */
 uint64_t yoke_stream_chunk_size(struct yoke_placement *placement, const struct yoke_member *member);
-/* Whether the request's windows fit. */
+/* Whether the footprint's windows fit. */
 bool yoke_stream_fits(const struct yoke_placement *placement, const struct yoke_member *member,
                       const struct yoke_footprint *footprint);

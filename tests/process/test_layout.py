@@ -11,11 +11,9 @@ SCHEDULER = {
     "report": (),
     "graph": ("report",),
     "footprint": (),
-    "plan": ("footprint", "graph"),
-    "model": ("plan", "report"),
-    "execute": ("model", "plan", "graph", "report"),
-    "policy": ("model", "plan", "footprint"),
-    "commands": ("policy", "execute", "model", "plan", "graph", "report"),
+    "plan": ("footprint", "graph", "report"),
+    "execute": ("plan", "graph", "report"),
+    "commands": ("policy", "execute", "plan", "footprint", "graph", "report"),
 }
 
 
@@ -34,6 +32,8 @@ MAY_INCLUDE = {
     "devices/cuda/": ("devices/cuda/", "devices/device.h", *LEAVES),
     "devices/": ("devices/device.h", "devices/loader.h", *LEAVES),
     "memory/": ("memory/", "devices/device.h", *LEAVES),
+    "scheduler/policy/": ("scheduler/policy/", "scheduler/plan/plan.h", "core/base/settings.h", "core/base/arithmetic.h"),
+    "scheduler/plan/plan.": ("scheduler/plan/plan.h", "core/base/"),
     **{f"scheduler/{folder}/": below(folder, *others) for folder, others in SCHEDULER.items()},
     "scheduler/": below(),
     "core/": (

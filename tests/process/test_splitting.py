@@ -146,12 +146,18 @@ class Numa(harness.Case):
 
 
 class Simulated(harness.Case):
-    def test_plans_are_within_a_tenth_of_the_best(self) -> None:
-        for gpus, link, kind in itertools.product(
-            "1248",
-            ("6", "50"),
-            ("resident", "stencil", "mapped", "warming", "stalling", "crowded", "uneven", "slowing", "unknown"),
-        ):
-            with self.subTest(gpus=gpus, link=link, kind=kind):
-                ratio = float(self.succeed(PREFIX / "bin/yoke-test-simulated", gpus, link, kind))
-                self.assertTrue(0.999 <= ratio <= 1.1, ratio)
+    """The simulated node has no real clock, so these scores are the same on every run."""
+
+    def scores(self, *words):
+        return map(float, self.succeed(PREFIX / "bin/yoke-test-simulated", *words).splitlines()[-1].split())
+
+    def test_named_scenarios_are_within_a_tenth_of_the_best_plan(self):
+        names = "resident stencil step mapped warming stalling crowded uneven slowing unknown".split()
+        for name, (others, link) in itertools.product(names, (("1", "6"), ("2", "50"), ("8", "50"))):
+            with self.subTest(name, others=others, link=link):
+                self.assertLess(max(self.scores(name, others, link)), 1.1)
+
+    def test_random_nodes_and_programs_are_near_their_best_plans(self):
+        geomean, worst = self.scores("0", "60")
+        self.assertLess(geomean, 1.07)
+        self.assertLess(worst, 1.6)

@@ -8,8 +8,15 @@
 #include "tests/testing.h"
 
 /* In nanoseconds, after an H100 on PCIe 5. */
-enum { TO_GPU = 3000, FROM_GPU = 3000, GPU_PIECE = 4000, GPU_COPY = 1500, ALLOCATION = 100000 };
-enum { CPU_PIECE = 300, TEAM_WAKING = 8000, FIRST_PIECE = 30000 };
+enum {
+    GPU_CALL = 2500,
+    TO_GPU = 1500,
+    FROM_GPU = 3000,
+    GPU_PIECE = 4000,
+    GPU_COPY = 1500,
+    ALLOCATION = 100000
+};
+enum { CPU_PIECE = 300, TEAM_WAKING = 8000, HAND_OVER = 4000, FIRST_PIECE = 30000 };
 #define PINNED_BYTES_PER_NS 20.0
 #define CORE_BYTES_PER_NS 10.0
 enum { GPU_FILLING = 1 << 16, LARGEST_IN_ORDER = 64 << 10, MOST_JOBS = 8192, MOST_PINNED = 64 };
@@ -55,8 +62,10 @@ static cl_int add(unsigned device, struct job job) {
     job.engine += device * ENGINES;
     job.left_ns *=
         1 - scenario->devices[device].noise * log((double)((yoke_random(&noise_state) >> 11) + 1) / 0x1p53);
-    job.ready_at = fmax(now, thread_free_at) + (is_gpu ? TO_GPU : 0);
-    job.latency_ns = is_gpu ? FROM_GPU : 0;
+    hold_thread(is_gpu ? GPU_CALL : CPU_PIECE);
+    double hand_over = job.work->is_shared ? HAND_OVER : 0;
+    job.ready_at = thread_free_at + (is_gpu ? TO_GPU : hand_over);
+    job.latency_ns = is_gpu ? FROM_GPU : hand_over;
     assert_true(job_count < MOST_JOBS);
     jobs[job_count++] = job;
     return CL_SUCCESS;

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "compiler/client.h"
+#include "scheduler/commands/history.h"
 #include "scheduler/commands/launch.h"
 #include "scheduler/commands/transfer.h"
-#include "scheduler/model/history.h"
 #include "tests/simulated/node.h"
 #include "tests/unit/facts.h"
 
@@ -29,7 +29,7 @@ struct command {
     } block;
 };
 
-static struct yoke_bytes facts_by_body[BODY_COUNT];
+static struct yoke_bytes facts_by_body[BODY_COUNT][2];
 static unsigned unfinished;
 
 void compile_kernels(void) {
@@ -37,11 +37,11 @@ void compile_kernels(void) {
                                                    "b[b[x]]", "b[x] + atomic_inc(a)"};
     static const struct yoke_settings uncached;
     yoke_compiler_init(&uncached);
-    for (size_t i = 0; i < BODY_COUNT; i++) {
+    for (size_t i = 0; i < 2UL * BODY_COUNT; i++) {
         char body[200];
-        snprintf(body, sizeof body, "int s = %s; for (int i = 0; i < n; i++) s = s * s + i; a[x] = s;",
-                 inputs[i]);
-        find_facts(body, &facts_by_body[i]);
+        snprintf(body, sizeof body, "int s = %s; for (int i = 0; i < n%s; i++) s = s * s + i; a[x] = s;",
+                 inputs[i / 2], i % 2 ? " && s" : "");
+        find_facts(body, &facts_by_body[i / 2][i % 2]);
     }
 }
 
@@ -103,7 +103,7 @@ static void launch(const struct scenario *scenario, struct launched launched, st
     static struct yoke_history *histories[MOST_KERNELS];
     const struct kernel *kernel = &scenario->kernels[launched.kernel];
     const struct yoke_kernel_facts *facts =
-        (const struct yoke_kernel_facts *)facts_by_body[kernel->body].data;
+        (const struct yoke_kernel_facts *)facts_by_body[kernel->body][kernel->is_uneven].data;
     if (!histories[launched.kernel])
         histories[launched.kernel] = yoke_history_create(facts, (struct yoke_slice){0});
     struct command *command = calloc(1, sizeof *command);

@@ -1,107 +1,181 @@
-#include "scheduler/model/demand.h"
-#include "scheduler/plan/cut.h"
-#include "scheduler/policy/choice.h"
+#include <math.h>
 
-#include "scheduler/model/iterations.h"
+#include "scheduler/plan/progress.h"
+#include "scheduler/policy/constants.h"
+#include "scheduler/policy/policy.h"
 #include "tests/testing.h"
 
-static void assert_tiles(const struct yoke_cut *cut, uint64_t groups) {
+enum { HOME = YOKE_FIRST_WHOLE, RIVAL, CHOICES };
+
+static void assert_tiles(const struct yoke_plan *plan, uint64_t rows) {
     uint64_t next = 0;
-    for (unsigned i = 0; i < cut->part_count; next += cut->parts[i++].count) {
-        assert_int_equal(cut->parts[i].first, next);
-        assert_true(cut->parts[i].count > 0);
+    for (unsigned i = 0; i < plan->part_count; next = plan->parts[i++].own.end) {
+        assert_int_equal(plan->parts[i].own.begin, next);
+        assert_true(plan->parts[i].own.end > next);
     }
-    assert_int_equal(next, groups);
+    assert_int_equal(next, rows);
 }
 
-TEST(cuts_cover_every_group_once) {
+TEST(plans_cover_every_row_once) {
     uint64_t seed = 3;
     for (int round = 0; round < 2000; round++) {
-        uint64_t groups = 2 + (yoke_random(&seed) >> (1 + random_below(&seed, 63)));
+        uint64_t rows = 2 + (yoke_random(&seed) >> (1 + random_below(&seed, 63)));
         struct yoke_shares shares = {
             {(uint32_t)random_below(&seed, 3), 0, 1 + (uint32_t)random_below(&seed, UINT32_MAX)}};
-        struct yoke_cut cut = yoke_cut_by_shares(groups, &shares);
-        assert_tiles(&cut, groups);
-        cut = yoke_cut_at_random(groups, 0x5, &seed);
-        assert_tiles(&cut, groups);
-        assert_int_equal(cut.parts[0].member + cut.parts[1].member, 2);
+        struct yoke_plan plan;
+        yoke_plan_by_shares(&plan, rows, &shares);
+        assert_tiles(&plan, rows);
+        yoke_plan_at_random(&plan, rows, 0x5, &seed);
+        assert_tiles(&plan, rows);
+        assert_int_equal(plan.parts[0].member + plan.parts[1].member, 2);
+    }
+}
+
+/* Each part has one chunk at a time, of `row_ns` a row. Returns when the last ends. */
+static double steal(const struct yoke_plan *plan, const double *row_ns, bool *out_taken) {
+    struct yoke_plan_progress progress;
+    yoke_progress_init(&progress, plan);
+    uint8_t in_flight[YOKE_MAX_MEMBERS] = {0};
+    double ends[YOKE_MAX_MEMBERS];
+    for (double now = 0;;) {
+        yoke_progress_update(&progress, plan, in_flight, now);
+        for (unsigned turn = 0; turn < 2 * plan->part_count; turn++) {
+            unsigned i = turn % plan->part_count;
+            struct yoke_offer offer =
+                in_flight[i] ? (struct yoke_offer){0} : yoke_next_chunk(&progress, plan, i);
+            if (!offer.count)
+                continue;
+            for (struct yoke_range rows = yoke_rows_of(&progress, offer); rows.begin < rows.end;
+                 rows.begin++) {
+                assert_false(out_taken[rows.begin]);
+                out_taken[rows.begin] = true;
+            }
+            yoke_take_chunk(&progress, i, offer);
+            in_flight[i] = 1;
+            ends[i] = now + (double)offer.count * row_ns[i];
+        }
+        int first = -1;
+        for (int i = 0; i < (int)plan->part_count; i++)
+            first = in_flight[i] && (first < 0 || ends[i] < ends[first]) ? i : first;
+        if (first < 0)
+            return now;
+        in_flight[first] = 0;
+        now = ends[first];
+    }
+}
+
+TEST(stealing_takes_every_row_once_and_evens_out_wrong_guesses) {
+    enum { ROWS = 4000 };
+    uint64_t seed = 5;
+    for (int round = 0; round < 200; round++) {
+        struct yoke_plan plan;
+        yoke_plan_at_random(&plan, ROWS, 0xf, &seed);
+        plan.steals = true;
+        double row_ns[YOKE_MAX_MEMBERS];
+        double speed = 0;
+        for (unsigned i = 0; i < plan.part_count; i++) {
+            row_ns[i] = (double)(1 + random_below(&seed, 30));
+            speed += 1 / row_ns[i];
+            plan.parts[i].row_ns = (float)(1 + random_below(&seed, 30));
+            plan.parts[i].min_chunk = 1 + random_below(&seed, 4);
+            plan.parts[i].max_chunk = ROWS;
+        }
+        bool taken[ROWS] = {0};
+        assert_true(steal(&plan, row_ns, taken) < 1.05 * ROWS / speed);
+        assert_null(memchr(taken, false, sizeof taken));
     }
 }
 
 TEST(balance_follows_speed_and_drops_the_negligible) {
-    struct yoke_shares shares = yoke_balance((double[YOKE_MAX_MEMBERS]){100, 300, 0, 1e6});
+    const struct yoke_slope slopes[] = {{0, 100}, {0, 300}, {80, 1}, {0, 1e6}};
+    struct yoke_shares shares = yoke_balance(slopes, 0xf);
     assert_int_equal(shares.of[0], 3 * shares.of[1]);
     assert_int_equal(shares.of[2] + shares.of[3], 0);
 }
 
+static struct yoke_estimate estimate_after(const double *samples) {
+    struct yoke_estimate estimate = {0};
+    for (uint32_t now = 0; samples[now] > 0; now++)
+        yoke_estimate_learn(&estimate, samples[now], 1, now);
+    return estimate;
+}
+
+TEST(first_samples_are_cold_and_noise_only_adds_time) {
+    assert_true(estimate_after((double[]){9, 2, 0}).factor == 2);
+    assert_true(estimate_after((double[]){2, 2, 2, 2000, 0}).factor < 3);
+    assert_true(estimate_after((double[]){2, 2, 2, 6, 6, 6, 0}).factor > 5);
+}
+
+TEST(a_stall_leaves_hope_and_age_adds_to_it) {
+    struct yoke_estimate stalled = estimate_after((double[]){1000, 0});
+    assert_true(yoke_forecast_of(&stalled, 1, 0).factors[YOKE_HOPED] < 1);
+    struct yoke_estimate steady = estimate_after((double[]){2, 2, 2, 2, 2, 2, 0});
+    assert_true(yoke_forecast_of(&steady, 6, 0).factors[YOKE_HOPED] > 1.8);
+    assert_true(yoke_forecast_of(&steady, 60000, 0).factors[YOKE_HOPED] < 1.4);
+}
+
+/* How many launches of 100 ns stay at home before the rival gets one, up to 1,000. */
+static int launches_before(struct yoke_quote rival, struct yoke_ruling *out_ruling) {
+    struct yoke_quote quotes[CHOICES] = {[HOME] = {true, {100, 100, 100}, .steady = {100, 100}},
+                                         [RIVAL] = rival};
+    struct yoke_accounts accounts = {.home = HOME};
+    for (int launches = 0; launches < 1000; launches++) {
+        struct yoke_entry entry;
+        *out_ruling = yoke_judge(&accounts, quotes, CHOICES, &entry);
+        if (out_ruling->choice == RIVAL)
+            return launches;
+        yoke_post(&accounts, &entry, CHOICES);
+    }
+    return 1000;
+}
+
 TEST(data_moves_once_staying_has_cost_as_much) {
-    const struct yoke_option options[] = {{110, 110}, {.now_ns = 1110, .steady_ns = 10}};
-    double regret = 0;
-    for (int launch = 0; launch < 9; launch++)
-        assert_int_equal(yoke_choose(options, 2, &regret), 0);
-    assert_int_equal(yoke_choose(options, 2, &regret), 1);
+    struct yoke_ruling ruling;
+    struct yoke_quote rival = {true, {510, 510, 510}, {10, 10}, .back_ns = 500, .rest_ns = 500};
+    assert_int_equal(launches_before(rival, &ruling), 11);
+    assert_true(ruling.moves && !ruling.is_trial);
 }
 
 TEST(a_gain_within_the_noise_moves_nothing) {
-    const struct yoke_option options[] = {{100, 100}, {.now_ns = 108, .steady_ns = 98}};
-    double regret = 0;
-    for (int launch = 0; launch < 1000; launch++)
-        assert_int_equal(yoke_choose(options, 2, &regret), 0);
+    struct yoke_quote rival = {true, {109, 109, 109}, .steady = {99, 99}};
+    assert_int_equal(launches_before(rival, &(struct yoke_ruling){0}), 1000);
 }
 
-TEST(a_slow_member_takes_less_and_nothing_at_the_end) {
-    struct yoke_table table = {1000, {10, 90}};
-    assert_int_equal(yoke_next_chunk(&table, 0, YOKE_SPEED_KNOWN, 1), 450);
-    assert_int_equal(yoke_next_chunk(&table, 1, YOKE_SPEED_KNOWN, 1), 50);
-    assert_true(yoke_next_chunk(&table, 1, YOKE_SPEED_GUESSED, 1) < 10);
-    table.chunks_left = 8;
-    assert_int_equal(yoke_next_chunk(&table, 1, YOKE_SPEED_KNOWN, 1), 0);
-    assert_int_equal(yoke_next_chunk(&table, 0, YOKE_SPEED_KNOWN, 100), 8);
+TEST(a_trial_waits_until_the_budget_covers_the_worst) {
+    struct yoke_ruling ruling;
+    struct yoke_quote rival = {true, {50, 150, 500}, {50, 150}, .back_ns = 1000, .return_ns = 100};
+    assert_in_range(launches_before(rival, &ruling), 500 / (100 * YOKE_TRIAL_SHARE),
+                    500 / (100 * YOKE_TRIAL_SHARE) + 1);
+    assert_true(ruling.is_trial);
+    rival.now[YOKE_HOPED] = rival.steady[YOKE_HOPED] = 120;
+    assert_int_equal(launches_before(rival, &ruling), 1000);
 }
 
-TEST(links_work_side_by_side_and_the_cores_in_turn) {
-    struct yoke_demand parts[] = {{.run_ns = 10, .in_ns = 100, .in_core_ns = 70},
-                                  {.run_ns = 30, .in_core_ns = 80, .is_on_host = true}};
-    assert_int_equal(yoke_span_of(parts, 1), 110);
-    assert_int_equal(yoke_span_of(parts, 2), 180);
-    parts[0].overlaps = true;
-    assert_in_range(yoke_span_of(parts, 1), 100, 102);
+TEST(a_launch_visits_a_member_if_that_pays_for_bringing_its_results_back) {
+    struct yoke_ruling ruling;
+    struct yoke_quote rival = {true, {30, 30, 30}, {10, 10}, .back_ns = 20, .rest_ns = 1e9};
+    assert_int_equal(launches_before(rival, &ruling), 0);
+    assert_false(ruling.moves);
+    rival.back_ns = 80;
+    assert_int_equal(launches_before(rival, &ruling), 1000);
 }
 
-/* Returns how many of the iterations took the first choice, a member, and not the second, a split. Every
- * seventh iteration stalls. */
-static int run_iterations(struct yoke_iterations *iterations, const double modelled[2], const double real[2],
-                          int count) {
-    double regret = 0;
-    int firsts = 0;
-    for (int iteration = 0; iteration < count; iteration++) {
-        double ns[YOKE_CHOICE_COUNT];
-        yoke_iterations_correct(
-            iterations, (double[YOKE_CHOICE_COUNT]){modelled[0], [YOKE_CHOICE_SPLIT] = modelled[1]}, ns);
-        double alone = modelled[0] + ns[0], split = modelled[1] + ns[YOKE_CHOICE_SPLIT];
-        unsigned chosen = yoke_choose((struct yoke_option[]){{alone, alone}, {split, split}}, 2, &regret);
-        firsts += chosen == 0;
-        yoke_iterations_note(iterations, chosen ? YOKE_CHOICE_SPLIT : 0,
-                             real[chosen] * (iteration % 7 ? 1 : 10));
+TEST(timed_iterations_correct_their_own_choice_and_stand_in_for_others) {
+    struct yoke_iterations iterations = {0};
+    for (int i = 0; i < 40; i++) {
+        struct yoke_receipt receipt = {i < 20 ? HOME : YOKE_SPLIT, true, true, .simulated_ns = 1e6};
+        yoke_iterations_learn(&iterations, &receipt, i == 20 ? 50e6 : i < 20 ? 2e6 : 3e6);
     }
-    return firsts;
+    assert_float_equal(yoke_forecast_iteration(&iterations, YOKE_SPLIT, CHOICES).factors[YOKE_EXPECTED], 3,
+                       0.01);
+    assert_float_equal(yoke_forecast_iteration(&iterations, RIVAL, CHOICES).factors[YOKE_EXPECTED], 2, 0.01);
 }
 
-TEST(measured_iterations_overrule_the_model_until_things_change) {
-    const double modelled[] = {150, 120};
-    struct yoke_iterations iterations = {0};
-    assert_in_range(run_iterations(&iterations, modelled, (double[]){190, 230}, 2000), 1900, 1999);
-    assert_in_range(run_iterations(&iterations, modelled, (double[]){190, 130}, 2000), 0, 200);
-}
-
-TEST(an_error_that_all_choices_share_causes_no_trial) {
-    struct yoke_iterations iterations = {0};
-    assert_int_equal(run_iterations(&iterations, (double[]){100, 130}, (double[]){200, 260}, 500), 500);
-}
-
-SUITE(policy, CASE(an_error_that_all_choices_share_causes_no_trial),
-      CASE(measured_iterations_overrule_the_model_until_things_change),
-      CASE(a_slow_member_takes_less_and_nothing_at_the_end),
-      CASE(links_work_side_by_side_and_the_cores_in_turn), CASE(cuts_cover_every_group_once),
-      CASE(balance_follows_speed_and_drops_the_negligible), CASE(data_moves_once_staying_has_cost_as_much),
-      CASE(a_gain_within_the_noise_moves_nothing))
+SUITE(policy, CASE(plans_cover_every_row_once),
+      CASE(stealing_takes_every_row_once_and_evens_out_wrong_guesses),
+      CASE(balance_follows_speed_and_drops_the_negligible),
+      CASE(first_samples_are_cold_and_noise_only_adds_time), CASE(a_stall_leaves_hope_and_age_adds_to_it),
+      CASE(data_moves_once_staying_has_cost_as_much), CASE(a_gain_within_the_noise_moves_nothing),
+      CASE(a_trial_waits_until_the_budget_covers_the_worst),
+      CASE(a_launch_visits_a_member_if_that_pays_for_bringing_its_results_back),
+      CASE(timed_iterations_correct_their_own_choice_and_stand_in_for_others))

@@ -1,0 +1,360 @@
+#include "scheduler/policy/policy.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "core/base/arithmetic.h"
+#include "scheduler/policy/constants.h"
+
+/* One decision while it is made. */
+struct weighing {
+    struct yoke_case in;
+    const struct yoke_workload *workload;
+    struct yoke_simulator simulator;
+    struct yoke_shares home;
+    uint32_t thieves;            /* The members of a plan that steals. */
+    struct yoke_shares stealing; /* Their own rows. */
+    double simulated_ns[YOKE_CHOICE_COUNT];
+};
+
+static unsigned choice_count(const struct yoke_node_model *node) {
+    return YOKE_FIRST_WHOLE + node->member_count;
+}
+
+static void renew(struct yoke_layout *layout) {
+    static uint64_t serial;
+    layout->serial = ++serial;
+}
+
+/* With nothing known, a launch belongs on a GPU. */
+static void found(struct yoke_case in, uint32_t members) {
+    uint32_t gpus = 0;
+    for (unsigned i = 0; i < in.node->member_count; i++)
+        gpus |= members & (uint32_t)in.node->members[i].is_gpu << i;
+    in.layout->accounts.home = YOKE_FIRST_WHOLE + (unsigned)__builtin_ctz(gpus ? gpus : members);
+    renew(in.layout);
+}
+
+static bool are_several(uint32_t members) {
+    return members & (members - 1);
+}
+
+static struct yoke_shares shares_of(const struct yoke_layout *layout, unsigned choice) {
+    struct yoke_shares whole = {0};
+    if (choice < YOKE_FIRST_WHOLE)
+        return choice == YOKE_SPLIT ? layout->cut : layout->balanced;
+    whole.of[choice - YOKE_FIRST_WHOLE] = 1;
+    return whole;
+}
+
+bool yoke_may_gain_by_splitting(struct yoke_case in, const struct yoke_workload *workload) {
+    if (in.layout->serial &&
+        (in.layout->accounts.home < YOKE_FIRST_WHOLE || in.layout->iterations.longest_ns > 2 * YOKE_SPLIT_NS))
+        return true;
+    double moved = 0;
+    for (unsigned i = 0; i < workload->store_count; i++)
+        moved += workload->stores[i].is_mapped ? workload->stores[i].needed + workload->stores[i].written : 0;
+    double least_ns = INFINITY;
+    for (uint32_t left = workload->members; left; left &= left - 1) {
+        struct yoke_model_key key = {yoke_size_class(&workload->effort),
+                                     .member = (unsigned)__builtin_ctz(left)};
+        const struct yoke_processor *processor = &in.node->members[key.member];
+        least_ns =
+            fmin(least_ns, yoke_expect_kernel(in.node, in.kernel, key).factor *
+                                   yoke_guessed_ns(processor, &workload->effort, workload->effort.groups) +
+                               (processor->node ? yoke_link_ns(in.node, processor->node, moved, 1) : 0));
+    }
+    return least_ns > YOKE_CHUNK_NS;
+}
+
+/* Adds the launch to the sums from which the working set's cut is made. */
+static void rebalance(struct weighing *weighing, bool ends_iteration) {
+    struct yoke_layout *layout = weighing->in.layout;
+    uint32_t sharers = weighing->workload->sharers;
+    double launches = weighing->in.decision->repeats - weighing->in.decision->repeats_left + 1;
+    for (uint32_t left = sharers; left; left &= left - 1) {
+        unsigned member = (unsigned)__builtin_ctz(left);
+        struct yoke_slope slope = yoke_slope_of(&weighing->simulator, member, false,
+                                                (struct yoke_conditions){.outlook = YOKE_EXPECTED});
+        layout->slopes[member].fixed_ns += launches * slope.fixed_ns;
+        layout->slopes[member].whole_ns += launches * slope.whole_ns;
+    }
+    if (!sharers || (!ends_iteration && yoke_takers(&layout->balanced)))
+        return;
+    layout->balanced = yoke_balance(layout->slopes, sharers);
+    if (layout->accounts.home != YOKE_SPLIT)
+        layout->cut = layout->balanced;
+    for (unsigned i = 0; i < weighing->in.node->member_count; i++)
+        layout->slopes[i] = (struct yoke_slope){(1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].fixed_ns,
+                                                (1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].whole_ns};
+}
+
+/* As stealing would even them out. Each thief has a chunk at least, which is how an unknown one is probed. */
+static struct yoke_shares stolen_shares(const struct weighing *weighing, uint32_t members,
+                                        struct yoke_conditions conditions, double *out_longest_chunk_ns) {
+    struct yoke_slope slopes[YOKE_MAX_MEMBERS];
+    *out_longest_chunk_ns = 0;
+    for (uint32_t left = members; left; left &= left - 1) {
+        unsigned member = (unsigned)__builtin_ctz(left);
+        slopes[member] = yoke_slope_of(&weighing->simulator, member, true, conditions);
+        *out_longest_chunk_ns = fmax(*out_longest_chunk_ns, slopes[member].fixed_ns);
+    }
+    return yoke_balance(slopes, members);
+}
+
+static double simulate(struct weighing *weighing, unsigned choice, struct yoke_conditions conditions) {
+    const struct yoke_layout *layout = weighing->in.layout;
+    struct yoke_plan plan;
+    if (choice != YOKE_STEALING) {
+        struct yoke_shares shares = shares_of(layout, choice);
+        yoke_plan_by_shares(&plan, weighing->workload->rows, &shares);
+        return yoke_simulate(&weighing->simulator, &plan, NULL, conditions);
+    }
+    double best_ns = INFINITY;
+    for (int is_now = 0; is_now <= conditions.is_now; is_now++) {
+        double chunk_ns = 0;
+        struct yoke_shares shares =
+            stolen_shares(weighing, weighing->thieves,
+                          (struct yoke_conditions){is_now, conditions.outlook, conditions.rivals}, &chunk_ns);
+        yoke_plan_by_shares(&plan, weighing->workload->rows, &shares);
+        plan.steals = true;
+        double ns = fmax(yoke_simulate(&weighing->simulator, &plan, &layout->balanced, conditions), chunk_ns);
+        if (ns < best_ns && conditions.is_now && conditions.outlook == YOKE_EXPECTED)
+            weighing->stealing = shares;
+        best_ns = fmin(best_ns, ns);
+    }
+    return best_ns;
+}
+
+static bool is_open(const struct weighing *weighing, unsigned choice) {
+    const struct yoke_layout *layout = weighing->in.layout;
+    if (choice >= YOKE_FIRST_WHOLE)
+        return weighing->workload->members >> (choice - YOKE_FIRST_WHOLE) & 1;
+    if (choice == YOKE_STEALING)
+        return are_several(weighing->thieves);
+    struct yoke_shares shares = shares_of(layout, choice);
+    uint32_t takers = yoke_takers(&shares);
+    return are_several(takers) && !(takers & ~weighing->workload->sharers) &&
+           (choice == YOKE_SPLIT || layout->accounts.home == YOKE_SPLIT);
+}
+
+/* The bytes that others will want, if the launch leaves them with `choice`. */
+static double results_of(const struct weighing *weighing, unsigned choice) {
+    const struct yoke_workload *workload = weighing->workload;
+    double bytes = 0;
+    for (const struct yoke_store_load *store = workload->stores;
+         store < workload->stores + workload->store_count; store++)
+        if (choice < YOKE_FIRST_WHOLE ||
+            store->user != weighing->in.node->members[choice - YOKE_FIRST_WHOLE].node)
+            bytes += fmax(store->written - store->reads.rate * store->reads.bytes, 0);
+    return bytes;
+}
+
+static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) {
+    const struct yoke_layout *layout = weighing->in.layout;
+    bool is_home = choice == layout->accounts.home;
+    struct yoke_forecast excess = yoke_forecast_iteration(
+        &layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice, choice_count(weighing->in.node));
+    struct yoke_quote quote = {.is_open = true};
+    for (enum yoke_outlook outlook = 0; outlook < YOKE_OUTLOOK_COUNT; outlook++) {
+        struct yoke_conditions conditions = {false, outlook, is_home ? 0 : yoke_takers(&weighing->home)};
+        double steady_ns = simulate(weighing, choice, conditions);
+        conditions.is_now = true;
+        double moves_ns = fmax(simulate(weighing, choice, conditions) - steady_ns, 0);
+        weighing->simulated_ns[choice] =
+            outlook == YOKE_EXPECTED ? steady_ns : weighing->simulated_ns[choice];
+        double factor = excess.factors[choice == YOKE_RECUT ? YOKE_EXPECTED : outlook];
+        quote.now[outlook] = factor * steady_ns + moves_ns;
+        if (outlook != YOKE_FEARED)
+            quote.steady[outlook] = factor * steady_ns;
+    }
+    struct yoke_shares shares = shares_of(layout, choice);
+    const struct yoke_simulator *simulator = &weighing->simulator;
+    quote.back_ns = yoke_moving_ns(simulator, &shares, &weighing->home, results_of(weighing, choice));
+    quote.rest_ns = yoke_moving_ns(simulator, &weighing->home, &shares, weighing->workload->other_bytes);
+    quote.return_ns =
+        quote.rest_ns + yoke_moving_ns(simulator, &shares, &weighing->home, results_of(weighing, YOKE_SPLIT));
+    return quote;
+}
+
+/* The launch would run on the best member, and fetch and return what kernels change. */
+static void quote_closed(const struct weighing *weighing, struct yoke_quote *quotes) {
+    const struct yoke_workload *workload = weighing->workload;
+    unsigned best = YOKE_FIRST_WHOLE + (unsigned)__builtin_ctz(workload->members);
+    for (unsigned i = best; i < choice_count(weighing->in.node); i++)
+        best = quotes[i].is_open && quotes[i].steady[YOKE_EXPECTED] < quotes[best].steady[YOKE_EXPECTED]
+                   ? i
+                   : best;
+    double bytes = results_of(weighing, YOKE_SPLIT);
+    for (unsigned i = 0; i < workload->store_count; i++)
+        bytes += workload->stores[i].change_rate * workload->stores[i].needed;
+    struct yoke_shares runner = shares_of(weighing->in.layout, best);
+    for (unsigned i = 0; i < choice_count(weighing->in.node); i++) {
+        if (quotes[i].is_open)
+            continue;
+        struct yoke_shares shares = shares_of(weighing->in.layout, i);
+        quotes[i].steady[YOKE_HOPED] = quotes[i].steady[YOKE_EXPECTED] =
+            quotes[best].steady[YOKE_EXPECTED] +
+            (yoke_takers(&shares) ? yoke_moving_ns(&weighing->simulator, &shares, &runner, bytes) : 0);
+    }
+}
+
+/* Iterations that were timed say nothing of those in which the host moves the data in another way. */
+static void note_host_use(struct yoke_layout *layout, const struct yoke_workload *workload) {
+    unsigned use = 0;
+    for (unsigned i = 0; i < workload->store_count; i++) {
+        const struct yoke_store_load *store = &workload->stores[i];
+        if (store->writes.rate == 1)
+            use |= store->is_mapped ? 1 : store->writes.is_queued ? 2 : 4;
+    }
+    for (unsigned i = 0; use != layout->host_use && i < YOKE_CHOICE_COUNT; i++)
+        layout->iterations.estimates[i] = (struct yoke_estimate){0};
+    layout->host_use = use;
+}
+
+static void write_plan(const struct weighing *weighing, unsigned choice, struct yoke_plan *out_plan) {
+    struct yoke_shares shares =
+        choice == YOKE_STEALING ? weighing->stealing : shares_of(weighing->in.layout, choice);
+    uint64_t rows = weighing->workload->rows;
+    for (uint32_t left = choice == YOKE_STEALING ? weighing->thieves : 0; left; left &= left - 1)
+        shares.of[__builtin_ctz(left)] += (uint32_t)yoke_divide_up(YOKE_SHARE_STEPS, rows);
+    yoke_plan_by_shares(out_plan, rows, &shares);
+    out_plan->steals = choice == YOKE_STEALING && out_plan->part_count > 1;
+    for (struct yoke_part *part = out_plan->parts;
+         out_plan->steals && part < out_plan->parts + out_plan->part_count; part++) {
+        struct yoke_slope slope = yoke_slope_of(&weighing->simulator, part->member, true,
+                                                (struct yoke_conditions){.outlook = YOKE_EXPECTED});
+        part->row_ns = (float)((slope.fixed_ns + slope.whole_ns) / (double)rows);
+        double deviation = weighing->simulator.runs[part->member][true].deviation;
+        part->first_chunk =
+            (uint64_t)((double)yoke_length(part->own) * exp(-2 * YOKE_DEVIATIONS * deviation) / 2);
+    }
+}
+
+/* A member that has hope but has never been timed, and whose trial would risk too much, gets one chunk. */
+static bool probe(const struct weighing *weighing, const struct yoke_quote *quotes, struct yoke_plan *plan) {
+    const struct yoke_workload *workload = weighing->workload;
+    struct yoke_accounts *accounts = &weighing->in.layout->accounts;
+    unsigned home = plan->parts[0].member;
+    uint32_t unknown = workload->sharers & ~weighing->in.kernel->measured & ~(1U << home);
+    for (; unknown && plan->part_count == 1 && workload->sharers >> home & 1; unknown &= unknown - 1) {
+        unsigned member = (unsigned)__builtin_ctz(unknown);
+        if (!yoke_has_hope(accounts, quotes, YOKE_FIRST_WHOLE + member, YOKE_FIRST_WHOLE + home) &&
+            !(quotes[YOKE_SPLIT].is_open && weighing->in.layout->cut.of[member] &&
+              yoke_has_hope(accounts, quotes, YOKE_SPLIT, YOKE_FIRST_WHOLE + home)))
+            continue;
+        struct yoke_conditions conditions = {true, YOKE_FEARED, 1U << home};
+        struct yoke_slope slope = yoke_slope_of(&weighing->simulator, member, true, conditions);
+        double home_ns = quotes[YOKE_FIRST_WHOLE + home].now[YOKE_EXPECTED];
+        struct yoke_shares shares = {0};
+        shares.of[member] =
+            (uint32_t)fmax(YOKE_SHARE_STEPS * fmin(home_ns / slope.whole_ns, 1) / YOKE_CHUNKS_OF_PART,
+                           ceil(YOKE_SHARE_STEPS / (double)workload->rows));
+        shares.of[home] = YOKE_SHARE_STEPS - shares.of[member];
+        struct yoke_plan probing;
+        yoke_plan_by_shares(&probing, workload->rows, &shares);
+        double loss_ns =
+            yoke_simulate(&weighing->simulator, &probing, NULL, conditions) -
+            weighing->simulated_ns[YOKE_FIRST_WHOLE + home] +
+            yoke_moving_ns(&weighing->simulator, &shares, &weighing->home, results_of(weighing, YOKE_SPLIT));
+        if (probing.part_count < 2 || loss_ns > accounts->budget_ns)
+            continue;
+        *plan = probing;
+        return true;
+    }
+    return false;
+}
+
+static bool is_warm(const struct weighing *weighing, const struct yoke_plan *plan) {
+    for (unsigned i = 0; i < plan->part_count; i++)
+        if (weighing->simulator.runs[plan->parts[i].member][plan->part_count > 1].samples < 2)
+            return false;
+    return true;
+}
+
+/* A whole launch is repeated ever more often, as long as the decision stays the same. */
+static void record(const struct weighing *weighing, struct yoke_ruling ruling, const struct yoke_quote *quote,
+                   const struct yoke_plan *plan) {
+    struct yoke_decision *decision = weighing->in.decision;
+    struct yoke_layout *layout = weighing->in.layout;
+    unsigned choice = ruling.choice == YOKE_RECUT ? YOKE_SPLIT : ruling.choice;
+    double steady_ns = quote->steady[YOKE_EXPECTED];
+    double moves_ns = quote->now[YOKE_EXPECTED] - steady_ns;
+    bool stays = decision->layout_serial == layout->serial && decision->receipt.choice == choice &&
+                 choice >= YOKE_FIRST_WHOLE && !ruling.is_trial && moves_ns < 1;
+    decision->repeats = decision->repeats_left =
+        stays ? (unsigned)fmin(2 * decision->repeats + 1, YOKE_DECISION_NS / steady_ns) : 0;
+    decision->layout_serial = layout->serial;
+    double simulated_ns = weighing->simulated_ns[ruling.choice];
+    bool is_prepaid = ruling.moves || decision->entry.paid_ns < (1 - YOKE_MARGIN) * quote->now[YOKE_EXPECTED];
+    decision->receipt.choice = choice;
+    decision->receipt.is_typical =
+        !is_prepaid && (is_warm(weighing, plan) || simulated_ns < 2 * YOKE_SPLIT_NS);
+    decision->receipt.is_trial = ruling.is_trial;
+    decision->receipt.simulated_ns = (float)(simulated_ns + moves_ns);
+    decision->receipt.now_ns = (float)quote->now[YOKE_EXPECTED];
+}
+
+void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, struct yoke_plan *out_plan,
+                 struct yoke_quote *out_quotes) {
+    assert(workload->members && !(workload->sharers & ~workload->members));
+    struct yoke_layout *layout = in.layout;
+    if (!layout->serial)
+        found(in, workload->members);
+    struct weighing weighing;
+    weighing.in = in;
+    weighing.workload = workload;
+    yoke_simulator_init(&weighing.simulator, in.node, in.kernel, workload);
+    bool ends_iteration = in.decision->receipt.ends_iteration =
+        yoke_iterations_count(&layout->iterations, in.decision, in.decision->entry.paid_ns);
+    if (ends_iteration)
+        note_host_use(layout, workload);
+    rebalance(&weighing, ends_iteration);
+    weighing.home = shares_of(layout, layout->accounts.home);
+    weighing.thieves = 0;
+    if (workload->may_chunk && workload->sharers) {
+        struct yoke_shares hoped = stolen_shares(
+            &weighing, workload->sharers,
+            (struct yoke_conditions){false, YOKE_HOPED, yoke_takers(&weighing.home)}, &(double){0});
+        weighing.thieves = yoke_takers(&hoped);
+    }
+    unsigned count = choice_count(in.node);
+    for (unsigned i = 0; i < count; i++)
+        out_quotes[i] = is_open(&weighing, i) ? quote_open(&weighing, i) : (struct yoke_quote){0};
+    quote_closed(&weighing, out_quotes);
+    if (layout->accounts.is_trial && (ends_iteration || layout->accounts.budget_ns <= 0))
+        yoke_review_trial(&layout->accounts, out_quotes,
+                          layout->iterations.estimates[layout->accounts.home].measured_at >
+                              layout->trial_clock);
+    struct yoke_ruling ruling = yoke_judge(&layout->accounts, out_quotes, count, &in.decision->entry);
+    yoke_post(&layout->accounts, &in.decision->entry, count);
+    write_plan(&weighing, ruling.choice, out_plan);
+    if (!ruling.moves && !ruling.is_trial)
+        ruling.is_trial = probe(&weighing, out_quotes, out_plan);
+    if (ruling.moves) {
+        renew(layout);
+        layout->cut = layout->balanced;
+        layout->trial_clock = layout->iterations.clock;
+    }
+    record(&weighing, ruling, &out_quotes[ruling.choice], out_plan);
+}
+
+int yoke_repeatable_member(struct yoke_case in) {
+    return in.decision->repeats_left && in.decision->layout_serial == in.layout->serial
+               ? (int)in.decision->receipt.choice - YOKE_FIRST_WHOLE
+               : -1;
+}
+
+void yoke_repeat_decision(struct yoke_case in) {
+    assert(in.decision->repeats_left);
+    in.decision->repeats_left--;
+    yoke_post(&in.layout->accounts, &in.decision->entry, choice_count(in.node));
+    in.decision->receipt.ends_iteration =
+        yoke_iterations_count(&in.layout->iterations, in.decision, in.decision->entry.paid_ns);
+}
+
+void yoke_settle(struct yoke_layout *layout, const struct yoke_receipt *receipt, double ns, double own_ns) {
+    if (receipt->is_trial)
+        layout->accounts.budget_ns -= fmax(own_ns - receipt->now_ns, 0);
+    yoke_iterations_learn(&layout->iterations, receipt, ns);
+}

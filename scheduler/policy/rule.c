@@ -1,0 +1,149 @@
+#include "scheduler/policy/rule.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "scheduler/policy/constants.h"
+
+/* A way to leave the choice that is taken by default. */
+struct candidate {
+    struct yoke_ruling ruling;
+    double gain_ns;   /* Expected or, of a trial, hoped. */
+    double charge_ns; /* To the budget. */
+};
+
+void yoke_review_trial(struct yoke_accounts *accounts, const struct yoke_quote *quotes, bool is_measured) {
+    const double *steady = quotes[accounts->home].steady;
+    double former_ns = quotes[accounts->former_home].steady[YOKE_EXPECTED];
+    if (!is_measured && accounts->budget_ns > 0 && steady[YOKE_HOPED] < former_ns)
+        return;
+    accounts->is_trial = false;
+    if (steady[YOKE_EXPECTED] < former_ns) {
+        accounts->budget_ns += accounts->return_ns;
+        return;
+    }
+    for (int outlook = 0; outlook < YOKE_FEARED; outlook++)
+        accounts->balances[accounts->former_home][outlook] += accounts->return_ns;
+}
+
+static double unpaid_ns(const struct yoke_accounts *accounts, const struct yoke_quote *quotes,
+                        unsigned choice) {
+    double now_ns = quotes[choice].now[YOKE_EXPECTED];
+    double moves_ns = fmax(now_ns - quotes[choice].steady[YOKE_EXPECTED], 0);
+    return now_ns -
+           (choice == accounts->home ? fmin(moves_ns, accounts->balances[choice][YOKE_EXPECTED]) : 0);
+}
+
+static unsigned default_choice(const struct yoke_accounts *accounts, const struct yoke_quote *quotes,
+                               unsigned count, double *out_ns) {
+    unsigned best = accounts->home;
+    *out_ns = quotes[best].is_open ? unpaid_ns(accounts, quotes, best) : INFINITY;
+    for (unsigned i = YOKE_FIRST_WHOLE; !quotes[accounts->home].is_open && i < count; i++)
+        if (quotes[i].is_open && quotes[i].now[YOKE_EXPECTED] + quotes[i].back_ns < *out_ns) {
+            best = i;
+            *out_ns = quotes[i].now[YOKE_EXPECTED] + quotes[i].back_ns;
+        }
+    assert(quotes[best].is_open);
+    return best;
+}
+
+static struct candidate consider(const struct yoke_accounts *accounts, const struct yoke_quote *quote,
+                                 struct yoke_ruling ruling, double rival_ns) {
+    double gains[YOKE_OUTLOOK_COUNT];
+    for (int outlook = 0; outlook < YOKE_OUTLOOK_COUNT; outlook++) {
+        double balance =
+            accounts->balances[ruling.choice][outlook == YOKE_HOPED ? YOKE_HOPED : YOKE_EXPECTED];
+        gains[outlook] =
+            rival_ns - quote->now[outlook] + (ruling.moves ? balance - quote->rest_ns : -quote->back_ns);
+    }
+    double gain_ns = gains[ruling.is_trial ? YOKE_HOPED : YOKE_EXPECTED];
+    double return_ns = ruling.is_trial && ruling.moves ? quote->return_ns : 0;
+    /* An expected gain is worth a risk of its own size. */
+    double stake_ns = fmax(accounts->budget_ns, 0) + fmax(gains[YOKE_EXPECTED], 0);
+    bool is_sound =
+        gain_ns > YOKE_MARGIN * quote->steady[YOKE_EXPECTED] && return_ns - gains[YOKE_FEARED] <= stake_ns;
+    return (struct candidate){ruling, is_sound ? gain_ns : 0,
+                              ruling.is_trial ? return_ns + fmax(-gains[YOKE_EXPECTED], 0) : 0};
+}
+
+/* Of the moves and visits that beat `rival`, which costs so much, the best; or that. */
+static struct candidate improve(const struct yoke_accounts *accounts, const struct yoke_quote *quotes,
+                                unsigned count, struct candidate rival, double rival_ns, bool is_trial) {
+    struct candidate best = rival;
+    best.gain_ns = 0;
+    for (unsigned i = 0; i < 2 * count; i++) {
+        struct yoke_ruling ruling = {i / 2, i % 2 == 0, is_trial};
+        if (!quotes[ruling.choice].is_open ||
+            ruling.choice == (ruling.moves ? accounts->home : rival.ruling.choice) ||
+            (is_trial && (ruling.choice == YOKE_RECUT || ruling.choice == rival.ruling.choice)))
+            continue;
+        struct candidate candidate = consider(accounts, &quotes[ruling.choice], ruling, rival_ns);
+        best = candidate.gain_ns > best.gain_ns ? candidate : best;
+    }
+    return best;
+}
+
+/* From now on, balances are against the new home. */
+static void move(struct yoke_accounts *accounts, const struct yoke_quote *quotes, unsigned count,
+                 struct yoke_ruling ruling) {
+    const struct yoke_quote *quote = &quotes[ruling.choice];
+    double credit = accounts->balances[ruling.choice][YOKE_EXPECTED];
+    for (unsigned i = 0; i < count; i++)
+        for (int outlook = 0; outlook < YOKE_FEARED; outlook++) {
+            bool is_reset = i == accounts->home || i == ruling.choice || i == YOKE_RECUT;
+            accounts->balances[i][outlook] = is_reset ? 0 : fmax(accounts->balances[i][outlook] - credit, 0);
+        }
+    accounts->is_trial = ruling.is_trial;
+    accounts->former_home = accounts->home;
+    accounts->return_ns = quote->return_ns;
+    accounts->home = ruling.choice == YOKE_RECUT ? YOKE_SPLIT : ruling.choice;
+    accounts->balances[accounts->home][YOKE_EXPECTED] = quote->rest_ns;
+}
+
+struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_quote *quotes, unsigned count,
+                              struct yoke_entry *out_entry) {
+    double ns = 0;
+    struct candidate best = {
+        .ruling = {default_choice(accounts, quotes, count, &ns), .is_trial = accounts->is_trial}};
+    if (!accounts->is_trial)
+        best = improve(accounts, quotes, count, best, ns, false);
+    if (!accounts->is_trial && !best.ruling.moves && accounts->budget_ns > 0)
+        best = improve(accounts, quotes, count, best, ns - best.gain_ns, true);
+    const struct yoke_quote *chosen = &quotes[best.ruling.choice];
+    double paid_ns =
+        best.ruling.moves ? chosen->steady[YOKE_EXPECTED] : unpaid_ns(accounts, quotes, best.ruling.choice);
+    if (best.ruling.choice == accounts->home)
+        accounts->balances[accounts->home][YOKE_EXPECTED] -= chosen->now[YOKE_EXPECTED] - paid_ns;
+    if (accounts->is_trial)
+        best.charge_ns = paid_ns - quotes[accounts->former_home].steady[YOKE_EXPECTED];
+    accounts->budget_ns -= fmax(best.charge_ns, 0);
+    if (best.ruling.moves)
+        move(accounts, quotes, count, best.ruling);
+    out_entry->paid_ns = (float)paid_ns;
+    for (unsigned i = 0; i < count; i++) {
+        /* Another way to split would move as much between the kernels. */
+        bool is_akin = i < YOKE_FIRST_WHOLE && accounts->home < YOKE_FIRST_WHOLE;
+        double lost_ns = is_akin ? fmin(paid_ns, quotes[accounts->home].steady[YOKE_EXPECTED]) : paid_ns;
+        for (int outlook = 0; outlook < YOKE_FEARED; outlook++)
+            out_entry->gains[i][outlook] =
+                i == accounts->home ? 0 : (float)((1 - YOKE_MARGIN) * lost_ns - quotes[i].steady[outlook]);
+    }
+    return best.ruling;
+}
+
+void yoke_post(struct yoke_accounts *accounts, const struct yoke_entry *entry, unsigned count) {
+    accounts->budget_ns += YOKE_TRIAL_SHARE * entry->paid_ns;
+    for (unsigned i = 0; i < count; i++)
+        for (int outlook = 0; outlook < YOKE_FEARED; outlook++) {
+            double balance = accounts->balances[i][outlook] + entry->gains[i][outlook];
+            accounts->balances[i][outlook] = balance > 0 ? balance : 0;
+        }
+}
+
+bool yoke_has_hope(const struct yoke_accounts *accounts, const struct yoke_quote *quotes, unsigned choice,
+                   unsigned rival) {
+    const struct yoke_quote *quote = &quotes[choice];
+    return quote->now[YOKE_HOPED] +
+               fmin(quote->back_ns, quote->rest_ns - accounts->balances[choice][YOKE_HOPED]) <
+           (1 - YOKE_MARGIN) * quotes[rival].now[YOKE_EXPECTED];
+}

@@ -1,0 +1,298 @@
+#include "scheduler/policy/simulator.h"
+
+#include <math.h>
+
+#include "scheduler/policy/chunks.h"
+#include "scheduler/policy/constants.h"
+
+/* One part of a plan. */
+struct portion {
+    unsigned member;
+    double share;
+    double kept_share; /* Of the bytes that kernels rewrite, it has this much to begin with. */
+    bool is_shared, steals;
+    unsigned far_node; /* That of some part which is not on the host, or 0. */
+};
+
+/* What a part asks of each engine, in nanoseconds. */
+struct load {
+    double in, run, out;        /* Its link and its processor. */
+    double cores_in, cores_out; /* All the host's cores, which copy. */
+    double exchange;            /* Before any part starts, beside the others' exchanges, */
+    double serial;              /* and one part after another. */
+    double overlapping;         /* Of `in` and `out`, what chunks could hide. */
+    double chunks;
+    bool is_on_host; /* It runs on those cores too. */
+};
+
+struct pricing {
+    const struct yoke_simulator *simulator;
+    struct portion portion;
+    struct yoke_conditions conditions;
+    struct load load;
+};
+
+void yoke_simulator_init(struct yoke_simulator *simulator, const struct yoke_node_model *node,
+                         const struct yoke_kernel_model *kernel, const struct yoke_workload *workload) {
+    simulator->node = node;
+    simulator->workload = workload;
+    simulator->measured = kernel->measured;
+    unsigned size_class = yoke_size_class(&workload->effort);
+    unsigned node_count = 1;
+    for (unsigned i = 0; i < node->member_count; i++) {
+        node_count += node->members[i].node != 0;
+        for (int is_shared = 0; is_shared < 2; is_shared++)
+            simulator->runs[i][is_shared] =
+                yoke_forecast_kernel(node, kernel, (struct yoke_model_key){size_class, i, is_shared});
+    }
+    for (unsigned i = 0; i < node_count; i++)
+        for (enum yoke_contention contention = 0; contention < YOKE_CONTENTION_COUNT; contention++)
+            simulator->links[i][contention] = yoke_forecast_link(node, i, contention);
+}
+
+static enum yoke_outlook outlook_of(const struct pricing *pricing, bool minds_sharing) {
+    uint32_t rivals = pricing->conditions.rivals;
+    bool is_common = rivals >> pricing->portion.member & 1 &&
+                     (!minds_sharing || pricing->portion.is_shared == (__builtin_popcount(rivals) > 1));
+    return is_common ? YOKE_EXPECTED : pricing->conditions.outlook;
+}
+
+static double link_ns(const struct pricing *pricing, unsigned node, double bytes,
+                      enum yoke_contention contention) {
+    const struct yoke_simulator *simulator = pricing->simulator;
+    bool is_own = node == simulator->node->members[pricing->portion.member].node;
+    enum yoke_outlook outlook = is_own ? outlook_of(pricing, contention == YOKE_CONTENDED) : YOKE_EXPECTED;
+    return yoke_link_ns(simulator->node, node, bytes, simulator->links[node][contention].factors[outlook]);
+}
+
+static enum yoke_contention in_launch(const struct pricing *pricing) {
+    return pricing->portion.is_shared ? YOKE_CONTENDED : YOKE_PIPELINED;
+}
+
+/* The first chunk waits for what all need. */
+static double overlapping_share(const struct yoke_store_load *store, bool is_in) {
+    return !store->is_large ? 0 : is_in && store->common > 0 ? 1 - store->common / store->needed : 1;
+}
+
+/* Bytes that the launch itself takes over a link. */
+static void cross(struct pricing *pricing, const struct yoke_store_load *store, unsigned node,
+                  struct yoke_traffic traffic, bool is_in) {
+    struct load *load = &pricing->load;
+    double ns = traffic.rate * link_ns(pricing, node, traffic.bytes, in_launch(pricing));
+    *(is_in ? &load->in : &load->out) += ns;
+    load->overlapping += overlapping_share(store, is_in) * ns;
+    if (!store->can_pin)
+        *(is_in ? &load->cores_in : &load->cores_out) +=
+            traffic.rate * YOKE_STAGING_SHARE * link_ns(pricing, 0, traffic.bytes, YOKE_ALONE);
+}
+
+/* The program's own copy of some bytes, or what its maps need. */
+static void serve_host(struct pricing *pricing, const struct yoke_store_load *store, unsigned node,
+                       struct yoke_traffic traffic, bool is_in) {
+    struct load *load = &pricing->load;
+    if (traffic.rate == 0 || (store->is_mapped && !node))
+        return;
+    if (store->is_mapped) {
+        cross(pricing, store, node, traffic, is_in);
+        return;
+    }
+    *(is_in ? &load->cores_in : &load->cores_out) +=
+        traffic.rate * (node ? YOKE_STAGING_SHARE : 1) * link_ns(pricing, 0, traffic.bytes, YOKE_ALONE);
+    double ns = node ? traffic.rate * link_ns(pricing, node, traffic.bytes,
+                                              traffic.is_queued ? YOKE_PIPELINED : YOKE_ALONE)
+                     : 0;
+    *(is_in ? &load->in : &load->out) += ns;
+    load->overlapping += traffic.is_queued ? overlapping_share(store, is_in) * ns : 0;
+}
+
+/* What a part needs of other parts' results, such as halos. Returns the bytes. */
+static double exchange(struct pricing *pricing, const struct yoke_store_load *store, unsigned node) {
+    const struct portion *portion = &pricing->portion;
+    if (!portion->is_shared || !portion->far_node)
+        return 0;
+    double bytes = store->common * (1 - portion->share) +
+                   fmax(portion->share - portion->kept_share, 0) * (store->needed - store->common);
+    pricing->load.exchange += store->change_rate * (node ? 2 : 1) *
+                              link_ns(pricing, node ? node : portion->far_node, bytes, YOKE_ALONE);
+    /* What several parts may write goes down, is merged, and will have to go up again. */
+    pricing->load.serial += 2 * link_ns(pricing, 0, store->overlap, YOKE_ALONE) +
+                            (node ? 2 * link_ns(pricing, node, store->overlap, YOKE_ALONE) : 0);
+    return store->change_rate * bytes;
+}
+
+static void add_store(struct pricing *pricing, const struct yoke_store_load *store) {
+    unsigned own_node = pricing->simulator->node->members[pricing->portion.member].node;
+    bool is_windowed =
+        store->narrows && pricing->simulator->workload->streamers >> pricing->portion.member & 1;
+    unsigned node = is_windowed ? 0 : own_node;
+    double needed = store->common + pricing->portion.share * (store->needed - store->common);
+    double written = pricing->portion.share * store->written;
+    struct yoke_traffic writes = store->writes;
+    struct yoke_traffic reads = store->reads;
+    writes.bytes = writes.bytes < store->needed ? needed * writes.bytes / store->needed : needed;
+    reads.bytes = fmin(pricing->portion.share * reads.bytes, written);
+    serve_host(pricing, store, node, writes, true);
+    serve_host(pricing, store, node, reads, false);
+    if (is_windowed) {
+        cross(pricing, store, own_node, (struct yoke_traffic){needed, .rate = 1}, true);
+        cross(pricing, store, own_node, (struct yoke_traffic){written, .rate = 1}, false);
+    }
+    double lacking = needed - store->held[node] - exchange(pricing, store, node);
+    lacking -= store->is_mapped && store->is_fresh && writes.rate > 0 ? writes.bytes : 0;
+    if (!pricing->conditions.is_now || lacking < 1)
+        return;
+    if (node)
+        cross(pricing, store, node, (struct yoke_traffic){lacking, .rate = 1}, true);
+    if (store->holder_count)
+        pricing->load.serial +=
+            link_ns(pricing, store->holder,
+                    fmin(lacking, store->needed - store->held[0]) / store->holder_count, YOKE_ALONE);
+}
+
+static struct load load_of(const struct yoke_simulator *simulator, struct portion portion,
+                           struct yoke_conditions conditions) {
+    const struct yoke_workload *workload = simulator->workload;
+    const struct yoke_processor *processor = &simulator->node->members[portion.member];
+    struct pricing pricing = {simulator, portion, conditions, {.is_on_host = !processor->is_gpu}};
+    for (unsigned i = 0; i < workload->store_count; i++)
+        add_store(&pricing, &workload->stores[i]);
+    const struct yoke_forecast *run = &simulator->runs[portion.member][portion.is_shared];
+    enum yoke_outlook outlook = outlook_of(&pricing, !processor->is_gpu);
+    double factor = run->factors[outlook];
+    /* A split ends with its slowest part. */
+    if (portion.is_shared && !portion.steals && outlook == YOKE_EXPECTED)
+        factor *= 1 + run->deviation / 2;
+    struct load load = pricing.load;
+    load.run = processor->latency_ns + factor * yoke_guessed_ns(processor, &workload->effort,
+                                                                portion.share * workload->effort.groups);
+    if (conditions.is_now && outlook == YOKE_FEARED && !(simulator->measured >> portion.member & 1))
+        load.run += YOKE_COLD_START_NS;
+    load.chunks = portion.steals
+                      ? load.overlapping / YOKE_CHUNK_NS
+                      : yoke_pipeline_length(processor, &workload->effort, portion.share, load.overlapping);
+    if (!workload->may_pipeline || load.is_on_host || load.chunks < 2)
+        load.overlapping = 0;
+    return load;
+}
+
+/* Links and processors work side by side, and the cores on one thing after another. Where a part has chunks,
+ * its longest stage hides the others, but for their first and last. */
+static double span_of(const struct load *loads, unsigned count) {
+    struct load all = {0};
+    for (const struct load *load = loads; load < loads + count; load++) {
+        all.in = fmax(all.in, load->in);
+        all.run = fmax(all.run, load->run);
+        all.out = fmax(all.out, load->out);
+        all.exchange = fmax(all.exchange, load->exchange);
+        all.cores_in += load->cores_in;
+        all.cores_out += load->cores_out;
+        all.serial += load->serial;
+        all.overlapping += load->overlapping;
+    }
+    double before = all.exchange + all.serial;
+    if (all.overlapping == 0)
+        return before + fmax(all.in, all.cores_in) + all.run + fmax(all.out, all.cores_out);
+    double span = all.cores_in + all.cores_out;
+    for (const struct load *load = loads; load < loads + count; load++) {
+        double sum = load->in + load->run + load->out + (load->is_on_host ? all.cores_in + all.cores_out : 0);
+        double blocking = load->in + load->out - load->overlapping;
+        double longest = fmin(fmax(fmax(load->in, load->out), load->run) + blocking, sum);
+        span = fmax(span, longest + (sum - longest) / (load->overlapping > 0 ? load->chunks : 1));
+    }
+    return before + span;
+}
+
+static unsigned far_node_among(const struct yoke_node_model *node, uint32_t members) {
+    unsigned far = 0;
+    for (; members && !far; members &= members - 1)
+        far = node->members[__builtin_ctz(members)].node;
+    return far;
+}
+
+static double total_of(const struct yoke_shares *shares, unsigned count) {
+    double total = 0;
+    for (unsigned i = 0; i < count; i++)
+        total += shares->of[i];
+    return total;
+}
+
+double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_plan *plan,
+                     const struct yoke_shares *kept, struct yoke_conditions conditions) {
+    struct load loads[YOKE_MAX_MEMBERS];
+    struct portion portion = {.is_shared = plan->part_count > 1,
+                              .steals = plan->steals,
+                              .far_node = far_node_among(simulator->node, yoke_members_of(plan))};
+    double total = kept ? total_of(kept, simulator->node->member_count) : 0;
+    for (unsigned i = 0; i < plan->part_count; i++) {
+        portion.member = plan->parts[i].member;
+        portion.share = (double)yoke_length(plan->parts[i].own) / (double)simulator->workload->rows;
+        portion.kept_share = total > 0 ? kept->of[portion.member] / total : 1;
+        loads[i] = load_of(simulator, portion, conditions);
+    }
+    return span_of(loads, plan->part_count) +
+           YOKE_SPLIT_NS * (plan->steals ? YOKE_CHUNKS_OF_PART : portion.is_shared);
+}
+
+struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned member, bool steals,
+                                struct yoke_conditions conditions) {
+    const struct yoke_workload *workload = simulator->workload;
+    struct portion portion = {member, 1 / (double)workload->rows,
+                              1,      true,
+                              steals, far_node_among(simulator->node, workload->sharers)};
+    struct load least = load_of(simulator, portion, conditions);
+    portion.share = 1;
+    struct load most = load_of(simulator, portion, conditions);
+    most.exchange = least.exchange;
+    double fixed_ns = span_of(&least, 1);
+    return (struct yoke_slope){fixed_ns, fmax(span_of(&most, 1) - fixed_ns, 1)};
+}
+
+struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t members) {
+    for (;;) {
+        double speed = 0;
+        double work = 1;
+        for (uint32_t left = members; left; left &= left - 1) {
+            const struct yoke_slope *slope = &slopes[__builtin_ctz(left)];
+            speed += 1 / slope->whole_ns;
+            work += slope->fixed_ns / slope->whole_ns;
+        }
+        struct yoke_shares shares = {0};
+        double least = YOKE_MARGIN / 2;
+        uint32_t weakest = 0;
+        for (uint32_t left = members; left; left &= left - 1) {
+            unsigned member = (unsigned)__builtin_ctz(left);
+            double share = (work / speed - slopes[member].fixed_ns) / slopes[member].whole_ns;
+            shares.of[member] = (uint32_t)(fmin(fmax(share, 0), 1) * YOKE_SHARE_STEPS + 0.5);
+            weakest = share < least ? 1U << member : weakest;
+            least = fmin(least, share);
+        }
+        if (!weakest || weakest == members)
+            return shares;
+        members &= ~weakest;
+    }
+}
+
+/* The bytes go down from those that lose them, and then up. */
+double yoke_moving_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from,
+                      const struct yoke_shares *to, double bytes) {
+    const struct yoke_node_model *node = simulator->node;
+    double from_total = total_of(from, node->member_count);
+    double to_total = total_of(to, node->member_count);
+    double ns[2] = {0};
+    for (unsigned i = 0; i < node->member_count; i++) {
+        double gain = to->of[i] / to_total - from->of[i] / from_total;
+        unsigned index = node->members[i].node;
+        if (index)
+            ns[gain > 0] =
+                fmax(ns[gain > 0], yoke_link_ns(node, index, fabs(gain) * bytes,
+                                                simulator->links[index][YOKE_ALONE].factors[YOKE_EXPECTED]));
+    }
+    return ns[0] + ns[1];
+}
+
+uint32_t yoke_takers(const struct yoke_shares *shares) {
+    uint32_t takers = 0;
+    for (unsigned member = 0; member < YOKE_MAX_MEMBERS; member++)
+        takers |= shares->of[member] ? 1U << member : 0;
+    return takers;
+}
