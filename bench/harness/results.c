@@ -61,6 +61,8 @@ void results_add(struct results *results, struct result result) {
                                          "min", timing.min, "max", timing.max, "runs", (int)timing.runs,
                                          "warmups", (int)(result.series->total - timing.runs), "bytes",
                                          result.bytes, "flops", result.flops, "fp64", result.fp64));
+    if (going_well(result.outcome))
+        json_object_set_new(row, "opening_seconds", json_real(timing.opening));
     if (going_well(result.outcome) && result.smaller)
         json_object_set_new(row, "growth", json_real(growth(&result, timing)));
     if (result.digest)

@@ -17,6 +17,7 @@ bool series_wants_more(const struct series *series) {
 
 static void add_at(struct series *series, double seconds, double time) {
     const struct schedule *schedule = &series->schedule;
+    series->opening += series->total < OPENING_RUNS ? seconds : 0;
     /* The first run may include a compilation, which should not eat either budget. */
     if (series->total++ == 0) {
         series->warm_until = time + schedule->warm_seconds;
@@ -54,8 +55,8 @@ struct timing series_summarise(const struct series *series) {
     double sorted[MAX_REPEATS];
     memcpy(sorted, series->samples, runs * sizeof *sorted);
     qsort(sorted, runs, sizeof *sorted, by_value);
-    return (struct timing){(sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2, sorted[0], sorted[runs - 1],
-                           runs};
+    return (struct timing){(sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2, sorted[0], sorted[runs - 1], runs,
+                           series->opening / (series->total < OPENING_RUNS ? series->total : OPENING_RUNS)};
 }
 
 static struct text format_scaled(double value, double step, const char *const units[4]) {

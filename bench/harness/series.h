@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_REPEATS = 1000 };
+enum { MAX_REPEATS = 1000, OPENING_RUNS = 10 };
 
 /* The warm-up is never cut short: a slow runtime gets as many runs and as many seconds of it as a fast one.
  */
@@ -19,6 +19,7 @@ struct schedule {
 struct series {
     struct schedule schedule;
     double deadline, warm_until;
+    double opening; /* The sum of the first runs, warm-up or not. */
     bool warm;      /* The warm-up is over. */
     unsigned total; /* Of all runs. */
     unsigned count; /* Of the runs after the warm-up. */
@@ -28,6 +29,7 @@ struct series {
 struct timing {
     double median, min, max; /* Seconds. */
     unsigned runs;           /* Without the warm-up. */
+    double opening;          /* The mean of the first OPENING_RUNS runs, warm-up included. */
 };
 
 /* Seconds on a monotonic clock. */

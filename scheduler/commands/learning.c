@@ -122,7 +122,7 @@ static void learn_from_sums(const struct yoke_launch *launch) {
     YOKE_FOR_MEMBERS (member, launch->workers) {
         const struct yoke_piece_sum *sum = &knowledge->sums[member->index];
         timed |= (yoke_members)(sum->ns > 0 && sum->guessed_ns > 0) << member->index;
-        if (sum->ns > YOKE_SPLIT_NS)
+        if (sum->ns > YOKE_PART_NS)
             yoke_log(YOKE_LOG_DEBUG, "%.200s on %s: %.0f%% of it took %.0f us, %.2f times the guess",
                      yoke_facts_text(launch->facts, launch->facts->name), member->name, 100 * sum->share,
                      sum->ns / 1e3, sum->ns / sum->guessed_ns);

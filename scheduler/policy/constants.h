@@ -6,7 +6,10 @@
 /* The weight of a sample that is lower than the estimate; a higher one has the rest, as noise only adds time.
  * More forgets a stall sooner, and notices a real slowdown later. */
 #define YOKE_TRUST_IN_LOWER 0.75
-/* How far a guess may be off. More tries slow members more often, and commits to fast ones later. */
+/* A kernel of which nothing is known takes this many times as long as at the stated speeds, which are peaks.
+ * More moves and splits first launches sooner. */
+#define YOKE_USUAL_MISS 2.5
+/* How far such a guess may be off. More tries slow members more often, and commits to fast ones later. */
 #define YOKE_GUESS_DEVIATION 0.7
 /* The same for a first sample, which is cold, and for one of another size or a like member. */
 #define YOKE_SAMPLE_DEVIATION 0.25
@@ -33,8 +36,9 @@
 
 /* For a member's first piece of a kernel: threads, page faults, cold code. More keeps short runs in place. */
 #define YOKE_COLD_START_NS 100e3
-/* For handing out chunks and hearing from other threads. More leaves short launches whole. */
-#define YOKE_SPLIT_NS 15e3
+/* For handing out a part or a chunk, and hearing of it from another thread. More leaves short launches whole.
+ */
+#define YOKE_PART_NS 8e3
 /* The speed of a copy on one core. Less keeps small copied data on GPUs. */
 #define YOKE_CORE_BYTES_PER_NS 8.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */

@@ -35,7 +35,7 @@ double yoke_link_ns(const struct yoke_node_model *node, unsigned index, double b
     /* Until other cores have woken, one copies alone. */
     return bytes < 1 ? 0
            : index   ? link->latency_ns + ns
-                     : fmin(bytes / YOKE_CORE_BYTES_PER_NS, 2 * YOKE_SPLIT_NS + ns);
+                     : fmin(bytes / YOKE_CORE_BYTES_PER_NS, 4 * YOKE_PART_NS + ns);
 }
 
 /* A link's stated speed is worth two samples: the first copies also pay for page faults and pinning. */
@@ -116,7 +116,7 @@ struct yoke_forecast yoke_forecast_kernel(const struct yoke_node_model *node,
                                           const struct yoke_kernel_model *kernel, struct yoke_model_key key) {
     double doubt = 0;
     const struct yoke_estimate *estimate = stand_in(node, kernel, key, &doubt);
-    return !estimate->samples ? yoke_guess(1, YOKE_GUESS_DEVIATION)
+    return !estimate->samples ? yoke_guess(YOKE_USUAL_MISS, YOKE_GUESS_DEVIATION)
            : doubt > 0        ? yoke_guess(estimate->factor, doubt)
                               : yoke_forecast_of(estimate, kernel->clocks[key.size_class], 0);
 }
@@ -125,7 +125,7 @@ struct yoke_estimate yoke_expect_kernel(const struct yoke_node_model *node,
                                         const struct yoke_kernel_model *kernel, struct yoke_model_key key) {
     double doubt = 0;
     const struct yoke_estimate *estimate = stand_in(node, kernel, key, &doubt);
-    return (struct yoke_estimate){estimate->samples ? estimate->factor : 1,
+    return (struct yoke_estimate){estimate->samples ? estimate->factor : (float)YOKE_USUAL_MISS,
                                   .samples = doubt > 0 ? 0 : estimate->samples};
 }
 

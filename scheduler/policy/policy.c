@@ -49,7 +49,7 @@ static struct yoke_shares shares_of(const struct yoke_layout *layout, unsigned c
 
 bool yoke_may_gain_by_splitting(struct yoke_case in, const struct yoke_workload *workload) {
     if (in.layout->serial &&
-        (in.layout->accounts.home < YOKE_FIRST_WHOLE || in.layout->iterations.longest_ns > 2 * YOKE_SPLIT_NS))
+        (in.layout->accounts.home < YOKE_FIRST_WHOLE || in.layout->iterations.longest_ns > 4 * YOKE_PART_NS))
         return true;
     double moved = 0;
     for (unsigned i = 0; i < workload->store_count; i++)
@@ -78,6 +78,7 @@ static void rebalance(struct weighing *weighing, bool ends_iteration) {
                                                 (struct yoke_conditions){.outlook = YOKE_EXPECTED});
         layout->slopes[member].fixed_ns += launches * slope.fixed_ns;
         layout->slopes[member].whole_ns += launches * slope.whole_ns;
+        layout->slopes[member].overhead_ns += launches * slope.overhead_ns;
     }
     if (!sharers || (!ends_iteration && yoke_takers(&layout->balanced)))
         return;
@@ -86,7 +87,8 @@ static void rebalance(struct weighing *weighing, bool ends_iteration) {
         layout->cut = layout->balanced;
     for (unsigned i = 0; i < weighing->in.node->member_count; i++)
         layout->slopes[i] = (struct yoke_slope){(1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].fixed_ns,
-                                                (1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].whole_ns};
+                                                (1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].whole_ns,
+                                                (1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].overhead_ns};
 }
 
 /* As stealing would even them out. Each thief has a chunk at least, which is how an unknown one is probed. */
@@ -289,7 +291,7 @@ static void record(const struct weighing *weighing, struct yoke_ruling ruling, c
     bool is_prepaid = ruling.moves || decision->entry.paid_ns < (1 - YOKE_MARGIN) * quote->now[YOKE_EXPECTED];
     decision->receipt.choice = choice;
     decision->receipt.is_typical =
-        !is_prepaid && (is_warm(weighing, plan) || simulated_ns < 2 * YOKE_SPLIT_NS);
+        !is_prepaid && (is_warm(weighing, plan) || simulated_ns < 4 * YOKE_PART_NS);
     decision->receipt.is_trial = ruling.is_trial;
     decision->receipt.simulated_ns = (float)(simulated_ns + moves_ns);
     decision->receipt.now_ns = (float)quote->now[YOKE_EXPECTED];

@@ -10,6 +10,8 @@ struct candidate {
     struct yoke_ruling ruling;
     double gain_ns;   /* Expected or, of a trial, hoped. */
     double charge_ns; /* To the budget. */
+    double merit;
+    bool is_affordable;
 };
 
 void yoke_review_trial(struct yoke_accounts *accounts, const struct yoke_quote *quotes, bool is_measured) {
@@ -60,17 +62,23 @@ static struct candidate consider(const struct yoke_accounts *accounts, const str
     double return_ns = ruling.is_trial && ruling.moves ? quote->return_ns : 0;
     /* An expected gain is worth a risk of its own size. */
     double stake_ns = fmax(accounts->budget_ns, 0) + fmax(gains[YOKE_EXPECTED], 0);
-    bool is_sound =
-        gain_ns > YOKE_MARGIN * quote->steady[YOKE_EXPECTED] && return_ns - gains[YOKE_FEARED] <= stake_ns;
-    return (struct candidate){ruling, is_sound ? gain_ns : 0,
-                              ruling.is_trial ? return_ns + fmax(-gains[YOKE_EXPECTED], 0) : 0};
+    double risk_ns = return_ns - gains[YOKE_FEARED];
+    double margin_ns = YOKE_MARGIN * quote->steady[YOKE_EXPECTED];
+    struct candidate candidate = {ruling, gain_ns, .is_affordable = risk_ns <= stake_ns};
+    if (gain_ns > margin_ns && ruling.is_trial) {
+        candidate.charge_ns = return_ns + fmax(-gains[YOKE_EXPECTED], 0);
+        candidate.merit = gain_ns / fmax(risk_ns, margin_ns);
+    } else if (gain_ns > margin_ns && candidate.is_affordable) {
+        candidate.merit = gain_ns;
+    }
+    return candidate;
 }
 
-/* Of the moves and visits that beat `rival`, which costs so much, the best; or that. */
+/* Of the moves and visits that beat `rival`, which costs so much, the best; or that. The budget is saved for
+ * the trial that promises most for its risk. */
 static struct candidate improve(const struct yoke_accounts *accounts, const struct yoke_quote *quotes,
                                 unsigned count, struct candidate rival, double rival_ns, bool is_trial) {
-    struct candidate best = rival;
-    best.gain_ns = 0;
+    struct candidate best = {0};
     for (unsigned i = 0; i < 2 * count; i++) {
         struct yoke_ruling ruling = {i / 2, i % 2 == 0, is_trial};
         if (!quotes[ruling.choice].is_open ||
@@ -78,9 +86,9 @@ static struct candidate improve(const struct yoke_accounts *accounts, const stru
             (is_trial && (ruling.choice == YOKE_RECUT || ruling.choice == rival.ruling.choice)))
             continue;
         struct candidate candidate = consider(accounts, &quotes[ruling.choice], ruling, rival_ns);
-        best = candidate.gain_ns > best.gain_ns ? candidate : best;
+        best = candidate.merit > best.merit ? candidate : best;
     }
-    return best;
+    return best.is_affordable ? best : rival;
 }
 
 /* From now on, balances are against the new home. */

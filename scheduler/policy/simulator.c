@@ -230,7 +230,7 @@ double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_p
         loads[i] = load_of(simulator, portion, conditions);
     }
     return span_of(loads, plan->part_count) +
-           YOKE_SPLIT_NS * (plan->steals ? YOKE_CHUNKS_OF_PART : portion.is_shared);
+           YOKE_PART_NS * (portion.is_shared * plan->part_count + plan->steals * 2 * YOKE_CHUNKS_OF_PART);
 }
 
 struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned member, bool steals,
@@ -244,7 +244,7 @@ struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned
     struct load most = load_of(simulator, portion, conditions);
     most.exchange = least.exchange;
     double fixed_ns = span_of(&least, 1);
-    return (struct yoke_slope){fixed_ns, fmax(span_of(&most, 1) - fixed_ns, 1)};
+    return (struct yoke_slope){fixed_ns, fmax(span_of(&most, 1) - fixed_ns, 1), YOKE_PART_NS};
 }
 
 struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t members) {
@@ -257,7 +257,7 @@ struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t member
             work += slope->fixed_ns / slope->whole_ns;
         }
         struct yoke_shares shares = {0};
-        double least = YOKE_MARGIN / 2;
+        double least = fmax(YOKE_MARGIN / 2, slopes[__builtin_ctz(members)].overhead_ns * speed / work);
         uint32_t weakest = 0;
         for (uint32_t left = members; left; left &= left - 1) {
             unsigned member = (unsigned)__builtin_ctz(left);

@@ -27,6 +27,7 @@ struct yoke_conditions {
 /* How a member's time grows with its share of a launch. */
 struct yoke_slope {
     double fixed_ns, whole_ns;
+    double overhead_ns; /* What its having a part adds to the time of all. */
 };
 
 void yoke_simulator_init(struct yoke_simulator *simulator, const struct yoke_node_model *node,
@@ -38,7 +39,7 @@ double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_p
 /* For a part of a split. One that cannot be stolen from has to allow for noise. */
 struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned member, bool steals,
                                 struct yoke_conditions conditions);
-/* Shares with which `members` end together. One that could add next to nothing gets none. */
+/* Shares with which `members` end together. One that would save less than it adds gets none. */
 struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t members);
 /* For taking so many bytes from one cut to another. */
 double yoke_moving_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from,

@@ -87,7 +87,7 @@ TEST(stealing_takes_every_row_once_and_evens_out_wrong_guesses) {
 }
 
 TEST(balance_follows_speed_and_drops_the_negligible) {
-    const struct yoke_slope slopes[] = {{0, 100}, {0, 300}, {80, 1}, {0, 1e6}};
+    const struct yoke_slope slopes[] = {{0, 100, 1}, {0, 300, 1}, {80, 1, 1}, {0, 1e6, 1}};
     struct yoke_shares shares = yoke_balance(slopes, 0xf);
     assert_int_equal(shares.of[0], 3 * shares.of[1]);
     assert_int_equal(shares.of[2] + shares.of[3], 0);
