@@ -90,7 +90,8 @@ static void settle_maths(struct yoke_command *command, const struct yoke_kernel 
         yoke_machine.settings->math == YOKE_MATH_EXACT || !(launch->members & yoke_machine.gpus) ||
         !(launch->members & ~yoke_machine.gpus))
         return;
-    if (works_on_host(kernel))
+    if (works_on_host(kernel) &&
+        !yoke_is_compute_bound(launch, yoke_first_member(launch->members & yoke_machine.gpus)))
         ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_EXACT;
     else
         launch->approximates = true;

@@ -1,6 +1,7 @@
 #include "scheduler/commands/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/arithmetic.h"
 #include "scheduler/commands/learning.h"
@@ -12,6 +13,7 @@
 #include "scheduler/execute/probation.h"
 #include "scheduler/execute/reservation.h"
 #include "scheduler/execute/space.h"
+#include "scheduler/footprint/footprint.h"
 
 static cl_int load_only(struct yoke_step *step) {
     struct yoke_launch *launch = (struct yoke_launch *)step->task;
@@ -89,6 +91,18 @@ static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_plac
     }
 }
 
+/* The host has just rewritten the store in place, and many launches will each want a little of it. One long
+ * copy then takes less than their short ones. */
+static bool is_worth_prefetching(const struct yoke_placement *placement, const struct yoke_store_use *use) {
+    const struct yoke_store *store = yoke_store_of(placement->launch, use);
+    const struct yoke_recurrence *writing = &store->access.writing;
+    const struct yoke_device *device = yoke_part_member(placement, 0)->node->device;
+    return store->access.is_mapped && !writing->since && writing->period > 1 && device &&
+           placement->plan.part_count == 1 && !placement->plan.parts[0].windowed && !store->poisoned.count &&
+           yoke_region_size(&use->needed) < store->size / 2 &&
+           writing->period * device->caps.latency_ns > (double)store->size / device->caps.link_bytes_per_ns;
+}
+
 static cl_int prepare(const struct yoke_placement *placement) {
     struct yoke_launch *launch = placement->launch;
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
@@ -99,6 +113,10 @@ static cl_int prepare(const struct yoke_placement *placement) {
             status = yoke_check_bytes(&launch->task, store, &use->needed);
         if (status == CL_SUCCESS && !placement->is_resident)
             status = yoke_store_coalesce(store, &mover.base);
+        if (status == CL_SUCCESS && is_worth_prefetching(placement, use)) {
+            struct yoke_region whole = yoke_store_whole(store);
+            status = yoke_store_gather(store, yoke_part_member(placement, 0)->node, &whole, &mover.base);
+        }
         if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
             status =
                 yoke_store_gather(store, yoke_part_member(placement, 0)->node, &use->needed, &mover.base);
@@ -142,7 +160,8 @@ static cl_int conclude(const struct yoke_placement *placement, cl_int status) {
                                 yoke_facts_argument(launch->facts, placement->whole->uses[i].argument)->use &
                                     YOKE_USE_READ,
                                 placement->whole->uses[i].written.count);
-        yoke_expect_new_stores_like(store);
+        if (!store->access.is_spread && !store->has_been_mapped && !launch->receipt.is_trial)
+            yoke_expect_new_stores_like(store);
     }
     yoke_knowledge_of(launch)->working = launch->workers;
     yoke_report_launch(launch->task.kernel, launch->workers, launch->task.moved,
@@ -248,4 +267,17 @@ void yoke_launch_init(struct yoke_launch *launch) {
         launch->task.learn = yoke_learn_from_launch;
     }
     launch->shapes = &launch->history->shapes;
+}
+
+bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member) {
+    struct yoke_box box = {0};
+    memcpy(box.count, launch->block->group_count, sizeof box.count);
+    double bytes = 0;
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++)
+        bytes += (double)launch->bindings[i].size;
+    const struct yoke_caps *caps = &member->device->caps;
+    double items = (double)yoke_product(launch->block->global_size);
+    return items > 0 &&
+           items * yoke_footprint_operations(launch->facts, launch->block, &box) / caps->operations_per_ns >
+               bytes / caps->link_bytes_per_ns;
 }

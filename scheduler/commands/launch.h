@@ -5,3 +5,6 @@
 
 /* Makes a task of one whose history is set. */
 void yoke_launch_init(struct yoke_launch *launch);
+/* Whether it would run for longer on the member than its buffers take to get there, by the stated speeds
+ * alone. Needs no lock. */
+bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member);

@@ -11,7 +11,7 @@ enum { SHORTEST_MEASURED_COPY = 256 << 10 };
 
 /* Copies overlap each other, so what counts is the time in which any was under way. */
 static struct crossings {
-    uint64_t bytes, ns, busy_until;
+    uint64_t bytes, ns, busy_until, preparations;
 } crossings[YOKE_MAX_NODES][YOKE_CONTENTION_COUNT];
 
 struct yoke_node_model *yoke_node_model(void) {
@@ -86,6 +86,10 @@ static void learn_from_copy(const struct yoke_step *step) {
                                       : step->is_pipelined ? YOKE_PIPELINED
                                                            : YOKE_ALONE;
     struct crossings *sum = &crossings[node][contention];
+    if (sum->preparations != yoke_preparation_count)
+        *sum = (struct crossings){.busy_until = step->work.ended, .preparations = yoke_preparation_count};
+    if (step->work.ended <= sum->busy_until && !sum->ns)
+        return;
     sum->bytes += step->copy.size;
     sum->ns += yoke_max(step->work.ended, sum->busy_until) - yoke_max(step->work.started, sum->busy_until);
     sum->busy_until = yoke_max(step->work.ended, sum->busy_until);
@@ -105,6 +109,7 @@ static void sum_piece(const struct yoke_step *step) {
     struct yoke_piece_sum *sum = &yoke_knowledge_of(launch)->sums[member];
     /* A piece that is mostly overhead shows only that its work took no longer. */
     sum->ns += (float)fmax(ns - processor->least_ns, fmin(guessed_ns, ns + 1));
+    sum->count++;
     sum->guessed_ns += (float)guessed_ns;
     sum->share += (float)((double)yoke_product(step->piece.group_count) / effort.groups);
 }

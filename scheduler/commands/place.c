@@ -13,6 +13,9 @@
 #include "scheduler/policy/chunks.h"
 #include "scheduler/policy/constants.h"
 
+/* Their times are all taken. */
+enum { WARM_UP_LAUNCHES = 3 };
+
 /* Only a GPU runs many warps side by side, or has its approximations. */
 static yoke_members suitable(const struct yoke_launch *launch, yoke_members members) {
     uint32_t traits = launch->facts->traits;
@@ -163,6 +166,7 @@ static void foresee_times(struct yoke_placement *placement, const struct yoke_ef
     for (struct yoke_part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
         struct yoke_estimate estimate = yoke_expect_kernel(
             node, kernel, (struct yoke_model_key){launch->size_class, part->member, plan->part_count > 1});
+        part->is_new = kernel->clocks[launch->size_class] <= WARM_UP_LAUNCHES;
         part->is_measured = estimate.samples;
         part->group_ns =
             (float)(estimate.factor * yoke_guessed_ns(&node->members[part->member], effort, effort->groups) /

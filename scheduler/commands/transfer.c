@@ -155,7 +155,6 @@ static cl_int write_by_way_of_backup(struct planning *planning, struct yoke_node
     struct yoke_task_mover upload = planning->mover;
     upload.is_non_temporal = upload.is_pipelined = parts > 1;
     struct yoke_task_mover copy = upload;
-    copy.is_crowded = true;
     copy.is_timed = false;
     cl_int status = yoke_store_claim(store, yoke_host_node(), &planning->written);
     for (uint64_t at = 0; status == CL_SUCCESS && at < size; at += part) {

@@ -29,8 +29,7 @@ static void describe_store(const struct yoke_store *store, const struct yoke_sto
         .change_rate = access->changing.bytes ? rate_of(&access->changing) : 0,
         .is_fresh = !access->writing.since,
         .is_mapped = access->is_mapped,
-        .is_large = store->size >=
-                    (access->writing.is_queued || access->reading.is_queued ? 4UL : 1) * YOKE_PIPELINE_PART,
+        .parts = (double)yoke_max(yoke_min(store->size / YOKE_PIPELINE_PART, YOKE_MOST_PIPELINE_PARTS), 1),
         .can_pin = yoke_store_can_pin(store)};
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         out_load->held[i] = (double)(needed - yoke_store_missing(store, yoke_node_at(i), &use->needed));

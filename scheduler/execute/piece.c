@@ -11,7 +11,7 @@
 /* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
  * unless they are long.
  */
-enum { ALWAYS_TIMED = 3, SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
+enum { SAMPLING_PERIOD = 16, BRIEF_SAMPLING_PERIOD = 256 };
 #define LONG_NS 1000000.0
 /* A piece shorter than this is mostly overhead. */
 #define BRIEF_NS 50000.0
@@ -122,7 +122,7 @@ static void choose_timing(const struct yoke_launch *launch, const struct yoke_ch
     piece->work.is_brief = is_known && ns < BRIEF_NS;
     bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU ? !piece->work.is_brief : ns > LONG_NS;
     piece->work.may_skip_times = is_known && !is_free && !chunk->mover.is_contended &&
-                                 !launch->task.is_profiled && serial >= ALWAYS_TIMED &&
+                                 !launch->task.is_profiled && !chunk->part->is_new &&
                                  serial % (piece->work.is_brief ? BRIEF_SAMPLING_PERIOD : SAMPLING_PERIOD);
 }
 

@@ -22,6 +22,7 @@ struct yoke_part {
     bool is_pipelined;             /* Its link is at work while it runs. */
     bool is_non_temporal;          /* With more than the host's caches hold. */
     bool is_measured;              /* The next figure is more than a guess. */
+    bool is_new;                   /* It is among the kernel's first launches of its size. */
     float group_ns;                /* Its expected running time, or 0. */
     /* If the plan steals. */
     float row_ns; /* Expected, with the moves. */

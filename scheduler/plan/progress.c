@@ -52,24 +52,34 @@ static double next_end_ns(const struct yoke_plan_progress *progress, const struc
            (double)yoke_min(plan->parts[part].min_chunk, left) * progress->parts[part].row_ns;
 }
 
+struct rivals {
+    double speed, rows; /* In a nanosecond; and left, with those that they have yet to end. */
+};
+
+/* The other parts whose next chunk would end before `deadline_ns`. */
+static struct rivals rivals_of(const struct yoke_plan_progress *progress, const struct yoke_plan *plan,
+                               unsigned taker, double deadline_ns) {
+    uint64_t left = yoke_rows_left(progress, plan);
+    struct rivals rivals = {0, (double)left};
+    for (unsigned i = 0; i < plan->part_count; i++)
+        if (i != taker && next_end_ns(progress, plan, i, left) < deadline_ns) {
+            rivals.speed += 1 / progress->parts[i].row_ns;
+            rivals.rows += busy_ns(progress, i) / progress->parts[i].row_ns;
+        }
+    return rivals;
+}
+
 /* Half of its fair share of what is left, as speeds change; and at most twice what it has proved itself on.
  */
 static uint64_t guided_count(const struct yoke_plan_progress *progress, const struct yoke_plan *plan,
                              unsigned taker) {
-    uint64_t left = yoke_rows_left(progress, plan);
-    double speed = 0;
-    double rows = (double)left; /* With those that the others have yet to end. */
-    double soonest_ns = INFINITY;
-    for (unsigned i = 0; i < plan->part_count; i++)
-        if (i != taker) {
-            speed += 1 / progress->parts[i].row_ns;
-            rows += busy_ns(progress, i) / progress->parts[i].row_ns;
-            soonest_ns = fmin(soonest_ns, next_end_ns(progress, plan, i, left));
-        }
-    if (next_end_ns(progress, plan, taker, left) > fmax(rows / speed, soonest_ns))
+    double end_ns = next_end_ns(progress, plan, taker, yoke_rows_left(progress, plan));
+    struct rivals sooner = rivals_of(progress, plan, taker, end_ns);
+    if (sooner.rows < end_ns * sooner.speed)
         return 0;
+    struct rivals all = rivals_of(progress, plan, taker, INFINITY);
     const struct yoke_progress_of_part *own = &progress->parts[taker];
-    double fair = fmax(rows - busy_ns(progress, taker) * speed, 0) / (1 + speed * own->row_ns);
+    double fair = fmax(all.rows - busy_ns(progress, taker) * all.speed, 0) / (1 + all.speed * own->row_ns);
     uint64_t count = yoke_min((uint64_t)(fair / 2), plan->parts[taker].first_chunk + 2 * own->retired);
     return yoke_max(count, plan->parts[taker].min_chunk);
 }

@@ -6,15 +6,14 @@
 /* The weight of a sample that is lower than the estimate; a higher one has the rest, as noise only adds time.
  * More forgets a stall sooner, and notices a real slowdown later. */
 #define YOKE_TRUST_IN_LOWER 0.75
-/* A kernel of which nothing is known takes this many times as long as at the stated speeds, which are peaks.
- * More moves and splits first launches sooner. */
-#define YOKE_USUAL_MISS 2.5
-/* How far such a guess may be off. More tries slow members more often, and commits to fast ones later. */
+/* How far a guess from the stated speeds may be off. More tries slow members more often, and commits to fast
+ * ones later. */
 #define YOKE_GUESS_DEVIATION 0.7
-/* The same for a first sample, which is cold, and for one of another size or a like member. */
+/* The same for a first sample, and for one of another size or a like member. */
 #define YOKE_SAMPLE_DEVIATION 0.25
-/* The same for a whole iteration that has not been timed. More tries close rivals sooner. */
-#define YOKE_ITERATION_DEVIATION 0.05
+/* A split that has not been timed is expected to take this share longer than its price, and feared to take
+ * thrice that share. More leaves close calls whole. */
+#define YOKE_SPLIT_EXCESS 0.1
 /* The variance that an estimate gains whenever the run doubles without a sample. More notices changes in idle
  * members sooner, and spends more of the budget. */
 #define YOKE_DRIFT 0.005
@@ -34,11 +33,14 @@
 
 /* What devices do not state. */
 
-/* For a member's first piece of a kernel: threads, page faults, cold code. More keeps short runs in place. */
+/* A CPU's first piece of a kernel may take this many times as long as later ones, a GPU's the root of that,
+ * and this much more: threads, page faults, cold code. More forgives a slow start, and needs a second launch
+ * to see a slow member. */
+#define YOKE_COLDNESS 2.5
 #define YOKE_COLD_START_NS 100e3
 /* For handing out a part or a chunk, and hearing of it from another thread. More leaves short launches whole.
  */
-#define YOKE_PART_NS 8e3
+#define YOKE_PART_NS 6e3
 /* The speed of a copy on one core. Less keeps small copied data on GPUs. */
 #define YOKE_CORE_BYTES_PER_NS 8.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */

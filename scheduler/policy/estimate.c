@@ -38,10 +38,9 @@ void yoke_recall_estimates(struct yoke_estimate *estimates, const char *saved, s
     for (size_t i = 0; i < count; i++) {
         struct yoke_estimate estimate;
         memcpy(&estimate, saved + i * sizeof estimate, sizeof estimate);
-        if (!estimates[i].samples && estimate.samples && isnormal(estimate.factor) && estimate.factor > 0 &&
-            isfinite(estimate.variance) && estimate.variance >= 0)
-            estimates[i] = (struct yoke_estimate){estimate.factor, estimate.factor, estimate.variance,
-                                                  estimate.samples > 1 ? 2 : 1, 0};
+        estimate.samples = estimate.samples > 1 ? 2 : estimate.samples;
+        estimate.measured_at = 0;
+        estimates[i] = estimates[i].samples ? estimates[i] : estimate;
     }
 }
 
@@ -52,7 +51,7 @@ struct yoke_forecast yoke_forecast_of(const struct yoke_estimate *estimate, uint
     double factor = estimate->factor;
     return (struct yoke_forecast){
         {factor * exp(-YOKE_DEVIATIONS * sqrt(drift + (double)estimate->variance / estimate->samples)),
-         factor, factor * exp(YOKE_DEVIATIONS * sqrt(drift))},
+         factor, (estimate->samples > 1 ? factor : estimate->latest) * exp(YOKE_DEVIATIONS * sqrt(drift))},
         sqrt(drift + estimate->variance),
         doubt > 0 ? 0 : estimate->samples};
 }

@@ -8,6 +8,7 @@
 /* All is 0 until the first sample. Clocks count anything that grows with the run. */
 struct yoke_estimate {
     float factor, latest; /* And the last sample. */
+    float portable;       /* Of a kernel: the factor without what is only this processor's overhead. */
     float variance;       /* Of the logarithms of samples. */
     uint32_t samples, measured_at;
 };

@@ -33,6 +33,8 @@ void yoke_iterations_learn(struct yoke_iterations *iterations, const struct yoke
         yoke_estimate_learn(&iterations->estimates[receipt->choice],
                             iterations->measured_ns / iterations->simulated_ns, 1, ++iterations->clock);
     }
+    iterations->has_sample = stays && (iterations->has_sample || iterations->is_typical);
+    iterations->stay = stays ? iterations->stay + (iterations->stay < PARTS) : 0;
     iterations->stay_ns = stays ? iterations->stay_ns + iterations->measured_ns : 0;
     iterations->choice = receipt->choice;
     iterations->is_typical = true;
@@ -48,7 +50,14 @@ struct yoke_forecast yoke_forecast_iteration(const struct yoke_iterations *itera
     double least = INFINITY;
     for (unsigned i = YOKE_FIRST_WHOLE; i < choice_count; i++)
         least = iterations->estimates[i].samples ? fmin(least, iterations->estimates[i].factor) : least;
-    struct yoke_forecast forecast = yoke_guess(isinf(least) ? 1 : fmax(least, 1), YOKE_ITERATION_DEVIATION);
-    forecast.factors[YOKE_HOPED] /= forecast.factors[YOKE_EXPECTED];
+    double factor = isinf(least) ? 1 : fmax(least, 1);
+    double excess = choice < YOKE_FIRST_WHOLE ? YOKE_SPLIT_EXCESS : 0;
+    struct yoke_forecast forecast = {
+        {1, factor * (1 + excess), factor * (1 + excess + 2 * YOKE_SPLIT_EXCESS)}, 0, 0};
     return forecast;
+}
+
+bool yoke_has_been_timed(const struct yoke_iterations *iterations, unsigned choice) {
+    return iterations->choice == choice &&
+           (iterations->has_sample || (iterations->stay == PARTS && iterations->stay_ns > YOKE_DECISION_NS));
 }

@@ -14,7 +14,8 @@ struct yoke_iterations {
     double longest_ns, since_ns;
     /* As they end. */
     unsigned choice;
-    bool is_typical;
+    unsigned stay; /* In iterations. */
+    bool is_typical, has_sample;
     double measured_ns, simulated_ns, stay_ns;
     uint32_t clock;
     struct yoke_estimate estimates[YOKE_CHOICE_COUNT]; /* Over the simulator's steady prices. */
@@ -26,3 +27,5 @@ bool yoke_iterations_count(struct yoke_iterations *iterations, const void *kerne
 void yoke_iterations_learn(struct yoke_iterations *iterations, const struct yoke_receipt *receipt, double ns);
 struct yoke_forecast yoke_forecast_iteration(const struct yoke_iterations *iterations, unsigned choice,
                                              unsigned choice_count);
+/* Whether the latest stay with the choice has given a sample, or has had its chance to. */
+bool yoke_has_been_timed(const struct yoke_iterations *iterations, unsigned choice);

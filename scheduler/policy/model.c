@@ -20,12 +20,12 @@ struct yoke_forecast yoke_forecast_link(const struct yoke_node_model *node, unsi
     for (unsigned i = 0; i < YOKE_CONTENTION_COUNT; i++) {
         const struct yoke_estimate *estimate = &node->links[index].estimates[stand_ins[i]];
         if (estimate->samples)
-            return yoke_forecast_of(estimate, node->link_clock, i ? YOKE_ITERATION_DEVIATION : 0);
+            return yoke_forecast_of(estimate, node->link_clock, i ? YOKE_SAMPLE_DEVIATION / 4 : 0);
     }
     for (unsigned like = 1; like < index; like++)
         if (node->links[like].bytes_per_ns == node->links[index].bytes_per_ns)
             return yoke_guess(yoke_forecast_link(node, like, contention).factors[YOKE_EXPECTED],
-                              YOKE_ITERATION_DEVIATION);
+                              YOKE_SAMPLE_DEVIATION / 4);
     return yoke_guess(1, YOKE_SAMPLE_DEVIATION);
 }
 
@@ -92,52 +92,62 @@ static const struct yoke_estimate *stand_in(const struct yoke_node_model *node,
                                             const struct yoke_kernel_model *kernel, struct yoke_model_key key,
                                             double *out_doubt) {
     const struct yoke_estimate *own = estimate_at(node, kernel, key);
-    *out_doubt = own->samples ? 0 : YOKE_SAMPLE_DEVIATION;
+    *out_doubt = own->samples ? 0 : YOKE_GUESS_DEVIATION;
     if (own->samples || !kernel->measured)
         return own;
     uint32_t alike = 0;
     for (unsigned i = 0; i < node->member_count; i++)
         alike |= (uint32_t)(node->members[i].is_gpu == node->members[key.member].is_gpu) << i;
     alike &= kernel->measured;
-    /* Nothing competes with a GPU. */
-    key.is_shared ^= 1;
-    if (node->members[key.member].is_gpu && estimate_at(node, kernel, key)->samples) {
-        *out_doubt = YOKE_ITERATION_DEVIATION;
-        return estimate_at(node, kernel, key);
-    }
-    key.is_shared ^= 1;
-    if (!(alike >> key.member & 1))
+    unsigned member = key.member;
+    if (!(alike >> member & 1))
         key.member = (unsigned)__builtin_ctz(alike ? alike : kernel->measured);
-    *out_doubt = alike ? YOKE_SAMPLE_DEVIATION : YOKE_GUESS_DEVIATION;
+    bool is_twin = estimate_at(node, kernel, key)->samples > 1 &&
+                   node->members[key.member].operations_per_ns == node->members[member].operations_per_ns;
+    *out_doubt = !alike ? YOKE_GUESS_DEVIATION : YOKE_SAMPLE_DEVIATION / (is_twin ? 4 : 1);
     return nearest(node, kernel, key);
+}
+
+static double factor_of(const struct yoke_estimate *estimate, double doubt) {
+    return !estimate->samples ? 1 : doubt == YOKE_GUESS_DEVIATION ? estimate->portable : estimate->factor;
 }
 
 struct yoke_forecast yoke_forecast_kernel(const struct yoke_node_model *node,
                                           const struct yoke_kernel_model *kernel, struct yoke_model_key key) {
     double doubt = 0;
     const struct yoke_estimate *estimate = stand_in(node, kernel, key, &doubt);
-    return !estimate->samples ? yoke_guess(YOKE_USUAL_MISS, YOKE_GUESS_DEVIATION)
-           : doubt > 0        ? yoke_guess(estimate->factor, doubt)
-                              : yoke_forecast_of(estimate, kernel->clocks[key.size_class], 0);
+    return doubt > 0 ? yoke_guess(factor_of(estimate, doubt), doubt)
+                     : yoke_forecast_of(estimate, kernel->clocks[key.size_class], 0);
 }
 
 struct yoke_estimate yoke_expect_kernel(const struct yoke_node_model *node,
                                         const struct yoke_kernel_model *kernel, struct yoke_model_key key) {
     double doubt = 0;
     const struct yoke_estimate *estimate = stand_in(node, kernel, key, &doubt);
-    return (struct yoke_estimate){estimate->samples ? estimate->factor : (float)YOKE_USUAL_MISS,
+    return (struct yoke_estimate){(float)factor_of(estimate, doubt),
                                   .samples = doubt > 0 ? 0 : estimate->samples};
 }
 
-/* What a cold start explains is not held against a member. */
-static double factor_in(const struct yoke_kernel_model *kernel, const struct yoke_piece_sum *sum,
-                        unsigned member, double expected) {
-    double cold_ns = kernel->measured >> member & 1 ? 0 : YOKE_COLD_START_NS;
-    return fmax(sum->ns - cold_ns, fmin(sum->ns, expected * sum->guessed_ns)) / sum->guessed_ns;
+/* What a cold start explains is not held against a member, though it is feared. */
+static void learn(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
+                  struct yoke_model_key key, const struct yoke_piece_sum *sum, double factor) {
+    struct yoke_estimate *estimate = estimate_at(node, kernel, key);
+    double expected = yoke_expect_kernel(node, kernel, key).factor;
+    double started = factor - YOKE_COLD_START_NS / sum->guessed_ns;
+    double warm = started / (node->members[key.member].is_gpu ? sqrt(YOKE_COLDNESS) : YOKE_COLDNESS);
+    bool is_cold = !(kernel->measured >> key.member & 1);
+    yoke_estimate_learn(estimate, is_cold ? fmax(warm, fmin(factor, expected)) : factor, expected,
+                        kernel->clocks[key.size_class]);
+    if (is_cold)
+        estimate->latest = (float)fmax(estimate->factor, started);
+    double overhead_ns = 4 * YOKE_PART_NS * sum->count;
+    estimate->portable =
+        (float)((estimate->factor * sum->guessed_ns + overhead_ns) / (sum->guessed_ns + overhead_ns));
 }
 
 /* Uneven work shows only in totals: a part that went quickly speaks for its own share, and the rest is taken
- * to be as in a whole launch, or as in all parts together. */
+ * to be as in a whole launch, or as in all parts together. With even work, nothing competes with a GPU, and
+ * contention makes no CPU faster. */
 void yoke_learn_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
                        const struct yoke_timing *timing) {
     double pooled = 0;
@@ -148,13 +158,16 @@ void yoke_learn_kernel(const struct yoke_node_model *node, struct yoke_kernel_mo
     for (uint32_t left = timing->members; left; left &= left - 1) {
         struct yoke_model_key key = {timing->size_class, (unsigned)__builtin_ctz(left), timing->is_shared};
         const struct yoke_piece_sum *sum = &timing->sums[key.member];
-        double expected = yoke_expect_kernel(node, kernel, key).factor;
-        double factor = factor_in(kernel, sum, key.member, expected);
-        const struct yoke_estimate *whole =
-            estimate_at(node, kernel, (struct yoke_model_key){key.size_class, key.member, false});
+        double factor = sum->ns / sum->guessed_ns;
+        struct yoke_estimate *own = estimate_at(node, kernel, key);
+        struct yoke_estimate *other =
+            estimate_at(node, kernel, (struct yoke_model_key){key.size_class, key.member, !key.is_shared});
         if (timing->is_shared && timing->is_uneven)
-            factor += fmax(1 - sum->share, 0) * fmax((whole->samples ? whole->factor : pooled) - factor, 0);
-        yoke_estimate_learn(estimate_at(node, kernel, key), factor, expected, kernel->clocks[key.size_class]);
+            factor += fmax(1 - sum->share, 0) * fmax((other->samples ? other->factor : pooled) - factor, 0);
+        learn(node, kernel, key, sum, factor);
+        bool is_bound = key.is_shared && other->samples && own->factor < other->factor;
+        if (node->members[key.member].is_gpu ? !timing->is_uneven || !other->samples : is_bound)
+            *other = *own;
     }
     kernel->measured |= timing->members;
 }

@@ -76,7 +76,7 @@ struct yoke_estimate yoke_expect_kernel(const struct yoke_node_model *node,
 
 /* Of one member's pieces of a launch. */
 struct yoke_piece_sum {
-    float ns, guessed_ns, share;
+    float ns, guessed_ns, share, count;
 };
 
 struct yoke_timing {

@@ -170,9 +170,17 @@ static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) 
         if (outlook != YOKE_FEARED)
             quote.steady[outlook] = factor * steady_ns;
     }
+    /* Launches that are queued hide a member's latency. */
+    if (choice >= YOKE_FIRST_WHOLE && !excess.samples) {
+        const struct yoke_processor *member = &weighing->in.node->members[choice - YOKE_FIRST_WHOLE];
+        quote.now[YOKE_HOPED] -= member->latency_ns - member->least_ns;
+        quote.steady[YOKE_HOPED] -= member->latency_ns - member->least_ns;
+    }
     struct yoke_shares shares = shares_of(layout, choice);
     const struct yoke_simulator *simulator = &weighing->simulator;
-    quote.back_ns = yoke_moving_ns(simulator, &shares, &weighing->home, results_of(weighing, choice));
+    quote.back_ns = is_home ? 0
+                            : 2 * YOKE_PART_NS + yoke_moving_ns(simulator, &shares, &weighing->home,
+                                                                results_of(weighing, choice));
     quote.rest_ns = yoke_moving_ns(simulator, &weighing->home, &shares, weighing->workload->other_bytes);
     quote.return_ns =
         quote.rest_ns + yoke_moving_ns(simulator, &shares, &weighing->home, results_of(weighing, YOKE_SPLIT));
@@ -326,8 +334,7 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
     quote_closed(&weighing, out_quotes);
     if (layout->accounts.is_trial && (ends_iteration || layout->accounts.budget_ns <= 0))
         yoke_review_trial(&layout->accounts, out_quotes,
-                          layout->iterations.estimates[layout->accounts.home].measured_at >
-                              layout->trial_clock);
+                          yoke_has_been_timed(&layout->iterations, layout->accounts.home));
     struct yoke_ruling ruling = yoke_judge(&layout->accounts, out_quotes, count, &in.decision->entry);
     yoke_post(&layout->accounts, &in.decision->entry, count);
     write_plan(&weighing, ruling.choice, out_plan);
@@ -336,7 +343,6 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
     if (ruling.moves) {
         renew(layout);
         layout->cut = layout->balanced;
-        layout->trial_clock = layout->iterations.clock;
     }
     record(&weighing, ruling, &out_quotes[ruling.choice], out_plan);
 }

@@ -10,7 +10,6 @@ struct yoke_layout {
     uint64_t serial; /* Changes with the home, and is no other layout's. */
     struct yoke_accounts accounts;
     struct yoke_iterations iterations;
-    uint32_t trial_clock;             /* That of the iterations, when a trial began. */
     unsigned host_use;                /* How the host moved the data in the iterations that were timed. */
     struct yoke_shares cut, balanced; /* That all its kernels share; and the best for them together. */
     struct yoke_slope slopes[YOKE_MAX_MEMBERS]; /* Summed over the latest iterations. */

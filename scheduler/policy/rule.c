@@ -95,7 +95,7 @@ static struct candidate improve(const struct yoke_accounts *accounts, const stru
 static void move(struct yoke_accounts *accounts, const struct yoke_quote *quotes, unsigned count,
                  struct yoke_ruling ruling) {
     const struct yoke_quote *quote = &quotes[ruling.choice];
-    double credit = accounts->balances[ruling.choice][YOKE_EXPECTED];
+    double credit = fmax(accounts->balances[ruling.choice][YOKE_EXPECTED], 0);
     for (unsigned i = 0; i < count; i++)
         for (int outlook = 0; outlook < YOKE_FEARED; outlook++) {
             bool is_reset = i == accounts->home || i == ruling.choice || i == YOKE_RECUT;
@@ -113,8 +113,11 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
     double ns = 0;
     struct candidate best = {
         .ruling = {default_choice(accounts, quotes, count, &ns), .is_trial = accounts->is_trial}};
-    if (!accounts->is_trial)
-        best = improve(accounts, quotes, count, best, ns, false);
+    struct candidate better = improve(accounts, quotes, count, best, ns, false);
+    /* A trial yields only to what beats all that it could show. */
+    if (!accounts->is_trial ||
+        quotes[better.ruling.choice].steady[YOKE_EXPECTED] < quotes[accounts->home].steady[YOKE_HOPED])
+        best = better;
     if (!accounts->is_trial && !best.ruling.moves && accounts->budget_ns > 0)
         best = improve(accounts, quotes, count, best, ns - best.gain_ns, true);
     const struct yoke_quote *chosen = &quotes[best.ruling.choice];
@@ -122,7 +125,7 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
         best.ruling.moves ? chosen->steady[YOKE_EXPECTED] : unpaid_ns(accounts, quotes, best.ruling.choice);
     if (best.ruling.choice == accounts->home)
         accounts->balances[accounts->home][YOKE_EXPECTED] -= chosen->now[YOKE_EXPECTED] - paid_ns;
-    if (accounts->is_trial)
+    if (accounts->is_trial && best.ruling.is_trial)
         best.charge_ns = paid_ns - quotes[accounts->former_home].steady[YOKE_EXPECTED];
     accounts->budget_ns -= fmax(best.charge_ns, 0);
     if (best.ruling.moves)
@@ -132,6 +135,8 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
         /* Another way to split would move as much between the kernels. */
         bool is_akin = i < YOKE_FIRST_WHOLE && accounts->home < YOKE_FIRST_WHOLE;
         double lost_ns = is_akin ? fmin(paid_ns, quotes[accounts->home].steady[YOKE_EXPECTED]) : paid_ns;
+        out_entry->floors[i] =
+            i == accounts->home ? 0 : (float)fmin(-quotes[i].return_ns, accounts->balances[i][YOKE_HOPED]);
         for (int outlook = 0; outlook < YOKE_FEARED; outlook++)
             out_entry->gains[i][outlook] =
                 i == accounts->home ? 0 : (float)((1 - YOKE_MARGIN) * lost_ns - quotes[i].steady[outlook]);
@@ -144,7 +149,7 @@ void yoke_post(struct yoke_accounts *accounts, const struct yoke_entry *entry, u
     for (unsigned i = 0; i < count; i++)
         for (int outlook = 0; outlook < YOKE_FEARED; outlook++) {
             double balance = accounts->balances[i][outlook] + entry->gains[i][outlook];
-            accounts->balances[i][outlook] = balance > 0 ? balance : 0;
+            accounts->balances[i][outlook] = balance > entry->floors[i] ? balance : entry->floors[i];
         }
 }
 

@@ -33,6 +33,7 @@ struct yoke_quote {
 struct yoke_entry {
     float paid_ns;
     float gains[YOKE_CHOICE_COUNT][YOKE_FEARED];
+    float floors[YOKE_CHOICE_COUNT]; /* A balance falls no lower: to what it would cost to come back. */
 };
 
 struct yoke_accounts {

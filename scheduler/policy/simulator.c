@@ -14,15 +14,19 @@ struct portion {
     unsigned far_node; /* That of some part which is not on the host, or 0. */
 };
 
+/* Copies, in nanoseconds of a part's link and of all the host's cores. */
+struct copying {
+    double link, cores;
+};
+
 /* What a part asks of each engine, in nanoseconds. */
 struct load {
-    double in, run, out;        /* Its link and its processor. */
-    double cores_in, cores_out; /* All the host's cores, which copy. */
-    double exchange;            /* Before any part starts, beside the others' exchanges, */
-    double serial;              /* and one part after another. */
-    double overlapping;         /* Of `in` and `out`, what chunks could hide. */
-    double chunks;
-    bool is_on_host; /* It runs on those cores too. */
+    struct copying before, after; /* The program waits for these. */
+    double exchange, serial;    /* Before any part starts: beside the others', and one part after another. */
+    struct copying around;      /* Only this part waits for these, */
+    double overlapping, chunks; /* and so many chunks could hide this much of their time on the link. */
+    double run;
+    bool is_on_host; /* It runs on those cores. */
 };
 
 struct pricing {
@@ -69,9 +73,14 @@ static enum yoke_contention in_launch(const struct pricing *pricing) {
     return pricing->portion.is_shared ? YOKE_CONTENDED : YOKE_PIPELINED;
 }
 
+/* The parts' copies are made together. */
+static double cores_ns(const struct pricing *pricing, double bytes) {
+    return pricing->portion.share * link_ns(pricing, 0, bytes / pricing->portion.share, YOKE_ALONE);
+}
+
 /* The first chunk waits for what all need. */
 static double overlapping_share(const struct yoke_store_load *store, bool is_in) {
-    return !store->is_large ? 0 : is_in && store->common > 0 ? 1 - store->common / store->needed : 1;
+    return store->parts < 2 ? 0 : is_in && store->common > 0 ? 1 - store->common / store->needed : 1;
 }
 
 /* Bytes that the launch itself takes over a link. */
@@ -79,30 +88,37 @@ static void cross(struct pricing *pricing, const struct yoke_store_load *store, 
                   struct yoke_traffic traffic, bool is_in) {
     struct load *load = &pricing->load;
     double ns = traffic.rate * link_ns(pricing, node, traffic.bytes, in_launch(pricing));
-    *(is_in ? &load->in : &load->out) += ns;
+    load->around.link += ns;
     load->overlapping += overlapping_share(store, is_in) * ns;
-    if (!store->can_pin)
-        *(is_in ? &load->cores_in : &load->cores_out) +=
-            traffic.rate * YOKE_STAGING_SHARE * link_ns(pricing, 0, traffic.bytes, YOKE_ALONE);
+    load->around.cores +=
+        store->can_pin ? 0 : traffic.rate * YOKE_STAGING_SHARE * cores_ns(pricing, traffic.bytes);
 }
 
 /* The program's own copy of some bytes, or what its maps need. */
 static void serve_host(struct pricing *pricing, const struct yoke_store_load *store, unsigned node,
                        struct yoke_traffic traffic, bool is_in) {
-    struct load *load = &pricing->load;
     if (traffic.rate == 0 || (store->is_mapped && !node))
         return;
     if (store->is_mapped) {
         cross(pricing, store, node, traffic, is_in);
         return;
     }
-    *(is_in ? &load->cores_in : &load->cores_out) +=
-        traffic.rate * (node ? YOKE_STAGING_SHARE : 1) * link_ns(pricing, 0, traffic.bytes, YOKE_ALONE);
-    double ns = node ? traffic.rate * link_ns(pricing, node, traffic.bytes,
-                                              traffic.is_queued ? YOKE_PIPELINED : YOKE_ALONE)
-                     : 0;
-    *(is_in ? &load->in : &load->out) += ns;
-    load->overlapping += traffic.is_queued ? overlapping_share(store, is_in) * ns : 0;
+    struct load *load = &pricing->load;
+    struct copying *copying = traffic.is_queued ? &load->around : is_in ? &load->before : &load->after;
+    double copy_ns = traffic.rate * cores_ns(pricing, traffic.bytes);
+    bool is_shared = pricing->portion.is_shared;
+    /* A write leaves a backup on the host. Unless it is spread, that also stages it, and the link waits for
+     * its first part. */
+    copying->cores += copy_ns * (!node    ? 1
+                                 : !is_in ? YOKE_STAGING_SHARE
+                                          : 1 + is_shared * YOKE_STAGING_SHARE);
+    if (!node)
+        return;
+    double ns =
+        traffic.rate * link_ns(pricing, node, traffic.bytes, traffic.is_queued ? YOKE_PIPELINED : YOKE_ALONE);
+    copying->link += ns + (is_in && !is_shared ? copy_ns / store->parts : 0);
+    load->overlapping +=
+        traffic.is_queued ? overlapping_share(store, is_in) * ns * (1 - 1 / store->parts) : 0;
 }
 
 /* What a part needs of other parts' results, such as halos. Returns the bytes. */
@@ -127,10 +143,13 @@ static void add_store(struct pricing *pricing, const struct yoke_store_load *sto
     unsigned node = is_windowed ? 0 : own_node;
     double needed = store->common + pricing->portion.share * (store->needed - store->common);
     double written = pricing->portion.share * store->written;
+    /* The launches between two of the host's visits bear them in equal parts, whatever each touches. */
     struct yoke_traffic writes = store->writes;
     struct yoke_traffic reads = store->reads;
-    writes.bytes = writes.bytes < store->needed ? needed * writes.bytes / store->needed : needed;
-    reads.bytes = fmin(pricing->portion.share * reads.bytes, written);
+    writes.bytes = writes.rate > 0 && store->needed > 0
+                       ? needed * fmin(writes.bytes / store->needed, 1 / writes.rate)
+                       : 0;
+    reads.bytes = reads.rate > 0 ? fmin(pricing->portion.share * reads.bytes, written / reads.rate) : 0;
     serve_host(pricing, store, node, writes, true);
     serve_host(pricing, store, node, reads, false);
     if (is_windowed) {
@@ -157,7 +176,7 @@ static struct load load_of(const struct yoke_simulator *simulator, struct portio
     for (unsigned i = 0; i < workload->store_count; i++)
         add_store(&pricing, &workload->stores[i]);
     const struct yoke_forecast *run = &simulator->runs[portion.member][portion.is_shared];
-    enum yoke_outlook outlook = outlook_of(&pricing, !processor->is_gpu);
+    enum yoke_outlook outlook = outlook_of(&pricing, true);
     double factor = run->factors[outlook];
     /* A split ends with its slowest part. */
     if (portion.is_shared && !portion.steals && outlook == YOKE_EXPECTED)
@@ -175,31 +194,29 @@ static struct load load_of(const struct yoke_simulator *simulator, struct portio
     return load;
 }
 
-/* Links and processors work side by side, and the cores on one thing after another. Where a part has chunks,
- * its longest stage hides the others, but for their first and last. */
+/* With chunks, the longer of a part's run and its crossings hides the other, but for one chunk. A link's
+ * speed is that of both directions together. */
+static double chain_of(const struct load *load, double cores) {
+    double hidden = load->overlapping > 0 ? fmin(load->overlapping, load->run) * (1 - 1 / load->chunks) : 0;
+    return fmax(load->around.link + load->run - hidden + (load->is_on_host ? cores : 0), cores);
+}
+
+/* Links and processors work side by side, and the cores on one thing after another. */
 static double span_of(const struct load *loads, unsigned count) {
     struct load all = {0};
     for (const struct load *load = loads; load < loads + count; load++) {
-        all.in = fmax(all.in, load->in);
-        all.run = fmax(all.run, load->run);
-        all.out = fmax(all.out, load->out);
+        all.before =
+            (struct copying){fmax(all.before.link, load->before.link), all.before.cores + load->before.cores};
+        all.after =
+            (struct copying){fmax(all.after.link, load->after.link), all.after.cores + load->after.cores};
         all.exchange = fmax(all.exchange, load->exchange);
-        all.cores_in += load->cores_in;
-        all.cores_out += load->cores_out;
         all.serial += load->serial;
-        all.overlapping += load->overlapping;
+        all.around.cores += load->around.cores;
     }
-    double before = all.exchange + all.serial;
-    if (all.overlapping == 0)
-        return before + fmax(all.in, all.cores_in) + all.run + fmax(all.out, all.cores_out);
-    double span = all.cores_in + all.cores_out;
-    for (const struct load *load = loads; load < loads + count; load++) {
-        double sum = load->in + load->run + load->out + (load->is_on_host ? all.cores_in + all.cores_out : 0);
-        double blocking = load->in + load->out - load->overlapping;
-        double longest = fmin(fmax(fmax(load->in, load->out), load->run) + blocking, sum);
-        span = fmax(span, longest + (sum - longest) / (load->overlapping > 0 ? load->chunks : 1));
-    }
-    return before + span;
+    for (const struct load *load = loads; load < loads + count; load++)
+        all.run = fmax(all.run, chain_of(load, all.around.cores));
+    return fmax(all.before.link, all.before.cores) + all.exchange + all.serial + all.run +
+           fmax(all.after.link, all.after.cores);
 }
 
 static unsigned far_node_among(const struct yoke_node_model *node, uint32_t members) {
@@ -242,22 +259,26 @@ struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned
     struct load least = load_of(simulator, portion, conditions);
     portion.share = 1;
     struct load most = load_of(simulator, portion, conditions);
-    most.exchange = least.exchange;
-    double fixed_ns = span_of(&least, 1);
-    return (struct yoke_slope){fixed_ns, fmax(span_of(&most, 1) - fixed_ns, 1), YOKE_PART_NS};
+    double fixed_ns = chain_of(&least, least.around.cores);
+    double chain_ns = chain_of(&most, most.around.cores);
+    /* The copies that the program waits for are shared out too, and help to repay the overhead. */
+    return (struct yoke_slope){fixed_ns + least.exchange, fmax(chain_ns + most.serial - fixed_ns, 1),
+                               YOKE_PART_NS * chain_ns / (chain_ns + most.before.link + most.after.link)};
 }
 
 struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t members) {
     for (;;) {
         double speed = 0;
         double work = 1;
+        double overhead_ns = INFINITY;
         for (uint32_t left = members; left; left &= left - 1) {
             const struct yoke_slope *slope = &slopes[__builtin_ctz(left)];
             speed += 1 / slope->whole_ns;
+            overhead_ns = fmin(overhead_ns, slope->overhead_ns);
             work += slope->fixed_ns / slope->whole_ns;
         }
         struct yoke_shares shares = {0};
-        double least = fmax(YOKE_MARGIN / 2, slopes[__builtin_ctz(members)].overhead_ns * speed / work);
+        double least = fmax(YOKE_MARGIN / 2, overhead_ns * speed / work);
         uint32_t weakest = 0;
         for (uint32_t left = members; left; left &= left - 1) {
             unsigned member = (unsigned)__builtin_ctz(left);

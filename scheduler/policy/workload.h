@@ -21,10 +21,10 @@ struct yoke_store_load {
     unsigned user;    /* The node where it was last used; YOKE_MODEL_NODES if none, or several. */
     struct yoke_traffic writes, reads; /* The host's. */
     double change_rate;                /* The share of launches that find it rewritten by a kernel. */
+    double parts;                      /* Into which a copy of all of it is cut. */
     bool is_fresh;                     /* The host has just written it. */
     bool is_mapped, can_pin;
-    bool is_large; /* Enough to cross a link in parts. */
-    bool narrows;  /* A member that streams has a window on it. */
+    bool narrows; /* A member that streams has a window on it. */
 };
 
 struct yoke_workload {

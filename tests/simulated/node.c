@@ -145,6 +145,9 @@ static cl_int copy(struct yoke_device *base, struct yoke_copy *copy) {
     bool is_staged =
         !is_pinned(yoke_strips_hull(copy->strips, copy->strip_count, copy->direction == YOKE_DOWNLOAD));
     double ns = GPU_COPY + size * scenario->devices[device].link_miss / base->caps.link_bytes_per_ns;
+    /* The caller stages the start of a copy, unless the link is busy with others meanwhile. */
+    if (is_staged && !copy->is_non_temporal)
+        hold_thread((double)yoke_min(copy->size, YOKE_SMALLEST_SHARED_COPY) / CORE_BYTES_PER_NS);
     double share = host_copy_ns(copy->size) / ns;
     return add(device,
                (struct job){&copy->work, copy->is_in_order ? COMPUTE : copy->direction,

@@ -63,10 +63,11 @@ static struct kernel draw_kernel(const struct scenario *scenario, uint64_t *stat
     struct kernel kernel = {.body = bodies[yoke_random(state) % YOKE_COUNT(bodies)]};
     kernel.repeats = (int)between(state, 1, 3000);
     kernel.is_uneven = kernel.repeats > 100 && chance(state, 0.25);
-    double common = between(state, 1, 4);
+    /* As the benchmark's kernels are on an H100 and its host: most are near the guess, and a few far off. */
+    double common = chance(state, 0.8) ? between(state, 0.7, 1.4) : between(state, 0.25, 10);
     double by_kind[2];
     for (int i = 0; i < 2; i++)
-        by_kind[i] = between(state, 0.7, 4);
+        by_kind[i] = chance(state, 0.8) ? between(state, 0.7, 1.6) : between(state, 0.5, 4);
     for (unsigned i = 0; i < scenario->device_count; i++)
         kernel.miss[i] = common * by_kind[scenario->devices[i].is_gpu] * between(state, 0.95, 1.05);
     return kernel;
