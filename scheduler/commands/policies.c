@@ -1,6 +1,6 @@
 #include "scheduler/commands/policies.h"
 
-#include <stdio.h>
+#include <math.h>
 
 #include "core/base/arithmetic.h"
 #include "scheduler/commands/learning.h"
@@ -67,7 +67,8 @@ static void log_quotes(const struct yoke_launch *launch, struct yoke_case in,
                      i < YOKE_FIRST_WHOLE ? names[i] : yoke_machine.members[i - YOKE_FIRST_WHOLE].name,
                      quote->now[YOKE_EXPECTED] / 1e3, quote->now[YOKE_HOPED] / 1e3,
                      quote->now[YOKE_FEARED] / 1e3, quote->steady[YOKE_EXPECTED] / 1e3,
-                     accounts->balances[i][YOKE_EXPECTED] / 1e3, i == accounts->home ? "; home" : "",
+                     round(accounts->balances[i][YOKE_EXPECTED] / 1e3) + 0.0,
+                     i == accounts->home ? "; home" : "",
                      i != launch->receipt.choice ? ""
                      : launch->receipt.is_trial  ? "; tried"
                                                  : "; chosen");

@@ -12,7 +12,7 @@
 /* The same for a first sample, and for one of another size or a like member. */
 #define YOKE_SAMPLE_DEVIATION 0.25
 /* A split that has not been timed is expected to take this share longer than its price, and feared to take
- * thrice that share. More leaves close calls whole. */
+ * thrice that share, unless it is long and all arithmetic. More leaves close calls whole. */
 #define YOKE_SPLIT_EXCESS 0.1
 /* The variance that an estimate gains whenever the run doubles without a sample. More notices changes in idle
  * members sooner, and spends more of the budget. */

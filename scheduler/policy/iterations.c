@@ -44,17 +44,16 @@ void yoke_iterations_learn(struct yoke_iterations *iterations, const struct yoke
 /* No choice is expected to come closer to its price than a member alone has, but there is hope that it does.
  */
 struct yoke_forecast yoke_forecast_iteration(const struct yoke_iterations *iterations, unsigned choice,
-                                             unsigned choice_count) {
+                                             unsigned choice_count, double exposure) {
     if (iterations->estimates[choice].samples)
         return yoke_forecast_of(&iterations->estimates[choice], iterations->clock, 0);
     double least = INFINITY;
     for (unsigned i = YOKE_FIRST_WHOLE; i < choice_count; i++)
         least = iterations->estimates[i].samples ? fmin(least, iterations->estimates[i].factor) : least;
     double factor = isinf(least) ? 1 : fmax(least, 1);
-    double excess = choice < YOKE_FIRST_WHOLE ? YOKE_SPLIT_EXCESS : 0;
-    struct yoke_forecast forecast = {
-        {1, factor * (1 + excess), factor * (1 + excess + 2 * YOKE_SPLIT_EXCESS)}, 0, 0};
-    return forecast;
+    double excess = exposure * (choice < YOKE_FIRST_WHOLE ? YOKE_SPLIT_EXCESS : 0);
+    return (struct yoke_forecast){
+        {1, factor * (1 + excess), factor * (1 + excess + exposure * 2 * YOKE_SPLIT_EXCESS)}, 0, 0};
 }
 
 bool yoke_has_been_timed(const struct yoke_iterations *iterations, unsigned choice) {

@@ -25,7 +25,8 @@ struct yoke_iterations {
 bool yoke_iterations_count(struct yoke_iterations *iterations, const void *kernel, double ns);
 /* `ns` is the time in which anything was under way, since the last launch ended. */
 void yoke_iterations_learn(struct yoke_iterations *iterations, const struct yoke_receipt *receipt, double ns);
+/* `exposure` is the share of the price that is not arithmetic, which is where the simulator may miss. */
 struct yoke_forecast yoke_forecast_iteration(const struct yoke_iterations *iterations, unsigned choice,
-                                             unsigned choice_count);
+                                             unsigned choice_count, double exposure);
 /* Whether the latest stay with the choice has given a sample, or has had its chance to. */
 bool yoke_has_been_timed(const struct yoke_iterations *iterations, unsigned choice);

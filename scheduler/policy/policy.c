@@ -67,24 +67,45 @@ bool yoke_may_gain_by_splitting(struct yoke_case in, const struct yoke_workload 
     return least_ns > YOKE_CHUNK_NS;
 }
 
-/* Adds the launch to the sums from which the working set's cut is made. */
+static double span_ns(const struct yoke_slope *slopes, uint32_t members, const struct yoke_shares *shares) {
+    double ns = 0;
+    for (; members; members &= members - 1) {
+        unsigned member = (unsigned)__builtin_ctz(members);
+        if (shares->of[member])
+            ns = fmax(ns, slopes[member].fixed_ns +
+                              slopes[member].whole_ns * shares->of[member] / YOKE_SHARE_STEPS);
+    }
+    return ns;
+}
+
+/* Adds the launch to the sums from which the working set's cut is made. Each kernel ends with its slowest
+ * part, so the cut that evens out the sums may be worse than that of the longest kernel, which ends an
+ * iteration. */
 static void rebalance(struct weighing *weighing, bool ends_iteration) {
     struct yoke_layout *layout = weighing->in.layout;
     uint32_t sharers = weighing->workload->sharers;
     double launches = weighing->in.decision->repeats - weighing->in.decision->repeats_left + 1;
+    struct yoke_slope slopes[YOKE_MAX_MEMBERS];
     for (uint32_t left = sharers; left; left &= left - 1) {
         unsigned member = (unsigned)__builtin_ctz(left);
-        struct yoke_slope slope = yoke_slope_of(&weighing->simulator, member, false,
-                                                (struct yoke_conditions){.outlook = YOKE_EXPECTED});
-        layout->slopes[member].fixed_ns += launches * slope.fixed_ns;
-        layout->slopes[member].whole_ns += launches * slope.whole_ns;
-        layout->slopes[member].overhead_ns += launches * slope.overhead_ns;
+        slopes[member] = yoke_slope_of(&weighing->simulator, member, false,
+                                       (struct yoke_conditions){.outlook = YOKE_EXPECTED});
+        layout->slopes[member].fixed_ns += launches * slopes[member].fixed_ns;
+        layout->slopes[member].whole_ns += launches * slopes[member].whole_ns;
+        layout->slopes[member].overhead_ns += launches * slopes[member].overhead_ns;
     }
+    layout->lead_ns += launches * (span_ns(slopes, sharers, &layout->of_sums) -
+                                   span_ns(slopes, sharers, &layout->of_longest));
     if (!sharers || (!ends_iteration && yoke_takers(&layout->balanced)))
         return;
-    layout->balanced = yoke_balance(layout->slopes, sharers);
+    layout->of_sums = yoke_balance(layout->slopes, sharers);
+    layout->of_longest = yoke_balance(slopes, sharers);
+    layout->balanced = layout->lead_ns > YOKE_MARGIN * span_ns(layout->slopes, sharers, &layout->of_sums)
+                           ? layout->of_longest
+                           : layout->of_sums;
     if (layout->accounts.home != YOKE_SPLIT)
         layout->cut = layout->balanced;
+    layout->lead_ns *= 1 - YOKE_TRUST_IN_LOWER;
     for (unsigned i = 0; i < weighing->in.node->member_count; i++)
         layout->slopes[i] = (struct yoke_slope){(1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].fixed_ns,
                                                 (1 - YOKE_TRUST_IN_LOWER) * layout->slopes[i].whole_ns,
@@ -152,11 +173,21 @@ static double results_of(const struct weighing *weighing, unsigned choice) {
     return bytes;
 }
 
+/* Parts get in each other's way in the host's memory, and while they start and end. */
+static double exposure_of(struct weighing *weighing, unsigned choice) {
+    const struct yoke_effort *effort = &weighing->workload->effort;
+    double memory_ns = effort->groups * effort->group_size * effort->bytes / YOKE_CORE_BYTES_PER_NS;
+    return fmin((memory_ns + YOKE_CHUNKS_OF_PART * YOKE_DECISION_NS) /
+                    simulate(weighing, choice, (struct yoke_conditions){.outlook = YOKE_EXPECTED}),
+                1);
+}
+
 static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) {
     const struct yoke_layout *layout = weighing->in.layout;
     bool is_home = choice == layout->accounts.home;
-    struct yoke_forecast excess = yoke_forecast_iteration(
-        &layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice, choice_count(weighing->in.node));
+    struct yoke_forecast excess =
+        yoke_forecast_iteration(&layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice,
+                                choice_count(weighing->in.node), exposure_of(weighing, choice));
     struct yoke_quote quote = {.is_open = true};
     for (enum yoke_outlook outlook = 0; outlook < YOKE_OUTLOOK_COUNT; outlook++) {
         struct yoke_conditions conditions = {false, outlook, is_home ? 0 : yoke_takers(&weighing->home)};

@@ -13,6 +13,8 @@ struct yoke_layout {
     unsigned host_use;                /* How the host moved the data in the iterations that were timed. */
     struct yoke_shares cut, balanced; /* That all its kernels share; and the best for them together. */
     struct yoke_slope slopes[YOKE_MAX_MEMBERS]; /* Summed over the latest iterations. */
+    struct yoke_shares of_sums, of_longest;     /* `balanced` evens out those, or the longest kernel. */
+    double lead_ns;                             /* What the second would lately have saved. */
 };
 
 /* The latest for a kernel and class of size. All is 0 at first. */

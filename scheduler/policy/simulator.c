@@ -57,7 +57,8 @@ void yoke_simulator_init(struct yoke_simulator *simulator, const struct yoke_nod
 static enum yoke_outlook outlook_of(const struct pricing *pricing, bool minds_sharing) {
     uint32_t rivals = pricing->conditions.rivals;
     bool is_common = rivals >> pricing->portion.member & 1 &&
-                     (!minds_sharing || pricing->portion.is_shared == (__builtin_popcount(rivals) > 1));
+                     (!minds_sharing || !(pricing->simulator->measured >> pricing->portion.member & 1) ||
+                      pricing->portion.is_shared == (__builtin_popcount(rivals) > 1));
     return is_common ? YOKE_EXPECTED : pricing->conditions.outlook;
 }
 

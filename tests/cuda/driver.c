@@ -2,7 +2,7 @@
  * queued work as late as it may: only when that is waited for. Every kernel adds one to its first argument's
  * word at each global id in x.
  *
- * - FAKE_GPUS=N and FAKE_PEERS=1 describe the node.
+ * - FAKE_GPUS=N, FAKE_SMS=N and FAKE_PEERS=1 describe the node.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
  * - FAKE_ERROR=CODE is what it then returns, and FAKE_ENDS=1 makes that end the context.
  * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
@@ -224,18 +224,18 @@ int cuDeviceTotalMem_v2(size_t *out_size, int device) {
 }
 
 int cuDeviceGetAttribute(int *out_value, int which, int device) {
-    static const int answers[] = {[NV_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = 1024,
-                                  1024,
-                                  64,
-                                  [NV_DEVICE_ATTRIBUTE_ECC_ENABLED] = 1,
-                                  [NV_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
-                                  [NV_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1000000,
-                                  [NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 2,
-                                  [NV_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 1000000,
-                                  [NV_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 256,
-                                  [NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
-                                  [NV_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM] = 1,
-                                  [NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 100 << 10};
+    const int answers[] = {[NV_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = 1024,
+                           1024,
+                           64,
+                           [NV_DEVICE_ATTRIBUTE_ECC_ENABLED] = 1,
+                           [NV_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
+                           [NV_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1000000,
+                           [NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = number("FAKE_SMS", 2),
+                           [NV_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 1000000,
+                           [NV_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 256,
+                           [NV_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+                           [NV_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM] = 1,
+                           [NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 100 << 10};
     MAY_FAIL;
     assert(device < MOST_GPUS && (size_t)which < YOKE_COUNT(answers));
     *out_value = answers[which];

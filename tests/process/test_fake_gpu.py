@@ -194,8 +194,11 @@ class Approximations(harness.Case):
         self.assertEqual(self.workers("plain", "FAKE_GPUS=2", policy="random:1"), ["cuda0", "cuda1"])
 
     def test_exact_code_is_shared(self) -> None:
-        self.assertEqual(self.workers("in_place", policy="random:1"), ["cpu0", "cuda0"])
+        self.assertEqual(self.workers("in_place", "FAKE_SMS=100", policy="random:1"), ["cpu0", "cuda0"])
         self.assertEqual(self.workers("plain", policy="random:1", math="exact"), ["cpu0", "cuda0"])
+
+    def test_a_launch_that_arithmetic_bounds_keeps_them_on_buffers_for_the_host(self) -> None:
+        self.assertEqual(self.workers("in_place", "FAKE_SMS=2", policy="random:1"), ["cuda0"])
 
     def test_the_cpu_stands_in_for_a_gpu_that_cannot(self) -> None:
         for symbol in ("cuDevicePrimaryCtxRetain", "cuLibraryLoadData", "cuMemAlloc_v2"):

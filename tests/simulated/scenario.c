@@ -137,6 +137,7 @@ bool named_scenario(const char *name, unsigned others, double link, struct scena
         scenario.mishap = (struct mishap){1, 0, 3, .factor = 8};
     } else if (strcmp(name, "stalling") == 0) {
         kernel->body = STENCIL;
+        scenario.rounds = 1000; /* The best plan is spared the stall, which then takes 3% of the run. */
         scenario.mishap = (struct mishap){1U << others, 0, scenario.rounds, 30, .is_once = true};
     } else if (strcmp(name, "crowded") == 0) {
         scenario.mishap = (struct mishap){~0U, 0, 12, others + 1, .spares_whole = true};

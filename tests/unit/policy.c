@@ -144,8 +144,9 @@ TEST(a_gain_within_the_noise_moves_nothing) {
 TEST(a_trial_waits_until_the_budget_covers_the_worst) {
     struct yoke_ruling ruling;
     struct yoke_quote rival = {true, {50, 150, 500}, {50, 150}, .back_ns = 1000, .return_ns = 100};
-    assert_in_range(launches_before(rival, &ruling), 500 / (100 * YOKE_TRIAL_SHARE),
-                    500 / (100 * YOKE_TRIAL_SHARE) + 1);
+    double worst = 400 + 100 + 100; /* Its feared loss, the way back, and what it owes by then. */
+    assert_in_range(launches_before(rival, &ruling), worst / (100 * YOKE_TRIAL_SHARE),
+                    worst / (100 * YOKE_TRIAL_SHARE) + 1);
     assert_true(ruling.is_trial);
     rival.now[YOKE_HOPED] = rival.steady[YOKE_HOPED] = 120;
     assert_int_equal(launches_before(rival, &ruling), 1000);
@@ -166,9 +167,10 @@ TEST(timed_iterations_correct_their_own_choice_and_stand_in_for_others) {
         struct yoke_receipt receipt = {i < 20 ? HOME : YOKE_SPLIT, true, true, .simulated_ns = 1e6};
         yoke_iterations_learn(&iterations, &receipt, i == 20 ? 50e6 : i < 20 ? 2e6 : 3e6);
     }
-    assert_float_equal(yoke_forecast_iteration(&iterations, YOKE_SPLIT, CHOICES).factors[YOKE_EXPECTED], 3,
+    assert_float_equal(yoke_forecast_iteration(&iterations, YOKE_SPLIT, CHOICES, 1).factors[YOKE_EXPECTED], 3,
                        0.01);
-    assert_float_equal(yoke_forecast_iteration(&iterations, RIVAL, CHOICES).factors[YOKE_EXPECTED], 2, 0.01);
+    assert_float_equal(yoke_forecast_iteration(&iterations, RIVAL, CHOICES, 1).factors[YOKE_EXPECTED], 2,
+                       0.01);
 }
 
 SUITE(policy, CASE(plans_cover_every_row_once),
