@@ -2,6 +2,8 @@
 
 #include "api/api.h"
 
+#include "core/base/lock.h"
+
 static cl_int answer_per_device(struct yoke_info query, struct yoke_program *program, cl_program_info name) {
     struct yoke_bytes answer = {0};
     for (const struct yoke_program_entry *entry = program->entries;
@@ -95,9 +97,9 @@ cl_int clGetProgramBuildInfo(cl_program handle, cl_device_id device, cl_program_
     const struct yoke_program_entry *entry = yoke_program_entry(program, device);
     if (!entry)
         return CL_INVALID_DEVICE;
-    pthread_mutex_lock(&program->lock);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
     cl_int status = answer_build((struct yoke_info){room, value, out_size},
                                  entry->build ? entry->build : &none, entry->is_building, name);
-    pthread_mutex_unlock(&program->lock);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
     return status;
 }

@@ -16,6 +16,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/install.h"
+#include "core/base/lock.h"
 #include "core/base/log.h"
 #include "core/base/thread.h"
 
@@ -49,7 +50,7 @@ void yoke_compiler_limit_time(uint64_t seconds) {
 
 static struct process *claim(bool can_wait) {
     struct process *first = processes + (can_wait ? MOST_PROCESSES : 0);
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     struct process *found = NULL;
     while (!found) {
         for (struct process *process = first; process < processes + MOST_PROCESSES + can_wait; process++)
@@ -59,15 +60,15 @@ static struct process *claim(bool can_wait) {
             pthread_cond_wait(&freed, &lock);
     }
     found->busy = true;
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     return found;
 }
 
 static void give_back(struct process *process) {
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     process->busy = false;
     pthread_cond_broadcast(&freed);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
 }
 
 static int spawn(int socket, pid_t *out_child) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/account.h"
+#include "core/base/lock.h"
 #include "scheduler/graph/graph.h"
 
 struct yoke_callback {
@@ -85,15 +86,15 @@ bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
             yoke_signal_set(&event->status, (uint32_t)status);
         return true;
     }
-    pthread_mutex_lock(&event->lock);
+    yoke_lock(&event->lock, YOKE_OBJECT_LOCK);
     if (yoke_event_status(event) <= CL_COMPLETE) {
-        pthread_mutex_unlock(&event->lock);
+        yoke_unlock(&event->lock, YOKE_OBJECT_LOCK);
         return false;
     }
     yoke_signal_set(&event->status, (uint32_t)status);
     struct yoke_callback *due = take_due_locked(event, status);
     struct yoke_waiter *waiters = status <= CL_COMPLETE ? event->waiters : NULL;
-    pthread_mutex_unlock(&event->lock);
+    yoke_unlock(&event->lock, YOKE_OBJECT_LOCK);
 
     for (struct yoke_callback *next; due; due = next) {
         next = due->next;
@@ -116,13 +117,13 @@ cl_int yoke_event_wait(struct yoke_event *event) {
 }
 
 void yoke_event_add_waiter(struct yoke_event *event, struct yoke_waiter *waiter) {
-    pthread_mutex_lock(&event->lock);
+    yoke_lock(&event->lock, YOKE_OBJECT_LOCK);
     cl_int status = yoke_event_status(event);
     if (status > CL_COMPLETE) {
         waiter->next = event->waiters;
         event->waiters = waiter;
     }
-    pthread_mutex_unlock(&event->lock);
+    yoke_unlock(&event->lock, YOKE_OBJECT_LOCK);
     if (status <= CL_COMPLETE)
         waiter->notify(waiter, status);
 }
@@ -132,13 +133,13 @@ cl_int yoke_event_add_callback(struct yoke_event *event, cl_int status, yoke_eve
     struct yoke_callback *callback = yoke_worker_start(&caller) ? malloc(sizeof *callback) : NULL;
     if (!callback)
         return CL_OUT_OF_HOST_MEMORY;
-    pthread_mutex_lock(&event->lock);
+    yoke_lock(&event->lock, YOKE_OBJECT_LOCK);
     cl_int now = yoke_event_status(event);
     *callback = (struct yoke_callback){
         .next = event->callbacks, .status = status, .function = function, .user_data = user_data};
     if (now > status)
         event->callbacks = callback;
-    pthread_mutex_unlock(&event->lock);
+    yoke_unlock(&event->lock, YOKE_OBJECT_LOCK);
     if (now <= status) {
         make_due(callback, event, now);
         call(NULL, &callback->job);

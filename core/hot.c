@@ -7,6 +7,7 @@
 
 #include "compiler/client.h"
 #include "core/base/arithmetic.h"
+#include "core/base/lock.h"
 
 /* From this much running time on launches are compared, and from twice as much code is made for them. */
 enum { WARM_NS = 2000000 };
@@ -127,14 +128,14 @@ static bool add_code(struct yoke_routine *routine, const struct yoke_member *mem
         request.variant |= YOKE_VARIANT_BIG_GROUP;
         is_made = yoke_routine_make(routine, &request, &made->code) == CL_SUCCESS;
     }
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     struct yoke_hot *hot = provide_locked(routine, member);
     bool is_added = is_made && hot && hot->count < MOST_CODES;
     if (is_added) {
         hot->codes[hot->count] = *made;
         hot->count++;
     }
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
     if (is_made && !is_added)
         member->device->module->unload(member->device, made->code.kernel);
     if (!is_added)
@@ -175,20 +176,20 @@ void yoke_hot_recall(struct yoke_routine *routine, const struct yoke_member *mem
 
 static void make(struct yoke_routine *routine, const struct yoke_member *member) {
     struct yoke_hot *hot = routine->codes[member->index].hot;
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     struct hot_code code = {.variant = hot->variant | YOKE_VARIANT_HOT};
     const struct yoke_known_word *words = (const struct yoke_known_word *)hot->common.data;
     bool is_last = ++hot->attempts == MOST_CODES - 1;
     for (size_t i = 0; i < hot->common.size / sizeof *words; i++)
         if (!is_last || words[i].offset < sizeof(struct yoke_launch_record))
             yoke_bytes_append(&code.known, &words[i], sizeof *words);
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
     bool is_added = add_code(routine, member, &code, false);
     if (is_added)
         remember(routine, member, &code);
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     hot->is_being_made = is_last || !is_added; /* For good. */
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
 }
 
 static void step_back(struct yoke_worker *worker) {
@@ -217,14 +218,14 @@ void *yoke_hot_code(struct yoke_routine *routine, const struct yoke_member *memb
     uint64_t spent = yoke_history_spent_ns(routine->history, member);
     if (code || (spent < WARM_NS && !waits))
         return code;
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     struct yoke_hot *hot = provide_locked(routine, member);
     if (hot)
         note_launch_locked(hot, variant, block);
     bool is_due = hot && !hot->is_being_made && (waits || (hot->launches > 1 && spent >= 2UL * WARM_NS));
     if (is_due)
         hot->is_being_made = waits || yoke_routine_post(routine, member, &maker, make);
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
     if (!is_due || !waits)
         return NULL;
     make(routine, member);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/lock.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_kernel *kernel = (struct yoke_kernel *)object;
@@ -52,10 +53,10 @@ cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct
         return CL_OUT_OF_HOST_MEMORY;
     yoke_object_init(&kernel->object, YOKE_KERNEL, destroy);
     kernel->program = yoke_retain(program);
-    pthread_mutex_lock(&program->lock);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
     program->kernel_count++;
     cl_int status = find_routines_locked(kernel, name);
-    pthread_mutex_unlock(&program->lock);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
     if (status == CL_SUCCESS) {
         kernel->arguments = calloc(kernel->facts->argument_count + 1, sizeof *kernel->arguments);
         kernel->block = calloc(1, kernel->facts->block_size);

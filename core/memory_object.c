@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/lock.h"
 #include "core/platform.h"
 #include "core/svm.h"
 #include "scheduler/commands/start.h"
@@ -157,21 +158,21 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
         return CL_OUT_OF_HOST_MEMORY;
     mapping->pointer = yoke_pointer(base + mapping->place.offset);
     *kept = *mapping;
-    pthread_mutex_lock(&memory->lock);
+    yoke_lock(&memory->lock, YOKE_OBJECT_LOCK);
     struct yoke_mapping **latest = (struct yoke_mapping **)tsearch(kept, &memory->mappings, compare_pointers);
     if (latest) {
         kept->next = *latest == kept ? NULL : *latest;
         *latest = kept;
         memory->map_count++;
     }
-    pthread_mutex_unlock(&memory->lock);
+    yoke_unlock(&memory->lock, YOKE_OBJECT_LOCK);
     if (!latest)
         free(kept);
     return latest ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
 }
 
 bool yoke_memory_unmap(struct yoke_memory *memory, const void *pointer, struct yoke_mapping *out_mapping) {
-    pthread_mutex_lock(&memory->lock);
+    yoke_lock(&memory->lock, YOKE_OBJECT_LOCK);
     struct yoke_mapping **latest = (struct yoke_mapping **)tfind(
         &(struct yoke_mapping){.pointer = (void *)pointer}, &memory->mappings, compare_pointers);
     struct yoke_mapping *found = latest ? *latest : NULL;
@@ -183,7 +184,7 @@ bool yoke_memory_unmap(struct yoke_memory *memory, const void *pointer, struct y
             tdelete(found, &memory->mappings, compare_pointers);
         memory->map_count--;
     }
-    pthread_mutex_unlock(&memory->lock);
+    yoke_unlock(&memory->lock, YOKE_OBJECT_LOCK);
     bool was_mapped = found;
     free(found);
     return was_mapped;

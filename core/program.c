@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/lock.h"
 #include "core/platform.h"
 
 static void destroy(struct yoke_object *object) {
@@ -38,9 +39,9 @@ struct yoke_program_entry *yoke_program_entry(struct yoke_program *program, cons
 
 struct yoke_build *yoke_program_build_of(struct yoke_program *program,
                                          const struct yoke_program_entry *entry) {
-    pthread_mutex_lock(&program->lock);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
     struct yoke_build *build = yoke_retain(entry->build);
-    pthread_mutex_unlock(&program->lock);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
     return build;
 }
 
@@ -64,13 +65,13 @@ static bool is_listed(struct yoke_device_list devices, const struct yoke_program
 }
 
 static bool begin_building(struct yoke_program *program, struct yoke_device_list devices) {
-    pthread_mutex_lock(&program->lock);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
     bool is_free = !program->kernel_count;
     for (unsigned i = 0; i < program->entry_count; i++)
         is_free &= !(program->entries[i].is_building && is_listed(devices, &program->entries[i]));
     for (unsigned i = 0; is_free && i < program->entry_count; i++)
         program->entries[i].is_building |= is_listed(devices, &program->entries[i]);
-    pthread_mutex_unlock(&program->lock);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
     return is_free;
 }
 
@@ -79,7 +80,7 @@ static void end_building(struct yoke_program *program, struct yoke_program_entry
                          struct yoke_build *build, struct yoke_variable_block *variables) {
     for (size_t i = 0; build && !yoke_build_is_library_sized(build) && i < build->routine_count; i++)
         yoke_routine_prepare(build->routines[i], entry->device->members);
-    pthread_mutex_lock(&program->lock);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
     struct yoke_program_entry previous = {0};
     if (build) {
         previous = *entry;
@@ -87,7 +88,7 @@ static void end_building(struct yoke_program *program, struct yoke_program_entry
         entry->variables = variables;
     }
     entry->is_building = false;
-    pthread_mutex_unlock(&program->lock);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
     yoke_release(previous.build);
     yoke_release(previous.variables);
 }

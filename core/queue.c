@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/lock.h"
 #include "core/platform.h"
 #include "scheduler/report/document.h"
 
@@ -90,10 +91,10 @@ static void unblock(struct yoke_command *command) {
         return;
     /* Once it has entered, the command may end and take the queue with it. */
     struct yoke_queue *queue = yoke_retain(command->event->queue);
-    pthread_mutex_lock(&queue->lock);
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     command->is_ready = true;
     admit_locked(queue, command);
-    pthread_mutex_unlock(&queue->lock);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     yoke_release(queue);
     yoke_graph_run();
 }
@@ -143,7 +144,7 @@ static struct yoke_command *take_completable_locked(struct yoke_queue *queue) {
 static void task_done(struct yoke_task *task) {
     struct yoke_command *command = (struct yoke_command *)task;
     struct yoke_queue *queue = yoke_retain(command->event->queue);
-    pthread_mutex_lock(&queue->lock);
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     command->has_ended = true;
     if (!is_in_order(queue)) {
         command->next_ended = queue->ended;
@@ -151,9 +152,9 @@ static void task_done(struct yoke_task *task) {
     }
     while (!queue->is_completing && (command = take_completable_locked(queue))) {
         queue->is_completing = true;
-        pthread_mutex_unlock(&queue->lock);
+        yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
         complete(queue, command);
-        pthread_mutex_lock(&queue->lock);
+        yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
         queue->is_completing = false;
         TAILQ_REMOVE(&queue->commands, command, link);
         queue->is_held &= !command->runs_alone;
@@ -169,7 +170,7 @@ static void task_done(struct yoke_task *task) {
             yoke_signal_advance(&queue->progress);
         }
     }
-    pthread_mutex_unlock(&queue->lock);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     yoke_release(queue);
 }
 
@@ -181,7 +182,7 @@ static void depend(struct yoke_command *command, size_t index, struct yoke_event
 
 /* Returns the event, retained, of a barrier that the command has to follow, or NULL. */
 static struct yoke_event *append(struct yoke_queue *queue, struct yoke_command *command) {
-    pthread_mutex_lock(&queue->lock);
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     struct yoke_event *barrier = queue->barrier ? yoke_retain(queue->barrier->event) : NULL;
     command->serial = queue->next_serial++;
     TAILQ_INSERT_TAIL(&queue->commands, command, link);
@@ -191,7 +192,7 @@ static struct yoke_event *append(struct yoke_queue *queue, struct yoke_command *
         queue->barrier = command;
     if (command->is_ready)
         admit_locked(queue, command);
-    pthread_mutex_unlock(&queue->lock);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     return barrier;
 }
 
@@ -255,16 +256,16 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
 cl_int yoke_queue_finish(struct yoke_queue *queue) {
     if (yoke_is_forked())
         return yoke_refuse_if_forked();
-    pthread_mutex_lock(&queue->lock);
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     uint64_t end = queue->next_serial;
     while (queue->oldest_serial < end) {
         queue->awaited_serial = yoke_min(queue->awaited_serial, end);
         uint32_t seen = queue->progress.value;
-        pthread_mutex_unlock(&queue->lock);
+        yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
         yoke_graph_wait(&queue->progress, seen);
-        pthread_mutex_lock(&queue->lock);
+        yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     }
-    pthread_mutex_unlock(&queue->lock);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     yoke_documents_update(true);
     return atomic_exchange(&queue->failure, CL_SUCCESS);
 }

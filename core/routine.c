@@ -6,6 +6,7 @@
 #include "compiler/client.h"
 #include "core/base/account.h"
 #include "core/base/arithmetic.h"
+#include "core/base/lock.h"
 #include "core/hot.h"
 #include "core/platform.h"
 #include "scheduler/commands/start.h"
@@ -128,18 +129,18 @@ static cl_int provide(struct yoke_routine *routine, struct yoke_code_request req
     if (code->kernel)
         return CL_SUCCESS;
     YOKE_ACCOUNT(yoke_machine.gpus >> member->index & 1 ? YOKE_IN_CODE_WAIT : YOKE_IN_COMPILER);
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     while (code->is_being_made)
         pthread_cond_wait(&routine->settled, &routine->lock);
     code->is_being_made = true;
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
 
     cl_int status = code->kernel ? CL_SUCCESS : yoke_routine_make(routine, &request, code);
 
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     code->is_being_made = false;
     pthread_cond_broadcast(&routine->settled);
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
     return status;
 }
 
@@ -251,19 +252,19 @@ static void load_first_code(struct yoke_routine *routine, const struct yoke_memb
 /* Whoever comes first does it. */
 static void prepare(struct yoke_routine *routine, const struct yoke_member *member) {
     yoke_members bit = 1U << member->index;
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     while (routine->preparing & ~routine->prepared & bit)
         pthread_cond_wait(&routine->settled, &routine->lock);
     bool is_first = !(routine->preparing & bit);
     routine->preparing |= bit;
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
     if (!is_first)
         return;
     load_first_code(routine, member);
-    pthread_mutex_lock(&routine->lock);
+    yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     routine->prepared |= bit;
     pthread_cond_broadcast(&routine->settled);
-    pthread_mutex_unlock(&routine->lock);
+    yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
 }
 
 static void post_gpus_first(struct yoke_routine *routine, yoke_members members,

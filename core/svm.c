@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "core/base/lock.h"
+
 /* Allocations do not overlap, so a range that meets one is equal to it. */
 static int compare(const void *a, const void *b) {
     const struct yoke_memory *one = a;
@@ -30,9 +32,9 @@ void *yoke_svm_allocate(struct yoke_context *context, cl_svm_mem_flags flags, ui
     allocation->is_shared = allocation->binding.store->borrows_padding = true;
     allocation->binding.store->stays_on_host = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
     yoke_space_add(&context->space, allocation->binding.store);
-    pthread_mutex_lock(&context->lock);
+    yoke_lock(&context->lock, YOKE_OBJECT_LOCK);
     bool is_listed = tsearch(allocation, &context->allocations, compare);
-    pthread_mutex_unlock(&context->lock);
+    yoke_unlock(&context->lock, YOKE_OBJECT_LOCK);
     if (!is_listed)
         yoke_release(allocation);
     return is_listed ? pages : NULL;
@@ -45,19 +47,19 @@ static struct yoke_memory *find_locked(struct yoke_context *context, const void 
 }
 
 struct yoke_memory *yoke_svm_find(struct yoke_context *context, const void *pointer) {
-    pthread_mutex_lock(&context->lock);
+    yoke_lock(&context->lock, YOKE_OBJECT_LOCK);
     struct yoke_memory *allocation = yoke_retain(find_locked(context, pointer));
-    pthread_mutex_unlock(&context->lock);
+    yoke_unlock(&context->lock, YOKE_OBJECT_LOCK);
     return allocation;
 }
 
 void yoke_svm_free(struct yoke_context *context, const void *pointer) {
-    pthread_mutex_lock(&context->lock);
+    yoke_lock(&context->lock, YOKE_OBJECT_LOCK);
     struct yoke_memory *allocation = find_locked(context, pointer);
     if (allocation && allocation->host_pointer == pointer)
         tdelete(allocation, &context->allocations, compare);
     else
         allocation = NULL;
-    pthread_mutex_unlock(&context->lock);
+    yoke_unlock(&context->lock, YOKE_OBJECT_LOCK);
     yoke_release(allocation);
 }

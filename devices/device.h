@@ -161,7 +161,7 @@ struct yoke_module {
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);
     void (*release)(struct yoke_device *device, uint64_t address, uint64_t size);
 
-    /* Whether `copy` can read the other device's memory. May be NULL. */
+    /* Whether `copy` can read the other device's memory. It must be quick. May be NULL. */
     bool (*reaches)(struct yoke_device *device, struct yoke_device *other);
 
     /* Lets kernels use pages of host memory at the host's addresses, and copies go to and from them without

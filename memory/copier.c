@@ -6,6 +6,7 @@
 #include "core/base/account.h"
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/lock.h"
 #include "memory/copy_pool.h"
 
 /* Up to this, the copy pool takes so long to wake that the caller is worth having in it. */
@@ -29,22 +30,22 @@ static enum yoke_progress advance(struct yoke_progress_callback *callback) {
     (void)callback;
     if (!has_work)
         return YOKE_IDLE;
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     if (!queue) {
-        pthread_mutex_unlock(&lock);
+        yoke_unlock(&lock, YOKE_LEAF_LOCK);
         return YOKE_IDLE;
     }
     struct yoke_copy *area = YOKE_OWNER(queue, struct yoke_copy, parcel);
     struct yoke_strip chunk = yoke_parcels_take(&queue);
     has_work = queue;
     area->work.started = area->work.started ? area->work.started : yoke_now_ns();
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
 
     ((chunk_mover *)area->work.scratch[0])(area, &chunk);
 
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     bool is_done = yoke_parcel_arrive(&area->parcel);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     if (is_done)
         conclude(area);
     return YOKE_PROGRESSED;
@@ -74,10 +75,10 @@ static cl_int take(struct yoke_copy *area, chunk_mover *move, bool is_aside) {
                           : yoke_min(yoke_round_up(size / CHUNKS, SMALLEST_CHUNK), LARGEST_CHUNK),
         .turn = area->turn};
     bool is_non_temporal = area->is_non_temporal; /* It may be over, and freed, once it is added. */
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     yoke_parcels_add(&queue, &area->parcel);
     has_work = true;
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     uint64_t workers = size / (is_aside ? SMALLEST_CHUNK : YOKE_SMALLEST_SHARED_COPY);
     yoke_copy_pool_rouse((unsigned)yoke_min(is_non_temporal ? UINT16_MAX : workers, UINT16_MAX));
     for (uint64_t left = size <= LARGEST_HELPED && !is_non_temporal && !is_aside ? size / SMALLEST_CHUNK : 0;

@@ -26,6 +26,9 @@ struct yoke_node {
     _Atomic uint64_t used, pooled;           /* Changed under lock. `used` includes `pooled`. */
     struct yoke_block pool[YOKE_POOL_SLOTS]; /* Guarded by lock. Released blocks, the oldest first. */
     unsigned pool_count;
+    unsigned freeing_count; /* Guarded by lock. Blocks on their way from the pool to the system. */
+    pthread_cond_t freed;
+    _Atomic uint64_t release_count; /* Changed under lock, whenever there is more room. */
     uint64_t most_live; /* Guarded by lock. Of `used` less `pooled`, since the pool was last left to empty. */
     TAILQ_HEAD(, yoke_replica) residents; /* Guarded by lock. Those to evict first come first. */
     _Atomic uint64_t backed_up; /* Changed under lock. The part of `used` that makes way for anything else. */
@@ -49,7 +52,8 @@ void yoke_nodes_fill_with_garbage(void);
 /* What a block for this many bytes takes of a node's capacity. */
 uint64_t yoke_block_size(uint64_t size);
 
-/* `out_is_zero` says whether the block is known to hold only zeros. */
+/* `out_is_zero` says whether the block is known to hold only zeros. A device's node may call the
+ * driver, so no lock may be held. That also goes for the next two. */
 cl_int yoke_node_allocate(struct yoke_node *node, uint64_t size, uint64_t *out_address, bool *out_is_zero);
 void yoke_node_release(struct yoke_node *node, uint64_t address, uint64_t size);
 /* Frees the blocks that have been in the pool for some calls of this. */

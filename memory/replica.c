@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/lock.h"
 #include "memory/fills.h"
 #include "memory/store.h"
 
@@ -44,10 +45,10 @@ static void end_backup_locked(struct yoke_store *store) {
 static void keep_host_replica(struct yoke_store *store) {
     if (store->keeps_host_replica)
         return;
-    pthread_mutex_lock(&yoke_host_node()->lock);
+    yoke_lock(&yoke_host_node()->lock, YOKE_NODE_LOCK);
     end_backup_locked(store);
     store->keeps_host_replica = true;
-    pthread_mutex_unlock(&yoke_host_node()->lock);
+    yoke_unlock(&yoke_host_node()->lock, YOKE_NODE_LOCK);
 }
 
 static struct yoke_vacancy take_replica(struct yoke_store *store, struct yoke_node *node) {
@@ -60,6 +61,7 @@ static struct yoke_vacancy take_replica(struct yoke_store *store, struct yoke_no
 }
 
 static void unpin(struct yoke_vacancy vacancy) {
+    YOKE_ASSERT_UNLOCKED();
     for (unsigned i = 1; i < yoke_node_count(); i++)
         if (vacancy.reachers >> i & 1)
             yoke_node_at(i)->device->module->forget_host_memory(yoke_node_at(i)->device, vacancy.address);
@@ -88,9 +90,9 @@ void yoke_store_release(struct yoke_store *store) {
         (node->device || !store->borrows_host_memory ? yoke_vacancy_release : unpin)(vacancy);
         /* Only now: while it is listed, a search for room knows that some is about to come. */
         if (vacancy.address && node->device) {
-            pthread_mutex_lock(&node->lock);
+            yoke_lock(&node->lock, YOKE_NODE_LOCK);
             unlist_locked(node, &store->replicas[i]);
-            pthread_mutex_unlock(&node->lock);
+            yoke_unlock(&node->lock, YOKE_NODE_LOCK);
         } else if (vacancy.address) {
             keep_host_replica(store);
         }
@@ -120,14 +122,14 @@ static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
     replica->was_zero = is_zero;
     if (!node->device && store->keeps_host_replica)
         return CL_SUCCESS;
-    pthread_mutex_lock(&node->lock);
+    yoke_lock(&node->lock, YOKE_NODE_LOCK);
     if (node->device || !store->keeps_host_replica)
         list_locked(node, replica);
     if (!node->device && !store->keeps_host_replica) {
         store->has_backup = true;
         node->backed_up += yoke_block_size(store->size);
     }
-    pthread_mutex_unlock(&node->lock);
+    yoke_unlock(&node->lock, YOKE_NODE_LOCK);
     return CL_SUCCESS;
 }
 
@@ -157,12 +159,12 @@ static bool hold_unless_going(struct yoke_store *store) {
 static struct yoke_store *find_victim(struct yoke_node *node, uint64_t now, bool *out_one_is_going) {
     struct yoke_store *victim = NULL;
     *out_one_is_going = false;
-    pthread_mutex_lock(&node->lock);
+    yoke_lock(&node->lock, YOKE_NODE_LOCK);
     for (struct yoke_replica *replica = TAILQ_FIRST(&node->residents), *next; replica && !victim;
          replica = next) {
         next = TAILQ_NEXT(replica, link);
         struct yoke_store *store = YOKE_OWNER(replica - node->index, struct yoke_store, replicas);
-        if (replica->used_at == now || store->keepers)
+        if (replica->used_at == now || store->keepers || (!node->device && store->is_being_pinned))
             continue;
         if (replica->used_at > replica->listed_at && next) {
             unlist_locked(node, replica);
@@ -174,7 +176,7 @@ static struct yoke_store *find_victim(struct yoke_node *node, uint64_t now, bool
             *out_one_is_going = true;
         }
     }
-    pthread_mutex_unlock(&node->lock);
+    yoke_unlock(&node->lock, YOKE_NODE_LOCK);
     return victim;
 }
 
@@ -193,13 +195,13 @@ struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node
         return take_replica(store, node);
     }
     struct yoke_vacancy vacancy = {0};
-    pthread_mutex_lock(&node->lock);
+    yoke_lock(&node->lock, YOKE_NODE_LOCK);
     if (store->has_backup) {
         end_backup_locked(store);
         vacancy = take_replica(store, node);
         store->access.crossed = 0;
     }
-    pthread_mutex_unlock(&node->lock);
+    yoke_unlock(&node->lock, YOKE_NODE_LOCK);
     return vacancy;
 }
 
@@ -211,6 +213,7 @@ bool yoke_store_is_reached(const struct yoke_store *store, const struct yoke_nod
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
     if (yoke_store_is_reached(store, node))
         return CL_SUCCESS;
+    YOKE_ASSERT_UNLOCKED();
     yoke_preparation_count++;
     uint64_t padding = !store->borrows_host_memory || store->borrows_padding ? YOKE_PADDING : 0;
     cl_int status = node->device->module->reach_host_memory(
@@ -230,10 +233,12 @@ void yoke_store_pin(struct yoke_store *store, struct yoke_node *node) {
 }
 
 /* One attempt is made, as the count passes the mark: a failure would only be repeated. */
-void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes) {
+void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes,
+                               struct yoke_mover *mover) {
     uint64_t mark = store->access.is_mapped ? 0 : CROSSINGS_TO_PIN * store->size;
     if (store->access.crossed != UINT64_MAX && (store->access.crossed += bytes) > mark) {
         store->access.crossed = UINT64_MAX;
-        yoke_store_pin(store, far);
+        if (yoke_store_can_pin(store) && !yoke_store_is_reached(store, far))
+            mover->pin(mover, store, far);
     }
 }

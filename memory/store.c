@@ -60,7 +60,7 @@ static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct y
     uint64_t address = 0;
     cl_int status = yoke_store_address(store, to, &address);
     if (status == CL_SUCCESS && (!to->device || !from->device))
-        yoke_store_count_crossing(store, to->device ? to : from, yoke_region_size(ranges));
+        yoke_store_count_crossing(store, to->device ? to : from, yoke_region_size(ranges), mover);
     mover->replicated = store;
     if (status == CL_SUCCESS)
         status = yoke_move_region(mover, to, address, from, store->replicas[from->index].address, ranges);

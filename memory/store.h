@@ -67,7 +67,8 @@ struct yoke_store {
     struct yoke_filled *fills;       /* See memory/fills.h. */
     struct yoke_prefetch *_Atomic prefetch; /* The scheduler's: one that waits for its device to start. */
     bool is_reserved;                       /* The scheduler's: a launch on it is half planned. */
-    int keepers;                            /* While there are any, no replica is evicted. */
+    bool is_being_pinned; /* The scheduler's. The host's replica is not evicted meanwhile. */
+    int keepers;          /* While there are any, no replica is evicted. */
     struct yoke_access_pattern access;
     struct yoke_tenancy tenancy;
     struct yoke_region unwritten; /* These are zeros, which each node that needs them makes for itself. */
@@ -91,6 +92,8 @@ struct yoke_mover {
     /* Fills the `to` of `strips`, which it consumes. */
     cl_int (*fill)(struct yoke_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
                    struct yoke_slice pattern);
+    /* Has yoke_store_pin called, if it can. */
+    void (*pin)(struct yoke_mover *mover, struct yoke_store *store, struct yoke_node *node);
     struct yoke_store *replicated; /* While either is making its bytes valid on one more node. */
 };
 
@@ -103,22 +106,24 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory);
 void yoke_store_release(struct yoke_store *store);
 /* Gives a store that no command has seen its content. The strips' `to` are offsets, and are changed. */
 cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count);
-/* Allocates the replica if there is none. */
+/* Allocates the replica if there is none. On a device, no lock may be held then. */
 cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address);
 /* The same for the host's replica, as a backup: one that may be evicted, unless its address is also asked for
  * in that way. 0 if there is no room. */
 uint64_t yoke_store_backup_address(struct yoke_store *store);
 
-/* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. */
+/* Lets the node's device use the host's replica at its own address. That has to be whole pages of its own. No
+ * lock may be held. */
 cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node);
 /* Whether that needs nothing more, now or later. */
 bool yoke_store_is_reached(const struct yoke_store *store, const struct yoke_node *node);
 
-/* The same, if that would make copies faster and the host's replica is Yoke's own. Needs no lock. */
+/* The same, if that would make copies faster and the host's replica is Yoke's own. */
 void yoke_store_pin(struct yoke_store *store, struct yoke_node *node);
 bool yoke_store_can_pin(const struct yoke_store *store);
 /* Notes a copy between the host's replica and a device, and pins the replica once that would have paid. */
-void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes);
+void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, uint64_t bytes,
+                               struct yoke_mover *mover);
 
 /* Takes off the node's list about the longest unused of the stores last used before `now`. Held, or NULL. */
 struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now);

@@ -4,8 +4,8 @@ add_library(yoke_scheduler STATIC
     graph/events.c graph/graph.c graph/order.c
     footprint/evaluator.c footprint/footprint.c footprint/linear.c
     plan/access.c plan/placement.c plan/plan.c plan/progress.c plan/resident.c plan/shapes.c plan/windows.c
-    execute/eviction.c execute/executor.c execute/merge.c execute/moves.c execute/piece.c execute/printing.c
-    execute/probation.c execute/reservation.c execute/space.c execute/stream.c
+    execute/eviction.c execute/executor.c execute/merge.c execute/moves.c execute/piece.c execute/preparation.c
+    execute/printing.c execute/probation.c execute/reservation.c execute/space.c execute/stream.c
     policy/chunks.c policy/estimate.c policy/iterations.c policy/model.c policy/policy.c policy/rule.c
     policy/simulator.c
     commands/history.c commands/housekeeping.c commands/launch.c commands/learning.c commands/place.c commands/policies.c

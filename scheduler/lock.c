@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "core/base/lock.h"
+
 /* Held briefly, and by threads that hand work to each other: spinning beats sleeping. */
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static _Atomic pthread_t holder;
@@ -14,12 +16,12 @@ bool yoke_scheduler_is_locked(void) {
 
 void yoke_scheduler_lock(void) {
     assert(!yoke_scheduler_is_locked());
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_SCHEDULER_LOCK);
     atomic_store_explicit(&holder, pthread_self(), memory_order_relaxed);
 }
 
 void yoke_scheduler_unlock(void) {
     assert(yoke_scheduler_is_locked());
     atomic_store_explicit(&holder, 0, memory_order_relaxed);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_SCHEDULER_LOCK);
 }

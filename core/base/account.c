@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/lock.h"
 
 _Atomic bool yoke_is_accounting;
 
@@ -42,13 +43,13 @@ static struct yoke_scope turn_to(struct yoke_scope next) {
     bool is_same = last.doing.role == next.doing.role && last.doing.activity == next.doing.activity;
     if ((is_same && last.bill == next.bill) || !yoke_account_is_on())
         return last;
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     uint64_t now = yoke_now_ns();
     if (last.bill)
         charge_locked(last, now - self->unbilled_since);
     if (!is_same)
         yoke_timeline_turn(&timeline, now, last.doing, next.doing);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     *self = (struct thread){next, now};
     return last;
 }
@@ -71,10 +72,10 @@ enum yoke_activity yoke_account_switch(enum yoke_activity activity) {
 }
 
 void yoke_account_work(enum yoke_activity activity, struct yoke_range interval) {
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     uint64_t now = yoke_now_ns();
     yoke_timeline_add(&timeline, now, activity, interval);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     /* A piece that ran on this thread is no cost of launching it. */
     if (thread.scope.doing.activity == YOKE_IN_CPU_LAUNCH && interval.begin >= thread.unbilled_since)
         thread.unbilled_since = yoke_min(thread.unbilled_since + (interval.end - interval.begin), now);
@@ -82,17 +83,17 @@ void yoke_account_work(enum yoke_activity activity, struct yoke_range interval) 
 
 struct yoke_times yoke_account_read(void) {
     static struct yoke_timeline copy; /* Work that is under way has yet to claim its part of the time. */
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     yoke_timeline_copy(&copy, &timeline);
     struct yoke_times times = yoke_timeline_settle(&copy, yoke_now_ns());
     yoke_timeline_finish(&copy);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     return times;
 }
 
 struct yoke_bill yoke_account_read_bill(const struct yoke_bill *bill) {
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     struct yoke_bill copy = *bill;
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     return copy;
 }

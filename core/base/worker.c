@@ -1,12 +1,14 @@
 #include "core/base/worker.h"
 
+#include "core/base/lock.h"
+
 void yoke_worker_serve(struct yoke_worker *worker) {
     for (;;) {
         uint32_t seen = atomic_load(&worker->posted.value);
-        pthread_mutex_lock(&worker->lock);
+        yoke_lock(&worker->lock, YOKE_LEAF_LOCK);
         struct yoke_job *job = worker->first;
         worker->first = worker->last = NULL;
-        pthread_mutex_unlock(&worker->lock);
+        yoke_unlock(&worker->lock, YOKE_LEAF_LOCK);
         if (!job)
             yoke_signal_watch(&worker->posted, seen, worker->patience_ns);
         while (job) {
@@ -27,10 +29,10 @@ static void *work(void *argument) {
 bool yoke_worker_start(struct yoke_worker *worker) {
     if (worker->started)
         return true;
-    pthread_mutex_lock(&worker->lock);
+    yoke_lock(&worker->lock, YOKE_LEAF_LOCK);
     if (!worker->started)
         worker->started = yoke_thread_start(worker->name, work, worker, NULL);
-    pthread_mutex_unlock(&worker->lock);
+    yoke_unlock(&worker->lock, YOKE_LEAF_LOCK);
     return worker->started;
 }
 
@@ -38,10 +40,10 @@ bool yoke_worker_post(struct yoke_worker *worker, struct yoke_job *job) {
     if (!yoke_worker_start(worker))
         return false;
     job->next = NULL;
-    pthread_mutex_lock(&worker->lock);
+    yoke_lock(&worker->lock, YOKE_LEAF_LOCK);
     *(worker->last ? &worker->last->next : &worker->first) = job;
     worker->last = job;
-    pthread_mutex_unlock(&worker->lock);
+    yoke_unlock(&worker->lock, YOKE_LEAF_LOCK);
     yoke_signal_advance(&worker->posted);
     return true;
 }

@@ -83,7 +83,7 @@ struct cuda_gpu {
     struct cuda_gpu *next; /* Of all that are open. */
     int handle;
     int most_shared_memory;
-    _Atomic uint64_t peers_tried, peers_reached; /* By handle, as bits. */
+    _Atomic uint64_t peers; /* Those whose memory it can read, by handle, as bits. */
 
     pthread_mutex_t start_lock;
     _Atomic bool has_started;

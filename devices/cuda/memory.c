@@ -25,26 +25,10 @@ void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size) {
     cuda_leave();
 }
 
-/* The other has bytes to copy, so its context exists. */
-static bool enable_peer(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
-    int can = 0;
-    if (cuda.can_access_peer(&can, gpu->handle, other->handle) != NV_SUCCESS || !can ||
-        cuda_enter(gpu) != NV_SUCCESS)
-        return false;
-    int result = cuda.enable_peer_access(other->context, 0);
-    cuda_leave();
-    return result == NV_SUCCESS || result == NV_ERROR_PEER_ACCESS_ALREADY_ENABLED;
-}
-
 bool cuda_reaches(struct yoke_device *device, struct yoke_device *other) {
-    struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    const struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     const struct cuda_gpu *peer = (struct cuda_gpu *)other;
-    if (gpu->handle == peer->handle || peer->handle >= 64)
-        return gpu->handle == peer->handle;
-    uint64_t bit = UINT64_C(1) << peer->handle;
-    if (!(atomic_fetch_or(&gpu->peers_tried, bit) & bit) && enable_peer(gpu, peer))
-        gpu->peers_reached |= bit;
-    return gpu->peers_reached & bit;
+    return gpu->handle == peer->handle || (peer->handle < 64 && gpu->peers >> peer->handle & 1);
 }
 
 /* One registration serves every GPU. */
@@ -53,8 +37,10 @@ struct pin {
     unsigned holds;
 };
 
+/* Only a thread that pins or unpins waits for another's call to the driver. */
+static pthread_mutex_t pinning_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t pins_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *pins; /* A search tree. */
+static void *pins; /* A search tree. Changed under both locks, and read under either. */
 
 /* Pins do not overlap, so a range that meets one is equal to it. */
 static int compare(const void *a, const void *b) {
@@ -81,7 +67,10 @@ static int pin_locked(uint64_t address, uint64_t size) {
     *pin = (struct pin){address, address + size, 1};
     int result =
         cuda.pin(yoke_pointer(address), size, NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP);
-    if (result == NV_SUCCESS && tsearch(pin, &pins, compare))
+    pthread_mutex_lock(&pins_lock);
+    bool is_listed = result == NV_SUCCESS && tsearch(pin, &pins, compare);
+    pthread_mutex_unlock(&pins_lock);
+    if (is_listed)
         return NV_SUCCESS;
     free(pin);
     if (result != NV_SUCCESS)
@@ -113,9 +102,9 @@ cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint
     if (result == NV_SUCCESS && can)
         result = cuda_enter(gpu);
     if (result == NV_SUCCESS && can) {
-        pthread_mutex_lock(&pins_lock);
+        pthread_mutex_lock(&pinning_lock);
         result = pin_locked(address, size);
-        pthread_mutex_unlock(&pins_lock);
+        pthread_mutex_unlock(&pinning_lock);
         bool is_anothers = result != NV_SUCCESS && is_all_registered(address, size);
         cuda_leave();
         if (is_anothers)
@@ -132,17 +121,19 @@ cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint
 
 void cuda_forget_host_memory(struct yoke_device *device, uint64_t address) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    pthread_mutex_lock(&pins_lock);
+    pthread_mutex_lock(&pinning_lock);
     struct pin *pin = find_locked(address);
     if (--pin->holds == 0) {
+        pthread_mutex_lock(&pins_lock);
+        tdelete(pin, &pins, compare);
+        pthread_mutex_unlock(&pins_lock);
         if (cuda_enter(gpu) == NV_SUCCESS) {
             cuda_status(gpu, cuda.unpin(yoke_pointer(pin->begin)), "unpinning host memory");
             cuda_leave();
         }
-        tdelete(pin, &pins, compare);
         free(pin);
     }
-    pthread_mutex_unlock(&pins_lock);
+    pthread_mutex_unlock(&pinning_lock);
 }
 
 bool cuda_is_pinned(struct yoke_range addresses) {

@@ -4,6 +4,7 @@
 
 #include "core/base/account.h"
 #include "core/base/clock.h"
+#include "core/base/lock.h"
 #include "scheduler/execute/moves.h"
 
 /* Gigabytes cross a link in this time. A prefetch that takes longer is behind other commands, which may be
@@ -32,13 +33,13 @@ void yoke_start_members(yoke_members members) {
         if (!member->device->module->warm_up)
             continue;
         yoke_members bit = 1U << member->index;
-        pthread_mutex_lock(&lock);
+        yoke_lock(&lock, YOKE_LEAF_LOCK);
         if (!(begun & bit) && member->node->device) {
             starting |= UINT64_C(1) << member->node->index;
             busy |= bit;
         }
         begun |= bit;
-        pthread_mutex_unlock(&lock);
+        yoke_unlock(&lock, YOKE_LEAF_LOCK);
         member->device->module->warm_up(member->device);
     }
 }
@@ -79,10 +80,10 @@ static void destroy(struct yoke_prefetch *prefetch) {
 
 static void conclude(struct yoke_task *task) {
     destroy((struct yoke_prefetch *)task);
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     under_way--;
     pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
 }
 
 /* It has been counted as under way. */
@@ -108,14 +109,14 @@ void yoke_prefetch(struct yoke_store *store, yoke_members members, bool has_cont
         return;
     *prefetch = (struct yoke_prefetch){{.plan = plan, .done = conclude}, .store = store, .node = node};
     store->holds++;
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     bool waits = yoke_is_starting(node);
     if (waits) {
         TAILQ_INSERT_TAIL(&waiting, prefetch, link);
         store->prefetch = prefetch;
     }
     under_way += !waits;
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     if (!waits)
         begin(prefetch);
 }
@@ -128,11 +129,11 @@ static void unlist_locked(struct yoke_prefetch *prefetch) {
 void yoke_prefetch_cancel(struct yoke_store *store) {
     if (!store->prefetch)
         return;
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     struct yoke_prefetch *prefetch = store->prefetch;
     if (prefetch)
         unlist_locked(prefetch);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
     if (prefetch)
         destroy(prefetch);
 }
@@ -154,26 +155,26 @@ void yoke_member_started(struct yoke_device *device) {
     const struct yoke_member *member = yoke_machine.members;
     while (member->device != device)
         member++;
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     starting &= ~(UINT64_C(1) << member->node->index);
     for (struct yoke_prefetch *prefetch; (prefetch = take_ready_locked());) {
-        pthread_mutex_unlock(&lock);
+        yoke_unlock(&lock, YOKE_LEAF_LOCK);
         begin(prefetch);
-        pthread_mutex_lock(&lock);
+        yoke_lock(&lock, YOKE_LEAF_LOCK);
     }
     busy &= ~(1U << member->index);
     pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
 }
 
 void yoke_await_start(yoke_members members) {
     YOKE_ACCOUNT(YOKE_IN_START_UP);
-    pthread_mutex_lock(&lock);
+    yoke_lock(&lock, YOKE_LEAF_LOCK);
     while (busy & members)
         pthread_cond_wait(&changed, &lock);
     uint64_t ns = yoke_now_ns() + LONGEST_WAIT_NS;
     struct timespec deadline = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
     while (under_way && pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline) == 0)
         continue;
-    pthread_mutex_unlock(&lock);
+    yoke_unlock(&lock, YOKE_LEAF_LOCK);
 }

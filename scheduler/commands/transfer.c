@@ -8,6 +8,7 @@
 #include "scheduler/commands/start.h"
 #include "scheduler/execute/eviction.h"
 #include "scheduler/execute/moves.h"
+#include "scheduler/execute/preparation.h"
 #include "scheduler/execute/space.h"
 
 /* A write to a larger one waits for its GPU to start, which takes less than a second copy would. */
@@ -66,11 +67,14 @@ static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint6
                      (unsigned long long)store->size);
 }
 
-/* A device that is full or lost only means that the bytes stay on the host for now. */
-static struct yoke_node *if_there_is_room(struct yoke_store *store, struct yoke_node *node) {
-    uint64_t address = 0;
-    bool is_lost = node->device && node->device->is_lost;
-    return !is_lost && yoke_store_address(store, node, &address) == CL_SUCCESS ? node : yoke_host_node();
+/* A device that is full or lost only means that the bytes stay on the host for now. False if the task is to
+ * be planned later. */
+static bool find_room(const struct planning *planning, struct yoke_store *store, struct yoke_node **node) {
+    cl_int status = (*node)->device && !(*node)->device->is_lost
+                        ? yoke_plan_allocation(planning->mover.task, store, *node)
+                        : CL_DEVICE_NOT_AVAILABLE;
+    *node = status == CL_SUCCESS ? *node : yoke_host_node();
+    return status != YOKE_PLAN_LATER;
 }
 
 /* Each part comes straight from where it is; replicas stay as they are. */
@@ -202,7 +206,7 @@ static cl_int plan_write_through(struct planning *planning, struct yoke_node *no
     cl_int status =
         (is_staged_in_backup ? write_by_way_of_backup : write_beside_backup)(planning, node, backup);
     if (needs_staging && !is_staged_in_backup)
-        yoke_store_count_crossing(store, node, planning->transfer->region[0]);
+        yoke_store_count_crossing(store, node, planning->transfer->region[0], &planning->mover.base);
     store->has_spare_on_host =
         was_spare || yoke_region_size(&store->replicas[0].valid) == yoke_region_size(&planning->written);
     return status;
@@ -247,17 +251,18 @@ static cl_int plan_spread_write(struct planning *planning) {
 static cl_int plan_write(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
+    bool is_spread = store->access.is_spread && row_count(transfer) == 1 &&
+                     !yoke_is_one_member(transfer->members) && !store->stays_on_host;
+    struct yoke_node *node = is_spread ? yoke_host_node() : expected_node(transfer);
+    if (yoke_is_starting(node) && store->size <= LARGEST_EARLY_STORE &&
+        yoke_store_address(store, yoke_host_node(), &(uint64_t){0}) == CL_SUCCESS)
+        node = yoke_host_node();
+    if (!find_room(planning, store, &node))
+        return YOKE_PLAN_LATER;
     store->access.is_mapped = false;
     planning->mover.is_queued = transfer->is_queued;
     yoke_recurrence_note(&store->access.writing, yoke_product(transfer->region), transfer->is_queued);
-    if (store->access.is_spread && row_count(transfer) == 1 && !yoke_is_one_member(transfer->members) &&
-        !store->stays_on_host)
-        return plan_spread_write(planning);
-    struct yoke_node *node = expected_node(transfer);
-    uint64_t address = 0;
-    bool stops_on_host = yoke_is_starting(node) && store->size <= LARGEST_EARLY_STORE &&
-                         yoke_store_address(store, yoke_host_node(), &address) == CL_SUCCESS;
-    return plan_write_through(planning, stops_on_host ? yoke_host_node() : if_there_is_room(store, node));
+    return is_spread ? plan_spread_write(planning) : plan_write_through(planning, node);
 }
 
 static cl_int plan_copy(struct planning *planning) {
@@ -270,8 +275,9 @@ static cl_int plan_copy(struct planning *planning) {
     struct yoke_node *node = yoke_is_one_member(planning->transfer->members)
                                  ? expected_node(planning->transfer)
                                  : yoke_store_holder(from, &planning->read);
-    node = to->stays_on_host || from->stays_on_host ? yoke_host_node()
-                                                    : if_there_is_room(to, if_there_is_room(from, node));
+    node = to->stays_on_host || from->stays_on_host ? yoke_host_node() : node;
+    if (!find_room(planning, from, &node) || !find_room(planning, to, &node))
+        return YOKE_PLAN_LATER;
     struct yoke_task_mover preparation = yoke_mover_for(planning->mover.task, false);
     cl_int status = yoke_store_gather(from, node, &planning->read, &preparation.base);
     return status == CL_SUCCESS ? plan_rows(planning, node, node) : status;
@@ -280,7 +286,9 @@ static cl_int plan_copy(struct planning *planning) {
 static cl_int plan_fill(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
-    struct yoke_node *node = store ? if_there_is_room(store, expected_node(transfer)) : yoke_host_node();
+    struct yoke_node *node = store ? expected_node(transfer) : yoke_host_node();
+    if (!find_room(planning, store, &node))
+        return YOKE_PLAN_LATER;
     uint64_t base = 0;
     cl_int status = address_on(store, node, &base);
     if (status != CL_SUCCESS)
@@ -320,7 +328,9 @@ static cl_int plan_map(struct planning *planning) {
 
 static cl_int plan_migration(struct planning *planning) {
     struct yoke_store *store = planning->transfer->to.store;
-    struct yoke_node *node = if_there_is_room(store, expected_node(planning->transfer));
+    struct yoke_node *node = expected_node(planning->transfer);
+    if (!find_room(planning, store, &node))
+        return YOKE_PLAN_LATER;
     if (!planning->transfer->keeps_content)
         return CL_SUCCESS;
     return node->device ? yoke_store_gather(store, node, &planning->written, &planning->mover.base)

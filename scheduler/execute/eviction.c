@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/grant.h"
+#include "scheduler/execute/preparation.h"
 #include "scheduler/execute/reservation.h"
 #include "scheduler/execute/space.h"
 #include "scheduler/execute/stream.h"
@@ -100,29 +101,46 @@ uint64_t yoke_find_backup(struct yoke_store *store) {
     return yoke_store_backup_address(store);
 }
 
-static cl_int allocate_or_evict(struct yoke_store *store, struct yoke_node *node) {
-    uint64_t address = 0;
+static cl_int allocate_or_evict(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
     /* Read first: an eviction may end at any time, and the room that it leaves must not be missed. */
     bool was_evicting = evictions;
-    cl_int status = yoke_store_address(store, node, &address);
+    cl_int status = yoke_plan_allocation(task, store, node);
     if (status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
         return status;
-    if (!was_evicting && node->device)
+    if (!was_evicting && node->device && task->refusal.release_count == node->release_count)
         evict(node, yoke_block_size(store->size));
-    /* With nothing to evict, another thread may have released a buffer since the first try. */
-    return was_evicting || evictions || (node->device && yoke_are_replicas_reserved())
-               ? YOKE_PLAN_LATER
-               : yoke_store_address(store, node, &address);
+    bool may_get_room = was_evicting || evictions || (node->device && yoke_are_replicas_reserved());
+    /* With nothing to evict, another thread may have released a buffer since the attempt. */
+    if (yoke_forget_refusal(task, node) || (!node->device && !may_get_room))
+        return yoke_plan_allocation(task, store, node);
+    return may_get_room ? YOKE_PLAN_LATER : status;
 }
 
 static cl_int allocate(const struct yoke_placement *placement, struct yoke_store *store,
                        struct yoke_node *node) {
     if (yoke_is_room_awaited(node) && !store->replicas[node->index].address)
         return YOKE_PLAN_LATER;
-    cl_int status = allocate_or_evict(store, node);
+    cl_int status = allocate_or_evict(&placement->launch->task, store, node);
     YOKE_FOR_MEMBERS (
         member, status == YOKE_PLAN_LATER ? yoke_members_of(&placement->plan) & ~yoke_machine.on_host : 0)
         placement->launch->awaited_room |= UINT64_C(1) << member->node->index;
+    return status;
+}
+
+/* Once for each launch and node, as the program's own CUDA code may unpin what it has pinned. */
+static cl_int reach(struct yoke_launch *launch, struct yoke_node *node) {
+    if (launch->reachers >> node->index & 1)
+        return launch->unreachers >> node->index & 1 ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+    struct yoke_bytes stores = {0};
+    for (size_t i = 0; i < launch->reached_count; i++)
+        if (!yoke_store_is_reached(launch->reached[i], node))
+            yoke_bytes_append(&stores, (const void *)&launch->reached[i], sizeof(void *));
+    if (launch->visit.space)
+        yoke_space_list_unreached(launch->visit.space, node, &stores);
+    if (!stores.size && !stores.failed)
+        return CL_SUCCESS;
+    cl_int status = yoke_plan_reaching(&launch->task, &stores, node, &launch->unreachers);
+    launch->reachers |= (uint64_t)(status == YOKE_PLAN_LATER) << node->index;
     return status;
 }
 
@@ -145,11 +163,7 @@ static cl_int visit(const struct yoke_placement *placement, unsigned part, bool 
         store->replicas[node->index].used_at = now;
         status = allocates ? allocate(placement, store, node) : CL_SUCCESS;
     }
-    for (size_t i = 0; allocates && status == CL_SUCCESS && i < launch->reached_count; i++)
-        status = yoke_store_reach(launch->reached[i], member->node);
-    return allocates && status == CL_SUCCESS && launch->visit.space
-               ? yoke_space_reach(launch->visit.space, member->node)
-               : status;
+    return allocates && status == CL_SUCCESS ? reach(placement->launch, member->node) : status;
 }
 
 cl_int yoke_make_room(const struct yoke_placement *placement, const struct yoke_member **out_member) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/execute/preparation.h"
 #include "scheduler/machine.h"
 #include "scheduler/report/report.h"
 
@@ -165,8 +166,12 @@ static cl_int fill(struct yoke_mover *mover, struct yoke_node *node, struct yoke
     return yoke_plan_fill((struct yoke_task_mover *)mover, node, strips, pattern);
 }
 
+static void pin(struct yoke_mover *mover, struct yoke_store *store, struct yoke_node *node) {
+    yoke_plan_pinning(((struct yoke_task_mover *)mover)->task, store, node);
+}
+
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
-    return (struct yoke_task_mover){{move, fill, NULL}, .task = task, .is_timed = is_timed};
+    return (struct yoke_task_mover){{move, fill, pin, NULL}, .task = task, .is_timed = is_timed};
 }
 
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,

@@ -141,15 +141,8 @@ cl_int yoke_space_note_use(struct yoke_task *task, struct yoke_store *store) {
     return status;
 }
 
-static cl_int reach_all(const struct yoke_store_list *stores, struct yoke_node *node) {
-    cl_int status = CL_SUCCESS;
-    for (struct yoke_store *store = TAILQ_FIRST(stores); store && status == CL_SUCCESS;
-         store = TAILQ_NEXT(store, tenancy.link))
-        status = yoke_store_reach(store, node);
-    return status;
-}
-
-cl_int yoke_space_reach(struct yoke_address_space *space, struct yoke_node *node) {
+void yoke_space_list_unreached(struct yoke_address_space *space, const struct yoke_node *node,
+                               struct yoke_bytes *out_stores) {
     for (struct yoke_store *store = TAILQ_FIRST(&space->settled), *next;
          store && !(space->reachers >> node->index & 1); store = next) {
         next = TAILQ_NEXT(store, tenancy.link);
@@ -157,7 +150,9 @@ cl_int yoke_space_reach(struct yoke_address_space *space, struct yoke_node *node
             relist(store, true);
     }
     space->reachers |= UINT64_C(1) << node->index;
-    return reach_all(&space->used, node);
+    for (struct yoke_store *store = TAILQ_FIRST(&space->used); store; store = TAILQ_NEXT(store, tenancy.link))
+        if (!yoke_store_is_reached(store, node))
+            yoke_bytes_append(out_stores, (const void *)&store, sizeof(void *));
 }
 
 cl_int yoke_space_settle(struct yoke_address_space *space, struct yoke_task *task) {

@@ -43,6 +43,7 @@ bool yoke_space_has_reserved(const struct yoke_address_space *space);
 cl_int yoke_space_note_use(struct yoke_task *task, struct yoke_store *store);
 
 /* The three stages of planning a visit: for each node that it is to run on, once, and for each piece. */
-cl_int yoke_space_reach(struct yoke_address_space *space, struct yoke_node *node);
+void yoke_space_list_unreached(struct yoke_address_space *space, const struct yoke_node *node,
+                               struct yoke_bytes *out_stores);
 cl_int yoke_space_settle(struct yoke_address_space *space, struct yoke_task *task);
 void yoke_step_visits(struct yoke_step *step, const struct yoke_address_space *space);

@@ -24,7 +24,8 @@ static cl_int cross(const struct yoke_launch *launch, struct yoke_chunk *chunk, 
         struct yoke_store *store = yoke_store_of(launch, use);
         if (!yoke_is_among(chunk->part->windowed, i))
             continue;
-        yoke_store_count_crossing(store, node, yoke_region_size(is_up ? &use->needed : &use->written));
+        yoke_store_count_crossing(store, node, yoke_region_size(is_up ? &use->needed : &use->written),
+                                  &mover->base);
         status = is_up ? yoke_move_region(&mover->base, node, chunk->windows[i], host,
                                           store->replicas[0].address, &use->needed)
                        : yoke_move_region(&mover->base, host, store->replicas[0].address, node,

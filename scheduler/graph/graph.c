@@ -6,6 +6,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "core/base/lock.h"
 #include "scheduler/graph/events.h"
 #include "scheduler/report/document.h"
 
@@ -254,6 +255,7 @@ static void issue_locked(struct yoke_step *step) {
         step->device->taken_count++;
     step->holds++; /* It may end before `issue` returns. */
     yoke_scheduler_unlock();
+    YOKE_ASSERT_UNLOCKED();
     cl_int status = step->issue(step);
     yoke_scheduler_lock();
     if (status == CL_SUCCESS) {
@@ -276,6 +278,10 @@ static void plan_locked(struct queue_list *list) {
     struct yoke_task_queue *queue = list->first;
     struct yoke_task *task = queue->waiting.first;
     list->first = queue->next;
+    if (task->is_paused) {
+        push_queue(&postponed, queue);
+        return;
+    }
     YOKE_SCOPE(yoke_report_enter_command(task->kernel, YOKE_IN_HOST));
     bool has_begun = task->unfinished;
     last_planned = task;
@@ -320,6 +326,7 @@ static void run_locked(void) {
             struct yoke_task *task = own->finished.first;
             own->finished.first = task->next;
             yoke_scheduler_unlock();
+            YOKE_ASSERT_UNLOCKED();
             task->done(task);
             yoke_scheduler_lock();
         } else if (own->plannable.first || resumed.first) {
@@ -385,6 +392,20 @@ cl_int yoke_step_commit(struct yoke_step *step) {
     step->task->has_timed_step |= step->is_timed;
     unblock_locked(step);
     return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+static void unpause(struct yoke_step *step, cl_int status) {
+    (void)status;
+    step->task->is_paused = false;
+}
+
+cl_int yoke_plan_after(struct yoke_step *step) {
+    if (!step)
+        return CL_OUT_OF_HOST_MEMORY;
+    step->task->is_paused = true;
+    step->learn = unpause;
+    unblock_locked(step);
+    return YOKE_PLAN_LATER;
 }
 
 void yoke_step_defer(struct yoke_step *step) {

@@ -28,7 +28,10 @@ static inline struct yoke_step *yoke_step_create(struct yoke_task *task,
 }
 
 cl_int yoke_step_commit(struct yoke_step *step);
-/* Before that: it also waits until it is resumed, with a failure to inherit or with none. */
+/* Commits a step that cannot fail, and returns YOKE_PLAN_LATER: the task is planned again only when that has
+ * ended. NULL gives CL_OUT_OF_HOST_MEMORY. */
+cl_int yoke_plan_after(struct yoke_step *step);
+/* Before it is committed: it also waits until it is resumed, with a failure to inherit or with none. */
 void yoke_step_defer(struct yoke_step *step);
 void yoke_step_resume(struct yoke_step *step, cl_int status);
 

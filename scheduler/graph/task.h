@@ -55,6 +55,13 @@ struct yoke_task {
     uint64_t serial;
     _Atomic uint64_t awaited_step;
     uint64_t last_step;
+    /* Of its latest allocation that failed: see execute/preparation.h. */
+    struct yoke_refusal {
+        const void *subject;
+        cl_int status;
+        uint64_t release_count;
+    } refusal;
+    bool is_paused; /* See yoke_plan_after. */
     unsigned unfinished;
     struct yoke_task *next;
 };

@@ -49,7 +49,8 @@ struct yoke_launch {
         yoke_members streamers;
     } reservation;         /* See execute/reservation.h. */
     uint64_t awaited_room; /* While it waits for room: its members' nodes, as bits. They are reserved too. */
-    bool has_run;          /* A piece may have changed its buffers. */
+    uint64_t reachers, unreachers; /* Nodes that have tried to reach its memory in place; and have failed. */
+    bool has_run;                  /* A piece may have changed its buffers. */
     uint8_t in_flight[YOKE_MAX_MEMBERS]; /* Chunks, by part. */
     yoke_members workers;                /* Those that have been given a piece. */
     double operations;                   /* Of a work-item, by estimate; 0 if there are no choices to make. */

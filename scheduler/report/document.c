@@ -8,6 +8,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/lock.h"
 #include "core/base/log.h"
 #include "scheduler/lock.h"
 
@@ -126,19 +127,19 @@ void yoke_documents_update(bool is_programs_thread) {
         if (yoke_now_ns() < document->due_at || (is_programs_thread && document->cost_ns > LONGEST_QUICK_NS))
             continue;
         YOKE_ACCOUNT(is_programs_thread ? YOKE_IN_HOST : YOKE_IN_PROGRAM);
-        pthread_mutex_lock(&document->lock);
+        yoke_lock(&document->lock, YOKE_DOCUMENT_LOCK);
         if (!document->is_final)
             write_locked(document);
-        pthread_mutex_unlock(&document->lock);
+        yoke_unlock(&document->lock, YOKE_DOCUMENT_LOCK);
     }
 }
 
 /* A destructor rather than atexit, so that it runs after the program's own static destructors. */
 __attribute__((destructor)) static void write_at_exit(void) {
     for (unsigned i = 0; i < document_count && getpid() == owner; i++) {
-        pthread_mutex_lock(&documents[i]->lock);
+        yoke_lock(&documents[i]->lock, YOKE_DOCUMENT_LOCK);
         documents[i]->is_final = true;
         write_locked(documents[i]);
-        pthread_mutex_unlock(&documents[i]->lock);
+        yoke_unlock(&documents[i]->lock, YOKE_DOCUMENT_LOCK);
     }
 }

@@ -1,0 +1,86 @@
+#include "scheduler/execute/preparation.h"
+
+/* In a step's room. */
+struct preparation {
+    struct yoke_store *store;
+    struct yoke_node *node;
+    uint64_t *out_failures;
+};
+
+static struct yoke_step *create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step),
+                                struct preparation preparation) {
+    struct yoke_step *step = yoke_step_create_with(task, issue, sizeof preparation);
+    if (step)
+        *(struct preparation *)step->room = preparation;
+    return step;
+}
+
+static cl_int end(struct yoke_step *step) {
+    step->work.done(&step->work, CL_SUCCESS);
+    return CL_SUCCESS;
+}
+
+static cl_int allocate(struct yoke_step *step) {
+    const struct preparation *own = (struct preparation *)step->room;
+    uint64_t release_count = own->node->release_count;
+    cl_int status = yoke_store_address(own->store, own->node, &(uint64_t){0});
+    if (status != CL_SUCCESS)
+        step->task->refusal =
+            (struct yoke_refusal){&own->store->replicas[own->node->index], status, release_count};
+    return end(step);
+}
+
+cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
+    const struct yoke_replica *replica = &store->replicas[node->index];
+    if (replica->address || !node->device)
+        return yoke_store_address(store, node, &(uint64_t){0});
+    if (task->refusal.subject == replica)
+        return task->refusal.status;
+    return yoke_plan_after(create(task, allocate, (struct preparation){store, node, NULL}));
+}
+
+bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node) {
+    task->refusal.subject = NULL;
+    return node->device && task->refusal.release_count != node->release_count;
+}
+
+static cl_int reach(struct yoke_step *step) {
+    const struct preparation *own = (struct preparation *)step->room;
+    struct yoke_store *const *stores = (struct yoke_store *const *)step->data.data;
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; status == CL_SUCCESS && i < step->data.size / sizeof(void *); i++)
+        status = yoke_store_reach(stores[i], own->node);
+    *own->out_failures |= (uint64_t)(status != CL_SUCCESS) << own->node->index;
+    return end(step);
+}
+
+cl_int yoke_plan_reaching(struct yoke_task *task, struct yoke_bytes *stores, struct yoke_node *node,
+                          uint64_t *out_failures) {
+    struct yoke_step *step =
+        stores->failed ? NULL : create(task, reach, (struct preparation){NULL, node, out_failures});
+    if (step)
+        step->data = *stores;
+    else
+        yoke_bytes_finish(stores);
+    return yoke_plan_after(step);
+}
+
+static cl_int pin(struct yoke_step *step) {
+    const struct preparation *own = (struct preparation *)step->room;
+    yoke_store_pin(own->store, own->node);
+    return end(step);
+}
+
+static void note_pinned(struct yoke_step *step, cl_int status) {
+    (void)status;
+    ((struct preparation *)step->room)->store->is_being_pinned = false;
+}
+
+void yoke_plan_pinning(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
+    struct yoke_step *step = create(task, pin, (struct preparation){store, node, NULL});
+    if (!step)
+        return;
+    store->is_being_pinned = true;
+    step->learn = note_pinned;
+    yoke_step_commit(step);
+}

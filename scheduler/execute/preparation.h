@@ -1,0 +1,19 @@
+/* Allocating on a device and pinning call its driver, and may take milliseconds. A task that is being planned
+ * has them done in steps, so that the scheduler's lock is free meanwhile. */
+#pragma once
+
+#include "memory/store.h"
+#include "scheduler/graph/graph.h"
+
+/* As yoke_store_address, but YOKE_PLAN_LATER until that has been tried. A failure is repeated until the task
+ * forgets it. */
+cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node);
+/* Returns whether room has been released on the node since the attempt that failed. */
+bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node);
+
+/* Has yoke_store_reach called for `stores`, which it consumes, and returns YOKE_PLAN_LATER. A failure sets
+ * the node's bit in `out_failures`. */
+cl_int yoke_plan_reaching(struct yoke_task *task, struct yoke_bytes *stores, struct yoke_node *node,
+                          uint64_t *out_failures);
+/* Nothing waits for it, but it is issued before the copies that this thread plans next. */
+void yoke_plan_pinning(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node);
