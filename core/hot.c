@@ -8,6 +8,8 @@
 #include "compiler/client.h"
 #include "core/base/arithmetic.h"
 #include "core/base/lock.h"
+#include "memory/copy_pool.h"
+#include "scheduler/commands/history.h"
 
 /* From this much running time on launches are compared, and from twice as much code is made for them. */
 enum { WARM_NS = 2000000 };
@@ -187,13 +189,19 @@ static void make(struct yoke_routine *routine, const struct yoke_member *member)
     bool is_added = add_code(routine, member, &code, false);
     if (is_added)
         remember(routine, member, &code);
+    if (is_added && !(yoke_machine.gpus >> member->index & 1))
+        yoke_history_note_new_code(routine->history, member);
     yoke_lock(&routine->lock, YOKE_OBJECT_LOCK);
     hot->is_being_made = is_last || !is_added; /* For good. */
     yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
 }
 
+/* Beside a shared launch the only idle core is the one that feeds the GPUs, and a compiler there starves
+ * them. */
 static void step_back(struct yoke_worker *worker) {
     (void)worker;
+    if (yoke_machine.gpus)
+        yoke_copy_pool_keep_clear();
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + NICENESS);
 }
 

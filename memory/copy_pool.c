@@ -45,6 +45,12 @@ void yoke_copy_pool_stand_aside(bool is_aside) {
     was_aside = is_aside;
 }
 
+void yoke_copy_pool_keep_clear(void) {
+    cpu_set_t others;
+    CPU_XOR(&others, &yoke_grant()->processors, &spared);
+    sched_setaffinity(0, sizeof others, &others);
+}
+
 static void *serve(void *signal) {
     struct yoke_signal *call = signal;
     yoke_copy_pool_stand_aside(call == &lookout_posted);

@@ -10,3 +10,5 @@ void yoke_copy_pool_rouse(unsigned count);
 void yoke_copy_pool_spare(unsigned processor);
 void yoke_copy_pool_post_lookout(void);
 void yoke_copy_pool_stand_aside(bool is_aside);
+/* Keeps this thread, and the processes that it starts, off the processor that is spared. */
+void yoke_copy_pool_keep_clear(void);

@@ -50,3 +50,11 @@ void yoke_history_restore(struct yoke_history *history, struct yoke_slice saved)
                               saved.data + estimates_size() + i * saved_link_size, YOKE_CONTENDED);
     yoke_scheduler_unlock();
 }
+
+void yoke_history_note_new_code(struct yoke_history *history, const struct yoke_member *member) {
+    if (!yoke_machine_has_choices())
+        return;
+    yoke_scheduler_lock();
+    yoke_doubt_kernel(yoke_node_model(), &((struct yoke_knowledge *)history)->model, member->index);
+    yoke_scheduler_unlock();
+}

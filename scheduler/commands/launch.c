@@ -91,16 +91,17 @@ static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_plac
     }
 }
 
-/* The host has just rewritten the store in place, and many launches will each want a little of it. One long
+/* The host has rewritten the store in place, and many more launches will each want a little of it. One long
  * copy then takes less than their short ones. */
 static bool is_worth_prefetching(const struct yoke_placement *placement, const struct yoke_store_use *use) {
     const struct yoke_store *store = yoke_store_of(placement->launch, use);
     const struct yoke_recurrence *writing = &store->access.writing;
     const struct yoke_device *device = yoke_part_member(placement, 0)->node->device;
-    return store->access.is_mapped && !writing->since && writing->period > 1 && device &&
-           placement->plan.part_count == 1 && !placement->plan.parts[0].windowed && !store->poisoned.count &&
-           yoke_region_size(&use->needed) < store->size / 2 &&
-           writing->period * device->caps.latency_ns > (double)store->size / device->caps.link_bytes_per_ns;
+    return store->access.is_mapped && writing->period > writing->since + 1 && device &&
+           !placement->is_resident && placement->plan.part_count == 1 && !placement->plan.parts[0].windowed &&
+           !store->poisoned.count && yoke_region_size(&use->needed) < store->size / 2 &&
+           (writing->period - writing->since) * device->caps.latency_ns >
+               (double)store->size / device->caps.link_bytes_per_ns;
 }
 
 static cl_int prepare(const struct yoke_placement *placement) {

@@ -34,6 +34,14 @@ void yoke_estimate_learn(struct yoke_estimate *estimate, double measured, double
     estimate->variance += (float)((1 - YOKE_TRUST_IN_LOWER) * (square(step) - estimate->variance));
 }
 
+void yoke_estimate_doubt(struct yoke_estimate *estimate) {
+    if (!estimate->samples)
+        return;
+    estimate->samples = 1;
+    estimate->latest = estimate->factor;
+    estimate->variance = (float)square(YOKE_GUESS_DEVIATION);
+}
+
 void yoke_recall_estimates(struct yoke_estimate *estimates, const char *saved, size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct yoke_estimate estimate;

@@ -23,6 +23,8 @@ struct yoke_forecast {
 
 /* `expected` is the factor that stood in for the estimate, if that has no sample. */
 void yoke_estimate_learn(struct yoke_estimate *estimate, double measured, double expected, uint32_t now);
+/* What was measured has changed, and only for the better. */
+void yoke_estimate_doubt(struct yoke_estimate *estimate);
 /* From the bytes of another run's. What this run has measured stays. */
 void yoke_recall_estimates(struct yoke_estimate *estimates, const char *saved, size_t count);
 

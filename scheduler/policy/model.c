@@ -172,6 +172,12 @@ void yoke_learn_kernel(const struct yoke_node_model *node, struct yoke_kernel_mo
     kernel->measured |= timing->members;
 }
 
+void yoke_doubt_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
+                       unsigned member) {
+    for (unsigned i = 0; i < 2 * YOKE_SIZE_CLASSES; i++)
+        yoke_estimate_doubt(estimate_at(node, kernel, (struct yoke_model_key){i / 2, member, i % 2}));
+}
+
 void yoke_recall_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
                         const char *saved) {
     size_t count = yoke_estimate_count(node->member_count);

@@ -88,6 +88,8 @@ struct yoke_timing {
 
 void yoke_learn_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
                        const struct yoke_timing *timing);
+/* The member's estimates become upper bounds, which its next samples replace. */
+void yoke_doubt_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel, unsigned member);
 /* `saved` are the bytes of another run's estimates. */
 void yoke_recall_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
                         const char *saved);

@@ -347,7 +347,7 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
     weighing.workload = workload;
     yoke_simulator_init(&weighing.simulator, in.node, in.kernel, workload);
     bool ends_iteration = in.decision->receipt.ends_iteration =
-        yoke_iterations_count(&layout->iterations, in.decision, in.decision->entry.paid_ns);
+        yoke_iterations_count(&layout->iterations, in.decision, in.decision->receipt.simulated_ns);
     if (ends_iteration)
         note_host_use(layout, workload);
     rebalance(&weighing, ends_iteration);
@@ -389,7 +389,7 @@ void yoke_repeat_decision(struct yoke_case in) {
     in.decision->repeats_left--;
     yoke_post(&in.layout->accounts, &in.decision->entry, choice_count(in.node));
     in.decision->receipt.ends_iteration =
-        yoke_iterations_count(&in.layout->iterations, in.decision, in.decision->entry.paid_ns);
+        yoke_iterations_count(&in.layout->iterations, in.decision, in.decision->receipt.simulated_ns);
 }
 
 void yoke_settle(struct yoke_layout *layout, const struct yoke_receipt *receipt, double ns, double own_ns) {

@@ -137,9 +137,15 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
         double lost_ns = is_akin ? fmin(paid_ns, quotes[accounts->home].steady[YOKE_EXPECTED]) : paid_ns;
         out_entry->floors[i] =
             i == accounts->home ? 0 : (float)fmin(-quotes[i].return_ns, accounts->balances[i][YOKE_HOPED]);
-        for (int outlook = 0; outlook < YOKE_FEARED; outlook++)
-            out_entry->gains[i][outlook] =
-                i == accounts->home ? 0 : (float)((1 - YOKE_MARGIN) * lost_ns - quotes[i].steady[outlook]);
+        /* A launch that has visited and moved nothing shows where the data really is. */
+        if (i == best.ruling.choice && quotes[i].now[YOKE_EXPECTED] - quotes[i].steady[YOKE_EXPECTED] < 1)
+            lost_ns = fmax(lost_ns, quotes[accounts->home].steady[YOKE_EXPECTED]);
+        for (int outlook = 0; outlook < YOKE_FEARED; outlook++) {
+            double gain_ns = (1 - YOKE_MARGIN) * lost_ns - quotes[i].steady[outlook];
+            out_entry->gains[i][outlook] = (float)(i == accounts->home ? 0
+                                                   : quotes[i].is_open ? gain_ns
+                                                                       : fmin(gain_ns, 0));
+        }
     }
     return best.ruling;
 }

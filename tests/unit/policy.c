@@ -114,6 +114,15 @@ TEST(a_stall_leaves_hope_and_age_adds_to_it) {
     assert_true(yoke_forecast_of(&steady, 60000, 0).factors[YOKE_HOPED] < 1.4);
 }
 
+TEST(new_code_gives_hope_but_no_fear) {
+    struct yoke_estimate estimate = estimate_after((double[]){8, 8, 8, 8, 0});
+    yoke_estimate_doubt(&estimate);
+    struct yoke_forecast forecast = yoke_forecast_of(&estimate, 4, 0);
+    assert_true(forecast.factors[YOKE_HOPED] < 3 && forecast.factors[YOKE_FEARED] < 8.1);
+    yoke_estimate_learn(&estimate, 2, 8, 4);
+    assert_true(estimate.factor == 2);
+}
+
 /* How many launches of 100 ns stay at home before the rival gets one, up to 1,000. */
 static int launches_before(struct yoke_quote rival, struct yoke_ruling *out_ruling) {
     struct yoke_quote quotes[CHOICES] = {[HOME] = {true, {100, 100, 100}, .steady = {100, 100}},
@@ -161,6 +170,29 @@ TEST(a_launch_visits_a_member_if_that_pays_for_bringing_its_results_back) {
     assert_int_equal(launches_before(rival, &ruling), 1000);
 }
 
+TEST(a_member_that_launches_keep_visiting_with_nothing_to_move_becomes_the_home) {
+    struct yoke_quote quotes[CHOICES] = {
+        [HOME] = {true, {100, 100, 100}, .steady = {100, 100}},
+        [RIVAL] = {true, {10, 10, 10}, {10, 10}, .back_ns = 20, .rest_ns = 500}};
+    struct yoke_accounts accounts = {.home = HOME};
+    for (int launches = 0; launches < 10; launches++) {
+        struct yoke_entry entry;
+        assert_int_equal(yoke_judge(&accounts, quotes, CHOICES, &entry).choice, RIVAL);
+        yoke_post(&accounts, &entry, CHOICES);
+    }
+    assert_int_equal(accounts.home, RIVAL);
+}
+
+TEST(a_choice_that_is_closed_earns_no_credit) {
+    struct yoke_quote quotes[CHOICES] = {[HOME] = {true, {100, 100, 100}, .steady = {10, 10}},
+                                         [RIVAL] = {.steady = {10, 10}}};
+    struct yoke_accounts accounts = {.home = HOME};
+    struct yoke_entry entry;
+    yoke_judge(&accounts, quotes, CHOICES, &entry);
+    yoke_post(&accounts, &entry, CHOICES);
+    assert_true(accounts.balances[RIVAL][YOKE_EXPECTED] <= 0);
+}
+
 TEST(timed_iterations_correct_their_own_choice_and_stand_in_for_others) {
     struct yoke_iterations iterations = {0};
     for (int i = 0; i < 40; i++) {
@@ -180,4 +212,7 @@ SUITE(policy, CASE(plans_cover_every_row_once),
       CASE(data_moves_once_staying_has_cost_as_much), CASE(a_gain_within_the_noise_moves_nothing),
       CASE(a_trial_waits_until_the_budget_covers_the_worst),
       CASE(a_launch_visits_a_member_if_that_pays_for_bringing_its_results_back),
+      CASE(new_code_gives_hope_but_no_fear),
+      CASE(a_member_that_launches_keep_visiting_with_nothing_to_move_becomes_the_home),
+      CASE(a_choice_that_is_closed_earns_no_credit),
       CASE(timed_iterations_correct_their_own_choice_and_stand_in_for_others))
