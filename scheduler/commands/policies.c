@@ -9,6 +9,8 @@
 /* One split in this many steals, if it can. */
 enum { RANDOM_THEFT = 3 };
 
+static const char faster_whole[] = "one member is expected to be faster";
+
 void yoke_place_at_random(struct yoke_placement *placement) {
     static uint64_t draws;
     uint64_t random = yoke_machine.settings->seed * UINT32_MAX + yoke_random(&draws);
@@ -75,6 +77,17 @@ static void log_quotes(const struct yoke_launch *launch, struct yoke_case in,
     }
 }
 
+static void take_receipt(struct yoke_launch *launch, struct yoke_case in) {
+    launch->receipt = in.decision->receipt;
+    launch->placed_at_ns = launch->receipt.is_trial ? yoke_graph_busy_ns() : 0;
+}
+
+static const char *why_not_shared(const struct yoke_placement *placement) {
+    return placement->why_whole || yoke_machine.settings->policy != YOKE_POLICY_SINGLE
+               ? placement->why_whole
+               : "the policy is single";
+}
+
 void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) {
     static struct yoke_workload workload;
     struct yoke_launch *launch = placement->launch;
@@ -84,22 +97,19 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
         placement->members & (placement->members & yoke_machine.gpus & launch->loaded ? launch->loaded : ~0U);
     yoke_describe_whole(placement, ready, size->set->stores.bytes, &workload);
     yoke_members sharers = yoke_sharers(placement) & ready;
-    const char *why_whole = placement->why_whole                                  ? placement->why_whole
-                            : yoke_machine.settings->policy == YOKE_POLICY_SINGLE ? "the policy is single"
-                            : yoke_is_one_member(sharers) ? "the other members' code was not ready"
-                                                          : NULL;
+    const char *why_whole = why_not_shared(placement);
+    if (!why_whole && yoke_is_one_member(sharers))
+        why_whole = "the other members' code was not ready";
     if (!why_whole && yoke_may_gain_by_splitting(in, &workload))
         yoke_describe_parts(placement, sharers, &workload);
     struct yoke_quote quotes[YOKE_CHOICE_COUNT];
     struct yoke_plan *plan = &placement->plan;
     yoke_decide(in, &workload, plan, quotes);
-    launch->receipt = in.decision->receipt;
-    launch->placed_at_ns = launch->receipt.is_trial ? yoke_graph_busy_ns() : 0;
+    take_receipt(launch, in);
     log_quotes(launch, in, quotes);
     plan->axis = placement->shape->best_cut;
     if (plan->part_count == 1) {
-        placement->why_whole = size->why_whole =
-            why_whole ? why_whole : "one member is expected to be faster";
+        placement->why_whole = size->why_whole = why_whole ? why_whole : faster_whole;
         yoke_keep_whole(placement, plan->parts[0].member);
     } else if (!yoke_adopt_plan(placement)) {
         unsigned largest = 0;
@@ -109,7 +119,16 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
     }
 }
 
-const struct yoke_member *yoke_last_member(const struct yoke_placement *placement, struct yoke_case in) {
+const struct yoke_member *yoke_last_member(struct yoke_placement *placement, struct yoke_case in) {
+    const struct yoke_launch *launch = placement->launch;
+    if (in.layout && !in.decision->layout_serial && launch->history->has_had_footprint &&
+        placement->members) {
+        struct yoke_effort effort = yoke_effort_of(launch);
+        yoke_presume_home(in, &effort, placement->members);
+        yoke_sharers(placement);
+        const char *why_whole = why_not_shared(placement);
+        yoke_knowledge_of(launch)->sizes[launch->size_class].why_whole = why_whole ? why_whole : faster_whole;
+    }
     int member = in.layout ? yoke_repeatable_member(in) : -1;
     return member >= 0 && placement->members >> member & 1 ? &yoke_machine.members[member] : NULL;
 }
@@ -119,5 +138,5 @@ void yoke_place_as_last(struct yoke_placement *placement, struct yoke_case in) {
     placement->why_whole = yoke_knowledge_of(launch)->sizes[launch->size_class].why_whole;
     yoke_keep_whole(placement, (unsigned)yoke_repeatable_member(in));
     yoke_repeat_decision(in);
-    launch->receipt = in.decision->receipt;
+    take_receipt(launch, in);
 }

@@ -42,6 +42,7 @@ struct yoke_receipt {
     bool is_typical; /* It moves nothing into place, and its price rests on warm samples. */
     bool is_trial;
     float simulated_ns, now_ns;
+    float charged_ns; /* To the budget, for being slower than the plan that it replaces. */
 };
 
 static inline uint64_t yoke_length(struct yoke_range range) {

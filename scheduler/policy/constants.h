@@ -27,8 +27,8 @@
 #define YOKE_TRIAL_SHARE 0.02
 /* A smaller gain moves nothing. Less chases noise; more leaves that much unused. */
 #define YOKE_MARGIN 0.02
-/* A decision is repeated for up to this long, and iterations are timed over as long at least. Less reacts
- * sooner, and takes more of the host's time. */
+/* A decision is repeated for a quarter to four times this long, and iterations are timed over an eighth at
+ * least. Less reacts sooner, and takes more of the host's time. */
 #define YOKE_DECISION_NS 1e6
 
 /* What devices do not state. */

@@ -313,7 +313,16 @@ static bool is_warm(const struct weighing *weighing, const struct yoke_plan *pla
     return true;
 }
 
-/* A whole launch is repeated ever more often, as long as the decision stays the same. */
+/* Weighing takes tens of microseconds of the host's time. So a decision for a whole launch is repeated: for
+ * ever longer while it stays the same, and as far as the budget would have allowed a trial. A trial is
+ * repeated too, or its iterations would time the weighing. */
+static unsigned repeats_of(struct yoke_case in, bool is_trial, double steady_ns) {
+    double least = YOKE_DECISION_NS / 4 / steady_ns;
+    double most_ns = fmax(YOKE_DECISION_NS, fmin(in.layout->accounts.budget_ns, 4 * YOKE_DECISION_NS));
+    return (unsigned)(is_trial ? least
+                               : fmin(fmax(2 * in.decision->repeats + 1, least), most_ns / steady_ns));
+}
+
 static void record(const struct weighing *weighing, struct yoke_ruling ruling, const struct yoke_quote *quote,
                    const struct yoke_plan *plan) {
     struct yoke_decision *decision = weighing->in.decision;
@@ -321,10 +330,12 @@ static void record(const struct weighing *weighing, struct yoke_ruling ruling, c
     unsigned choice = ruling.choice == YOKE_RECUT ? YOKE_SPLIT : ruling.choice;
     double steady_ns = quote->steady[YOKE_EXPECTED];
     double moves_ns = quote->now[YOKE_EXPECTED] - steady_ns;
-    bool stays = decision->layout_serial == layout->serial && decision->receipt.choice == choice &&
-                 choice >= YOKE_FIRST_WHOLE && !ruling.is_trial && moves_ns < 1;
+    bool stays =
+        plan->part_count == 1 && choice >= YOKE_FIRST_WHOLE && moves_ns < 1 && !ruling.moves &&
+        (choice == layout->accounts.home || (!ruling.is_trial && decision->receipt.choice == choice));
+    decision->repeats = decision->layout_serial == layout->serial ? decision->repeats : 0;
     decision->repeats = decision->repeats_left =
-        stays ? (unsigned)fmin(2 * decision->repeats + 1, YOKE_DECISION_NS / steady_ns) : 0;
+        stays ? repeats_of(weighing->in, ruling.is_trial, steady_ns) : 0;
     decision->layout_serial = layout->serial;
     double simulated_ns = weighing->simulated_ns[ruling.choice];
     bool is_prepaid = ruling.moves || decision->entry.paid_ns < (1 - YOKE_MARGIN) * quote->now[YOKE_EXPECTED];
@@ -332,6 +343,7 @@ static void record(const struct weighing *weighing, struct yoke_ruling ruling, c
     decision->receipt.is_typical =
         !is_prepaid && (is_warm(weighing, plan) || simulated_ns < 4 * YOKE_PART_NS);
     decision->receipt.is_trial = ruling.is_trial;
+    decision->receipt.charged_ns = (float)ruling.charged_ns;
     decision->receipt.simulated_ns = (float)(simulated_ns + moves_ns);
     decision->receipt.now_ns = (float)quote->now[YOKE_EXPECTED];
 }
@@ -378,8 +390,27 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
     record(&weighing, ruling, &out_quotes[ruling.choice], out_plan);
 }
 
+void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, uint32_t members) {
+    if (!in.layout->serial)
+        found(in, members);
+    unsigned home = in.layout->accounts.home;
+    if (home < YOKE_FIRST_WHOLE || in.layout->accounts.is_trial)
+        return;
+    struct yoke_model_key key = {yoke_size_class(effort), .member = home - YOKE_FIRST_WHOLE};
+    const struct yoke_processor *processor = &in.node->members[key.member];
+    float ns = (float)(processor->latency_ns + yoke_expect_kernel(in.node, in.kernel, key).factor *
+                                                   yoke_guessed_ns(processor, effort, effort->groups));
+    unsigned repeats = (unsigned)(YOKE_DECISION_NS / 4 / ns);
+    *in.decision = (struct yoke_decision){
+        in.layout->serial, repeats, repeats, {home, .simulated_ns = ns, .now_ns = ns}, {.paid_ns = ns}};
+    for (unsigned i = 0; i < choice_count(in.node); i++)
+        in.decision->entry.floors[i] = -INFINITY;
+}
+
 int yoke_repeatable_member(struct yoke_case in) {
-    return in.decision->repeats_left && in.decision->layout_serial == in.layout->serial
+    const struct yoke_accounts *accounts = &in.layout->accounts;
+    bool is_over = in.decision->receipt.is_trial && (!accounts->is_trial || accounts->budget_ns <= 0);
+    return in.decision->repeats_left && in.decision->layout_serial == in.layout->serial && !is_over
                ? (int)in.decision->receipt.choice - YOKE_FIRST_WHOLE
                : -1;
 }
@@ -387,6 +418,7 @@ int yoke_repeatable_member(struct yoke_case in) {
 void yoke_repeat_decision(struct yoke_case in) {
     assert(in.decision->repeats_left);
     in.decision->repeats_left--;
+    in.layout->accounts.budget_ns -= in.decision->receipt.charged_ns;
     yoke_post(&in.layout->accounts, &in.decision->entry, choice_count(in.node));
     in.decision->receipt.ends_iteration =
         yoke_iterations_count(&in.layout->iterations, in.decision, in.decision->receipt.simulated_ns);
@@ -394,6 +426,6 @@ void yoke_repeat_decision(struct yoke_case in) {
 
 void yoke_settle(struct yoke_layout *layout, const struct yoke_receipt *receipt, double ns, double own_ns) {
     if (receipt->is_trial)
-        layout->accounts.budget_ns -= fmax(own_ns - receipt->now_ns, 0);
+        layout->accounts.budget_ns -= fmax(own_ns - receipt->now_ns, -receipt->charged_ns);
     yoke_iterations_learn(&layout->iterations, receipt, ns);
 }

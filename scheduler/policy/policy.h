@@ -39,6 +39,9 @@ bool yoke_may_gain_by_splitting(struct yoke_case in, const struct yoke_workload 
 void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, struct yoke_plan *out_plan,
                  struct yoke_quote *out_quotes);
 
+/* Weighing takes tens of microseconds, which a kernel's first short launches of a size could not repay. So
+ * they are as if it had been decided to stay. There has been no decision yet. */
+void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, uint32_t members);
 /* The member that would get a launch whole without a new decision, if it has nothing to move there; or -1. */
 int yoke_repeatable_member(struct yoke_case in);
 void yoke_repeat_decision(struct yoke_case in);

@@ -80,7 +80,7 @@ static struct candidate improve(const struct yoke_accounts *accounts, const stru
                                 unsigned count, struct candidate rival, double rival_ns, bool is_trial) {
     struct candidate best = {0};
     for (unsigned i = 0; i < 2 * count; i++) {
-        struct yoke_ruling ruling = {i / 2, i % 2 == 0, is_trial};
+        struct yoke_ruling ruling = {i / 2, i % 2 == 0, is_trial, 0};
         if (!quotes[ruling.choice].is_open ||
             ruling.choice == (ruling.moves ? accounts->home : rival.ruling.choice) ||
             (is_trial && (ruling.choice == YOKE_RECUT || ruling.choice == rival.ruling.choice)))
@@ -128,6 +128,8 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
     if (accounts->is_trial && best.ruling.is_trial)
         best.charge_ns = paid_ns - quotes[accounts->former_home].steady[YOKE_EXPECTED];
     accounts->budget_ns -= fmax(best.charge_ns, 0);
+    if (best.ruling.is_trial) /* The way back is still to be paid for. */
+        best.ruling.charged_ns = fmax(best.charge_ns - (best.ruling.moves ? chosen->return_ns : 0), 0);
     if (best.ruling.moves)
         move(accounts, quotes, count, best.ruling);
     out_entry->paid_ns = (float)paid_ns;

@@ -49,8 +49,9 @@ struct yoke_accounts {
 
 struct yoke_ruling {
     unsigned choice;
-    bool moves;    /* It has become the home. */
-    bool is_trial; /* The budget bears whatever it takes beyond its price. */
+    bool moves;        /* It has become the home. */
+    bool is_trial;     /* The budget bears whatever it takes beyond its price, */
+    double charged_ns; /* and gets up to this much back if it takes less. */
 };
 
 /* Due before yoke_judge, if there is a trial, when an iteration begins. It ends one that has nothing more to
