@@ -92,7 +92,7 @@ static cl_int place_where_it_fits(struct yoke_placement *placement, bool is_plac
 }
 
 /* The host has rewritten the store in place, and many more launches will each want a little of it. One long
- * copy then takes less than their short ones. */
+ * copy then takes less than their short ones, and they need no footprints. */
 static bool is_worth_prefetching(const struct yoke_placement *placement, const struct yoke_store_use *use) {
     const struct yoke_store *store = yoke_store_of(placement->launch, use);
     const struct yoke_recurrence *writing = &store->access.writing;
@@ -117,6 +117,7 @@ static cl_int prepare(const struct yoke_placement *placement) {
         if (status == CL_SUCCESS && is_worth_prefetching(placement, use)) {
             struct yoke_region whole = yoke_store_whole(store);
             status = yoke_store_gather(store, yoke_part_member(placement, 0)->node, &whole, &mover.base);
+            store->has_spare_on_host = true;
         }
         if (status == CL_SUCCESS && placement->is_resident && store->unwritten.count)
             status =
