@@ -15,8 +15,8 @@ struct yoke_replica {
     _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
-    TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it may be evicted. */
-    uint64_t used_at, listed_at;    /* In any unit that only grows. */
+    TAILQ_ENTRY(yoke_replica) link;      /* Among the node's residents, while it may be evicted. */
+    _Atomic uint64_t used_at, listed_at; /* In any unit that only grows. */
 };
 
 /* How often the host does one thing to a store, counted in the launches between. */

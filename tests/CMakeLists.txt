@@ -75,3 +75,6 @@ foreach(target binary cache footprint options print settings)
         set_target_properties(yoke-fuzz-${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
     endif()
 endforeach()
+
+# Its malloc has to end in a jump, or the sanitizer takes the dynamic linker's blocks for leaks.
+target_compile_options(faults PRIVATE -O2)

@@ -119,15 +119,12 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
     }
 }
 
-const struct yoke_member *yoke_last_member(struct yoke_placement *placement, struct yoke_case in) {
+const struct yoke_member *yoke_last_member(const struct yoke_placement *placement, struct yoke_case in) {
     const struct yoke_launch *launch = placement->launch;
     if (in.layout && !in.decision->layout_serial && launch->history->has_had_footprint &&
         placement->members) {
         struct yoke_effort effort = yoke_effort_of(launch);
         yoke_presume_home(in, &effort, placement->members);
-        yoke_sharers(placement);
-        const char *why_whole = why_not_shared(placement);
-        yoke_knowledge_of(launch)->sizes[launch->size_class].why_whole = why_whole ? why_whole : faster_whole;
     }
     int member = in.layout ? yoke_repeatable_member(in) : -1;
     return member >= 0 && placement->members >> member & 1 ? &yoke_machine.members[member] : NULL;
@@ -135,7 +132,12 @@ const struct yoke_member *yoke_last_member(struct yoke_placement *placement, str
 
 void yoke_place_as_last(struct yoke_placement *placement, struct yoke_case in) {
     struct yoke_launch *launch = placement->launch;
-    placement->why_whole = yoke_knowledge_of(launch)->sizes[launch->size_class].why_whole;
+    const char **why_whole = &yoke_knowledge_of(launch)->sizes[launch->size_class].why_whole;
+    if (!*why_whole) {
+        yoke_sharers(placement);
+        *why_whole = why_not_shared(placement) ? why_not_shared(placement) : faster_whole;
+    }
+    placement->why_whole = *why_whole;
     yoke_keep_whole(placement, (unsigned)yoke_repeatable_member(in));
     yoke_repeat_decision(in);
     take_receipt(launch, in);

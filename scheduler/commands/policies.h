@@ -12,5 +12,5 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in);
 
 /* The member on which those would keep the launch without a new decision, if it has nothing to move there; or
  * NULL. */
-const struct yoke_member *yoke_last_member(struct yoke_placement *placement, struct yoke_case in);
+const struct yoke_member *yoke_last_member(const struct yoke_placement *placement, struct yoke_case in);
 void yoke_place_as_last(struct yoke_placement *placement, struct yoke_case in);

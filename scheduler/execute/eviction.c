@@ -109,7 +109,8 @@ static cl_int allocate_or_evict(struct yoke_task *task, struct yoke_store *store
         return status;
     if (!was_evicting && node->device && task->refusal.release_count == node->release_count)
         evict(node, yoke_block_size(store->size));
-    bool may_get_room = was_evicting || evictions || (node->device && yoke_are_replicas_reserved());
+    bool may_get_room = was_evicting || evictions ||
+                        (node->device && (yoke_are_replicas_reserved() || yoke_is_allocating(node)));
     /* With nothing to evict, another thread may have released a buffer since the attempt. */
     if (yoke_forget_refusal(task, node) || (!node->device && !may_get_room))
         return yoke_plan_allocation(task, store, node);
@@ -160,7 +161,7 @@ static cl_int visit(const struct yoke_placement *placement, unsigned part, bool 
         struct yoke_store *store =
             i < placement->whole->use_count ? yoke_store_of(launch, &placement->whole->uses[i]) : extra;
         struct yoke_node *node = yoke_is_among(windowed, i) ? yoke_host_node() : member->node;
-        store->replicas[node->index].used_at = now;
+        atomic_store_explicit(&store->replicas[node->index].used_at, now, memory_order_relaxed);
         status = allocates ? allocate(placement, store, node) : CL_SUCCESS;
     }
     return allocates && status == CL_SUCCESS ? reach(placement->launch, member->node) : status;

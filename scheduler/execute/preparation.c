@@ -7,6 +7,8 @@ struct preparation {
     uint64_t *out_failures;
 };
 
+static unsigned allocations[YOKE_MAX_NODES]; /* Under way. */
+
 static struct yoke_step *create(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step),
                                 struct preparation preparation) {
     struct yoke_step *step = yoke_step_create_with(task, issue, sizeof preparation);
@@ -30,13 +32,27 @@ static cl_int allocate(struct yoke_step *step) {
     return end(step);
 }
 
+static void note_allocated(struct yoke_step *step, cl_int status) {
+    (void)status;
+    allocations[((struct preparation *)step->room)->node->index]--;
+}
+
+bool yoke_is_allocating(const struct yoke_node *node) {
+    return allocations[node->index];
+}
+
 cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
     const struct yoke_replica *replica = &store->replicas[node->index];
     if (replica->address || !node->device)
         return yoke_store_address(store, node, &(uint64_t){0});
     if (task->refusal.subject == replica)
         return task->refusal.status;
-    return yoke_plan_after(create(task, allocate, (struct preparation){store, node, NULL}));
+    struct yoke_step *step = create(task, allocate, (struct preparation){store, node, NULL});
+    if (step) {
+        step->learn = note_allocated;
+        allocations[node->index]++;
+    }
+    return yoke_plan_after(step);
 }
 
 bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node) {

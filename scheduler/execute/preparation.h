@@ -8,6 +8,8 @@
 /* As yoke_store_address, but YOKE_PLAN_LATER until that has been tried. A failure is repeated until the task
  * forgets it. */
 cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node);
+/* Whether a step may have taken room for a replica that cannot be evicted yet. */
+bool yoke_is_allocating(const struct yoke_node *node);
 /* Returns whether room has been released on the node since the attempt that failed. */
 bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node);
 

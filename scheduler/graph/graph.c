@@ -201,6 +201,7 @@ static void end_locked(struct yoke_step *step, cl_int status) {
         task->last_ended = yoke_max(task->last_ended, step->work.ended);
     }
     task->last_step = step->serial;
+    task->pause = task->pause == step ? NULL : task->pause;
     if (yoke_trace_is_on)
         yoke_step_trace(step, status);
     if (step->learn)
@@ -278,7 +279,7 @@ static void plan_locked(struct queue_list *list) {
     struct yoke_task_queue *queue = list->first;
     struct yoke_task *task = queue->waiting.first;
     list->first = queue->next;
-    if (task->is_paused) {
+    if (task->pause) {
         push_queue(&postponed, queue);
         return;
     }
@@ -394,16 +395,10 @@ cl_int yoke_step_commit(struct yoke_step *step) {
     return step->lacked_memory ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }
 
-static void unpause(struct yoke_step *step, cl_int status) {
-    (void)status;
-    step->task->is_paused = false;
-}
-
 cl_int yoke_plan_after(struct yoke_step *step) {
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
-    step->task->is_paused = true;
-    step->learn = unpause;
+    step->task->pause = step;
     unblock_locked(step);
     return YOKE_PLAN_LATER;
 }

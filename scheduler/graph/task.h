@@ -61,7 +61,7 @@ struct yoke_task {
         cl_int status;
         uint64_t release_count;
     } refusal;
-    bool is_paused; /* See yoke_plan_after. */
+    const struct yoke_step *pause; /* See yoke_plan_after. */
     unsigned unfinished;
     struct yoke_task *next;
 };

@@ -32,7 +32,12 @@ MAY_INCLUDE = {
     "devices/cuda/": ("devices/cuda/", "devices/device.h", *LEAVES),
     "devices/": ("devices/device.h", "devices/loader.h", *LEAVES),
     "memory/": ("memory/", "devices/device.h", *LEAVES),
-    "scheduler/policy/": ("scheduler/policy/", "scheduler/plan/plan.h", "core/base/settings.h", "core/base/arithmetic.h"),
+    "scheduler/policy/": (
+        "scheduler/policy/",
+        "scheduler/plan/plan.h",
+        "core/base/settings.h",
+        "core/base/arithmetic.h",
+    ),
     "scheduler/plan/plan.": ("scheduler/plan/plan.h", "core/base/"),
     **{f"scheduler/{folder}/": below(folder, *others) for folder, others in SCHEDULER.items()},
     "scheduler/": below(),

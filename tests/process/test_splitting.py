@@ -152,7 +152,18 @@ class Simulated(harness.Case):
         return map(float, self.succeed(PREFIX / "bin/yoke-test-simulated", *words).splitlines()[-1].split())
 
     def test_named_scenarios_are_within_a_tenth_of_the_best_plan(self):
-        names = "resident stencil step mapped warming stalling crowded uneven slowing unknown".split()
+        names = [
+            "resident",
+            "stencil",
+            "step",
+            "mapped",
+            "warming",
+            "stalling",
+            "crowded",
+            "uneven",
+            "slowing",
+            "unknown",
+        ]
         for name, (others, link) in itertools.product(names, (("1", "6"), ("2", "50"), ("8", "50"))):
             with self.subTest(name, others=others, link=link):
                 self.assertLess(max(self.scores(name, others, link)), 1.1)
