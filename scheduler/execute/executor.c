@@ -127,6 +127,7 @@ static cl_int take_all(struct yoke_placement *placement) {
 static cl_int take_one(struct yoke_execution *execution, unsigned part, struct yoke_offer offer) {
     struct yoke_placement *placement = &execution->placement;
     struct yoke_launch *launch = placement->launch;
+    assert(launch);
     struct yoke_chunk chunk = chunk_of(placement, part, yoke_rows_of(&execution->progress, offer));
     if (!chunk.footprint)
         return CL_OUT_OF_HOST_MEMORY;

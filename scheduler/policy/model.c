@@ -1,5 +1,6 @@
 #include "scheduler/policy/model.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "scheduler/policy/constants.h"
@@ -150,6 +151,7 @@ static void learn(const struct yoke_node_model *node, struct yoke_kernel_model *
  * contention makes no CPU faster. */
 void yoke_learn_kernel(const struct yoke_node_model *node, struct yoke_kernel_model *kernel,
                        const struct yoke_timing *timing) {
+    assert(timing->size_class < YOKE_SIZE_CLASSES);
     double pooled = 0;
     for (uint32_t left = timing->members; left; left &= left - 1) {
         const struct yoke_piece_sum *sum = &timing->sums[__builtin_ctz(left)];

@@ -244,7 +244,7 @@ double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_p
     for (unsigned i = 0; i < plan->part_count; i++) {
         portion.member = plan->parts[i].member;
         portion.share = (double)yoke_length(plan->parts[i].own) / (double)simulator->workload->rows;
-        portion.kept_share = total > 0 ? kept->of[portion.member] / total : 1;
+        portion.kept_share = kept && total > 0 ? kept->of[portion.member] / total : 1;
         loads[i] = load_of(simulator, portion, conditions);
     }
     return span_of(loads, plan->part_count) +

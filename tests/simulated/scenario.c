@@ -109,7 +109,7 @@ struct scenario random_scenario(uint64_t seed) {
 /* A CPU and GPUs that are four to eight times as fast, or else more such CPUs, on one long kernel. */
 static struct scenario plain_scenario(unsigned others, bool are_gpus, double link) {
     struct scenario scenario = {others + 1,        .memory_bytes_per_ns = 400,
-                                .kernel_count = 1, .kernels = {{ELEMENTWISE, 250}},
+                                .kernel_count = 1, .kernels = {{ELEMENTWISE, .repeats = 250}},
                                 .groups = 1 << 18, .rounds = 200};
     for (unsigned i = 0; i <= others; i++) {
         bool is_gpu = i && are_gpus;
