@@ -102,6 +102,7 @@ void cpu_openmp_run(unsigned size, void (*run)(void *context, unsigned number), 
 
 struct cpu_team {
     struct yoke_worker leader;
+    struct yoke_signal assembled; /* 1 once its threads have started. */
     struct yoke_gang gang;
     _Atomic unsigned unfinished; /* Pieces. */
     _Atomic bool leads_tiny;     /* The leader's latest piece was. */
@@ -116,3 +117,5 @@ struct cpu_team {
 /* It has a thread on each of `processors`. */
 bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned size, bool is_confined);
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece);
+/* Returns when its threads have started, or cannot. A launch would start them otherwise. */
+void cpu_team_start(struct cpu_team *team);

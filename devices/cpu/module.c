@@ -233,6 +233,13 @@ static void release(struct yoke_device *device, uint64_t address, uint64_t size)
     cpu_services->release(yoke_pointer(address), size);
 }
 
+/* Starting a team can take 10 ms. A member that has a kernel's code is taken to be ready for it. */
+static cl_int load(struct yoke_device *device, const char *code, size_t size,
+                   const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size) {
+    cpu_team_start(&((struct cpu_device *)device)->team);
+    return cpu_kernel_load(device, code, size, facts, out_kernel, out_max_group_size);
+}
+
 static cl_int launch(struct yoke_device *device, struct yoke_piece *piece) {
     return cpu_team_launch(&((struct cpu_device *)device)->team, piece);
 }
@@ -262,7 +269,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .reaches = reaches,
     .confine = confine,
     .domain_of = domain_of,
-    .load = cpu_kernel_load,
+    .load = load,
     .unload = cpu_kernel_unload,
     .launch = launch,
     .copy = copy,

@@ -263,8 +263,10 @@ static void lead(struct yoke_worker *leader, struct yoke_job *job) {
 static void take_seat(void *context, unsigned seat) {
     struct cpu_team *team = context;
     cpu_bind_thread(&team->seats[seat], 1);
-    if (seat == 0)
+    if (seat == 0) {
+        yoke_signal_set(&team->assembled, 1);
         yoke_worker_serve(&team->leader);
+    }
     yoke_gang_serve(&team->gang, seat);
 }
 
@@ -288,6 +290,11 @@ bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned s
     if (size >= SMALLEST_SPARING_TEAM && !is_confined)
         cpu_services->spare(processors[size - 1]);
     return true;
+}
+
+void cpu_team_start(struct cpu_team *team) {
+    if (yoke_worker_start(&team->leader))
+        yoke_signal_wait(&team->assembled, 0);
 }
 
 /* Handing tiny pieces over takes thrice as long as running them. Once one has gone to the leader, a stream of

@@ -208,13 +208,15 @@ static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) 
         quote.steady[YOKE_HOPED] -= member->latency_ns - member->least_ns;
     }
     struct yoke_shares shares = shares_of(layout, choice);
+    const struct yoke_shares *taken =
+        choice == YOKE_STEALING ? &weighing->stealing : &shares; /* This time. */
     const struct yoke_simulator *simulator = &weighing->simulator;
     quote.back_ns = is_home ? 0
-                            : 2 * YOKE_PART_NS + yoke_moving_ns(simulator, &shares, &weighing->home,
+                            : 2 * YOKE_PART_NS + yoke_moving_ns(simulator, taken, &weighing->home,
                                                                 results_of(weighing, choice));
     quote.rest_ns = yoke_moving_ns(simulator, &weighing->home, &shares, weighing->workload->other_bytes);
     quote.return_ns =
-        quote.rest_ns + yoke_moving_ns(simulator, &shares, &weighing->home, results_of(weighing, YOKE_SPLIT));
+        quote.rest_ns + yoke_moving_ns(simulator, taken, &weighing->home, results_of(weighing, YOKE_SPLIT));
     return quote;
 }
 
