@@ -21,6 +21,24 @@ kernel void transposes(global float *to, global const float *from, int n) {
     to[get_global_id(0) * n + get_global_id(1)] = from[get_global_id(1) * n + get_global_id(0)];
 }
 
+// With nobody to pass local data to, there is no need for lock-step.
+// NOTE-NEXT: scalar, because its groups are too narrow
+__attribute__((reqd_work_group_size(1, 1, 1))) kernel void alone(global uint *a) {
+    local uint table[256];
+    table[a[0] % 256] = a[1];
+    a[get_global_id(0)] = table[a[2] % 256];
+}
+
+#define TIMES_4(step) step step step step
+// NOTE-NEXT: scalar, because its own vectors fill the registers
+kernel void long_with_own_vectors(global uint16 *a, int n) {
+    uint16 x = a[get_global_id(0)];
+    for (int i = 0; i < n; i++) {
+        TIMES_4(TIMES_4(TIMES_4(x = x * x ^ (x + i); x += x >> 3;)))
+    }
+    a[get_global_id(0)] = x;
+}
+
 // X86-LABEL: <k_sums_volatile>:
 // X86: vaddps
 // X86-NOT: vmov{{.*}}, {{.*}}(

@@ -248,8 +248,10 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
 
     Form best = {computes ? widest : lanes};
     best.prefetches = survey.touchesGlobal && survey.strides;
-    bool repaysShuffles = computes || (survey.arithmetic > shuffleCost * survey.accesses && !isLong);
-    if (fillsRegisters(step, registerBits) && !repaysShuffles)
+    // Lanes then add only more chains in flight, and long code has enough of its own.
+    bool repaysShuffles = !isLong && (computes || survey.arithmetic > shuffleCost * survey.accesses);
+    bool isFull = fillsRegisters(step, registerBits);
+    if (isFull && !repaysShuffles)
         best = {
             1,
             {"its own vectors fill the registers", "nothing is needed: it already uses vector instructions"}};
@@ -260,6 +262,8 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
                  "give neighbouring work-items loops of one length, over neighbouring elements",
                  survey.gather}};
     SmallVector<Form> forms = {best};
+    if (isFull && isLong)
+        return forms;
     auto offer = [&](bool isPromising, unsigned count, bool prefetches, bool streams = false) {
         bool isNew = none_of(forms, [&](const Form &form) {
             return form.lanes == count && form.prefetches == prefetches && form.streams == streams;

@@ -69,6 +69,12 @@ Function &createStep(const Generation &job, const LocalLayout &locals) {
     return *step;
 }
 
+bool isAloneInGroup(const Generation &job) {
+    return all_of(seq(3U), [&](unsigned dimension) {
+        return knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job) == 1;
+    });
+}
+
 // Whether a sub-group may lie in several rows of a group, and the kernel could tell.
 bool needsSpanningRows(Function &step, const Generation &job) {
     unsigned first =
@@ -265,13 +271,14 @@ Expected<std::string> generateCpu(const Generation &job) {
     for (Function *&function : functions)
         function = &flattenSignature(*function);
     dropPrivateVolatility(kernelOf(job.module));
-    bool passesLocally = holdLocalPassing(kernelOf(job.module));
+    bool passesLocally = !isAloneInGroup(job) && holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
     layout.hasSubGroups =
         any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
-    layout.isInLockStep = layout.hasSubGroups || passesLocally || job.facts.traits & YOKE_TRAIT_LOCK_STEP;
+    layout.isInLockStep = layout.hasSubGroups || passesLocally ||
+                          (job.facts.traits & YOKE_TRAIT_LOCK_STEP && !isAloneInGroup(job));
     layout.spansRows = layout.hasSubGroups || (layout.isInLockStep && needsSpanningRows(step, job));
     if (layout.spansRows)
         unfoldLinearIds(step);

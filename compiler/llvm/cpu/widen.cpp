@@ -5,6 +5,8 @@
 
 namespace yoke {
 
+constexpr Align slotAlignment = Align::Constant<64>();
+
 static Instruction *copyOf(Lanes &lanes, Instruction &instruction, function_ref<Value *(Use &)> operandFor) {
     Instruction *copy = instruction.clone();
     for (Use &operand : instruction.operands())
@@ -100,14 +102,31 @@ static Value *insertLane(IRBuilder<> &builder, Value *vector, Value *scalar, Val
     return vector;
 }
 
+// To take one lane of a vector, x86 stores all of it. In a loop over the lanes, that is better done once.
+static Value *slotFor(Lanes &lanes, unsigned index, const Type *element) {
+    bool fits = element->isPointerTy() || element->isFloatingPointTy() || element->isIntegerTy(8) ||
+                element->isIntegerTy(16) || element->isIntegerTy(32) || element->isIntegerTy(64);
+    return fits ? lanes.memoryOf(lanes.builder.getInt32(index), lanes.count * sizeof(uint64_t), slotAlignment)
+                : nullptr;
+}
+
 void replicate(Lanes &lanes, Instruction &instruction) {
     IRBuilder<> &builder = lanes.builder;
     SmallVector<Value *> operands(
         map_range(instruction.operands(), [&](Value *operand) { return lanes.narrowest(operand); }));
+    SmallVector<Value *> slots(operands.size());
+    for (auto [index, operand] : enumerate(instruction.operands()))
+        if (operands[index]->getType() != operand->getType() &&
+            (slots[index] = slotFor(lanes, index, operand->getType())))
+            builder.CreateAlignedStore(operands[index], slots[index], slotAlignment);
     auto runLane = [&](Value *lane) {
-        return copyOf(lanes, instruction, [&](Use &operand) {
+        return copyOf(lanes, instruction, [&](Use &operand) -> Value * {
             Value *value = operands[operand.getOperandNo()];
-            return value->getType() == operand->getType() ? value : builder.CreateExtractElement(value, lane);
+            Type *type = operand->getType();
+            if (Value *slot = slots[operand.getOperandNo()])
+                return builder.CreateLoad(
+                    type, builder.CreateGEP(type, slot, builder.CreateZExt(lane, builder.getInt64Ty())));
+            return value->getType() == type ? value : builder.CreateExtractElement(value, lane);
         });
     };
     Value *active = lanes.asBits(lanes.mask);
