@@ -17,6 +17,30 @@ enum { SHORTEST_KEPT_NS = 2000000 };
 /* More GPUs are started once a kernel has run for about as long as that takes. */
 enum { GPU_START_NS = 150000000 };
 
+/* Some programs create hundreds of kernels and launch a few. So no more CPU code is made ahead while that of
+ * so much bitcode, about two seconds' worth, has not been launched. */
+enum { MOST_SPECULATED = 128 << 10 };
+
+static _Atomic size_t speculated_size;
+
+static bool may_speculate(struct yoke_routine *routine) {
+    enum yoke_speculation before = YOKE_UNASKED;
+    bool has_room = atomic_fetch_add(&speculated_size, routine->bitcode.size) < MOST_SPECULATED;
+    bool is_first = atomic_compare_exchange_strong(&routine->speculation, &before,
+                                                   has_room ? YOKE_SPECULATED : YOKE_DECLINED);
+    if (!is_first || !has_room)
+        speculated_size -= routine->bitcode.size;
+    return is_first ? has_room : before != YOKE_DECLINED;
+}
+
+/* It has been launched, or never will be. Returns whether its code had been declined. */
+static bool settle_speculation(struct yoke_routine *routine) {
+    enum yoke_speculation before = atomic_exchange(&routine->speculation, YOKE_SETTLED);
+    if (before == YOKE_SPECULATED)
+        speculated_size -= routine->bitcode.size;
+    return before == YOKE_DECLINED;
+}
+
 static void destroy_source(struct yoke_object *object) {
     free(object);
 }
@@ -41,6 +65,7 @@ static void destroy(struct yoke_object *object) {
             if (routine->codes[i].variants[variant].kernel)
                 device->module->unload(device, routine->codes[i].variants[variant].kernel);
     }
+    settle_speculation(routine);
     yoke_history_destroy(routine->history);
     yoke_release(routine->source);
     yoke_bytes_finish(&routine->facts_storage);
@@ -242,9 +267,11 @@ void yoke_routine_keep_costs(struct yoke_routine *routine) {
 static void load_first_code(struct yoke_routine *routine, const struct yoke_member *member) {
     bool has_exact =
         routine->facts->traits & YOKE_TRAIT_APPROXIMATES && yoke_machine.gpus >> member->index & 1;
+    bool is_due = yoke_machine.gpus >> member->index & 1 || may_speculate(routine);
     for (unsigned i = 0; i < (has_exact ? YOKE_VARIANT_COUNT : YOKE_VARIANT_EXACT); i++)
-        provide(routine, (struct yoke_code_request){member, usual_variant(routine) ^ i,
-                                                    .only_if_cached = i > 0, .on_failure = YOKE_LOG_INFO});
+        provide(routine,
+                (struct yoke_code_request){member, usual_variant(routine) ^ i,
+                                           .only_if_cached = i > 0 || !is_due, .on_failure = YOKE_LOG_INFO});
     if (yoke_machine.settings->specialise != YOKE_SPECIALISE_OFF)
         yoke_hot_recall(routine, member);
 }
@@ -325,8 +352,9 @@ yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant,
                       ? 1U << member->index
                       : 0;
     unsigned bit = 1U << variant;
-    if (loaded != members && variant != usual_variant(routine) && !yoke_is_one_member(members) &&
-        !(atomic_fetch_or(&routine->wanted_variants, bit) & bit))
+    bool was_declined = routine->speculation != YOKE_SETTLED && settle_speculation(routine);
+    if (loaded != members && (variant != usual_variant(routine) || was_declined) &&
+        !yoke_is_one_member(members) && !(atomic_fetch_or(&routine->wanted_variants, bit) & bit))
         post_gpus_first(routine, yoke_started_among(members) & ~loaded, make_wanted_variants);
     return loaded;
 }

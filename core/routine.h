@@ -30,6 +30,8 @@ struct yoke_routine {
         awaited;                      /* Those that it has been given to prepare for, and has waited for. */
     yoke_members preparing, prepared; /* Guarded by lock. Those for which that has begun, and ended. */
     _Atomic unsigned wanted_variants; /* As bits: those that launches have had. */
+    /* Whether its CPU code was made before any launch asked for it. */
+    _Atomic enum yoke_speculation { YOKE_UNASKED, YOKE_SPECULATED, YOKE_DECLINED, YOKE_SETTLED } speculation;
     unsigned serial;
     _Atomic uint64_t kept_at_ns; /* How long it had run when its costs were last put in the cache. */
 

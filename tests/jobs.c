@@ -104,6 +104,24 @@ static void runs_many_kernels(void) {
     OK(clFinish(queue));
 }
 
+/* The last is launched. */
+static void creates_many_kernels(void) {
+    enum { KERNELS = 150 };
+    open_device();
+    cl_kernel kernel = NULL;
+    for (int i = 0; i < KERNELS; i++) {
+        char source[64];
+        snprintf(source, sizeof source, "kernel void k(global int *a) { *a = %d; }", i);
+        kernel = build_kernel(source, NULL);
+    }
+    int word = 0;
+    cl_mem buffer = buffer_of(sizeof word, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, 1, 1);
+    take_content(buffer, sizeof word, &word);
+    assert_int_equal(word, KERNELS - 1);
+}
+
 static long resident_mib(void) {
     char line[128] = "";
     FILE *file = fopen("/proc/self/statm", "re");
@@ -217,6 +235,7 @@ int main(int count, char **words) {
                                                   SCENARIO(forks_after_listing),
                                                   SCENARIO(wants_a_gpu),
                                                   SCENARIO(runs_many_kernels),
+                                                  SCENARIO(creates_many_kernels),
                                                   SCENARIO(keeps_one_buffer_at_a_time),
                                                   SCENARIO(keeps_many_kernels),
                                                   SCENARIO(counts_on_a_second_thread),

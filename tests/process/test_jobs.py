@@ -93,6 +93,13 @@ class Independence(harness.Case):
                 self.under_yoke(JOBS, "writes_beside_long_launches", devices=devices)
 
 
+class Speculation(harness.Case):
+    def test_code_is_made_for_only_some_of_the_kernels_that_are_never_launched(self):
+        done = self.attempt(YOKE, "run", JOBS, "creates_many_kernels", devices="cpu", log="info", cache="off")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(done.stderr.count("k on cpu0:"), range(20, 120))
+
+
 class OpenMp(harness.Case):
     def test_its_settings_take_no_thread_from_yoke(self):
         for wish in ("OMP_THREAD_LIMIT=1", "OMP_MAX_ACTIVE_LEVELS=0", "OMP_DYNAMIC=true", "OMP_NUM_THREADS=1"):
