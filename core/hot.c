@@ -11,8 +11,11 @@
 #include "memory/copy_pool.h"
 #include "scheduler/commands/history.h"
 
-/* From this much running time on launches are compared, and from twice as much code is made for them. */
+/* From this much running time on launches are compared, and from twice as much code may be made for them. */
 enum { WARM_NS = 2000000 };
+/* A CPU's hot code takes about this long to compile for each byte of bitcode. Meanwhile its launches lose
+ * about two cores, as a thread that shares one holds up the rest. The code is taken to save a half. */
+enum { COMPILE_NS_PER_BYTE = 30000, CORES_LOST = 2, GAIN_DIVISOR = 2 };
 /* A kernel whose launches keep changing gets no more than this many; the last knows no arguments. */
 enum { MOST_CODES = 5 };
 /* The compiler then takes a tenth of a core that kernels want. */
@@ -218,6 +221,16 @@ static void *find(const struct yoke_hot *hot, unsigned variant, const struct yok
     return NULL;
 }
 
+/* It is made once doing without may have cost as much. A GPU's launches leave the cores idle. */
+static bool would_have_paid(const struct yoke_routine *routine, const struct yoke_member *member,
+                            uint64_t spent_ns) {
+    uint64_t cost_ns = yoke_machine.gpus >> member->index & 1
+                           ? 0
+                           : routine->bitcode.size * COMPILE_NS_PER_BYTE * CORES_LOST /
+                                 yoke_max(member->device->caps.compute_units, CORES_LOST);
+    return spent_ns >= 2UL * WARM_NS && spent_ns / GAIN_DIVISOR >= cost_ns;
+}
+
 void *yoke_hot_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,
                     const struct yoke_launch_record *block) {
     static struct yoke_worker maker = {.name = "yoke-hot", .run = yoke_routine_serve, .main = step_back};
@@ -230,7 +243,8 @@ void *yoke_hot_code(struct yoke_routine *routine, const struct yoke_member *memb
     struct yoke_hot *hot = provide_locked(routine, member);
     if (hot)
         note_launch_locked(hot, variant, block);
-    bool is_due = hot && !hot->is_being_made && (waits || (hot->launches > 1 && spent >= 2UL * WARM_NS));
+    bool is_due = hot && !hot->is_being_made &&
+                  (waits || (hot->launches > 1 && would_have_paid(routine, member, spent)));
     if (is_due)
         hot->is_being_made = waits || yoke_routine_post(routine, member, &maker, make);
     yoke_unlock(&routine->lock, YOKE_OBJECT_LOCK);
