@@ -241,7 +241,43 @@ TEST(a_ballot_has_every_lane_that_reaches_it) {
     }
 }
 
-SUITE(groups, CASE(a_ballot_has_every_lane_that_reaches_it), CASE(hundreds_of_barriers_under_branches_build),
+/* Every third work-item has no record, and an index that would fault. */
+TEST(records_move_whole_at_each_work_items_own_address) {
+    enum { ITEMS = 100, WORDS = 16 * ITEMS };
+    static const struct {
+        const char *type;
+        size_t size, width;
+    } records[] = {{"uchar", 1, 3}, {"uchar", 1, 16}, {"ushort", 2, 4}, {"uint", 4, 2},
+                   {"uint", 4, 3},  {"uint", 4, 8},   {"ulong", 8, 4}};
+    for (size_t r = 0; r < YOKE_COUNT(records); r++) {
+        static int data[ITEMS + WORDS];
+        static int wanted[ITEMS + WORDS];
+        uint64_t seed = r;
+        for (int i = 0; i < ITEMS + WORDS; i++)
+            data[i] = wanted[i] = i >= ITEMS ? (int)yoke_random(&seed)
+                                  : i % 3    ? i * 37 % ITEMS
+                                             : -1 - (i << 24);
+        size_t size = records[r].size * records[r].width;
+        for (int i = 0; i < ITEMS; i++)
+            if (data[i] >= 0)
+                memcpy((char *)(wanted + ITEMS) + (2 * ITEMS - 1 - data[i]) * size,
+                       (char *)(data + ITEMS) + data[i] * size, size);
+        char options[96];
+        snprintf(options, sizeof options, "-DT=%s -DLOAD=vload%zu -DSTORE=vstore%zu", records[r].type,
+                 records[r].width, records[r].width);
+        run_over(SOURCE(kernel void k(global int *a) {
+                     int at = a[get_global_id(0)];
+                     global T *all = (global T *)(a + 100);
+                     if (at >= 0)
+                         STORE(LOAD(at, all), 199 - at, all);
+                 }),
+                 options, ITEMS, 50, sizeof data, data);
+        assert_memory_equal(data, wanted, sizeof data);
+    }
+}
+
+SUITE(groups, CASE(records_move_whole_at_each_work_items_own_address),
+      CASE(a_ballot_has_every_lane_that_reaches_it), CASE(hundreds_of_barriers_under_branches_build),
       CASE(a_work_item_that_has_returned_counts_as_arrived),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),

@@ -45,3 +45,13 @@ kernel void volatile_id(global float *a) {
     volatile int i = get_global_id(0);
     a[i] += 1;
 }
+
+// X86-LABEL: <k_indexed_records>:
+// X86-NOT: {{gather|scatter}}
+// X86: vmulps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void indexed_records(global float4 *to, global const float4 *from, global const int *order) {
+    float4 record = from[order[get_global_id(0)]];
+    if (record.x > 0)
+        to[order[get_global_id(0) + 1]] = record.wzyx * record.y;
+}

@@ -31,7 +31,10 @@ bool Accesses::isPlain(const Instruction &instruction) const {
 
 bool Accesses::tryJoining(Group &group, Instruction &access, Value *base, int64_t offset) const {
     int64_t size = sizeOf(&access);
-    int64_t stride = lanes.shapes.of(base).stride;
+    Shape shape = lanes.shapes.of(base);
+    // Stores at unknown addresses may overlap, and in lock-step their order counts.
+    bool mayRegroup = shape.kind == Shape::varying && (isa<LoadInst>(access) || !lanes.layout.isInLockStep);
+    int64_t stride = mayRegroup ? longestRecord * size : shape.stride;
     bool fits = base == group.base && all_of(group.members, [&](const auto &member) {
                     int64_t distance = std::abs(offset - member.second);
                     return getLoadStoreType(member.first) == getLoadStoreType(&access) && distance > 0 &&
@@ -216,21 +219,42 @@ void Accesses::prefetchEachLane(const Group &group) {
         fetch(builder.CreateAdd(builder.CreateExtractElement(addresses, lane), distance));
 }
 
-SmallVector<Value *> Accesses::emitScattered(const Group &group) {
-    SmallVector<Value *> values;
+// Code that is rarely run had better be short.
+SmallVector<Value *> Accesses::emitScattered(const Group &group, bool isRare) {
+    const Instruction *leader = group.members[0].first;
+    Type *element = getLoadStoreType(leader);
+    int64_t size = sizeOf(leader);
+    bool mayJoin = !isRare && leader->getDataLayout().getTypeSizeInBits(element) == 8UL * size;
+    auto order = to_vector(seq<unsigned>(group.members.size()));
+    sort(order, [&](unsigned a, unsigned b) { return group.members[a].second < group.members[b].second; });
+    SmallVector<Value *> values(isa<LoadInst>(leader) ? order.size() : 0);
     prefetchEachLane(group);
-    for (auto [access, offset] : group.members) {
+    for (ArrayRef<unsigned> left = order; !left.empty();) {
+        auto [access, offset] = group.members[left[0]];
+        int64_t neighbours = 1;
+        while (mayJoin && neighbours < static_cast<int64_t>(left.size()) &&
+               group.members[left[neighbours]].second == offset + neighbours * size)
+            neighbours++;
+        ArrayRef<unsigned> joined = left.take_front(elementsInMove(size, neighbours));
+        left = left.drop_front(joined.size());
         Value *addresses = lanes.vector(group.base);
         if (offset)
             addresses = builder.CreatePtrAdd(addresses, builder.getInt64(offset));
-        Type *type = lanes.widen(getLoadStoreType(access));
+        auto stored = [&](unsigned member) {
+            return lanes.vector(group.members[member].first->getOperand(0));
+        };
+        Type *type = lanes.widen(element);
         Align alignment = getLoadStoreAlignment(access);
-        if (isa<StoreInst>(access))
-            builder.CreateMaskedScatter(lanes.vector(access->getOperand(0)), addresses, alignment,
-                                        lanes.mask);
+        if (isa<StoreInst>(access) && joined.size() > 1)
+            storeRecords(lanes, addresses, SmallVector<Value *>(map_range(joined, stored)));
+        else if (isa<StoreInst>(access))
+            builder.CreateMaskedScatter(stored(joined[0]), addresses, alignment, lanes.mask);
+        else if (joined.size() > 1)
+            for (auto [member, value] : zip(joined, loadRecords(lanes, addresses, element, joined.size())))
+                values[member] = value;
         else
-            values.push_back(builder.CreateMaskedGather(type, addresses, alignment, lanes.mask,
-                                                        Constant::getNullValue(type)));
+            values[joined[0]] = builder.CreateMaskedGather(type, addresses, alignment, lanes.mask,
+                                                           Constant::getNullValue(type));
     }
     return values;
 }
@@ -250,7 +274,7 @@ SmallVector<Value *> Accesses::emitTested(const Group &group) {
     strided = builder.GetInsertBlock();
     builder.CreateBr(after);
     builder.SetInsertPoint(scattered);
-    SmallVector<Value *> slow = emitScattered(group);
+    SmallVector<Value *> slow = emitScattered(group, /*isRare=*/true);
     builder.CreateBr(after);
     builder.SetInsertPoint(after);
     for (auto [value, other] : zip(fast, slow)) {

@@ -70,6 +70,12 @@ Value *callStep(Lanes &lanes, Instruction &instruction);
 // Runs an instruction once for each active lane, in order.
 void replicate(Lanes &lanes, Instruction &instruction);
 
+// How many of so many neighbouring elements the next two take at once.
+unsigned elementsInMove(uint64_t elementSize, size_t neighbours);
+// Give and take a vector for each element.
+SmallVector<Value *> loadRecords(Lanes &lanes, Value *addresses, Type *element, unsigned count);
+void storeRecords(Lanes &lanes, Value *addresses, ArrayRef<Value *> elements);
+
 // Whether `count` accesses like this one, to neighbouring fields at an address of this shape, are best made
 // as one contiguous access.
 bool isDense(const Instruction &access, Shape address, size_t count);
@@ -98,7 +104,7 @@ private:
     void prefetch(const Instruction &access, Value *address, uint64_t size);
     void store(const Instruction &leader, Value *value, Value *address, Align alignment, Value *mask);
     SmallVector<Value *> emitStrided(const Group &group, Value *base);
-    SmallVector<Value *> emitScattered(const Group &group);
+    SmallVector<Value *> emitScattered(const Group &group, bool isRare = false);
     SmallVector<Value *> emitTested(const Group &group);
 
     Lanes &lanes;
