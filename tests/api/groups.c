@@ -276,9 +276,27 @@ TEST(records_move_whole_at_each_work_items_own_address) {
     }
 }
 
-SUITE(groups, CASE(records_move_whole_at_each_work_items_own_address),
-      CASE(a_ballot_has_every_lane_that_reaches_it), CASE(hundreds_of_barriers_under_branches_build),
-      CASE(a_work_item_that_has_returned_counts_as_arrived),
+TEST(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks) {
+    enum { ITEMS = 100 };
+    unsigned char data[3][ITEMS] = {0};
+    for (int i = 0; i < ITEMS; i++)
+        data[0][i] = (unsigned char)(i * 37 % ITEMS);
+    run_over(SOURCE(kernel void k(global uchar * a) {
+                 int i = get_global_id(0);
+                 a[100 + i] = a[max(i - 2, 0)];
+                 if (i % 3)
+                     a[200 + a[i]] = a[a[i]] + 1;
+             }),
+             NULL, ITEMS, 50, sizeof data, data);
+    for (int i = 0; i < ITEMS; i++) {
+        assert_int_equal(data[1][i], data[0][i < 2 ? 0 : i - 2]);
+        assert_int_equal(data[2][data[0][i]], i % 3 ? data[0][data[0][i]] + 1 : 0);
+    }
+}
+
+SUITE(groups, CASE(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks),
+      CASE(records_move_whole_at_each_work_items_own_address), CASE(a_ballot_has_every_lane_that_reaches_it),
+      CASE(hundreds_of_barriers_under_branches_build), CASE(a_work_item_that_has_returned_counts_as_arrived),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),
       CASE(atomics_count_every_work_item), CASE(work_group_collectives_take_any_group_size),
       CASE(groups_need_not_divide_the_range), CASE(sub_groups_are_32_work_items_across_rows),

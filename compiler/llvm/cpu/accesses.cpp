@@ -221,9 +221,15 @@ void Accesses::prefetchEachLane(const Group &group) {
 
 // Code that is rarely run had better be short.
 SmallVector<Value *> Accesses::emitScattered(const Group &group, bool isRare) {
-    const Instruction *leader = group.members[0].first;
+    Instruction *leader = group.members[0].first;
     Type *element = getLoadStoreType(leader);
     int64_t size = sizeOf(leader);
+    // x86 gathers and scatters nothing narrower than a word. Under a mask, LLVM makes a branch for each lane.
+    if (size < 4 && group.members.size() == 1 && (isRare || !(lanes.isFull() || lanes.isHot)) &&
+        !(isa<LoadInst>(leader) && leader->use_empty())) {
+        replicate(lanes, *leader);
+        return isa<LoadInst>(leader) ? SmallVector<Value *>{lanes.vector(leader)} : SmallVector<Value *>{};
+    }
     bool mayJoin = !isRare && leader->getDataLayout().getTypeSizeInBits(element) == 8UL * size;
     auto order = to_vector(seq<unsigned>(group.members.size()));
     sort(order, [&](unsigned a, unsigned b) { return group.members[a].second < group.members[b].second; });
@@ -275,6 +281,7 @@ SmallVector<Value *> Accesses::emitTested(const Group &group) {
     builder.CreateBr(after);
     builder.SetInsertPoint(scattered);
     SmallVector<Value *> slow = emitScattered(group, /*isRare=*/true);
+    scattered = builder.GetInsertBlock();
     builder.CreateBr(after);
     builder.SetInsertPoint(after);
     for (auto [value, other] : zip(fast, slow)) {

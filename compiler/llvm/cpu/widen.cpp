@@ -119,13 +119,15 @@ void replicate(Lanes &lanes, Instruction &instruction) {
         if (operands[index]->getType() != operand->getType() &&
             (slots[index] = slotFor(lanes, index, operand->getType())))
             builder.CreateAlignedStore(operands[index], slots[index], slotAlignment);
+    auto placeIn = [&](Value *slot, Type *type, Value *lane) {
+        return builder.CreateGEP(type, slot, builder.CreateZExt(lane, builder.getInt64Ty()));
+    };
     auto runLane = [&](Value *lane) {
         return copyOf(lanes, instruction, [&](Use &operand) -> Value * {
             Value *value = operands[operand.getOperandNo()];
             Type *type = operand->getType();
             if (Value *slot = slots[operand.getOperandNo()])
-                return builder.CreateLoad(
-                    type, builder.CreateGEP(type, slot, builder.CreateZExt(lane, builder.getInt64Ty())));
+                return builder.CreateLoad(type, placeIn(slot, type, lane));
             return value->getType() == type ? value : builder.CreateExtractElement(value, lane);
         });
     };
@@ -142,16 +144,21 @@ void replicate(Lanes &lanes, Instruction &instruction) {
         builder.CreateBr(after);
         builder.SetInsertPoint(partial);
     }
+    Type *type = instruction.getType();
+    Value *resultSlot = instruction.use_empty() ? nullptr : slotFor(lanes, operands.size(), type);
     BasicBlock *before = builder.GetInsertBlock();
     BasicBlock *loop = lanes.newBlock("each.lane");
     builder.CreateBr(loop);
     builder.SetInsertPoint(loop);
 
     PHINode *left = builder.CreatePHI(active->getType(), 2);
-    PHINode *results =
-        instruction.use_empty() ? nullptr : builder.CreatePHI(lanes.widen(instruction.getType()), 2);
+    PHINode *results = instruction.use_empty() || resultSlot
+                           ? nullptr
+                           : builder.CreatePHI(lanes.widen(instruction.getType()), 2);
     Value *lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue());
     Value *result = runLane(lane);
+    if (resultSlot)
+        builder.CreateStore(result, placeIn(resultSlot, type, lane));
     Value *rest = builder.CreateAnd(left, builder.CreateSub(left, ConstantInt::get(left->getType(), 1)));
     left->addIncoming(active, before);
     left->addIncoming(rest, loop);
@@ -162,7 +169,10 @@ void replicate(Lanes &lanes, Instruction &instruction) {
     }
     builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, after);
     builder.SetInsertPoint(after);
-    if (results)
+    if (resultSlot)
+        result =
+            builder.CreateFreeze(builder.CreateAlignedLoad(lanes.widen(type), resultSlot, slotAlignment));
+    if (!instruction.use_empty())
         lanes.define(&instruction, {nullptr, result});
 }
 
