@@ -6,6 +6,7 @@
 #include "compiler/llvm/expressions.h"
 #include "compiler/llvm/inlining.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/lock_step.h"
 #include "compiler/llvm/passes.h"
 
 namespace yoke {
@@ -65,6 +66,8 @@ public:
                 visit(instruction);
         if (const Instruction *read = findSpin(kernel, false))
             addTrait(YOKE_TRAIT_SPINS, *read);
+        if (const Instruction *store = findVolatilePassing(kernel))
+            addTrait(YOKE_TRAIT_LOCK_STEP, *store);
         // What assembly does with an address cannot be told.
         if (result.traits & YOKE_TRAIT_INLINE_PTX && result.traits & YOKE_TRAIT_SEES_ADDRESSES)
             for (uint32_t buffer : memoryArguments())
@@ -247,11 +250,8 @@ private:
     }
 
     void note(Instruction &instruction, Value *pointer, uint64_t size, uint32_t use) {
-        if (pointer->getType()->getPointerAddressSpace() == localSpace) {
-            if (instruction.isVolatile() && isa<StoreInst>(instruction))
-                addTrait(YOKE_TRAIT_LOCK_STEP, instruction);
+        if (pointer->getType()->getPointerAddressSpace() == localSpace)
             return;
-        }
         SmallVector<uint32_t> buffers;
         bool isTraced = buffersOf(pointer, buffers);
         if (!isTraced) {

@@ -50,6 +50,22 @@ class Explain(KernelFiles):
         said = self.succeed(YOKE, "explain", "--kernel=blur", source)
         self.assertEqual(re.sub(r"\d+ work-items", "N work-items", said), EXPLANATION)
 
+    def test_volatile_local_memory_is_split_if_every_barrier_is_in_place(self):
+        source = """kernel void k(global int *a) {
+            volatile local int sums[32];
+            int me = get_local_id(0);
+            sums[me] = a[get_global_id(0)];
+            for (int half_way = 16; half_way; half_way /= 2) {
+                WAIT;
+                if (me < half_way)
+                    sums[me] += sums[me + half_way];
+            }
+            WAIT;
+            a[get_global_id(0)] = sums[0];
+        }"""
+        for wait, verdict in (("barrier(CLK_LOCAL_MEM_FENCE)", "split: yes"), ("", "relies on lock-step")):
+            self.assertIn(verdict, self.succeed(YOKE, "explain", self.save("a.cl", source.replace("WAIT", wait))))
+
     def test_an_approximation_in_a_function_that_stays_a_call_is_told(self):
         steps = "".join(f"float f{i}(float x) {{ return f{i - 1}(x) + f{i - 1}(x + {i}); }}\n" for i in range(1, 12))
         for operator, approximates in (("/", True), ("*", False)):

@@ -8,6 +8,7 @@
 #include "compiler/llvm/inlining.h"
 #include "compiler/llvm/instructions.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/lock_step.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
 
@@ -271,14 +272,14 @@ Expected<std::string> generateCpu(const Generation &job) {
     for (Function *&function : functions)
         function = &flattenSignature(*function);
     dropPrivateVolatility(kernelOf(job.module));
+    bool keepsOrder = !isAloneInGroup(job) && storesVolatileLocal(kernelOf(job.module));
     bool passesLocally = !isAloneInGroup(job) && holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
     step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
     layout.hasSubGroups =
         any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
-    layout.isInLockStep = layout.hasSubGroups || passesLocally ||
-                          (job.facts.traits & YOKE_TRAIT_LOCK_STEP && !isAloneInGroup(job));
+    layout.isInLockStep = layout.hasSubGroups || passesLocally || keepsOrder;
     layout.spansRows = layout.hasSubGroups || (layout.isInLockStep && needsSpanningRows(step, job));
     if (layout.spansRows)
         unfoldLinearIds(step);

@@ -48,9 +48,6 @@ constexpr StringLiteral writeOnlyName = "yoke.write.only";
 // Each of these is a file that states its contract.
 void expandBulkMemory(Function &step);
 void dropPrivateVolatility(Function &kernel);
-bool holdLocalPassing(Function &kernel);
-// Once the optimiser for one work-item has run.
-void releaseLocalPassing(Function &step);
 void scalarise(Function &step, TargetMachine &machine);
 // False if there is a lock that lanes still cannot take.
 bool stretchLocks(Function &step, TargetMachine &machine);

@@ -1,8 +1,5 @@
-// Finds where work-items may pass data through local memory with no barrier between them, as they can within
-// a GPU's warp. A kernel that does must run each sub-group as one vector, with those accesses in their order.
-// Needs: portable IR. Leaves: those accesses volatile. It may see a passing where there is none, which costs
-// only speed.
-#include "compiler/llvm/cpu/step.h"
+#include "compiler/llvm/lock_step.h"
+
 #include "compiler/llvm/ir.h"
 
 namespace yoke {
@@ -52,6 +49,11 @@ struct Event {
     bool isOwn = false, changes = false; // Of its address: no other work-item has it; see Dependence.
 };
 
+bool isVolatileLocalStore(const Instruction &instruction) {
+    return isa<StoreInst>(instruction) && instruction.isVolatile() &&
+           getLoadStoreAddressSpace(&instruction) == localSpace;
+}
+
 class Finder {
 public:
     explicit Finder(Function &kernel) : kernel(kernel) {
@@ -68,6 +70,8 @@ public:
                     follow(rest.front(), rest.drop_front());
         return passing;
     }
+
+    const Instruction *firstVolatileStore = nullptr; // Once found: of those that are read.
 
 private:
     void visit(Instruction &instruction) {
@@ -124,8 +128,11 @@ private:
             for (const Event &second : seconds) {
                 if (!second.instruction)
                     return;
-                if (passes(first, second, isLaterIteration))
-                    passing.insert({first.instruction, second.instruction});
+                if (!passes(first, second, isLaterIteration))
+                    continue;
+                passing.insert({first.instruction, second.instruction});
+                if (!firstVolatileStore && isVolatileLocalStore(*first.instruction))
+                    firstVolatileStore = first.instruction;
             }
             for (const BasicBlock *next : successors(block))
                 reached.insert({next, isLaterIteration || (address && address->getParent() == next)});
@@ -155,6 +162,18 @@ bool holdLocalPassing(Function &kernel) {
     for (Instruction *access : passing)
         setVolatile(*access, true);
     return !passing.empty();
+}
+
+bool storesVolatileLocal(Function &kernel) {
+    return any_of(instructions(kernel), isVolatileLocalStore);
+}
+
+const Instruction *findVolatilePassing(Function &kernel) {
+    if (!storesVolatileLocal(kernel))
+        return nullptr;
+    Finder finder(kernel);
+    finder.find();
+    return finder.firstVolatileStore;
 }
 
 void releaseLocalPassing(Function &step) {
