@@ -36,6 +36,8 @@ cl_int clWaitForEvents(cl_uint count, const cl_event *handles) {
     }
     if (yoke_is_forked())
         return yoke_refuse_if_forked();
+    for (cl_uint i = 0; i < count; i++)
+        yoke_queue_flush_for(yoke_event_from_handle(handles[i]));
     cl_int status = CL_SUCCESS;
     for (cl_uint i = 0; i < count; i++) {
         struct yoke_event *event = yoke_retain(handles[i]);
@@ -53,6 +55,7 @@ cl_int clSetEventCallback(cl_event handle, cl_int status, yoke_event_callback fu
         return CL_INVALID_EVENT;
     if (!function || status < CL_COMPLETE || status > CL_SUBMITTED)
         return CL_INVALID_VALUE;
+    yoke_queue_flush_for(event);
     return yoke_event_add_callback(event, status, function, user_data);
 }
 
@@ -66,6 +69,7 @@ cl_int clGetEventInfo(cl_event handle, cl_event_info name, size_t room, void *va
     case CL_EVENT_CONTEXT: return yoke_answer_pointer(query, event->context);
     case CL_EVENT_COMMAND_TYPE: return yoke_answer_uint(query, event->type);
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
+        yoke_queue_flush_for(event);
         if (yoke_event_status(event) > CL_COMPLETE && !yoke_is_forked())
             yoke_graph_poll();
         return yoke_answer_int(query, yoke_event_status(event));

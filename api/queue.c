@@ -84,7 +84,11 @@ cl_int clSetCommandQueueProperty(cl_command_queue handle, cl_command_queue_prope
 }
 
 cl_int clFlush(cl_command_queue handle) {
-    return yoke_queue_from_handle(handle) ? CL_SUCCESS : CL_INVALID_COMMAND_QUEUE;
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
+    struct yoke_queue *queue = yoke_queue_from_handle(handle);
+    if (queue)
+        yoke_queue_flush(queue);
+    return queue ? CL_SUCCESS : CL_INVALID_COMMAND_QUEUE;
 }
 
 cl_int clFinish(cl_command_queue handle) {

@@ -317,6 +317,7 @@ struct yoke_argument_facts {
     uint32_t offset, size; /* In the block. */
     uint32_t use;          /* Of all its accesses together. */
     uint8_t is_real;       /* A floating-point number or vector. */
+    uint8_t is_integer;    /* One, and no vector. */
     uint8_t escapes;       /* A buffer whose address the kernel may leave in global memory. */
     uint16_t image_type;   /* Of an image: its cl_mem_object_type. */
     uint32_t merge;        /* A yoke_merge. */
@@ -339,6 +340,14 @@ enum yoke_trait {
     YOKE_TRAIT_INLINE_PTX = 1024,
     YOKE_TRAIT_APPROXIMATES = 2048, /* A GPU gives other bits than a CPU, unless its code is exact. */
     YOKE_TRAIT_UNEVEN = 4096,       /* How long a loop runs may differ between work-groups. */
+    YOKE_TRAIT_SYNCHRONISES = 8192, /* It has a barrier or a sub-group function. */
+    YOKE_TRAIT_STATELESS = 16384,   /* It is nothing but its main loop, which carries only its counter. */
+};
+
+/* What the runtime has shown of a buffer that fused kernels write. These are bits. */
+enum yoke_parameter_role {
+    YOKE_ROLE_FORWARDED = 1, /* Each work-item, or iteration of its main loop, has one element of its own. */
+    YOKE_ROLE_DEAD = 2,      /* And nothing else will read it. */
 };
 
 /* Those that have an origin. */
@@ -351,11 +360,13 @@ struct yoke_kernel_facts {
     uint32_t traits;
     uint32_t required_size[3]; /* 0 if the kernel names none. */
     uint32_t block_size;
+    uint32_t part_count; /* The kernels that it was fused from, or 0. */
     uint64_t local_size, private_size;
     uint32_t arguments, argument_count;
     uint32_t nodes, node_count;
     uint32_t guards, guard_count;
     uint32_t loops, loop_count;
+    uint32_t main_loop;              /* One of those, or 0: see compiler/llvm/main_loop.h. */
     uint32_t accesses, access_count; /* Those with the same guard are adjacent. */
     uint32_t formats, format_count;  /* Texts that printf uses, as a table of offsets. */
     struct yoke_origin origin;

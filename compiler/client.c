@@ -139,6 +139,13 @@ void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *
     ask(&job, generation->only_if_cached ? ONLY_IF_CACHED : urgency, out_reply);
 }
 
+void yoke_fuse(struct yoke_slice recipe, bool only_if_cached, struct yoke_reply *out_reply) {
+    struct yoke_bytes job = {0};
+    yoke_put_number(&job, YOKE_JOB_FUSE);
+    yoke_bytes_append(&job, recipe.data, recipe.size);
+    ask(&job, only_if_cached ? ONLY_IF_CACHED : URGENT, out_reply);
+}
+
 static bool take_word(struct yoke_slice *rest, uint32_t *out_word) {
     struct yoke_slice field;
     if (!yoke_take_field(rest, &field) || field.size != sizeof *out_word)

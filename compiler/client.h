@@ -52,6 +52,8 @@ void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_s
                struct yoke_reply *out_reply);
 /* Hot code is made in a process of its own, which has the priority of the first thread to ask for some. */
 void yoke_generate(const struct yoke_generation *generation, struct yoke_reply *out_reply);
+/* `recipe` is the job after its kind. */
+void yoke_fuse(struct yoke_slice recipe, bool only_if_cached, struct yoke_reply *out_reply);
 /* All empty if the job failed. */
 struct yoke_generated yoke_generated_of(const struct yoke_reply *reply);
 bool yoke_take_scattered(struct yoke_slice *rest, struct yoke_scattered *out_access);

@@ -7,6 +7,7 @@
  *   YOKE_JOB_LINK      options, objects...                                              -> variables, kernels
  *   YOKE_JOB_GENERATE  target; variant, exact maths and assembly (numbers); facts, known words, IR
  *                      -> code; then why it is scalar, a remedy, a file and a line, all empty if it is not
+ *   YOKE_JOB_FUSE      strided (number); roles; each part's facts, places and IR             -> facts, IR
  *
  * A reply is a verdict (number), the log, the files consulted, then the results above. The files consulted
  * are a path and a yoke_digest each, empty for a file that was not there. A reply of one byte, a yoke_limit,
@@ -15,7 +16,7 @@
 
 #include "core/base/bytes.h"
 
-enum yoke_job_kind { YOKE_JOB_COMPILE, YOKE_JOB_ARCHIVE, YOKE_JOB_LINK, YOKE_JOB_GENERATE };
+enum yoke_job_kind { YOKE_JOB_COMPILE, YOKE_JOB_ARCHIVE, YOKE_JOB_LINK, YOKE_JOB_GENERATE, YOKE_JOB_FUSE };
 enum yoke_verdict { YOKE_VERDICT_DONE, YOKE_VERDICT_BAD_OPTIONS, YOKE_VERDICT_FAILED };
 enum yoke_limit {
     YOKE_LIMIT_MEMORY,

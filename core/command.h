@@ -27,6 +27,11 @@ struct yoke_command {
     _Atomic unsigned blockers;
     _Atomic bool is_doomed; /* An event that it waits for has failed. */
     bool is_ready, has_entered, has_ended;
+    /* A fused launch is no command of the program's, and comes just before those that it stands for. They do
+     * their own work only if it could not be planned. */
+    struct yoke_command *first_part, *next_part;
+    cl_int (*plan_fused)(struct yoke_task *task);
+    cl_int fused_status; /* Of a part: the failure of the launch that stood for it. */
     struct yoke_command *next_ended;
     struct yoke_dependency *dependencies;
     size_t predecessor_count; /* The first of those are in its own in-order queue, and can only pass on a

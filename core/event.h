@@ -16,6 +16,7 @@ struct yoke_event {
     struct yoke_context *context; /* Borrowed from queue, or else retained. */
     struct yoke_queue *queue;     /* Retained. NULL for a user event. */
     cl_command_type type;
+    uint64_t serial;  /* Of its command, in its queue. */
     bool is_private;  /* Only the call that enqueued its command can wait for it. */
     bool is_profiled; /* Its queue is, and the program has it. */
     bool is_doomed;   /* Guarded by its queue's lock. Its command entered the graph only to fail. */

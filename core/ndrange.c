@@ -11,13 +11,6 @@
 /* A group of this size keeps a GPU's multiprocessors full, and is long enough for a CPU's vectors. */
 enum { CHOSEN_GROUP_SIZE = 256, GROUPS_PER_UNIT = 4 };
 
-/* What the command carries. Its bindings, its block and the stores that it reaches follow. */
-struct ndrange {
-    struct yoke_routine *routine;
-    unsigned variant;
-    _Alignas(16) struct yoke_binding bindings[];
-};
-
 /* The largest divisor up to `limit` that is a multiple of `multiple` or, failing that, any. */
 static uint64_t best_divisor(uint64_t number, uint64_t limit, uint64_t multiple) {
     for (uint64_t size = limit / multiple * multiple; size; size -= multiple)
@@ -39,7 +32,7 @@ static void choose_local_size(const struct yoke_caps *caps, struct yoke_range_sh
 }
 
 /* Two buffers may have been made over the same memory of the host's. */
-static bool overlap(const struct yoke_binding *one, const struct yoke_binding *other) {
+bool yoke_bindings_overlap(const struct yoke_binding *one, const struct yoke_binding *other) {
     uint64_t starts[] = {one->store->replicas[0].address, other->store->replicas[0].address};
     if (one->store == other->store)
         starts[1] = starts[0];
@@ -55,15 +48,12 @@ static bool are_apart(const struct yoke_launch *launch) {
         return false;
     for (uint32_t i = 0; i < facts->argument_count; i++) {
         const struct yoke_argument_facts *argument = yoke_facts_argument(facts, i);
-        uint64_t address = 0;
-        if (argument->use && !launch->bindings[i].store)
-            memcpy(&address, (const char *)launch->block + argument->offset, sizeof address);
-        if (address) /* Neither NULL nor in any buffer, so it could be anywhere. */
+        if (yoke_is_stray(launch, i))
             return false;
         for (uint32_t j = 0; argument->use && launch->bindings[i].store && j < i; j++) {
             uint32_t use = yoke_facts_argument(facts, j)->use;
             if (use && (use | argument->use) & YOKE_USE_WRITE && launch->bindings[j].store &&
-                overlap(&launch->bindings[i], &launch->bindings[j]))
+                yoke_bindings_overlap(&launch->bindings[i], &launch->bindings[j]))
                 return false;
         }
     }
@@ -92,13 +82,13 @@ static void settle_maths(struct yoke_command *command, const struct yoke_kernel 
         return;
     if (works_on_host(kernel) &&
         !yoke_is_compute_bound(launch, yoke_first_member(launch->members & yoke_machine.gpus)))
-        ((struct ndrange *)command->subject)->variant |= YOKE_VARIANT_EXACT;
+        ((struct yoke_ndrange *)command->subject)->variant |= YOKE_VARIANT_EXACT;
     else
         launch->approximates = true;
 }
 
 static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
-    const struct ndrange *ndrange = ((struct yoke_command *)launch)->subject;
+    const struct yoke_ndrange *ndrange = ((struct yoke_command *)launch)->subject;
     struct yoke_routine *routine = ndrange->routine;
     unsigned variant = yoke_variant_for(member, ndrange->variant);
     if (piece->block && yoke_is_warm(routine, member))
@@ -109,7 +99,11 @@ static cl_int load(struct yoke_launch *launch, const struct yoke_member *member,
 }
 
 static void conclude(struct yoke_command *command) {
-    yoke_routine_keep_costs(((struct ndrange *)command->subject)->routine);
+    const struct yoke_ndrange *ndrange = command->subject;
+    /* It was made under its queue's lock, and could not ask for other members' code then. */
+    if (command->launch.facts->part_count)
+        yoke_routine_loaded(ndrange->routine, ndrange->variant, command->launch.members);
+    yoke_routine_keep_costs(ndrange->routine);
     yoke_visit_end(&command->launch.visit);
     struct yoke_store *printed = command->launch.printed;
     if (!printed)
@@ -173,7 +167,7 @@ static cl_int note_escapes(const struct yoke_kernel *kernel, const struct yoke_k
 /* `reached` has room for a store of each. */
 static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block,
                            struct yoke_store **reached) {
-    struct ndrange *ndrange = command->subject;
+    struct yoke_ndrange *ndrange = command->subject;
     struct yoke_launch *launch = &command->launch;
     bool uses_host_addresses = launch->visit.space || needs_host_addresses(kernel);
     uint64_t largest_size = launch->visit.space ? launch->visit.space->largest_size : 0;
@@ -195,12 +189,12 @@ static void bind_arguments(struct yoke_command *command, const struct yoke_kerne
     ndrange->variant |= largest_size >= YOKE_NARROW_LIMIT ? YOKE_VARIANT_WIDE : 0;
 }
 
-static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
-                                   const struct yoke_range_shape *shape, cl_command_type type) {
-    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
+/* Its block is not set. */
+static struct yoke_command *create_bare(struct yoke_queue *queue, struct yoke_routine *routine,
+                                        cl_command_type type) {
     const struct yoke_kernel_facts *facts = routine->facts;
     size_t head =
-        yoke_round_up(sizeof(struct ndrange) + facts->argument_count * sizeof(struct yoke_binding), 16);
+        yoke_round_up(sizeof(struct yoke_ndrange) + facts->argument_count * sizeof(struct yoke_binding), 16);
     struct yoke_command *command =
         yoke_command_create(queue, type, facts->argument_count + 2,
                             head + facts->block_size + (facts->argument_count + 1) * sizeof(void *));
@@ -208,21 +202,50 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
         return NULL;
     /* The routine, not the kernel: a program can be rebuilt as soon as its kernels are released. */
     yoke_command_keep(command, routine);
-    struct ndrange *ndrange = command->subject;
-    *ndrange = (struct ndrange){.routine = routine};
-    char *block = memcpy((char *)ndrange + head, kernel->block, facts->block_size);
-    struct yoke_store **stores = (struct yoke_store **)(block + facts->block_size);
+    command->conclude = conclude;
+    struct yoke_ndrange *ndrange = command->subject;
+    *ndrange = (struct yoke_ndrange){.routine = routine};
+    char *block = (char *)ndrange + head;
     command->launch = (struct yoke_launch){.history = routine->history,
                                            .facts = facts,
                                            .block = (struct yoke_launch_record *)block,
                                            .bindings = ndrange->bindings,
-                                           .local_size = yoke_kernel_place_locals(kernel, block),
                                            .tenant = queue->context->serial,
                                            .members = queue->device->members,
                                            .engine = queue->device->engine,
-                                           .reached = stores,
+                                           .reached = (struct yoke_store **)(block + facts->block_size),
                                            .load = load};
     yoke_launch_init(&command->launch);
+    return command;
+}
+
+struct yoke_ndrange *yoke_ndrange_of(const struct yoke_command *command) {
+    return command->conclude == conclude ? command->subject : NULL;
+}
+
+struct yoke_command *yoke_ndrange_create_like(const struct yoke_command *like, struct yoke_routine *routine) {
+    struct yoke_command *command = create_bare(like->event->queue, routine, like->event->type);
+    if (!command)
+        return NULL;
+    struct yoke_launch_record *record = memset((void *)command->launch.block, 0, routine->facts->block_size);
+    *record = *like->launch.block;
+    memset(yoke_ndrange_of(command)->bindings, 0,
+           routine->facts->argument_count * sizeof(struct yoke_binding));
+    command->launch.local_size = like->launch.local_size;
+    return command;
+}
+
+static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
+                                   const struct yoke_range_shape *shape, cl_command_type type) {
+    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
+    const struct yoke_kernel_facts *facts = routine->facts;
+    struct yoke_command *command = create_bare(queue, routine, type);
+    if (!command)
+        return NULL;
+    struct yoke_ndrange *ndrange = command->subject;
+    char *block = memcpy((void *)command->launch.block, kernel->block, facts->block_size);
+    struct yoke_store **stores = (struct yoke_store **)command->launch.reached;
+    command->launch.local_size = yoke_kernel_place_locals(kernel, block);
     write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
     if (facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
         yoke_visit_begin(&command->launch.visit, &queue->context->space);
@@ -256,7 +279,6 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
     struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type) : NULL;
     if (!command)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
-    command->conclude = conclude;
     if (facts->traits & YOKE_TRAIT_PRINTS) {
         command->launch.printed = yoke_print_buffer_create(command->launch.members);
         if (!command->launch.printed) {

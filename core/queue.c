@@ -16,6 +16,7 @@ struct yoke_dependency {
 
 static void destroy(struct yoke_object *object) {
     struct yoke_queue *queue = (struct yoke_queue *)object;
+    yoke_window_finish(&queue->window);
     yoke_bytes_finish(&queue->property_list);
     yoke_release(queue->context);
     free(queue);
@@ -34,6 +35,7 @@ struct yoke_queue *yoke_queue_create(struct yoke_context *context, struct yoke_c
                                  .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     yoke_object_init(&queue->object, YOKE_QUEUE, destroy);
     TAILQ_INIT(&queue->commands);
+    yoke_window_init(&queue->window, device->members);
     yoke_bytes_append(&queue->property_list, property_list.data, property_list.size);
     if (!queue->property_list.failed)
         return queue;
@@ -54,12 +56,20 @@ static cl_int status_in_graph_locked(const struct yoke_command *command) {
                : CL_SUBMITTED;
 }
 
-static void enter_locked(struct yoke_command *command) {
-    command->has_entered = true;
+static bool follows_failure_locked(const struct yoke_command *command) {
     for (size_t i = 0; i < command->predecessor_count; i++)
         if (command->dependencies[i].event->is_doomed ||
             yoke_event_status(command->dependencies[i].event) < 0)
-            command->is_doomed = true;
+            return true;
+    return false;
+}
+
+static void enter_locked(struct yoke_command *command) {
+    command->has_entered = true;
+    if (follows_failure_locked(command))
+        command->is_doomed = true;
+    for (const struct yoke_command *part = command->first_part; part; part = part->next_part)
+        command->task.plan = follows_failure_locked(part) ? NULL : command->task.plan;
     command->event->is_doomed = command->is_doomed;
     if (command->is_doomed)
         command->task.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
@@ -67,6 +77,37 @@ static void enter_locked(struct yoke_command *command) {
         command->event->times[YOKE_TIME_SUBMITTED] = yoke_now_ns();
     yoke_event_set_status(command->event, status_in_graph_locked(command));
     yoke_graph_add(&command->event->queue->tasks, &command->task);
+}
+
+static void task_done(struct yoke_task *task);
+static void ring(struct yoke_worker *worker, struct yoke_job *alarm);
+
+static struct yoke_worker timer = {.name = "yoke-timer", .run = ring};
+
+/* Puts the launch that stands for those that have been let go, if there is one, in front of them. */
+static void insert_fused_locked(struct yoke_queue *queue, struct yoke_command *fused) {
+    if (!fused)
+        return;
+    fused->serial = fused->first_part->serial;
+    fused->task.done = task_done;
+    fused->event->is_private = fused->is_ready = true;
+    TAILQ_INSERT_BEFORE(fused->first_part, fused, link);
+    queue->next_to_enter = queue->next_to_enter == fused->first_part ? fused : queue->next_to_enter;
+}
+
+/* Holding back is free while earlier commands keep the device busy. */
+static bool holds_idly_locked(const struct yoke_queue *queue) {
+    return queue->window.first_held && queue->window.first_held == TAILQ_FIRST(&queue->commands);
+}
+
+static void set_alarm_locked(struct yoke_queue *queue) {
+    if (queue->is_alarm_set || !holds_idly_locked(queue))
+        return;
+    queue->is_alarm_set = yoke_worker_post(&timer, &queue->alarm);
+    if (queue->is_alarm_set)
+        yoke_retain(queue);
+    else
+        insert_fused_locked(queue, yoke_window_close(&queue->window));
 }
 
 /* `candidate`, which may be NULL, has just become ready or the oldest. */
@@ -78,12 +119,49 @@ static void admit_locked(struct yoke_queue *queue, struct yoke_command *candidat
             enter_locked(candidate);
         return;
     }
+    set_alarm_locked(queue);
     for (struct yoke_command *next; (next = queue->next_to_enter) && next->is_ready && !queue->is_held &&
+                                    next != queue->window.first_held &&
                                     (!next->runs_alone || next == oldest);) {
         queue->is_held = next->runs_alone;
         queue->next_to_enter = TAILQ_NEXT(next, link);
         enter_locked(next);
     }
+}
+
+static void flush_locked(struct yoke_queue *queue) {
+    insert_fused_locked(queue, yoke_window_close(&queue->window));
+    admit_locked(queue, NULL);
+}
+
+void yoke_queue_flush(struct yoke_queue *queue) {
+    if (queue->window.first_serial == UINT64_MAX || yoke_is_forked())
+        return;
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
+    flush_locked(queue);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
+    yoke_graph_run();
+}
+
+void yoke_queue_flush_for(const struct yoke_event *event) {
+    if (event->queue && event->serial >= event->queue->window.first_serial)
+        yoke_queue_flush(event->queue);
+}
+
+static void ring(struct yoke_worker *worker, struct yoke_job *alarm) {
+    (void)worker;
+    struct yoke_queue *queue = YOKE_OWNER(alarm, struct yoke_queue, alarm);
+    uint64_t deadline = queue->window.deadline;
+    yoke_nap(deadline - yoke_min(deadline, yoke_now_ns()));
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
+    queue->is_alarm_set = false;
+    if (holds_idly_locked(queue) && yoke_now_ns() >= queue->window.deadline)
+        flush_locked(queue);
+    else
+        admit_locked(queue, NULL);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
+    yoke_graph_run();
+    yoke_release(queue);
 }
 
 static void unblock(struct yoke_command *command) {
@@ -127,11 +205,14 @@ static void complete(struct yoke_queue *queue, struct yoke_command *command) {
         queue->last_ended = event->times[YOKE_TIME_ENDED];
     event->last_step = command->task.last_step ? command->task.last_step : command->task.awaited_step;
     yoke_command_conclude(command);
-    if (command->task.status != CL_SUCCESS && !command->is_doomed) {
-        queue->failure = command->task.status;
-        yoke_context_tell(queue->context, command->task.status, command->task.reason);
+    cl_int status = command->first_part && !command->task.has_timed_step ? CL_SUCCESS : command->task.status;
+    for (struct yoke_command *part = command->first_part; part; part = part->next_part)
+        part->fused_status = status;
+    if (status != CL_SUCCESS && !command->is_doomed) {
+        queue->failure = status;
+        yoke_context_tell(queue->context, status, command->task.reason);
     }
-    yoke_event_set_status(event, command->task.status);
+    yoke_event_set_status(event, status == CL_SUCCESS ? command->fused_status : status);
 }
 
 static struct yoke_command *take_completable_locked(struct yoke_queue *queue) {
@@ -175,6 +256,7 @@ static void task_done(struct yoke_task *task) {
 }
 
 static void depend(struct yoke_command *command, size_t index, struct yoke_event *event) {
+    yoke_queue_flush_for(event);
     command->blockers++;
     command->dependencies[index] = (struct yoke_dependency){{.notify = dependency_ended}, command, event};
     yoke_event_add_waiter(event, &command->dependencies[index].waiter);
@@ -184,16 +266,27 @@ static void depend(struct yoke_command *command, size_t index, struct yoke_event
 static struct yoke_event *append(struct yoke_queue *queue, struct yoke_command *command) {
     yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     struct yoke_event *barrier = queue->barrier ? yoke_retain(queue->barrier->event) : NULL;
-    command->serial = queue->next_serial++;
+    command->serial = command->event->serial = queue->next_serial++;
     TAILQ_INSERT_TAIL(&queue->commands, command, link);
     if (is_in_order(queue) && !queue->next_to_enter)
         queue->next_to_enter = command;
+    if (is_in_order(queue)) {
+        insert_fused_locked(queue, yoke_window_add(&queue->window, command, queue->oldest_serial));
+    }
     if (!is_in_order(queue) && command->precedes_all)
         queue->barrier = command;
-    if (command->is_ready)
-        admit_locked(queue, command);
+    admit_locked(queue, command);
     yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     return barrier;
+}
+
+/* Events of its own in-order queue can only pass on a failure. Returns whether there are no others. */
+static bool take_predecessors(const struct yoke_queue *queue, struct yoke_command *command,
+                              struct yoke_wait_list waits) {
+    for (size_t i = 0; is_in_order(queue) && i < waits.count; i++)
+        if (waits.events[i]->queue == queue)
+            command->dependencies[command->predecessor_count++].event = yoke_retain(waits.events[i]);
+    return is_in_order(queue) && command->predecessor_count == waits.count;
 }
 
 static void add_after(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits) {
@@ -201,14 +294,11 @@ static void add_after(struct yoke_queue *queue, struct yoke_command *command, st
     struct yoke_event *barrier = append(queue, command);
     if (barrier)
         depend(command, waits.count, barrier);
-    for (size_t i = 0, others = 0; i < waits.count; i++) {
-        struct yoke_event *awaited = yoke_retain(waits.events[i]);
-        if (awaited->queue == queue && is_in_order(queue))
-            command->dependencies[command->predecessor_count++].event = awaited;
-        else
-            depend(command, waits.count - ++others, awaited);
-    }
+    for (size_t i = 0, others = 0; i < waits.count; i++)
+        if (waits.events[i]->queue != queue || !is_in_order(queue))
+            depend(command, waits.count - ++others, yoke_retain(waits.events[i]));
     unblock(command);
+    yoke_graph_run(); /* It may have let go of launches before it. */
 }
 
 cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits,
@@ -231,16 +321,19 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
         command->task.lane = queue;
     command->task.done = task_done;
     command->task.is_profiled = event->is_profiled;
-    if (command->dependencies) {
-        add_after(queue, command, waits);
-    } else {
-        command->is_ready = true;
+    command->is_ready = take_predecessors(queue, command, waits);
+    if (command->is_ready) {
         append(queue, command);
         yoke_graph_run();
+    } else {
+        add_after(queue, command, waits);
     }
+    if (yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS)
+        yoke_await_fusions();
 
     /* What a blocking call brings back is not to be trusted after an earlier failure either. */
     if (blocks) {
+        yoke_queue_flush_for(event);
         status = yoke_event_wait(event);
         yoke_documents_update(true);
         cl_int earlier = atomic_exchange(&queue->failure, CL_SUCCESS);
@@ -256,6 +349,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
 cl_int yoke_queue_finish(struct yoke_queue *queue) {
     if (yoke_is_forked())
         return yoke_refuse_if_forked();
+    yoke_queue_flush(queue);
     yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     uint64_t end = queue->next_serial;
     while (queue->oldest_serial < end) {

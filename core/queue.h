@@ -2,10 +2,10 @@
  *
  * A command enters once, in an in-order queue, its predecessors have entered and the rest of its wait list is
  * complete. The graph then orders it by the bytes it touches, so independent commands overlap; their events
- * still complete in order. Commands are never held back for a flush. */
+ * still complete in order. Launches may be held back to be fused, but never until a flush. */
 #pragma once
 
-#include "core/command.h"
+#include "core/fusion/window.h"
 
 struct yoke_queue {
     struct yoke_object object;
@@ -27,7 +27,10 @@ struct yoke_queue {
     struct yoke_command *ended;         /* Out of order only: those to complete next. */
     bool is_held;                       /* By a command that runs alone. */
     bool is_completing;                 /* A thread is completing commands, and will take any more. */
-    uint64_t last_ended;                /* That thread's. In order and profiled only. */
+    struct yoke_window window;          /* In order only. */
+    struct yoke_job alarm;              /* While it is set, the queue is retained. */
+    bool is_alarm_set;
+    uint64_t last_ended; /* That thread's. In order and profiled only. */
 };
 
 struct yoke_wait_list {
@@ -42,4 +45,8 @@ struct yoke_queue *yoke_queue_create(struct yoke_context *context, struct yoke_c
 /* Consumes `command`. If it blocks, it returns the command's failure. `out_event` may be NULL. */
 cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits,
                       bool blocks, cl_event *out_event);
+/* Sends on the launches that are held back. */
+void yoke_queue_flush(struct yoke_queue *queue);
+/* Something is about to depend on the event, or to look at it. No lock may be held. */
+void yoke_queue_flush_for(const struct yoke_event *event);
 cl_int yoke_queue_finish(struct yoke_queue *queue);

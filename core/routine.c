@@ -343,14 +343,19 @@ static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
     }
 }
 
+yoke_members yoke_routine_having(const struct yoke_routine *routine, unsigned variant, yoke_members members) {
+    yoke_members having = 0;
+    YOKE_FOR_MEMBERS (member, members)
+        having |= routine->codes[member->index].variants[yoke_variant_for(member, variant)].kernel
+                      ? 1U << member->index
+                      : 0;
+    return having;
+}
+
 yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members) {
     if (members & ~routine->posted)
         call_more_gpus(routine, members);
-    yoke_members loaded = 0;
-    YOKE_FOR_MEMBERS (member, members)
-        loaded |= routine->codes[member->index].variants[yoke_variant_for(member, variant)].kernel
-                      ? 1U << member->index
-                      : 0;
+    yoke_members loaded = yoke_routine_having(routine, variant, members);
     unsigned bit = 1U << variant;
     bool was_declined = routine->speculation != YOKE_SETTLED && settle_speculation(routine);
     if (loaded != members && (variant != usual_variant(routine) || was_declined) &&

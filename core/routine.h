@@ -65,7 +65,9 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members);
 /* Waits for that on the members that a first launch goes to, and for their start-up. */
 void yoke_routine_await(struct yoke_routine *routine, yoke_members members);
-/* The members that have code of the variant. The first time, it has the others' made in the background. */
+/* The members that have code of the variant. */
+yoke_members yoke_routine_having(const struct yoke_routine *routine, unsigned variant, yoke_members members);
+/* The same, with no lock held. The first time, it has the others' code made in the background. */
 yoke_members yoke_routine_loaded(struct yoke_routine *routine, unsigned variant, yoke_members members);
 /* Waits for code that suits the variant and the group size. */
 cl_int yoke_routine_code(struct yoke_routine *routine, const struct yoke_member *member, unsigned variant,

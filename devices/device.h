@@ -64,18 +64,39 @@ struct yoke_work {
     void *scratch[4];    /* For the module. */
 };
 
+/* Row r of a piece's groups touches at most the addresses from `begin` to `end`, plus r times `stride`, and
+ * none outside `addresses`. */
+struct yoke_span {
+    struct yoke_range addresses;
+    int64_t begin, end, stride; /* The last is not negative. */
+    bool writes;
+};
+
+/* All that a piece touches. A row is the groups that have one index along the axis. */
+struct yoke_sweep {
+    unsigned axis, span_count;
+    bool is_forced; /* For tests: the piece is to be tiled whatever that gains. */
+    struct yoke_span spans[];
+};
+
+enum yoke_joining { YOKE_BY_ITSELF, YOKE_REPLAYED, YOKE_TILED, YOKE_JOINING_COUNT };
+
 /* A box of work-groups, from the record's first_group on. */
 struct yoke_piece {
     struct yoke_work work;
     void *kernel;
     struct yoke_launch_record *block; /* The piece's own; its addresses are the device's. */
     uint64_t group_count[3];
-    uint64_t local_size;   /* Of the arguments. */
+    struct yoke_sweep *sweep; /* For a CPU, if it `may_join` and has more bytes than the cache; else NULL. */
+    uint64_t local_size;      /* Of the arguments. */
     uint64_t tenant;       /* Stands for its context. It should not find another's local or private memory. */
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
     bool is_first; /* The kernel is new to the device: if it is to be refused, `launch` itself should fail. */
     bool is_refused; /* The module sets it if the piece fails before any of its groups has started. */
+    bool
+        may_join; /* It may be run as one with the pieces around it, and have only its share of their time. */
+    enum yoke_joining joining; /* The module sets it. */
 };
 
 enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN /* Or from a device that this one reaches. */ };
@@ -182,7 +203,8 @@ struct yoke_module {
                    const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size);
     void (*unload)(struct yoke_device *device, void *kernel);
 
-    /* A piece starts only when every piece whose `launch` had already returned has ended. */
+    /* A piece starts only when every piece whose `launch` had already returned has ended, unless their sweeps
+     * show that it cannot tell. */
     cl_int (*launch)(struct yoke_device *device, struct yoke_piece *piece);
     cl_int (*copy)(struct yoke_device *device, struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_device *device, struct yoke_fill *fill);

@@ -16,6 +16,8 @@ struct yoke_store *yoke_store_create(uint64_t size, void *host_memory) {
     struct yoke_store *store = calloc(1, sizeof *store + yoke_node_count() * sizeof *store->replicas);
     if (!store)
         return NULL;
+    static _Atomic uint64_t store_count;
+    store->serial = ++store_count;
     store->size = size;
     store->holds = 1;
     store->keeps_host_replica = store->borrows_host_memory = host_memory;

@@ -15,8 +15,9 @@ struct yoke_replica {
     _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
-    TAILQ_ENTRY(yoke_replica) link;      /* Among the node's residents, while it may be evicted. */
-    _Atomic uint64_t used_at, listed_at; /* In any unit that only grows. */
+    TAILQ_ENTRY(yoke_replica) link; /* Among the node's residents, while it may be evicted. */
+    _Atomic uint64_t used_at;       /* In any unit that only grows. */
+    uint64_t listed_at;             /* What that was when it took its place in its node's list. */
 };
 
 /* How often the host does one thing to a store, counted in the launches between. */
@@ -57,6 +58,7 @@ struct yoke_tenancy {
 
 struct yoke_store {
     uint64_t size;
+    uint64_t serial; /* From 1, in the order of their creation. */
     bool borrows_host_memory;
     bool borrows_padding; /* That memory is Yoke's own, and is padded like a block. */
     bool stays_on_host;   /* The program may use it there at any time. */

@@ -25,6 +25,7 @@ add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/ker
     api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c
     api/queues.c)
 add_executable(scenarios scenarios.c)
+add_executable(repetition repetition.c)
 add_executable(maths maths.c)
 add_executable(mishaps mishaps.c)
 add_executable(jobs jobs.c)
@@ -57,7 +58,7 @@ add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off;-fwrapv")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
+foreach(program api scenarios repetition mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
         cuda_neighbour cuda_roots)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()

@@ -27,6 +27,8 @@ static const struct argp_option flags[] = {
     {"log", FIRST_SETTING_KEY + 12, "LEVEL", .doc = "off, error, warn, info, debug"},
     {"hints", FIRST_SETTING_KEY + 13, "WHETHER",
      .doc = "off, on: tell a program that wanted a GPU what to set"},
+    {"sequences", FIRST_SETTING_KEY + 14, "WHEN",
+     .doc = "on, always, off: fuse, replay and tile runs of launches"},
     {0}};
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp's signature. */

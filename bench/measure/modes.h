@@ -8,6 +8,7 @@
 /* Resident, blocking, queued, mapped and application, as far as the options ask for them. */
 void measure_workloads(const struct device *device, const struct options *options, struct results *results);
 void measure_limits(const struct device *device, const struct options *options, struct results *results);
+void measure_sequences(const struct device *device, const struct options *options, struct results *results);
 
 void measure_latency(const struct device *device, const struct options *options, struct results *results);
 void measure_transfers(const struct device *device, const struct options *options, struct results *results);

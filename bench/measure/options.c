@@ -54,13 +54,17 @@ static const char usage[] =
     "               own time. Enqueue: the calling thread's time in setting arguments and enqueueing.\n"
     "               Overall: until clFinish returns, with copies and other threads' work\n"
     "  limits       simple kernels that saturate memory or the FMA units\n"
+    "  sequence     the mean of all runs in --seconds, from the first: time steps of three kernels on a "
+    "small\n"
+    "               grid and a large one, and an expression of four operators on arrays of 256 MiB, with\n"
+    "               temporaries that are kept, and that are new each time\n"
     "\n"
     "Exit status: 0; 1 after a wrong result or a failed call; 2 for a bad option, platform or device.\n";
 
 const char *mode_name(enum mode mode) {
     static const char *const names[MODE_COUNT] = {
-        "resident", "blocking", "queued",  "mapped", "application", "first_run", "first_pass",
-        "latency",  "transfer", "backlog", "crowd",  "host_time",   "build",     "limits"};
+        "resident", "blocking", "queued", "mapped",    "application", "first_run", "first_pass", "latency",
+        "transfer", "backlog",  "crowd",  "host_time", "build",       "limits",    "sequence"};
     return names[mode];
 }
 
@@ -106,7 +110,7 @@ static bool measures_something(const struct options *options) {
                 return true;
     const bool *modes = options->modes;
     return modes[MODE_LATENCY] || modes[MODE_TRANSFER] || modes[MODE_BACKLOG] || modes[MODE_HOST_TIME] ||
-           modes[MODE_LIMITS];
+           modes[MODE_LIMITS] || modes[MODE_SEQUENCE];
 }
 
 struct options options_parse(int argc, char **argv) {

@@ -19,6 +19,7 @@ enum mode {
     MODE_HOST_TIME,
     MODE_BUILD,
     MODE_LIMITS,
+    MODE_SEQUENCE,
     MODE_COUNT
 };
 enum { MAX_WORKLOADS = 64 };

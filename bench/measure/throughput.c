@@ -1,5 +1,7 @@
 /* Times whole workloads and applications. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "bench/harness/check.h"
 #include "bench/harness/instance.h"
@@ -74,6 +76,35 @@ void measure_limits(const struct device *device, const struct options *options, 
         struct instance instance;
         instance_init(&instance, device, workload, options->size);
         measure_flow(&instance, FLOW_RESIDENT, MODE_LIMITS, options, results);
+        instance_finish(&instance);
+    }
+}
+
+/* What a runtime learns about a sequence is part of the time, so there is no warm-up and one sample. */
+void measure_sequences(const struct device *device, const struct options *options, struct results *results) {
+    for (const struct workload *workload = sequence_workloads; workload->name; workload++) {
+        struct instance instance;
+        if (getenv("ONLY") && !strstr(workload->name, getenv("ONLY")))
+            continue;
+        instance_init(&instance, device, workload, options->size);
+        instance_build(&instance, "");
+        instance_reset(&instance, FLOW_RESIDENT);
+        double seconds = 0;
+        unsigned runs = 0;
+        for (; going_well(&instance.outcome) && seconds < options->schedule.seconds; runs++)
+            seconds += instance_run(&instance, FLOW_RESIDENT);
+        if (getenv("ONLY"))
+            fprintf(stderr, "%s last: %.0f us\n", workload->name,
+                    1e6 * instance_run(&instance, FLOW_RESIDENT));
+        struct series series = {.schedule.repeats = 1};
+        if (runs)
+            series_add(&series, seconds / runs);
+        instance_reset(&instance, FLOW_RESIDENT);
+        instance_run(&instance, FLOW_RESIDENT);
+        instance_download(&instance);
+        instance_check(&instance);
+        results_add(results, (struct result){mode_name(MODE_SEQUENCE), workload->name, &instance.outcome,
+                                             &series, .digest = digest_outputs(&instance.plan)});
         instance_finish(&instance);
     }
 }

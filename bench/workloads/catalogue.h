@@ -13,6 +13,8 @@ enum { FMA_CHAINS = 12 }; /* As in limits.cl. */
 
 /* Nor are these. Their sizes divide by ten, to show how a launch's cost grows with the data. */
 extern const struct workload growth_workloads[];
+/* Nor are these, in which the time is between the kernels. */
+extern const struct workload sequence_workloads[];
 /* Nor is this, whose size is its count of launches. */
 extern const struct workload alternating_kernels;
 

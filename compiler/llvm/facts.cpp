@@ -2,6 +2,7 @@
 
 #include "compiler/llvm/footprint.h"
 #include "compiler/llvm/ir.h"
+#include "compiler/llvm/main_loop.h"
 
 namespace yoke {
 namespace {
@@ -102,6 +103,7 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
                            .Case("image3d_t", CL_MEM_OBJECT_IMAGE3D)
                            .Default(0);
     facts.is_real = source.getArg(index)->getType()->isFPOrFPVectorTy();
+    facts.is_integer = source.getArg(index)->getType()->isIntegerTy();
     const auto *opaque = dyn_cast<TargetExtType>(source.getArg(index)->getType());
     if (opaque)
         facts.kind = StringSwitch<uint32_t>(opaque->getName())
@@ -158,6 +160,66 @@ Error checkSupported(Function &kernel) {
     return Error::success();
 }
 
+void noteFusibility(Function &kernel, yoke_kernel_facts &facts) {
+    if (any_of(instructions(kernel),
+               [](Instruction &each) { return isBarrier(&each) || laneOperationOf(&each); }))
+        facts.traits |= YOKE_TRAIT_SYNCHRONISES;
+    if (!facts.main_loop)
+        return;
+    LoopInfo loops((DominatorTree(kernel)));
+    std::optional<MainLoop> main = findMainLoop(kernel, loops);
+    facts.main_loop = main ? facts.main_loop : 0;
+    facts.traits |= main && isStateless(kernel, *main) ? YOKE_TRAIT_STATELESS : 0;
+}
+
+// Adds all that the portable IR shows.
+Expected<std::string> complete(yoke_kernel_facts facts, Function &kernel,
+                               std::vector<yoke_argument_facts> arguments, ArrayRef<std::string> formats,
+                               FactsWriter &writer) {
+    measure(kernel, facts);
+    uint64_t blockSize = layOutBlock(kernel, arguments);
+    if (blockSize > YOKE_MAX_BLOCK_SIZE)
+        return failure("its arguments take " + Twine(blockSize - sizeof(yoke_launch_record)) +
+                       " bytes, and the limit is " + Twine(YOKE_MAX_BLOCK_SIZE - sizeof(yoke_launch_record)));
+    facts.block_size = blockSize;
+
+    for (auto [index, argument] : enumerate(arguments))
+        argument.escapes = argument.kind == YOKE_ARGUMENT_BUFFER && addressEscapes(*kernel.getArg(index));
+    Footprint footprint = findFootprint(kernel, arguments);
+    std::vector<yoke_access> accesses;
+    for (const auto &[access, origin] : footprint.accesses) {
+        arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
+        accesses.emplace_back(access).origin = writer.origin(origin);
+    }
+    for (auto [bit, origin] : enumerate(footprint.traitOrigins))
+        facts.trait_origins[bit] = writer.origin(origin);
+    for (auto [argument, writes] : zip(arguments, footprint.writes)) {
+        argument.merge = writes.merge;
+        argument.write_width = writes.width;
+    }
+    facts.traits |= footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS);
+    facts.main_loop = footprint.mainLoop;
+    noteFusibility(kernel, facts);
+
+    std::vector<uint32_t> texts;
+    // One that is the tail of the one before shares its bytes.
+    for (auto [i, format] : enumerate(formats))
+        texts.push_back(i && !formats[i - 1].empty() && StringRef(formats[i - 1]).drop_front() == format
+                            ? texts.back() + 1
+                            : writer.text(format));
+    auto put = [&](const auto &items, uint32_t &offset, uint32_t &count) {
+        offset = writer.table(ArrayRef(items));
+        count = items.size();
+    };
+    put(arguments, facts.arguments, facts.argument_count);
+    put(footprint.nodes, facts.nodes, facts.node_count);
+    put(footprint.guards, facts.guards, facts.guard_count);
+    put(footprint.loops, facts.loops, facts.loop_count);
+    put(accesses, facts.accesses, facts.access_count);
+    put(texts, facts.formats, facts.format_count);
+    return writer.finish(facts);
+}
+
 } // namespace
 
 LocalLayout layOutLocals(Module &module) {
@@ -189,51 +251,32 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
             facts.required_size[dimension] = metadataNumber(sizes, dimension);
         foldRequiredSize(kernel, facts);
     }
-    measure(kernel, facts);
 
     std::vector<yoke_argument_facts> arguments(kernel.arg_size());
     for (unsigned index = 0; index < arguments.size(); index++)
         arguments[index] = describeArgument(source, index, writer);
-    uint64_t blockSize = layOutBlock(kernel, arguments);
-    if (blockSize > YOKE_MAX_BLOCK_SIZE)
-        return failure("its arguments take " + Twine(blockSize - sizeof(yoke_launch_record)) +
-                       " bytes, and the limit is " + Twine(YOKE_MAX_BLOCK_SIZE - sizeof(yoke_launch_record)));
-    facts.block_size = blockSize;
+    facts.traits |= source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0;
+    return complete(facts, kernel, std::move(arguments), formats, writer);
+}
 
-    for (auto [index, argument] : enumerate(arguments))
-        argument.escapes = argument.kind == YOKE_ARGUMENT_BUFFER && addressEscapes(*kernel.getArg(index));
-    Footprint footprint = findFootprint(kernel, arguments);
-    std::vector<yoke_access> accesses;
-    for (const auto &[access, origin] : footprint.accesses) {
-        arguments[access.argument].use |= access.use & (YOKE_USE_READ | YOKE_USE_WRITE);
-        accesses.emplace_back(access).origin = writer.origin(origin);
+Expected<std::string> describeFusedKernel(ArrayRef<const yoke_kernel_facts *> parts, Function &kernel,
+                                          std::vector<yoke_argument_facts> arguments) {
+    FactsWriter writer;
+    yoke_kernel_facts facts = {};
+    std::string name;
+    for (const yoke_kernel_facts *part : parts) {
+        name += (name.empty() ? "" : "+") + std::string(yoke_facts_text(part, part->name));
+        facts.traits |= part->traits & YOKE_TRAIT_NON_UNIFORM;
     }
-    for (auto [bit, origin] : enumerate(footprint.traitOrigins))
-        facts.trait_origins[bit] = writer.origin(origin);
-    for (auto [argument, writes] : zip(arguments, footprint.writes)) {
-        argument.merge = writes.merge;
-        argument.write_width = writes.width;
-    }
-    facts.traits |= footprint.traits | (formats.empty() ? 0 : YOKE_TRAIT_PRINTS) |
-                    (source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0);
-
-    std::vector<uint32_t> texts;
-    // One that is the tail of the one before shares its bytes.
-    for (auto [i, format] : enumerate(formats))
-        texts.push_back(i && !formats[i - 1].empty() && StringRef(formats[i - 1]).drop_front() == format
-                            ? texts.back() + 1
-                            : writer.text(format));
-    auto put = [&](const auto &items, uint32_t &offset, uint32_t &count) {
-        offset = writer.table(ArrayRef(items));
-        count = items.size();
-    };
-    put(arguments, facts.arguments, facts.argument_count);
-    put(footprint.nodes, facts.nodes, facts.node_count);
-    put(footprint.guards, facts.guards, facts.guard_count);
-    put(footprint.loops, facts.loops, facts.loop_count);
-    put(accesses, facts.accesses, facts.access_count);
-    put(texts, facts.formats, facts.format_count);
-    return writer.finish(facts);
+    facts.part_count = parts.size();
+    facts.name = writer.text(name);
+    facts.symbol = writer.text(symbolOf(name));
+    facts.attributes = writer.text("");
+    facts.origin = writer.origin({});
+    copy(parts.back()->required_size, facts.required_size);
+    for (yoke_argument_facts &argument : arguments)
+        argument.name = argument.type_name = facts.attributes;
+    return complete(facts, kernel, std::move(arguments), {}, writer);
 }
 
 } // namespace yoke

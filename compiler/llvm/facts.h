@@ -8,6 +8,10 @@ namespace yoke {
 // `source` is the kernel as Clang made it, with its metadata; `kernel` is its portable IR.
 Expected<std::string> describeKernel(const Function &source, Function &kernel, ArrayRef<std::string> formats);
 
+// Of each argument, its kind and whether it is real are given.
+Expected<std::string> describeFusedKernel(ArrayRef<const yoke_kernel_facts *> parts, Function &kernel,
+                                          std::vector<yoke_argument_facts> arguments);
+
 // The kernel's own `local` variables, each with its offset.
 struct LocalLayout {
     std::vector<std::pair<GlobalVariable *, uint64_t>> variables;

@@ -7,6 +7,7 @@
 #include "compiler/llvm/inlining.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/lock_step.h"
+#include "compiler/llvm/main_loop.h"
 #include "compiler/llvm/passes.h"
 
 namespace yoke {
@@ -118,6 +119,8 @@ private:
             numbers[loop] = result.loops.size();
             result.loops.push_back({expressions.iterationOf(*loop), numbers[loop->getParentLoop()], 0});
         }
+        if (std::optional<MainLoop> main = findMainLoop(kernel, loops))
+            result.mainLoop = numbers[main->loop];
         for (Instruction &instruction : instructions(kernel))
             result.loops[numbers[loops.getLoopFor(instruction.getParent())]].operations +=
                 operationsOf(instruction);

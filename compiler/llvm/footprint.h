@@ -11,7 +11,7 @@ struct Footprint {
     std::vector<yoke_guard> guards;
     std::vector<std::pair<yoke_access, Origin>> accesses;
     std::vector<yoke_loop> loops;
-    uint32_t traits = 0;
+    uint32_t mainLoop = 0, traits = 0;
     std::array<Origin, YOKE_TRAIT_COUNT> traitOrigins; // By bit.
     struct Writes {
         yoke_merge merge = YOKE_MERGE_CHANGES;

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "compiler/llvm/frontend.h"
+#include "compiler/llvm/fuse.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/limits.h"
 #include "compiler/llvm/link.h"
@@ -130,6 +131,25 @@ void answerLink(Request &request, Reply &reply, ProgramLinker &linker, bool arch
     }
 }
 
+void answerFuse(Request &request, Reply &reply) {
+    bool areStrided = request.number();
+    ArrayRef<uint8_t> roles = arrayRefFromStringRef(request.field());
+    std::vector<StringRef> fields = request.remainingFields();
+    std::vector<std::unique_ptr<MemoryBuffer>> aligned;
+    std::vector<FusedPart> parts;
+    for (size_t i = 0; i + 2 < fields.size(); i += 3) {
+        const char *facts = aligned.emplace_back(MemoryBuffer::getMemBufferCopy(fields[i]))->getBufferStart();
+        parts.push_back({*reinterpret_cast<const yoke_kernel_facts *>(facts),
+                         arrayRefFromStringRef(fields[i + 1]), fields[i + 2]});
+    }
+    LLVMContext context;
+    collectDiagnostics(context, reply);
+    Expected<LinkedKernel> kernel = fuse(context, parts, roles, areStrided);
+    if (!kernel)
+        return reply.fail(kernel.takeError());
+    reply.results = {std::move(kernel->facts), std::move(kernel->bitcode)};
+}
+
 // A target is "architecture:processor:features".
 void answerGenerate(Request &request, Reply &reply) {
     auto [architecture, details] = request.field().split(':');
@@ -221,6 +241,8 @@ void endWithClient() {
             answerCompile(request, reply);
         else if (kind == YOKE_JOB_GENERATE)
             answerGenerate(request, reply);
+        else if (kind == YOKE_JOB_FUSE)
+            answerFuse(request, reply);
         else
             answerLink(request, reply, linker, kind == YOKE_JOB_ARCHIVE);
         if (!reply.send())

@@ -197,6 +197,7 @@ static const struct setting {
     {"YOKE_HINTS", "off, on", .field = offsetof(struct yoke_settings, hints)},
     {"YOKE_MATH", "fast, exact", .field = offsetof(struct yoke_settings, math)},
     {"YOKE_SPECIALISE", "background, always, off", .field = offsetof(struct yoke_settings, specialise)},
+    {"YOKE_SEQUENCES", "on, always, off", .field = offsetof(struct yoke_settings, sequences)},
     {"YOKE_DEVICES", "a comma-separated list of up to 32 module[:key=value]..., such as cpu:threads=4,cuda",
      .parse = parse_devices},
     {"YOKE_POLICY", "adaptive, single, split:SHARE,SHARE..., random:SEED", .parse = parse_policy},

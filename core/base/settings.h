@@ -26,6 +26,7 @@ enum yoke_auto_type { YOKE_TYPE_OF_MEMBERS, YOKE_TYPE_GPU, YOKE_TYPE_CPU };
 enum yoke_policy { YOKE_POLICY_ADAPTIVE, YOKE_POLICY_SINGLE, YOKE_POLICY_SPLIT, YOKE_POLICY_RANDOM };
 enum yoke_math { YOKE_MATH_FAST, YOKE_MATH_EXACT };
 enum yoke_specialise { YOKE_SPECIALISE_BACKGROUND, YOKE_SPECIALISE_ALWAYS, YOKE_SPECIALISE_OFF };
+enum yoke_sequences { YOKE_SEQUENCES_ON, YOKE_SEQUENCES_ALWAYS, YOKE_SEQUENCES_OFF };
 
 struct yoke_settings {
     struct yoke_device_request devices[YOKE_MAX_MEMBERS];
@@ -39,6 +40,7 @@ struct yoke_settings {
     uint64_t seed; /* Of `random`. */
     enum yoke_math math;
     enum yoke_specialise specialise;
+    enum yoke_sequences sequences;
     enum yoke_log_level log;
     enum { YOKE_HINTS_OFF, YOKE_HINTS_ON } hints;
     uint64_t cache_limit, build_seconds;

@@ -2,19 +2,29 @@
 
 #include "core/base/lock.h"
 
+struct yoke_job *yoke_worker_peek(struct yoke_worker *worker) {
+    if (worker->taken)
+        return worker->taken;
+    yoke_lock(&worker->lock, YOKE_LEAF_LOCK);
+    worker->taken = worker->first;
+    worker->first = worker->last = NULL;
+    yoke_unlock(&worker->lock, YOKE_LEAF_LOCK);
+    return worker->taken;
+}
+
+void yoke_worker_take(struct yoke_worker *worker) {
+    worker->taken = worker->taken->next;
+}
+
 void yoke_worker_serve(struct yoke_worker *worker) {
     for (;;) {
         uint32_t seen = atomic_load(&worker->posted.value);
-        yoke_lock(&worker->lock, YOKE_LEAF_LOCK);
-        struct yoke_job *job = worker->first;
-        worker->first = worker->last = NULL;
-        yoke_unlock(&worker->lock, YOKE_LEAF_LOCK);
-        if (!job)
-            yoke_signal_watch(&worker->posted, seen, worker->patience_ns);
-        while (job) {
-            struct yoke_job *next = job->next;
+        struct yoke_job *job = yoke_worker_peek(worker);
+        if (job) {
+            yoke_worker_take(worker);
             worker->run(worker, job);
-            job = next;
+        } else {
+            yoke_signal_watch(&worker->posted, seen, worker->patience_ns);
         }
     }
 }

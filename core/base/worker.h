@@ -20,12 +20,16 @@ struct yoke_worker {
         struct yoke_worker *worker); /* If set, the thread starts here, and calls yoke_worker_serve. */
     pthread_mutex_t lock;
     struct yoke_job *first, *last; /* Guarded by lock. */
+    struct yoke_job *taken;        /* The thread's own: those before them. */
     _Atomic bool started;
     struct yoke_signal posted;
     _Atomic uint64_t patience_ns; /* How much longer than usual it spins for the next job. */
 };
 
 _Noreturn void yoke_worker_serve(struct yoke_worker *worker);
+/* For `run`: the next job, or NULL; and a call that takes that job, for `run` to do it too. */
+struct yoke_job *yoke_worker_peek(struct yoke_worker *worker);
+void yoke_worker_take(struct yoke_worker *worker);
 
 /* Once this has succeeded, posting cannot fail. */
 bool yoke_worker_start(struct yoke_worker *worker);

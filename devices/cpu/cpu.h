@@ -75,7 +75,8 @@ struct cpu_kernel {
     struct cpu_image image;
     const struct yoke_cpu_kernel *code;
     struct cpu_autotuner autotuner;
-    _Atomic double ns_per_item; /* On one thread, as last measured; 0 before that. */
+    _Atomic double ns_per_item;     /* On one thread, as last measured; 0 before that. */
+    _Atomic bool is_often_followed; /* By a piece that could be tiled with it. */
 };
 
 cl_int cpu_kernel_load(struct yoke_device *device, const char *code, size_t size,
@@ -107,9 +108,10 @@ struct cpu_team {
     _Atomic unsigned unfinished; /* Pieces. */
     _Atomic bool leads_tiny;     /* The leader's latest piece was. */
     unsigned size;
-    bool is_roaming;  /* The leader's: it is bound to the whole team's processors. */
-    bool mixes_forms; /* For tests. */
-    bool is_confined; /* No work may run on the caller. */
+    uint64_t cache_size; /* Of the last level. */
+    bool is_roaming;     /* The leader's: it is bound to the whole team's processors. */
+    bool mixes_forms;    /* For tests. */
+    bool is_confined;    /* No work may run on the caller. */
     struct cpu_seat
         *seats; /* One more than `size`: the last is for a caller that runs a tiny piece itself. */
 };
@@ -119,3 +121,11 @@ bool cpu_team_init(struct cpu_team *team, const unsigned *processors, unsigned s
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece);
 /* Returns when its threads have started, or cannot. A launch would start them otherwise. */
 void cpu_team_start(struct cpu_team *team);
+
+/* These are for the leader. The first runs some rows of a piece that has a sweep, and adds to `busy_ns`. */
+cl_int cpu_team_run_rows(struct cpu_team *team, struct yoke_piece *piece, struct yoke_range rows,
+                         uint64_t *busy_ns);
+/* Ends a piece whose times are set. */
+void cpu_team_conclude(struct cpu_team *team, struct yoke_piece *piece, uint64_t busy_ns, cl_int status);
+/* Runs the piece together with those that follow it. False if it has done nothing. */
+bool cpu_tile(struct cpu_team *team, struct yoke_piece *piece);

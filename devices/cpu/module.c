@@ -125,6 +125,7 @@ static struct cpu_device *create_device(struct cpu_processors all, const cpu_set
         free(device);
         return NULL;
     }
+    device->team.cache_size = topology.cache_size;
     device->base.module = &yoke_module;
     device->processors = all;
     device->units = *units;

@@ -13,7 +13,7 @@
 /* Up to this much work is done sooner by the caller than the team could wake up for it. */
 enum { TINY_NS = 20000 };
 /* Each thread takes its share in about this many bites: fewer cost less, more even out irregular work. */
-enum { BITES_PER_SHARE = 32, LONGEST_BITE = 1 << 19 };
+enum { BITES_PER_SHARE = 32, BITES_PER_BAND = 4, LONGEST_BITE = 1 << 19 };
 /* A form is timed over about this long: enough to reach its stride, and little beside a launch. */
 enum { HEAT_NS = 150000, SHORTEST_HEAT_NS = 5000, MOST_STRETCH = 8 };
 /* A smaller team would lose more by sparing a core than the devices that it feeds would gain. */
@@ -36,7 +36,8 @@ struct run {
     struct cpu_seat *seats;
     bool mixes_forms;
     unsigned seat_count;
-    uint64_t first[3], count[3]; /* The piece's groups, by the axes of the code. */
+    const struct yoke_range *rows; /* Of its sweep, unless it runs whole. */
+    uint64_t first[3], count[3];   /* Those groups, by the axes of the code. */
     uint64_t bite, local_size;
     bool has_trials;
     _Atomic uint64_t busy_ns;
@@ -193,12 +194,17 @@ static bool prepare(struct run *run) {
         unsigned dimension = yoke_dimension_at(run->code->row_dimension, axis);
         run->first[axis] = run->piece->block->first_group[dimension];
         run->count[axis] = run->piece->group_count[dimension];
+        if (run->rows && dimension == run->piece->sweep->axis) {
+            run->first[axis] += run->rows->begin;
+            run->count[axis] = run->rows->end - run->rows->begin;
+        }
     }
     uint64_t groups = yoke_product(run->count);
     uint64_t share = yoke_divide_up(groups, run->seat_count);
-    run->bite =
-        yoke_min(run->seat_count == 1 && !run->has_trials ? share : yoke_divide_up(share, BITES_PER_SHARE),
-                 LONGEST_BITE);
+    run->bite = yoke_min(run->seat_count == 1 && !run->has_trials
+                             ? share
+                             : yoke_divide_up(share, run->rows ? BITES_PER_BAND : BITES_PER_SHARE),
+                         LONGEST_BITE);
     for (unsigned i = 0; i < run->seat_count; i++) {
         atomic_store_explicit(&run->seats[i].next, i * share, memory_order_relaxed);
         run->seats[i].end = yoke_min((i + 1) * share, groups);
@@ -215,30 +221,55 @@ static bool is_tiny(const struct yoke_piece *piece) {
     return ns_per_item > 0 && ns_per_item * items_of(piece) < TINY_NS;
 }
 
+static cl_int run_on(struct cpu_team *team, struct yoke_piece *piece, struct run *run) {
+    struct cpu_kernel *kernel = piece->kernel;
+    run->piece = piece;
+    run->mixes_forms = team->mixes_forms;
+    run->code = kernel->code;
+    run->autotuner = &kernel->autotuner;
+    bool is_shared = run->seat_count > 1;
+    cl_int status = prepare(run) ? CL_SUCCESS : refuse_for_room(piece);
+    piece->work.started = yoke_now_ns();
+    if (status == CL_SUCCESS && is_shared)
+        yoke_gang_lead(&team->gang, take_part, run);
+    else if (status == CL_SUCCESS)
+        take_part(run, 0);
+    return status;
+}
+
+static unsigned threads_for(const struct cpu_team *team, const struct yoke_piece *piece) {
+    return team->size - (piece->spares_core && team->size >= SMALLEST_SPARING_TEAM);
+}
+
+cl_int cpu_team_run_rows(struct cpu_team *team, struct yoke_piece *piece, struct yoke_range rows,
+                         uint64_t *busy_ns) {
+    struct run run = {.seats = team->seats, .seat_count = threads_for(team, piece), .rows = &rows};
+    cl_int status = run_on(team, piece, &run);
+    *busy_ns += run.busy_ns;
+    return status;
+}
+
+void cpu_team_conclude(struct cpu_team *team, struct yoke_piece *piece, uint64_t busy_ns, cl_int status) {
+    struct cpu_kernel *kernel = piece->kernel;
+    atomic_store_explicit(&kernel->ns_per_item, (double)busy_ns / items_of(piece), memory_order_relaxed);
+    cpu_autotuner_earn(&kernel->autotuner, busy_ns);
+    team->unfinished--;
+    piece->work.done(&piece->work, status);
+}
+
 static void run_piece(struct cpu_team *team, struct yoke_piece *piece, struct cpu_seat *seats,
                       unsigned count) {
     struct cpu_kernel *kernel = piece->kernel;
-    struct run run = {.piece = piece,
-                      .mixes_forms = team->mixes_forms,
-                      .code = kernel->code,
-                      .autotuner = &kernel->autotuner,
-                      .has_trials = kernel->code->form_count > 1 && !is_tiny(piece),
-                      .seats = seats,
-                      .seat_count = count};
-    cl_int status = prepare(&run) ? CL_SUCCESS : refuse_for_room(piece);
-    piece->work.started = yoke_now_ns();
-    if (status == CL_SUCCESS && count > 1)
-        yoke_gang_lead(&team->gang, take_part, &run);
-    else if (status == CL_SUCCESS)
-        take_part(&run, 0);
+    struct run run = {
+        .has_trials = kernel->code->form_count > 1 && !is_tiny(piece), .seats = seats, .seat_count = count};
+    cl_int status = run_on(team, piece, &run);
     piece->work.ended = yoke_now_ns();
-    atomic_store_explicit(&kernel->ns_per_item, (double)run.busy_ns / items_of(piece), memory_order_relaxed);
-    cpu_autotuner_earn(&kernel->autotuner, run.busy_ns);
     if (seats == team->seats)
         team->gang.patience_ns = team->leader.patience_ns =
             yoke_min((piece->work.ended - piece->work.started) / PATIENCE_DIVISOR, LONGEST_PATIENCE_NS);
-    team->unfinished--;
-    piece->work.done(&piece->work, status);
+    if (piece->sweep)
+        kernel->is_often_followed = seats == team->seats && yoke_worker_peek(&team->leader);
+    cpu_team_conclude(team, piece, run.busy_ns, status);
 }
 
 static _Thread_local bool is_leader;
@@ -256,8 +287,8 @@ static void lead(struct yoke_worker *leader, struct yoke_job *job) {
         team->is_roaming = roams;
         cpu_bind_thread(team->seats, roams ? team->size : 1);
     }
-    unsigned size = team->size - (piece->spares_core && team->size >= SMALLEST_SPARING_TEAM);
-    run_piece(team, piece, team->seats, is_alone ? 1 : size);
+    if (!cpu_tile(team, piece))
+        run_piece(team, piece, team->seats, is_alone ? 1 : threads_for(team, piece));
 }
 
 static void take_seat(void *context, unsigned seat) {
@@ -321,7 +352,7 @@ static bool lacks_room(const struct yoke_piece *piece) {
 cl_int cpu_team_launch(struct cpu_team *team, struct yoke_piece *piece) {
     if (piece->is_first && lacks_room(piece))
         return refuse_for_room(piece);
-    bool suits_caller = !team->is_confined && !piece->shares_with_host && is_tiny(piece);
+    bool suits_caller = !team->is_confined && !piece->shares_with_host && !piece->sweep && is_tiny(piece);
     if (suits_caller)
         let_leader_catch_up(team);
     if (team->unfinished++ == 0 && suits_caller) {

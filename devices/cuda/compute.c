@@ -15,12 +15,11 @@ static int launch_grids(struct cuda_launch *launch, struct yoke_piece *piece, un
         piece->is_refused &= result != NV_SUCCESS;
         return result;
     }
-    launch->block[dimension] = (unsigned)record->local_size[dimension];
     uint64_t first = record->first_group[dimension];
     int result = NV_SUCCESS;
     for (uint64_t done = 0; result == NV_SUCCESS && done < piece->group_count[dimension];
          done += largest_grid[dimension]) {
-        launch->grid[dimension] =
+        launch->extent.grid[dimension] =
             (unsigned)yoke_min(piece->group_count[dimension] - done, largest_grid[dimension]);
         record->first_group[dimension] = first + done;
         result = launch_grids(launch, piece, dimension + 1);
@@ -29,24 +28,43 @@ static int launch_grids(struct cuda_launch *launch, struct yoke_piece *piece, un
     return result;
 }
 
+struct cuda_extent cuda_extent_of(const struct yoke_piece *piece) {
+    const struct cuda_kernel *kernel = piece->kernel;
+    struct cuda_extent extent = {.shared_size = (unsigned)(kernel->own_local_size + piece->local_size)};
+    for (unsigned d = 0; d < 3; d++) {
+        extent.grid[d] = (unsigned)piece->group_count[d];
+        extent.block[d] = (unsigned)piece->block->local_size[d];
+    }
+    return extent;
+}
+
+/* A kernel's first launch may still be refused, and another member then has to take it. */
+bool cuda_may_hold(const struct yoke_piece *piece) {
+    bool may = piece->may_join && ((const struct cuda_kernel *)piece->kernel)->has_run;
+    for (unsigned d = 0; d < 3; d++)
+        may &= piece->group_count[d] <= largest_grid[d];
+    return may;
+}
+
 /* Straight after another kernel, one that waits for that by itself takes a fifth less to launch. */
-static int write_piece(void *stream, struct yoke_work *work) {
+int cuda_write_piece(void *stream, struct yoke_work *work) {
     static const struct cuda_launch_attribute early = {NV_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                                        {1}};
     struct yoke_piece *piece = (struct yoke_piece *)work;
-    const struct cuda_kernel *kernel = piece->kernel;
-    struct cuda_launch launch = {.shared_size = (unsigned)(kernel->own_local_size + piece->local_size),
-                                 .stream = stream,
-                                 .attributes = &early,
-                                 .attribute_count =
-                                     kernel->awaits_predecessor && work->scratch[CUDA_FOLLOWS_ITS_KIND]};
-    return launch_grids(&launch, piece, 0);
+    struct cuda_kernel *kernel = piece->kernel;
+    struct cuda_launch launch = {cuda_extent_of(piece), stream, &early,
+                                 kernel->awaits_predecessor && work->scratch[CUDA_FOLLOWS_ITS_KIND]};
+    int result = launch_grids(&launch, piece, 0);
+    kernel->has_run |= result == NV_SUCCESS;
+    return result;
 }
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
     piece->is_refused = true;
     piece->work.scratch[CUDA_STAGING] = NULL;
-    return cuda_submit(device, &piece->work, write_piece, "launching a kernel");
+    if (cuda_hold((struct cuda_gpu *)device, piece))
+        return CL_SUCCESS;
+    return cuda_submit(device, &piece->work, cuda_write_piece, "launching a kernel");
 }
 
 static int fill_row(void *stream, const struct yoke_fill *fill, uint64_t address, uint64_t size) {

@@ -62,6 +62,8 @@
     X(CU_, JIT_ERROR_LOG_BUFFER, 5)                                                                          \
     X(CU_, JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                               \
     X(CU_, LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                            \
+    X(CU_, GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                                                           \
+    X(CU_, GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                            \
     X(CU_, STREAM_NON_BLOCKING, 1)                                                                           \
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
@@ -91,11 +93,26 @@ struct cuda_launch_attribute {
     _Alignas(8) int value[16];
 };
 
-struct cuda_launch {
+struct cuda_extent {
     unsigned grid[3], block[3], shared_size;
+};
+
+struct cuda_launch {
+    struct cuda_extent extent;
     void *stream;
     const struct cuda_launch_attribute *attributes;
     unsigned attribute_count;
+};
+
+struct cuda_kernel_node {
+    void *function;
+    struct cuda_extent extent;
+    void **parameters;
+    void *unused[3];
+};
+
+struct cuda_edge {
+    unsigned char from_port, to_port, type, reserved[5];
 };
 
 /* The driver's types, and what stands for each. */
@@ -114,6 +131,11 @@ struct cuda_launch {
     X(CUlibrary, void *)                                                                                     \
     X(CUkernel, void *)                                                                                      \
     X(CUfunction, void *)                                                                                    \
+    X(CUgraph, void *)                                                                                       \
+    X(CUgraphNode, void *)                                                                                   \
+    X(CUgraphExec, void *)                                                                                   \
+    X(CUDA_KERNEL_NODE_PARAMS, struct cuda_kernel_node)                                                      \
+    X(CUgraphEdgeData, struct cuda_edge)                                                                     \
     X(CUdeviceptr, uint64_t)                                                                                 \
     X(CUDA_MEMCPY2D, struct cuda_copy_2d)                                                                    \
     X(CUlaunchConfig, struct cuda_launch)
@@ -123,7 +145,7 @@ struct cuda_launch {
 CUDA_TYPES(CUDA_DECLARE_TYPE)
 #endif
 
-/* Our name, the exported symbol, and the parameters. */
+/* Our name, the exported symbol, and the parameters. The last is NULL before CUDA 12.3. */
 #define CUDA_FUNCTIONS(X)                                                                                    \
     X(init, cuInit, (unsigned))                                                                              \
     X(version, cuDriverGetVersion, (int *))                                                                  \
@@ -166,7 +188,18 @@ CUDA_TYPES(CUDA_DECLARE_TYPE)
     X(kernel_function, cuKernelGetFunction, (CUfunction *, CUkernel))                                        \
     X(function_attribute, cuFuncGetAttribute, (int *, CUfunction_attribute, CUfunction))                     \
     X(function_set_attribute, cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))                   \
-    X(launch, cuLaunchKernelEx, (const CUlaunchConfig *, CUfunction, void **, void **))
+    X(launch, cuLaunchKernelEx, (const CUlaunchConfig *, CUfunction, void **, void **))                      \
+    X(graph_create, cuGraphCreate, (CUgraph *, unsigned))                                                    \
+    X(graph_add_kernel, cuGraphAddKernelNode_v2,                                                             \
+      (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS *))                \
+    X(graph_instantiate, cuGraphInstantiateWithFlags, (CUgraphExec *, CUgraph, unsigned long long))          \
+    X(graph_destroy, cuGraphDestroy, (CUgraph))                                                              \
+    X(executable_update, cuGraphExecKernelNodeSetParams_v2,                                                  \
+      (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS *))                                           \
+    X(executable_launch, cuGraphLaunch, (CUgraphExec, CUstream))                                             \
+    X(executable_destroy, cuGraphExecDestroy, (CUgraphExec))                                                 \
+    X(graph_add_edges, cuGraphAddDependencies_v2,                                                            \
+      (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a declarator and a parameter list. */
 #define CUDA_DECLARE_FUNCTION(name, symbol, parameters) CUresult(*name) parameters;

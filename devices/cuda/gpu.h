@@ -64,7 +64,9 @@ struct cuda_kernel {
     void *library, *function;
     char *own_text;          /* The PTX, if it had to be changed. */
     uint64_t own_local_size; /* What its variables take of the launch's local memory. */
+    uint32_t block_size;
     bool awaits_predecessor;
+    bool has_run; /* Guarded by the stream's lock. */
     /* The driver may compile lazily, and then writes to these. */
     void *option_values[2];
     char log[1024];
@@ -74,6 +76,19 @@ struct cuda_kernel {
 struct cuda_bracket {
     void *before, *after, *passed; /* The last is used alone, and is cheaper, where times do not matter. */
     struct cuda_bracket *next;
+};
+
+/* A run of brief pieces is at most this long. Longer ones cost less for each piece, but start later. */
+enum { CUDA_LONGEST_RUN = 24 };
+/* Enough for each phase of a few loops whose steps do not divide a run. */
+enum { CUDA_MOST_RECORDINGS = 64, CUDA_SIGHTINGS = 512 };
+
+struct cuda_replayer {
+    struct cuda_recording *recordings; /* The last used first. */
+    struct cuda_sighting {
+        uint64_t key;
+        unsigned count;
+    } exact[CUDA_SIGHTINGS], alike[CUDA_SIGHTINGS]; /* Of runs that have no recording. */
 };
 
 typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
@@ -98,7 +113,15 @@ struct cuda_gpu {
     struct yoke_job *_Atomic first_unfinished, *last_unfinished; /* The first may be glanced at without it. */
     struct yoke_work *unmarked;                                  /* The last work, if no event follows it. */
     cuda_stream_writer *unmarked_writer;
-    unsigned unmarked_count;
+    unsigned unmarked_count, marked_count;
+    struct cuda_run {
+        struct yoke_piece *pieces[CUDA_LONGEST_RUN];
+        unsigned count;
+        uint64_t since, work_ns;
+    } held;             /* The last of the unmarked, which the driver has not been given yet. */
+    uint64_t fed_until; /* When the GPU is expected to have done all that it has been given. */
+    struct cuda_replayer replayer;
+    _Atomic int held_failure; /* For good: held pieces could not be launched, and later ones may need them. */
     bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
     struct yoke_job duty;
     struct yoke_worker watcher;
@@ -144,9 +167,22 @@ enum { CUDA_BRACKET, CUDA_STAGING, CUDA_FOLLOWS_ITS_KIND };
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
                    const char *doing);
 
+/* The same for a piece that joins a run, and cannot fail here. False if it is not taken. */
+bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece);
+
 /* Does the work on a stream of its own, and waits for it. It sets the times, and returns the driver's result.
  */
 int cuda_run_aside(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write);
+
+/* Of a piece that is within the limits of one grid. */
+struct cuda_extent cuda_extent_of(const struct yoke_piece *piece);
+int cuda_write_piece(void *stream, struct yoke_work *work);
+/* Whether a piece may be held back for a run. The stream's lock is held. */
+bool cuda_may_hold(const struct yoke_piece *piece);
+/* False if nothing was launched. In the context, with the stream's lock. */
+bool cuda_replay(struct cuda_gpu *gpu, struct yoke_piece *const *pieces, unsigned count);
+/* In the context. */
+void cuda_forget_recordings(struct cuda_gpu *gpu, const struct cuda_kernel *kernel);
 
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece);
 cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);

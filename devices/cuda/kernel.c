@@ -116,6 +116,7 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
     }
     if (facts->local_size > YOKE_PTX_STATIC_LOCAL_SIZE)
         kernel->own_local_size = yoke_round_up(facts->local_size, YOKE_LOCAL_ALIGNMENT);
+    kernel->block_size = facts->block_size;
     kernel->awaits_predecessor = 10 * device->caps.nvidia.major >= YOKE_PTX_AWAITING_CAPABILITY;
     *out_kernel = kernel;
     *out_max_group_size = (uint64_t)max_threads;
@@ -125,6 +126,7 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
 void cuda_unload(struct yoke_device *device, void *kernel) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     if (cuda_enter(gpu) == NV_SUCCESS) {
+        cuda_forget_recordings(gpu, kernel);
         int result = cuda.library_unload(((struct cuda_kernel *)kernel)->library);
         cuda_status(gpu, device->is_lost ? NV_SUCCESS : result, "unloading a kernel");
         cuda_leave();

@@ -1,6 +1,8 @@
 /* The compute stream. Callers put work on it themselves and, while they keep doing so or wait for it, also
  * see it end: another thread would take the driver and the commands' cache lines from them, and double the
- * cost of a launch. When they pause, a watcher thread does. */
+ * cost of a launch. When they pause, a watcher thread does.
+ *
+ * Brief pieces that come faster than the driver would take them are held back, and go to it as one run. */
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
@@ -10,9 +12,11 @@
 /* The watcher polls without pause for this long, and then naps for 1/NAP_DIVISOR of the time gone by:
  * short work is seen at once, and long work neither burns a core nor is seen much too late. */
 enum { POLL_NS = 5000000, NAP_DIVISOR = 128, SHORTEST_NAP_NS = 15000, LONGEST_NAP_NS = 1000000 };
-/* An event between two kernels holds up the second by microseconds, so up to this many brief ones share one.
- */
-enum { MOST_UNMARKED = 12 };
+/* An event between two kernels holds up the second by microseconds, so brief ones share one. Callers look for
+ * ended work this often. */
+enum { REAPING_PERIOD = CUDA_LONGEST_RUN / 2 };
+/* What a launch by itself takes the host. */
+enum { LAUNCH_NS = 4000 };
 /* Callers have paused after this long. Less would let the watcher in between two calls; more would hold up
  * work that no thread waits for. */
 enum { PAUSE_NS = 25000 };
@@ -60,8 +64,31 @@ static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     return result;
 }
 
+/* They have been accepted, and so have others that need their results. So a second refusal loses the GPU. */
+static void send_held_locked(struct cuda_gpu *gpu) {
+    struct cuda_run run = gpu->held;
+    gpu->held.count = 0;
+    gpu->held.work_ns = 0;
+    gpu->fed_until = yoke_max(gpu->fed_until, yoke_now_ns()) + run.work_ns;
+    if (cuda_replay(gpu, run.pieces, run.count)) {
+        gpu->unmarked_writer = NULL;
+        return;
+    }
+    for (unsigned i = 0; i < run.count && !gpu->held_failure; i++) {
+        if (cuda_write_piece(gpu->stream, &run.pieces[i]->work) == NV_SUCCESS)
+            continue;
+        cuda.stream_wait(gpu->stream);
+        int result = cuda_write_piece(gpu->stream, &run.pieces[i]->work);
+        if (result != NV_SUCCESS)
+            gpu->base.is_lost = true;
+        gpu->held_failure = result;
+    }
+}
+
 /* Puts an event after `work`, which is the last on the stream. */
 static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    if (gpu->held.count)
+        send_held_locked(gpu);
     int result = work->scratch[CUDA_BRACKET] ? NV_SUCCESS : take_bracket_locked(gpu, work);
 
     const struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
@@ -73,6 +100,7 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     }
     gpu->unmarked = NULL;
     gpu->unmarked_count = 0;
+    gpu->marked_count++;
     return result;
 }
 
@@ -89,9 +117,11 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
     struct yoke_job *job = gpu->first_unfinished;
     atomic_store_explicit(&gpu->first_unfinished, last->job.next, memory_order_relaxed);
     last->job.next = NULL;
+    gpu->marked_count -= last->scratch[CUDA_BRACKET] != NULL;
     return_bracket_locked(gpu, last);
     pthread_mutex_unlock(&gpu->stream_lock);
 
+    result = result == NV_SUCCESS ? gpu->held_failure : result;
     cl_int status = cuda_status(gpu, result, "running a kernel");
     double weight_left = 0;
     for (struct yoke_job *other = job; other; other = other->next)
@@ -116,23 +146,29 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
 
 enum sighting { NOTHING_YET, NOTHING_YET_OF_SHARED_WORK, SOME_ENDED };
 
-/* Looks at the first event, at about `now`. If there is none and it `may_mark`, it puts one after the last
- * work. */
+/* Looks at the first event, at about `now`. If it `may_mark`, it puts one after the last work: if there is
+ * none, or if the GPU may soon want what is held. */
 static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
     if (atomic_flag_test_and_set(&gpu->is_being_reaped))
         return NOTHING_YET;
     int result = NV_SUCCESS;
     pthread_mutex_lock(&gpu->stream_lock);
-    struct yoke_work *last = first_marked_locked(gpu);
-    if (!last && may_mark && gpu->unmarked) {
-        last = gpu->unmarked;
+    struct yoke_work *unmarked = gpu->unmarked;
+    if (may_mark && unmarked && gpu->marked_count <= (gpu->held.count > 0)) {
         if ((result = cuda_enter(gpu)) == NV_SUCCESS) {
-            if ((result = mark_locked(gpu, last)) != NV_SUCCESS)
+            if ((result = mark_locked(gpu, unmarked)) != NV_SUCCESS)
                 cuda.stream_wait(gpu->stream);
             cuda_leave();
         }
-        gpu->unmarked = NULL;
+        /* It then ends with a failure, after those before it. */
+        if (result != NV_SUCCESS && !gpu->marked_count) {
+            gpu->unmarked = NULL;
+            gpu->held.count = 0;
+        }
     }
+    struct yoke_work *last = gpu->marked_count ? first_marked_locked(gpu) : NULL;
+    result = last ? NV_SUCCESS : result;
+    last = result == NV_SUCCESS ? last : unmarked;
     pthread_mutex_unlock(&gpu->stream_lock);
     float ms = 0;
     if (last && result == NV_SUCCESS)
@@ -195,9 +231,48 @@ void cuda_stream_init(struct cuda_gpu *gpu) {
     gpu->stream_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
+static void append_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    work->job.next = NULL;
+    if (gpu->first_unfinished)
+        gpu->last_unfinished->next = &work->job;
+    else
+        atomic_store_explicit(&gpu->first_unfinished, &work->job, memory_order_relaxed);
+    gpu->last_unfinished = &work->job;
+    if (!gpu->is_watched)
+        gpu->is_watched = yoke_worker_post(&gpu->watcher, &gpu->duty);
+}
+
+static uint64_t work_ns_of(const struct cuda_gpu *gpu, const struct yoke_work *work) {
+    double ns = work->expected_ns - gpu->base.caps.least_ns;
+    return ns > 0 ? (uint64_t)ns : 0;
+}
+
+/* Returns whether the run is due. An idle GPU waits only while launches one by one would be no further on. */
+static bool hold_locked(struct cuda_gpu *gpu, struct yoke_piece *piece) {
+    struct cuda_run *run = &gpu->held;
+    uint64_t now = piece->work.started;
+    piece->is_refused = false;
+    piece->work.scratch[CUDA_BRACKET] = NULL;
+    piece->work.scratch[CUDA_FOLLOWS_ITS_KIND] =
+        gpu->unmarked_writer == cuda_write_piece ? gpu->unmarked : NULL;
+    run->since = run->count ? run->since : now;
+    run->pieces[run->count++] = piece;
+    run->work_ns += work_ns_of(gpu, &piece->work);
+    gpu->unmarked = &piece->work;
+    gpu->unmarked_writer = cuda_write_piece;
+    append_locked(gpu, &piece->work);
+    uint64_t idle_ns = now - yoke_min(yoke_max(run->since, gpu->fed_until), now);
+    return ++gpu->unmarked_count >= CUDA_LONGEST_RUN ||
+           (now + LAUNCH_NS > gpu->fed_until && idle_ns + run->work_ns > (uint64_t)run->count * LAUNCH_NS);
+}
+
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
     bool may_share = work->is_brief && work->may_skip_times;
-    int result = gpu->unmarked && !may_share ? mark_locked(gpu, gpu->unmarked) : NV_SUCCESS;
+    if (gpu->held.count)
+        send_held_locked(gpu);
+    int result = gpu->held_failure;
+    if (result == NV_SUCCESS && gpu->unmarked && !may_share)
+        result = mark_locked(gpu, gpu->unmarked);
     work->scratch[CUDA_BRACKET] = NULL;
     work->scratch[CUDA_FOLLOWS_ITS_KIND] = gpu->unmarked_writer == write ? gpu->unmarked : NULL;
     if (result == NV_SUCCESS && !work->may_skip_times)
@@ -206,7 +281,8 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
         result = cuda.event_record(((struct cuda_bracket *)work->scratch[CUDA_BRACKET])->before, gpu->stream);
     if (result == NV_SUCCESS)
         result = write(gpu->stream, work);
-    if (result == NV_SUCCESS && may_share && gpu->first_unfinished && gpu->unmarked_count < MOST_UNMARKED) {
+    if (result == NV_SUCCESS && may_share && gpu->first_unfinished &&
+        gpu->unmarked_count + 1 < CUDA_LONGEST_RUN) {
         gpu->unmarked = work;
         gpu->unmarked_writer = write;
         gpu->unmarked_count++;
@@ -219,14 +295,8 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
         gpu->unmarked_writer = NULL;
         return result;
     }
-    work->job.next = NULL;
-    if (gpu->first_unfinished)
-        gpu->last_unfinished->next = &work->job;
-    else
-        atomic_store_explicit(&gpu->first_unfinished, &work->job, memory_order_relaxed);
-    gpu->last_unfinished = &work->job;
-    if (!gpu->is_watched)
-        gpu->is_watched = yoke_worker_post(&gpu->watcher, &gpu->duty);
+    gpu->fed_until = yoke_max(gpu->fed_until, work->started) + work_ns_of(gpu, work);
+    append_locked(gpu, work);
     return result;
 }
 
@@ -279,6 +349,48 @@ void cuda_stream_warm_up(struct cuda_gpu *gpu) {
     pthread_mutex_unlock(&gpu->stream_lock);
 }
 
+/* If it cannot be sent now, whoever next looks at the stream tries again. */
+static void send_run(struct cuda_gpu *gpu) {
+    if (cuda_enter(gpu) != NV_SUCCESS)
+        return;
+    pthread_mutex_lock(&gpu->stream_lock);
+    if (gpu->unmarked_count >= CUDA_LONGEST_RUN && gpu->unmarked)
+        mark_locked(gpu, gpu->unmarked);
+    else if (gpu->held.count)
+        send_held_locked(gpu);
+    pthread_mutex_unlock(&gpu->stream_lock);
+    cuda_leave();
+}
+
+static void note_arrival_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    work->started = yoke_now_ns();
+    atomic_store_explicit(&gpu->busy_until, work->is_attended && !is_watcher ? work->started + PAUSE_NS : 0,
+                          memory_order_relaxed);
+}
+
+/* Half way to the next event, the last has probably been passed. */
+static bool is_time_to_reap_locked(const struct cuda_gpu *gpu) {
+    return gpu->marked_count && gpu->unmarked_count % REAPING_PERIOD == REAPING_PERIOD - 1;
+}
+
+bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece) {
+    if (!piece->work.is_brief || !piece->work.may_skip_times || !gpu->first_unfinished || getenv("NO_HOLD"))
+        return false;
+    pthread_mutex_lock(&gpu->stream_lock);
+    bool holds = gpu->first_unfinished && cuda_may_hold(piece) && gpu->held.count < CUDA_LONGEST_RUN &&
+                 !gpu->base.is_lost;
+    note_arrival_locked(gpu, &piece->work);
+    uint64_t now = piece->work.started;
+    bool is_due = holds && hold_locked(gpu, piece);
+    bool reaps = holds && is_time_to_reap_locked(gpu);
+    pthread_mutex_unlock(&gpu->stream_lock);
+    if (is_due)
+        send_run(gpu);
+    if (reaps)
+        reap(gpu, false, now);
+    return holds;
+}
+
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
                    const char *doing) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
@@ -286,13 +398,10 @@ cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stre
     if (result != NV_SUCCESS)
         return cuda_status(gpu, result, doing);
     pthread_mutex_lock(&gpu->stream_lock);
-    uint64_t now = work->started = yoke_now_ns();
-    atomic_store_explicit(&gpu->busy_until, work->is_attended && !is_watcher ? now + PAUSE_NS : 0,
-                          memory_order_relaxed);
+    note_arrival_locked(gpu, work);
+    uint64_t now = work->started;
     result = submit_locked(gpu, work, write);
-    /* Half way to the next event, the last has probably been passed. */
-    bool reaps = gpu->unmarked_count == MOST_UNMARKED / 2 || gpu->unmarked_count == MOST_UNMARKED;
-    reaps = reaps && first_marked_locked(gpu);
+    bool reaps = is_time_to_reap_locked(gpu);
     pthread_mutex_unlock(&gpu->stream_lock);
     cuda_leave();
     if (reaps)

@@ -204,6 +204,9 @@ cl_int yoke_place(struct yoke_placement *placement) {
         is_priced(launch) ? yoke_case_of(launch, launch->size_class) : (struct yoke_case){0};
     if (is_priced(launch) && !in.layout)
         return CL_OUT_OF_HOST_MEMORY;
+    yoke_members suited = suitable(launch, placement->members);
+    if (in.layout && !in.decision->layout_serial && launch->history->has_had_footprint && suited)
+        yoke_presume_home(in, &effort, suited);
     placement->is_resident = stay_resident(placement, in);
     if (!placement->is_resident) {
         if (!find_footprint(placement, &box))

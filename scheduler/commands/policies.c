@@ -120,12 +120,6 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
 }
 
 const struct yoke_member *yoke_last_member(const struct yoke_placement *placement, struct yoke_case in) {
-    const struct yoke_launch *launch = placement->launch;
-    if (in.layout && !in.decision->layout_serial && launch->history->has_had_footprint &&
-        placement->members) {
-        struct yoke_effort effort = yoke_effort_of(launch);
-        yoke_presume_home(in, &effort, placement->members);
-    }
     int member = in.layout ? yoke_repeatable_member(in) : -1;
     return member >= 0 && placement->members >> member & 1 ? &yoke_machine.members[member] : NULL;
 }

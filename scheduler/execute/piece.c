@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/constraint.h"
 #include "scheduler/execute/probation.h"
 #include "scheduler/execute/space.h"
+#include "scheduler/footprint/sweep.h"
 #include "scheduler/plan/history.h"
 
 /* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
@@ -30,8 +32,24 @@ static cl_int start(struct yoke_step *step) {
     return status == CL_SUCCESS ? step->device->module->launch(step->device, &step->piece) : status;
 }
 
+/* Each argument's size follows its spans. */
+static size_t sweep_size_of(const struct yoke_kernel_facts *facts) {
+    return sizeof(struct yoke_sweep) +
+           facts->argument_count * (2 * sizeof(struct yoke_span) + sizeof(uint64_t));
+}
+
+static void find_sweep(const struct yoke_launch *launch, struct yoke_piece *piece) {
+    uint64_t *sizes = (uint64_t *)&piece->sweep->spans[2UL * launch->facts->argument_count];
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++)
+        sizes[i] = launch->bindings[i].size;
+    piece->sweep->is_forced = yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS;
+    yoke_sweep_find(launch->facts, piece, sizes, piece->sweep);
+}
+
 /* A refusal may not last: the compiler may only have been killed. */
 static cl_int issue(struct yoke_step *step) {
+    if (step->piece.sweep)
+        find_sweep((struct yoke_launch *)step->task, &step->piece);
     cl_int status = start(step);
     if (status == CL_SUCCESS || !step->piece.is_refused || step->device->is_lost)
         return status;
@@ -72,7 +90,7 @@ static void learn(struct yoke_step *step, cl_int status) {
         keep_bytes(launch, step);
     if (status != CL_SUCCESS)
         return;
-    yoke_report_time(&history->kernel, member, &step->work);
+    yoke_report_time(&history->kernel, member, &step->piece);
     uint64_t ns = step->work.ended - step->work.started;
     uint64_t overhead_ns =
         yoke_machine.gpus >> member->index & 1 ? (uint64_t)member->device->caps.latency_ns : 0;
@@ -166,10 +184,36 @@ static void note_displaced(const struct yoke_launch *launch, const struct yoke_c
     }
 }
 
+static bool may_join(const struct yoke_launch *launch, const struct yoke_chunk *chunk) {
+    return yoke_machine.settings->sequences != YOKE_SEQUENCES_OFF && !launch->task.is_profiled &&
+           !launch->probation && !yoke_works_in_place(launch) && !chunk->part->windowed;
+}
+
+/* Its groups may run in any order, beside other launches', and touch only its bindings. */
+static bool is_worth_sweeping(const struct yoke_launch *launch, const struct yoke_chunk *chunk,
+                              const struct yoke_box *box) {
+    const struct yoke_caps *caps = &chunk->member->device->caps;
+    uint64_t least = yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS ? 0 : caps->cache_size;
+    if (yoke_product(box->count) * yoke_product(launch->block->enqueued_size) * caps->cache_line_size <
+            least ||
+        caps->type != CL_DEVICE_TYPE_CPU || yoke_constraint_of(launch->facts->traits) ||
+        !may_join(launch, chunk))
+        return false;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
+        if (yoke_is_stray(launch, i))
+            return false;
+        bytes += launch->bindings[i].size;
+    }
+    return bytes > least;
+}
+
 static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chunk,
                         const struct yoke_box *box, bool has_siblings) {
     bool is_last = memcmp(box->first, chunk->footprint->box.first, sizeof box->first) == 0;
-    struct yoke_step *step = yoke_step_create_with(&launch->task, issue, launch->facts->block_size);
+    size_t sweep_size = is_worth_sweeping(launch, chunk, box) ? sweep_size_of(launch->facts) : 0;
+    struct yoke_step *step =
+        yoke_step_create_with(&launch->task, issue, launch->facts->block_size + sweep_size);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
     const struct yoke_member *member = chunk->member;
@@ -190,6 +234,9 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chu
     step->piece.local_size = launch->local_size;
     step->piece.tenant = launch->tenant;
     step->piece.is_first = step->piece.is_refused = false;
+    step->piece.joining = YOKE_BY_ITSELF;
+    step->piece.may_join = may_join(launch, chunk);
+    step->piece.sweep = sweep_size ? (struct yoke_sweep *)(step->room + launch->facts->block_size) : NULL;
     step->piece.shares_with_host = yoke_works_in_place(launch);
     step->piece.spares_core = chunk->mover.is_contended && launch->members & yoke_machine.gpus;
     memcpy(step->piece.group_count, box->count, sizeof step->piece.group_count);

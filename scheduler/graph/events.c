@@ -29,6 +29,7 @@ void yoke_step_trace(const struct yoke_step *step, cl_int status) {
         event.quoted_name = yoke_report_quoted_name(step->task->kernel);
         event.amount = yoke_product(step->piece.group_count);
         event.member = step->subject;
+        event.joining = step->piece.joining;
     } else if (step->work.ended && step->quoted_verb) {
         event.quoted_name = step->quoted_verb;
         event.amount = step->copy.size;

@@ -13,7 +13,7 @@
 /* Tasks of a queue that are planned and unfinished at once. More keeps devices busier and overlaps more;
  * fewer keeps planning cheap and lets what is learned act sooner. Past the second in all, each queue has one.
  */
-enum { WINDOW = 32, MOST_OPEN = 256 };
+enum { WINDOW = 80, MOST_OPEN = 256 };
 /* Waking a sleeper adds up to 60 us to a wait. After this long that hardly matters, and the core is better
  * free. */
 enum { GPU_PATIENCE_NS = 5000000 };

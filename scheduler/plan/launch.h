@@ -62,3 +62,10 @@ struct yoke_launch {
 static inline bool yoke_works_in_place(const struct yoke_launch *launch) {
     return launch->reached_count || launch->visit.space;
 }
+
+/* Whether the kernel uses an address that is neither NULL nor in any buffer, and so could be anywhere. */
+static inline bool yoke_is_stray(const struct yoke_launch *launch, uint32_t argument) {
+    const struct yoke_argument_facts *facts = yoke_facts_argument(launch->facts, argument);
+    return facts->use && !launch->bindings[argument].store &&
+           *(const yoke_address *)((const char *)launch->block + facts->offset);
+}

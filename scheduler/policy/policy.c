@@ -174,28 +174,26 @@ static double results_of(const struct weighing *weighing, unsigned choice) {
 }
 
 /* Parts get in each other's way in the host's memory, and while they start and end. */
-static double exposure_of(struct weighing *weighing, unsigned choice) {
-    const struct yoke_effort *effort = &weighing->workload->effort;
+static double exposure_of(const struct yoke_effort *effort, double steady_ns) {
     double memory_ns = effort->groups * effort->group_size * effort->bytes / YOKE_CORE_BYTES_PER_NS;
-    return fmin((memory_ns + YOKE_CHUNKS_OF_PART * YOKE_DECISION_NS) /
-                    simulate(weighing, choice, (struct yoke_conditions){.outlook = YOKE_EXPECTED}),
-                1);
+    return fmin((memory_ns + YOKE_CHUNKS_OF_PART * YOKE_DECISION_NS) / steady_ns, 1);
 }
 
 static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) {
     const struct yoke_layout *layout = weighing->in.layout;
     bool is_home = choice == layout->accounts.home;
-    struct yoke_forecast excess =
-        yoke_forecast_iteration(&layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice,
-                                choice_count(weighing->in.node), exposure_of(weighing, choice));
+    uint32_t rivals = is_home ? 0 : yoke_takers(&weighing->home);
+    double expected_ns = weighing->simulated_ns[choice] =
+        simulate(weighing, choice, (struct yoke_conditions){false, YOKE_EXPECTED, rivals});
+    struct yoke_forecast excess = yoke_forecast_iteration(
+        &layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice, choice_count(weighing->in.node),
+        exposure_of(&weighing->workload->effort, expected_ns));
     struct yoke_quote quote = {.is_open = true};
     for (enum yoke_outlook outlook = 0; outlook < YOKE_OUTLOOK_COUNT; outlook++) {
-        struct yoke_conditions conditions = {false, outlook, is_home ? 0 : yoke_takers(&weighing->home)};
-        double steady_ns = simulate(weighing, choice, conditions);
+        struct yoke_conditions conditions = {false, outlook, rivals};
+        double steady_ns = outlook == YOKE_EXPECTED ? expected_ns : simulate(weighing, choice, conditions);
         conditions.is_now = true;
         double moves_ns = fmax(simulate(weighing, choice, conditions) - steady_ns, 0);
-        weighing->simulated_ns[choice] =
-            outlook == YOKE_EXPECTED ? steady_ns : weighing->simulated_ns[choice];
         double factor = excess.factors[choice == YOKE_RECUT ? YOKE_EXPECTED : outlook];
         quote.now[outlook] = factor * steady_ns + moves_ns;
         if (outlook != YOKE_FEARED)

@@ -22,10 +22,13 @@ struct yoke_tally {
     const char *name;
     char *quoted_name;
     uint64_t launches, split_launches, moved;
+    uint64_t pieces[YOKE_JOINING_COUNT];
+    bool is_fused;
     struct busy_time busy;
     struct yoke_bill bill;
     uint64_t groups[YOKE_MAX_MEMBERS], member_ns[YOKE_MAX_MEMBERS];
     const char *why_not_split; /* Of the last launch. */
+    const char *why_not_fused;
     const struct yoke_constraint *constraint;
     json_t *origin, *constraint_origin, *why_scalar, *scalar_origin; /* Any may be NULL. */
     struct yoke_tally *next;                                         /* In the order of first launches. */
@@ -86,8 +89,10 @@ static struct yoke_tally *tally_for(struct yoke_reported_kernel *kernel) {
     const struct yoke_kernel_facts *facts = kernel->facts;
     struct yoke_tally *tally = kernel->tally = tally_of(yoke_facts_text(facts, facts->name));
     const struct yoke_constraint *constraint = yoke_constraint_of(facts->traits);
-    if (tally)
+    if (tally) {
         take_origin(&tally->origin, kernel, facts->origin);
+        tally->is_fused = facts->part_count;
+    }
     if (tally && constraint) {
         tally->constraint = constraint;
         take_origin(&tally->constraint_origin, kernel, yoke_origin_of_constraint(facts, constraint));
@@ -122,12 +127,23 @@ static void add_busy_time(struct busy_time *busy, const struct yoke_work *work) 
 }
 
 void yoke_report_time(struct yoke_reported_kernel *kernel, const struct yoke_member *member,
-                      const struct yoke_work *piece) {
+                      const struct yoke_piece *piece) {
     struct yoke_tally *tally = kernel->tally;
     if (!tally)
         return;
-    tally->member_ns[member->index] += piece->ended - piece->started;
-    add_busy_time(&tally->busy, piece);
+    tally->member_ns[member->index] += piece->work.ended - piece->work.started;
+    add_busy_time(&tally->busy, &piece->work);
+    tally->pieces[piece->joining]++;
+}
+
+void yoke_report_unfused(struct yoke_reported_kernel *kernel, const char *reason) {
+    if (!is_counting)
+        return;
+    yoke_scheduler_lock();
+    struct yoke_tally *tally = tally_for(kernel);
+    if (tally)
+        tally->why_not_fused = reason;
+    yoke_scheduler_unlock();
 }
 
 void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *to, uint64_t bytes) {
@@ -195,16 +211,18 @@ static json_t *describe_kernel(const struct yoke_tally *tally) {
     }
     const char *why_whole = tally->split_launches ? NULL : tally->why_not_split;
     struct yoke_bill bill = yoke_account_read_bill(&tally->bill);
-    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?}", "name",
-                     yoke_json_text(yoke_slice_of_text(tally->name)), "launches", (json_int_t)tally->launches,
-                     "split_launches", (json_int_t)tally->split_launches, "groups", groups, "seconds",
-                     seconds_of(ns), "member_seconds", seconds, "host_seconds", seconds_of(bill.host_ns),
-                     "code_wait_seconds", seconds_of(bill.code_ns), "moved_bytes", (json_int_t)tally->moved,
-                     "source", tally->origin, "why_not_split", why_whole, "why_not_split_at",
-                     tally->constraint && why_whole == tally->constraint->reason ? tally->constraint_origin
-                                                                                 : NULL,
-                     "why_not_vectorised", on_cpus ? tally->why_scalar : NULL, "why_not_vectorised_at",
-                     on_cpus ? tally->scalar_origin : NULL);
+    return json_pack(
+        "{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?, s:b, s:s?, s:I, s:I}",
+        "name", yoke_json_text(yoke_slice_of_text(tally->name)), "launches", (json_int_t)tally->launches,
+        "split_launches", (json_int_t)tally->split_launches, "groups", groups, "seconds", seconds_of(ns),
+        "member_seconds", seconds, "host_seconds", seconds_of(bill.host_ns), "code_wait_seconds",
+        seconds_of(bill.code_ns), "moved_bytes", (json_int_t)tally->moved, "source", tally->origin,
+        "why_not_split", why_whole, "why_not_split_at",
+        tally->constraint && why_whole == tally->constraint->reason ? tally->constraint_origin : NULL,
+        "why_not_vectorised", on_cpus ? tally->why_scalar : NULL, "why_not_vectorised_at",
+        on_cpus ? tally->scalar_origin : NULL, "is_fused", tally->is_fused, "why_not_fused",
+        tally->why_not_fused, "replayed_pieces", (json_int_t)tally->pieces[YOKE_REPLAYED], "tiled_pieces",
+        (json_int_t)tally->pieces[YOKE_TILED]);
 }
 
 static json_t *describe_time(void) {

@@ -24,7 +24,10 @@ void yoke_report_launch(struct yoke_reported_kernel *kernel, yoke_members worker
 void yoke_report_groups(struct yoke_reported_kernel *kernel, const struct yoke_member *member,
                         uint64_t groups);
 void yoke_report_time(struct yoke_reported_kernel *kernel, const struct yoke_member *member,
-                      const struct yoke_work *piece);
+                      const struct yoke_piece *piece);
+/* Why a launch was not fused with the one before it, whose results it used. `reason` is static, or NULL if it
+ * could be. */
+void yoke_report_unfused(struct yoke_reported_kernel *kernel, const char *reason);
 void yoke_report_link_time(const struct yoke_node *from, const struct yoke_node *to,
                            const struct yoke_work *copy);
 void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *to, uint64_t bytes);

@@ -30,6 +30,7 @@ struct record {
     uint16_t track;
     uint8_t row;
     bool has_failed;
+    enum yoke_joining joining : 8;
 };
 
 bool yoke_trace_is_on;
@@ -62,7 +63,8 @@ void yoke_trace_record(const struct yoke_trace_event *step) {
                               step->quoted_name,
                               (uint32_t)step->command,
                               .lap = lap_of(step->serial),
-                              .has_failed = step->has_failed};
+                              .has_failed = step->has_failed,
+                              .joining = step->joining};
     for (unsigned i = 0; i < YOKE_MOST_CAUSES; i++)
         if (step->causes[i] && step->serial - step->causes[i] <= UINT16_MAX)
             record->causes[i] = (uint16_t)(step->serial - step->causes[i]);
@@ -134,10 +136,11 @@ static void begin_event(FILE *file, char phase, const struct record *record, uin
 static void write_slice(FILE *file, const struct record *record) {
     uint64_t ns = record->ended - record->started;
     begin_event(file, 'X', record, record->started);
-    fprintf(file, "\"dur\":%llu.%03u,\"name\":%s,\"args\":{\"command\":%u,\"%s\":%llu%s}}",
+    fprintf(file, "\"dur\":%llu.%03u,\"name\":%s,\"args\":{\"command\":%u,\"%s\":%llu%s%s}}",
             (unsigned long long)ns / 1000, (unsigned)(ns % 1000), record->quoted_name, record->command,
             record->track < YOKE_MAX_MEMBERS ? "groups" : "bytes", (unsigned long long)record->amount,
-            record->has_failed ? ",\"failed\":true" : "");
+            record->has_failed ? ",\"failed\":true" : "",
+            (const char *[]){"", ",\"replayed\":true", ",\"tiled\":true"}[record->joining]);
 }
 
 static void write_arrows(FILE *file, const struct trace *trace, uint64_t serial, uint64_t *arrows) {

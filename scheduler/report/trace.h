@@ -16,6 +16,7 @@ struct yoke_trace_event {
     const uint64_t *causes; /* The latest that it waited for, or 0. */
     uint64_t started, ended;
     bool has_failed;
+    enum yoke_joining joining;
     const char *quoted_name; /* As JSON that lasts; NULL if it only waited, and the rest is not set. */
     uint64_t amount;         /* Work-groups or bytes. */
     const struct yoke_member *member;             /* Of a piece. */

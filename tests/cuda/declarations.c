@@ -31,6 +31,12 @@ _Static_assert(sizeof(struct cuda_launch_attribute) == sizeof(CUlaunchAttribute)
                    offsetof(struct cuda_launch_attribute, value) == offsetof(CUlaunchAttribute, value),
                "CUlaunchAttribute");
 
+_Static_assert(offsetof(struct cuda_kernel_node, extent) == offsetof(CUDA_KERNEL_NODE_PARAMS, gridDimX) &&
+                   offsetof(struct cuda_kernel_node, parameters) ==
+                       offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams) &&
+                   offsetof(struct cuda_edge, type) == offsetof(CUgraphEdgeData, type),
+               "graphs");
+
 #define CHECK_TYPE(theirs, ours)                                                                             \
     _Static_assert(sizeof(theirs) == sizeof(ours) &&                                                         \
                        __builtin_classify_type((theirs){0}) == __builtin_classify_type((ours){0}),           \

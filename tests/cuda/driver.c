@@ -27,6 +27,7 @@ CUDA_FUNCTIONS(DECLARE)
 enum {
     MOST_GPUS = 4,
     MOST_BLOCKS = 1024,
+    MOST_NODES = 32,
     HOST = -1,
     PINNED = -2,
     PARTLY_PINNED = -3,
@@ -471,18 +472,98 @@ int cuFuncSetAttribute(void *function, int which, int value) {
     return NV_SUCCESS;
 }
 
-int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
-    IN_CONTEXT;
-    struct stream *stream = launch->stream;
-    unsigned groups = launch->grid[0];
-    unsigned width = launch->block[0];
-    assert(function && launch->grid[1] * launch->grid[2] * launch->block[1] * launch->block[2] == 1 &&
-           !launch->shared_size && !extra);
-    /* One that may start early waits by itself, and that is only for a kernel. */
-    assert(!launch->attribute_count || (strstr(function, "griddepcontrol.wait") && stream->ends_with_kernel));
+static struct operation increment_of(struct cuda_extent extent, void *function, void **parameters) {
+    unsigned width = extent.block[0];
+    assert(function && extent.grid[1] * extent.grid[2] * extent.block[1] * extent.block[2] == 1 &&
+           !extent.shared_size);
     const struct yoke_launch_record *record = parameters[0];
     uint64_t first =
         *(const uint64_t *)(record + 1) + 4 * (record->global_offset[0] + record->first_group[0] * width);
-    return enqueue(stream, (struct operation){{.to = first, .width = 4UL * groups * width, .rows = 1},
-                                              .kind = INCREMENT});
+    return (struct operation){{.to = first, .width = 4UL * extent.grid[0] * width, .rows = 1},
+                              .kind = INCREMENT};
+}
+
+int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
+    IN_CONTEXT;
+    struct stream *stream = launch->stream;
+    /* One that may start early waits by itself, and that is only for a kernel. */
+    assert(!extra && (!launch->attribute_count ||
+                      (strstr(function, "griddepcontrol.wait") && stream->ends_with_kernel)));
+    return enqueue(stream, increment_of(launch->extent, function, parameters));
+}
+
+/* Graphs are chains. A node's handle is its place, from 1. */
+struct graph {
+    size_t count, edge_count;
+    struct {
+        void *function;
+        struct operation operation;
+    } nodes[MOST_NODES];
+};
+
+int cuGraphCreate(void **out_graph, unsigned flags) {
+    IN_CONTEXT;
+    *out_graph = calloc(1, sizeof(struct graph));
+    assert(*out_graph && !flags);
+    return NV_SUCCESS;
+}
+
+int cuGraphAddKernelNode_v2(void **out_node, void *handle, void *const *after, size_t after_count,
+                            const struct cuda_kernel_node *node) {
+    IN_CONTEXT;
+    struct graph *graph = handle;
+    assert(graph->count < MOST_NODES &&
+           (!after_count || (after_count == 1 && *after == yoke_pointer(graph->count))));
+    graph->edge_count += after_count;
+    graph->nodes[graph->count].function = node->function;
+    graph->nodes[graph->count].operation = increment_of(node->extent, node->function, node->parameters);
+    *out_node = yoke_pointer(++graph->count);
+    return NV_SUCCESS;
+}
+
+int cuGraphAddDependencies_v2(void *handle, void *const *from, void *const *to, const struct cuda_edge *edge,
+                              size_t count) {
+    IN_CONTEXT;
+    struct graph *graph = handle;
+    assert(count == 1 && (uintptr_t)*from + 1 == graph->count && *to == yoke_pointer(graph->count));
+    assert(!edge->type || strstr(graph->nodes[graph->count - 1].function, "griddepcontrol.wait"));
+    graph->edge_count++;
+    return NV_SUCCESS;
+}
+
+int cuGraphInstantiateWithFlags(void **out_executable, void *handle, unsigned long long flags) {
+    IN_CONTEXT;
+    const struct graph *graph = handle;
+    *out_executable = malloc(sizeof *graph);
+    assert(*out_executable && !flags && graph->edge_count + 1 == graph->count);
+    memcpy(*out_executable, graph, sizeof *graph);
+    return NV_SUCCESS;
+}
+
+int cuGraphExecKernelNodeSetParams_v2(void *executable, void *handle, const struct cuda_kernel_node *node) {
+    IN_CONTEXT;
+    struct graph *graph = executable;
+    size_t index = (uintptr_t)handle - 1;
+    assert(index < graph->count && graph->nodes[index].function == node->function);
+    graph->nodes[index].operation = increment_of(node->extent, node->function, node->parameters);
+    return NV_SUCCESS;
+}
+
+int cuGraphLaunch(void *executable, void *stream) {
+    IN_CONTEXT;
+    const struct graph *graph = executable;
+    for (size_t i = 0; i < graph->count; i++)
+        enqueue(stream, graph->nodes[i].operation);
+    ((struct stream *)stream)->ends_with_kernel = false;
+    return NV_SUCCESS;
+}
+
+int cuGraphDestroy(void *graph) {
+    free(graph);
+    IN_CONTEXT;
+    return NV_SUCCESS;
+}
+
+int cuGraphExecDestroy(void *executable) {
+    return cuGraphDestroy(executable);
 }

@@ -29,11 +29,14 @@ static void write_json(json_t *value, FILE *page) {
 }
 
 /* A slice is six numbers: its row, its start and length in microseconds, its name's place in `names`, its
- * command, and its work-groups or bytes. A failed one has its name marked. */
+ * command, and its work-groups or bytes. One that failed, or was replayed or tiled, has its name marked. */
 static void write_slice(const json_t *event, json_t *names, FILE *page) {
     const json_t *details = json_object_get(event, "args");
-    json_t *name = json_sprintf("%s%s", yoke_text_at(event, "name"),
-                                json_object_get(details, "failed") ? " (failed)" : "");
+    const char *mark = json_object_get(details, "failed")     ? " (failed)"
+                       : json_object_get(details, "replayed") ? " (replayed)"
+                       : json_object_get(details, "tiled")    ? " (tiled)"
+                                                              : "";
+    json_t *name = json_sprintf("%s%s", yoke_text_at(event, "name"), mark);
     if (!json_object_get(names, json_string_value(name)))
         json_object_set_new(names, json_string_value(name),
                             json_integer((json_int_t)json_object_size(names)));

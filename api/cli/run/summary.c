@@ -10,6 +10,9 @@
 #include "core/base/arithmetic.h"
 #include "core/base/bytes.h"
 
+/* Why a kernel is not fused matters from this many launches on. */
+enum { REPEATED = 4 };
+
 void yoke_summary_request(void) {
     setenv("YOKE_RUN_REPORT", yoke_scratch_path("report-%p"), 1);
 }
@@ -159,6 +162,11 @@ static void note_reason(json_t *table, const char *verdict, const char *reason, 
         yoke_table_note(table, yoke_origin_text(origin), true);
 }
 
+static void note_count(json_t *table, const char *verdict, double pieces) {
+    if (pieces > 0)
+        yoke_table_note(table, json_sprintf("%s: %.0f pieces", verdict, pieces), false);
+}
+
 static json_t *table_of_kernels(const json_t *summary, size_t most) {
     json_t *table = yoke_table_create(
         "lrrrrl", (const char *[]){"kernel", "time", "launches", "split", "moved", "share of work-groups"});
@@ -183,6 +191,10 @@ static json_t *table_of_kernels(const json_t *summary, size_t most) {
                         json_object_get(kernel, "why_not_split_at"));
         note_reason(table, "not vectorised", yoke_text_at(kernel, "why_not_vectorised"),
                     json_object_get(kernel, "why_not_vectorised_at"));
+        if (yoke_number_at(kernel, "launches") >= REPEATED)
+            note_reason(table, "not fused", yoke_text_at(kernel, "why_not_fused"), NULL);
+        note_count(table, "replayed", yoke_number_at(kernel, "replayed_pieces"));
+        note_count(table, "tiled", yoke_number_at(kernel, "tiled_pieces"));
     }
     if (index > most)
         yoke_table_add(table,
