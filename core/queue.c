@@ -14,6 +14,13 @@ struct yoke_dependency {
     struct yoke_event *event; /* Retained until it has told us. */
 };
 
+static _Thread_local bool has_reserved;
+
+static void run_graph(void) {
+    if (!has_reserved)
+        yoke_graph_run();
+}
+
 static void destroy(struct yoke_object *object) {
     struct yoke_queue *queue = (struct yoke_queue *)object;
     yoke_window_finish(&queue->window);
@@ -32,6 +39,7 @@ struct yoke_queue *yoke_queue_create(struct yoke_context *context, struct yoke_c
                                  .device = device,
                                  .properties = properties,
                                  .awaited_serial = UINT64_MAX,
+                                 .unreserved = PTHREAD_COND_INITIALIZER,
                                  .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     yoke_object_init(&queue->object, YOKE_QUEUE, destroy);
     TAILQ_INIT(&queue->commands);
@@ -120,10 +128,10 @@ static void admit_locked(struct yoke_queue *queue, struct yoke_command *candidat
         return;
     }
     set_alarm_locked(queue);
-    for (struct yoke_command *next; (next = queue->next_to_enter) && next->is_ready && !queue->is_held &&
-                                    next != queue->window.first_held &&
+    for (struct yoke_command *next; (next = queue->next_to_enter) && next->is_ready &&
+                                    !queue->is_monopolised && next != queue->window.first_held &&
                                     (!next->runs_alone || next == oldest);) {
-        queue->is_held = next->runs_alone;
+        queue->is_monopolised = next->runs_alone;
         queue->next_to_enter = TAILQ_NEXT(next, link);
         enter_locked(next);
     }
@@ -140,7 +148,7 @@ void yoke_queue_flush(struct yoke_queue *queue) {
     yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     flush_locked(queue);
     yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
-    yoke_graph_run();
+    run_graph();
 }
 
 void yoke_queue_flush_for(const struct yoke_event *event) {
@@ -160,7 +168,7 @@ static void ring(struct yoke_worker *worker, struct yoke_job *alarm) {
     else
         admit_locked(queue, NULL);
     yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
-    yoke_graph_run();
+    run_graph();
     yoke_release(queue);
 }
 
@@ -174,7 +182,7 @@ static void unblock(struct yoke_command *command) {
     admit_locked(queue, command);
     yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
     yoke_release(queue);
-    yoke_graph_run();
+    run_graph();
 }
 
 static void dependency_ended(struct yoke_waiter *waiter, cl_int status) {
@@ -238,7 +246,7 @@ static void task_done(struct yoke_task *task) {
         yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
         queue->is_completing = false;
         TAILQ_REMOVE(&queue->commands, command, link);
-        queue->is_held &= !command->runs_alone;
+        queue->is_monopolised &= !command->runs_alone;
         queue->barrier = queue->barrier == command ? NULL : queue->barrier;
         yoke_command_destroy(command); /* Only the event is left, and that calls nothing back. */
         struct yoke_command *oldest = TAILQ_FIRST(&queue->commands);
@@ -262,9 +270,29 @@ static void depend(struct yoke_command *command, size_t index, struct yoke_event
     yoke_event_add_waiter(event, &command->dependencies[index].waiter);
 }
 
+static void lock_to_add(struct yoke_queue *queue) {
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
+    while (queue->is_reserved && !has_reserved)
+        pthread_cond_wait(&queue->unreserved, &queue->lock);
+}
+
+void yoke_queue_reserve(struct yoke_queue *queue) {
+    lock_to_add(queue);
+    queue->is_reserved = has_reserved = true;
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
+}
+
+void yoke_queue_unreserve(struct yoke_queue *queue) {
+    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
+    queue->is_reserved = has_reserved = false;
+    pthread_cond_broadcast(&queue->unreserved);
+    yoke_unlock(&queue->lock, YOKE_QUEUE_LOCK);
+    run_graph();
+}
+
 /* Returns the event, retained, of a barrier that the command has to follow, or NULL. */
 static struct yoke_event *append(struct yoke_queue *queue, struct yoke_command *command) {
-    yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
+    lock_to_add(queue);
     struct yoke_event *barrier = queue->barrier ? yoke_retain(queue->barrier->event) : NULL;
     command->serial = command->event->serial = queue->next_serial++;
     TAILQ_INSERT_TAIL(&queue->commands, command, link);
@@ -298,7 +326,7 @@ static void add_after(struct yoke_queue *queue, struct yoke_command *command, st
         if (waits.events[i]->queue != queue || !is_in_order(queue))
             depend(command, waits.count - ++others, yoke_retain(waits.events[i]));
     unblock(command);
-    yoke_graph_run(); /* It may have let go of launches before it. */
+    run_graph(); /* It may have let go of launches before it. */
 }
 
 cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, struct yoke_wait_list waits,
@@ -324,11 +352,11 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
     command->is_ready = take_predecessors(queue, command, waits);
     if (command->is_ready) {
         append(queue, command);
-        yoke_graph_run();
+        run_graph();
     } else {
         add_after(queue, command, waits);
     }
-    if (yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS)
+    if (yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS && !has_reserved)
         yoke_await_fusions();
 
     /* What a blocking call brings back is not to be trusted after an earlier failure either. */

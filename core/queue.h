@@ -25,10 +25,12 @@ struct yoke_queue {
     struct yoke_command *next_to_enter; /* In order only. */
     struct yoke_command *barrier;       /* Out of order only: the last that precedes all. */
     struct yoke_command *ended;         /* Out of order only: those to complete next. */
-    bool is_held;                       /* By a command that runs alone. */
-    bool is_completing;                 /* A thread is completing commands, and will take any more. */
-    struct yoke_window window;          /* In order only. */
-    struct yoke_job alarm;              /* While it is set, the queue is retained. */
+    bool is_reserved;                   /* Only the thread that set it may add commands. */
+    pthread_cond_t unreserved;
+    bool is_monopolised;       /* By a command that runs alone. */
+    bool is_completing;        /* A thread is completing commands, and will take any more. */
+    struct yoke_window window; /* In order only. */
+    struct yoke_job alarm;     /* While it is set, the queue is retained. */
     bool is_alarm_set;
     uint64_t last_ended; /* That thread's. In order and profiled only. */
 };
@@ -50,3 +52,8 @@ void yoke_queue_flush(struct yoke_queue *queue);
 /* Something is about to depend on the event, or to look at it. No lock may be held. */
 void yoke_queue_flush_for(const struct yoke_event *event);
 cl_int yoke_queue_finish(struct yoke_queue *queue);
+
+/* The commands that a thread adds between these two are neighbours in the queue. None may block. They start
+ * only at the second, so that other threads wait for no kernel, compiler or callback meanwhile. */
+void yoke_queue_reserve(struct yoke_queue *queue);
+void yoke_queue_unreserve(struct yoke_queue *queue);
