@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/record.h"
+
 struct yoke_enqueue yoke_enqueue_open(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = {.queue = yoke_queue_from_handle(queue),
                                    .type = type,
@@ -42,12 +44,7 @@ struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t k
     return command;
 }
 
-cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
-    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
-    if (enqueue->status == CL_SUCCESS)
-        return yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event);
-    if (command)
-        yoke_command_destroy(command);
+cl_int yoke_enqueue_close(const struct yoke_enqueue *enqueue) {
     if (enqueue->status == CL_OUT_OF_RESOURCES || enqueue->status == CL_OUT_OF_HOST_MEMORY ||
         enqueue->status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
         char *reason = enqueue->status == CL_OUT_OF_HOST_MEMORY ? NULL : yoke_take_reason();
@@ -57,13 +54,41 @@ cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
     return enqueue->status;
 }
 
+cl_int yoke_submit(struct yoke_enqueue *enqueue, struct yoke_command *command) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
+    if (enqueue->status == CL_SUCCESS)
+        return yoke_queue_add(enqueue->queue, command, enqueue->waits, enqueue->blocks, enqueue->out_event);
+    if (command)
+        yoke_command_destroy(command);
+    return yoke_enqueue_close(enqueue);
+}
+
+static void copy_transfer(const struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
+                          struct yoke_transfer *out_transfer) {
+    *out_transfer = *transfer;
+    out_transfer->members = enqueue->queue->device->members;
+    out_transfer->task.plan = yoke_transfer_plan;
+}
+
+static cl_int record_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
+                              struct yoke_memory *to, struct yoke_memory *from) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
+    struct yoke_recorded_command *command = yoke_record_command(enqueue);
+    if (command) {
+        copy_transfer(enqueue, transfer, &command->transfer);
+        command->to = yoke_retain(to);
+        command->from = yoke_retain(from);
+    }
+    return yoke_record(enqueue, command);
+}
+
 cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
                             struct yoke_memory *to, struct yoke_memory *from) {
+    if (enqueue->recording.buffer)
+        return record_transfer(enqueue, transfer, to, from);
     struct yoke_command *command = yoke_enqueue_command(enqueue, 2, 0);
     if (command) {
-        command->transfer = *transfer;
-        command->transfer.members = enqueue->queue->device->members;
-        command->task.plan = yoke_transfer_plan;
+        copy_transfer(enqueue, transfer, &command->transfer);
         yoke_command_keep(command, to);
         yoke_command_keep(command, from);
         command->transfer.blocks = enqueue->blocks;

@@ -2,7 +2,9 @@
  * failure sticks and makes the later calls do nothing, so the checks read as a list. */
 #pragma once
 
+#include "api/command_buffer_khr.h"
 #include "api/memory.h"
+#include "core/command_buffer.h"
 
 /* The last parameters of every clEnqueue*, and the same passed on. */
 #define YOKE_EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *out_event
@@ -15,6 +17,12 @@ struct yoke_enqueue {
     struct yoke_wait_list waits;
     cl_event *out_event;
     bool blocks;
+    /* With a buffer, the command is recorded there instead: see api/record.h. */
+    struct yoke_recording {
+        struct yoke_command_buffer *buffer;
+        struct yoke_sync_points waits;
+        cl_uint *out_point;
+    } recording;
 };
 
 struct yoke_enqueue yoke_enqueue_open(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS);
@@ -32,6 +40,16 @@ static inline bool yoke_require(struct yoke_enqueue *enqueue, bool condition, cl
 /* A memory object of the queue's context; NULL on any failure so far. */
 struct yoke_memory *yoke_require_memory(struct yoke_enqueue *enqueue, cl_mem handle);
 struct yoke_memory *yoke_require_buffer(struct yoke_enqueue *enqueue, cl_mem handle);
+
+/* A kernel that the queue can run; NULL on any failure so far. */
+struct yoke_kernel *yoke_require_kernel(struct yoke_enqueue *enqueue, cl_kernel handle);
+/* Checks the arguments and the range of such a kernel. `may_defer` lets arguments be unset. */
+struct yoke_range_shape yoke_require_launch(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel,
+                                            bool may_defer, cl_uint dimensions, const size_t *offset,
+                                            const size_t *global, const size_t *local);
+
+/* Returns the status, after telling the context of a lack of resources. */
+cl_int yoke_enqueue_close(const struct yoke_enqueue *enqueue);
 
 /* As yoke_command_create; NULL on any failure so far. */
 struct yoke_command *yoke_enqueue_command(struct yoke_enqueue *enqueue, size_t kept_limit, size_t storage);

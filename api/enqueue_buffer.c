@@ -1,7 +1,7 @@
 /* Reading, writing, copying, filling and mapping buffers. A plain range is a rectangle of one row. */
 #include <string.h>
 
-#include "api/enqueue.h"
+#include "api/record.h"
 
 /* One side of a rectangular transfer, as the program gives it. */
 struct side {
@@ -88,6 +88,13 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
                     (struct side){from, .origin = ROW(from_offset)}, LENGTH(size), false, false);
 }
 
+cl_int yoke_clCommandCopyBufferKHR(YOKE_RECORD_PARAMETERS, cl_mem from, cl_mem to, size_t from_offset,
+                                   size_t to_offset, size_t size, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_COPY_BUFFER);
+    return transfer(&enqueue, (struct side){to, .origin = ROW(to_offset)},
+                    (struct side){from, .origin = ROW(from_offset)}, LENGTH(size), false, false);
+}
+
 cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t *origin,
                                const size_t *host_origin, const size_t *region, size_t row_pitch,
                                size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
@@ -119,22 +126,43 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to, c
                     false);
 }
 
-cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem handle, const void *pattern, size_t pattern_size,
-                           size_t offset, size_t size, YOKE_EVENT_PARAMETERS) {
-    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_FILL_BUFFER, YOKE_EVENTS);
-    struct yoke_memory *buffer = yoke_require_buffer(&enqueue, handle);
-    if (!buffer || !yoke_require(&enqueue,
+cl_int yoke_clCommandCopyBufferRectKHR(YOKE_RECORD_PARAMETERS, cl_mem from, cl_mem to,
+                                       const size_t *from_origin, const size_t *to_origin,
+                                       const size_t *region, size_t from_row_pitch, size_t from_slice_pitch,
+                                       size_t to_row_pitch, size_t to_slice_pitch, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_COPY_BUFFER_RECT);
+    return transfer(&enqueue, (struct side){to, NULL, to_origin, to_row_pitch, to_slice_pitch},
+                    (struct side){from, NULL, from_origin, from_row_pitch, from_slice_pitch}, region, false,
+                    false);
+}
+
+static cl_int fill_buffer(struct yoke_enqueue *enqueue, cl_mem handle, const void *pattern,
+                          size_t pattern_size, size_t offset, size_t size) {
+    struct yoke_memory *buffer = yoke_require_buffer(enqueue, handle);
+    if (!buffer || !yoke_require(enqueue,
                                  yoke_is_pattern(pattern, pattern_size, offset | size) &&
                                      yoke_is_within(buffer, offset, size),
                                  CL_INVALID_VALUE))
-        return enqueue.status;
+        return enqueue->status;
     struct yoke_transfer fill = {
         .kind = YOKE_TRANSFER_FILL,
         .to = {.store = buffer->binding.store, .offset = buffer->binding.offset + offset},
         .region = {size, 1, 1},
         .pattern_size = pattern_size};
     memcpy(fill.pattern, pattern, pattern_size);
-    return yoke_submit_transfer(&enqueue, &fill, buffer, NULL);
+    return yoke_submit_transfer(enqueue, &fill, buffer, NULL);
+}
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem handle, const void *pattern, size_t pattern_size,
+                           size_t offset, size_t size, YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_FILL_BUFFER, YOKE_EVENTS);
+    return fill_buffer(&enqueue, handle, pattern, pattern_size, offset, size);
+}
+
+cl_int yoke_clCommandFillBufferKHR(YOKE_RECORD_PARAMETERS, cl_mem handle, const void *pattern,
+                                   size_t pattern_size, size_t offset, size_t size, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_FILL_BUFFER);
+    return fill_buffer(&enqueue, handle, pattern, pattern_size, offset, size);
 }
 
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocks, cl_map_flags flags,

@@ -1,7 +1,7 @@
 /* Reading, writing, copying, filling and mapping images: each is a rectangular transfer of bytes. */
 #include <string.h>
 
-#include "api/enqueue.h"
+#include "api/record.h"
 #include "core/image.h"
 
 /* A box of one image. */
@@ -89,56 +89,101 @@ cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks,
                       : enqueue.status;
 }
 
+static cl_int copy_to_buffer(struct yoke_enqueue *enqueue, cl_mem from, cl_mem to, const size_t *origin,
+                             const size_t *region, size_t offset) {
+    struct yoke_memory *buffer = yoke_require_buffer(enqueue, to);
+    struct view view = require_view(enqueue, from, origin, region);
+    return buffer && view.image
+               ? exchange(enqueue, &view, false, buffer, require_buffer_place(enqueue, &view, buffer, offset))
+               : enqueue->status;
+}
+
 cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *origin,
                                   const size_t *region, size_t offset, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, YOKE_EVENTS);
-    struct yoke_memory *buffer = yoke_require_buffer(&enqueue, to);
-    struct view view = require_view(&enqueue, from, origin, region);
-    return buffer && view.image ? exchange(&enqueue, &view, false, buffer,
-                                           require_buffer_place(&enqueue, &view, buffer, offset))
-                                : enqueue.status;
+    return copy_to_buffer(&enqueue, from, to, origin, region, offset);
+}
+
+cl_int yoke_clCommandCopyImageToBufferKHR(YOKE_RECORD_PARAMETERS, cl_mem from, cl_mem to,
+                                          const size_t *origin, const size_t *region, size_t offset,
+                                          YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_COPY_IMAGE_TO_BUFFER);
+    return copy_to_buffer(&enqueue, from, to, origin, region, offset);
+}
+
+static cl_int copy_from_buffer(struct yoke_enqueue *enqueue, cl_mem from, cl_mem to, size_t offset,
+                               const size_t *origin, const size_t *region) {
+    struct yoke_memory *buffer = yoke_require_buffer(enqueue, from);
+    struct view view = require_view(enqueue, to, origin, region);
+    return buffer && view.image
+               ? exchange(enqueue, &view, true, buffer, require_buffer_place(enqueue, &view, buffer, offset))
+               : enqueue->status;
 }
 
 cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem from, cl_mem to, size_t offset,
                                   const size_t *origin, const size_t *region, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, YOKE_EVENTS);
-    struct yoke_memory *buffer = yoke_require_buffer(&enqueue, from);
-    struct view view = require_view(&enqueue, to, origin, region);
-    return buffer && view.image ? exchange(&enqueue, &view, true, buffer,
-                                           require_buffer_place(&enqueue, &view, buffer, offset))
-                                : enqueue.status;
+    return copy_from_buffer(&enqueue, from, to, offset, origin, region);
+}
+
+cl_int yoke_clCommandCopyBufferToImageKHR(YOKE_RECORD_PARAMETERS, cl_mem from, cl_mem to, size_t offset,
+                                          const size_t *origin, const size_t *region, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_COPY_BUFFER_TO_IMAGE);
+    return copy_from_buffer(&enqueue, from, to, offset, origin, region);
+}
+
+static cl_int copy_image(struct yoke_enqueue *enqueue, cl_mem from, cl_mem to, const size_t *from_origin,
+                         const size_t *to_origin, const size_t *region) {
+    struct view source = require_view(enqueue, from, from_origin, region);
+    struct view view = require_view(enqueue, to, to_origin, region);
+    if (!source.image || !view.image ||
+        !yoke_require(
+            enqueue,
+            memcmp(&source.image->image.format, &view.image->image.format, sizeof(cl_image_format)) == 0,
+            CL_IMAGE_FORMAT_MISMATCH))
+        return enqueue->status;
+    /* A 1D array's layers meet the other image's rows. */
+    if (source.region[1] != view.region[1])
+        source.place = (struct yoke_place){source.place.store, source.place.offset, source.place.slice_pitch,
+                                           source.place.row_pitch};
+    return exchange(enqueue, &view, true, source.image, source.place);
 }
 
 cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
                           const size_t *to_origin, const size_t *region, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_COPY_IMAGE, YOKE_EVENTS);
-    struct view source = require_view(&enqueue, from, from_origin, region);
-    struct view view = require_view(&enqueue, to, to_origin, region);
-    if (!source.image || !view.image ||
-        !yoke_require(
-            &enqueue,
-            memcmp(&source.image->image.format, &view.image->image.format, sizeof(cl_image_format)) == 0,
-            CL_IMAGE_FORMAT_MISMATCH))
-        return enqueue.status;
-    /* A 1D array's layers meet the other image's rows. */
-    if (source.region[1] != view.region[1])
-        source.place = (struct yoke_place){source.place.store, source.place.offset, source.place.slice_pitch,
-                                           source.place.row_pitch};
-    return exchange(&enqueue, &view, true, source.image, source.place);
+    return copy_image(&enqueue, from, to, from_origin, to_origin, region);
 }
 
-cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
-                          const size_t *region, YOKE_EVENT_PARAMETERS) {
-    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_FILL_IMAGE, YOKE_EVENTS);
-    struct view view = require_view(&enqueue, image, origin, region);
-    if (!view.image || !yoke_require(&enqueue, colour, CL_INVALID_VALUE))
-        return enqueue.status;
+cl_int yoke_clCommandCopyImageKHR(YOKE_RECORD_PARAMETERS, cl_mem from, cl_mem to, const size_t *from_origin,
+                                  const size_t *to_origin, const size_t *region, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_COPY_IMAGE);
+    return copy_image(&enqueue, from, to, from_origin, to_origin, region);
+}
+
+static cl_int fill_image(struct yoke_enqueue *enqueue, cl_mem image, const void *colour, const size_t *origin,
+                         const size_t *region) {
+    struct view view = require_view(enqueue, image, origin, region);
+    if (!view.image || !yoke_require(enqueue, colour, CL_INVALID_VALUE))
+        return enqueue->status;
     struct yoke_transfer fill = {.kind = YOKE_TRANSFER_FILL,
                                  .to = view.place,
                                  .pattern_size = yoke_pixel_size(view.image->image.format)};
     memcpy(fill.region, view.region, sizeof fill.region);
     yoke_pixel_from_colour(view.image->image.format, colour, fill.pattern);
-    return yoke_submit_transfer(&enqueue, &fill, view.image, NULL);
+    return yoke_submit_transfer(enqueue, &fill, view.image, NULL);
+}
+
+cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
+                          const size_t *region, YOKE_EVENT_PARAMETERS) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_FILL_IMAGE, YOKE_EVENTS);
+    return fill_image(&enqueue, image, colour, origin, region);
+}
+
+cl_int yoke_clCommandFillImageKHR(YOKE_RECORD_PARAMETERS, cl_mem image, const void *colour,
+                                  const size_t *origin, const size_t *region, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_FILL_IMAGE);
+    return fill_image(&enqueue, image, colour, origin, region);
 }
 
 void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,

@@ -36,30 +36,45 @@ static void check_range(struct yoke_enqueue *enqueue, struct yoke_range_shape *s
     }
 }
 
-static void check_arguments(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel) {
+static void check_arguments(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel, bool may_defer) {
     for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
         const struct yoke_argument *argument = &kernel->arguments[i];
-        yoke_require(enqueue, argument->is_set, CL_INVALID_KERNEL_ARGS);
+        yoke_require(enqueue, argument->is_set || may_defer, CL_INVALID_KERNEL_ARGS);
         if (argument->memory)
             yoke_require(enqueue, yoke_from_handle(argument->memory, YOKE_MEMORY), CL_INVALID_MEM_OBJECT);
     }
 }
 
+struct yoke_kernel *yoke_require_kernel(struct yoke_enqueue *enqueue, cl_kernel handle) {
+    struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
+    bool is_valid =
+        yoke_require(enqueue, kernel, CL_INVALID_KERNEL) &&
+        yoke_require(enqueue, kernel->program->context == enqueue->queue->context, CL_INVALID_CONTEXT) &&
+        yoke_require(enqueue, yoke_kernel_routine(kernel, enqueue->queue->device),
+                     CL_INVALID_PROGRAM_EXECUTABLE);
+    return is_valid ? kernel : NULL;
+}
+
+struct yoke_range_shape yoke_require_launch(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel,
+                                            bool may_defer, cl_uint dimensions, const size_t *offset,
+                                            const size_t *global, const size_t *local) {
+    struct yoke_range_shape shape = {dimensions, .global = {1, 1, 1}};
+    if (!yoke_require(enqueue, dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION))
+        return shape;
+    check_arguments(enqueue, kernel, may_defer);
+    check_range(enqueue, &shape, offset, global);
+    check_local_size(enqueue, yoke_kernel_routine(kernel, enqueue->queue->device)->facts, &shape, local);
+    return shape;
+}
+
 static cl_int launch(struct yoke_enqueue *enqueue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
                      const size_t *global, const size_t *local) {
-    struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
-    if (!yoke_require(enqueue, kernel, CL_INVALID_KERNEL) ||
-        !yoke_require(enqueue, kernel->program->context == enqueue->queue->context, CL_INVALID_CONTEXT))
+    struct yoke_kernel *kernel = yoke_require_kernel(enqueue, handle);
+    if (!kernel)
         return enqueue->status;
-    const struct yoke_routine *routine = yoke_kernel_routine(kernel, enqueue->queue->device);
-    if (!yoke_require(enqueue, routine, CL_INVALID_PROGRAM_EXECUTABLE) ||
-        !yoke_require(enqueue, dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION))
-        return enqueue->status;
-    YOKE_ACCOUNT_LAUNCH(&routine->history->kernel);
-    struct yoke_range_shape shape = {dimensions, .global = {1, 1, 1}};
-    check_arguments(enqueue, kernel);
-    check_range(enqueue, &shape, offset, global);
-    check_local_size(enqueue, routine->facts, &shape, local);
+    YOKE_ACCOUNT_LAUNCH(&yoke_kernel_routine(kernel, enqueue->queue->device)->history->kernel);
+    struct yoke_range_shape shape =
+        yoke_require_launch(enqueue, kernel, false, dimensions, offset, global, local);
     struct yoke_command *command = NULL;
     if (enqueue->status == CL_SUCCESS)
         yoke_note(enqueue, yoke_ndrange_create(enqueue->queue, kernel, shape, enqueue->type, &command));

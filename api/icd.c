@@ -5,6 +5,7 @@
 
 #include "api/absent.h"
 #include "api/api.h"
+#include "api/command_buffer_khr.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -73,10 +74,18 @@ EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out_platfor
 }
 
 EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
-    if (name && strcmp(name, "clIcdGetPlatformIDsKHR") == 0)
-        return (void *)clIcdGetPlatformIDsKHR;
-    /* ocl-icd asks for this one by name before it has a platform. */
-    return name && strcmp(name, "clGetPlatformInfo") == 0 ? (void *)clGetPlatformInfo : NULL;
+#define PREFIXED(name) {#name, (void *)yoke_##name},
+    static const struct {
+        const char *name;
+        void *address;
+    } functions[] = {{"clIcdGetPlatformIDsKHR", (void *)clIcdGetPlatformIDsKHR},
+                     /* ocl-icd asks for this one by name before it has a platform. */
+                     {"clGetPlatformInfo", (void *)clGetPlatformInfo},
+                     YOKE_KHR_ENTRY_POINTS(PREFIXED)};
+    for (size_t i = 0; name && i < YOKE_COUNT(functions); i++)
+        if (strcmp(name, functions[i].name) == 0)
+            return functions[i].address;
+    return NULL;
 }
 
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {

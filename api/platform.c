@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "api/command_buffer_khr.h"
 
 bool yoke_is_platform(cl_platform_id platform) {
     return !platform || platform == (cl_platform_id)yoke_platform();
@@ -18,8 +19,10 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
 #define VERSIONED(name) {CL_MAKE_VERSION(1, 0, 0), #name},
 #define NVIDIA_EXTENSIONS(X) X(cl_nv_compiler_options) X(cl_nv_device_attribute_query) X(cl_nv_pragma_unroll)
     static const cl_name_version nvidia[] = {NVIDIA_EXTENSIONS(VERSIONED)};
-    static const cl_name_version extensions[] = {VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
-                                                     NVIDIA_EXTENSIONS(VERSIONED)};
+    static const cl_name_version extensions[] = {
+        {YOKE_KHR_COMMAND_BUFFER_VERSION, "cl_khr_command_buffer"},
+        {YOKE_KHR_MUTABLE_DISPATCH_VERSION, "cl_khr_command_buffer_mutable_dispatch"},
+        VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
     bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
     size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
     if (with_versions)

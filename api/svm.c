@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "api/enqueue.h"
+#include "api/record.h"
 
 static bool is_offered(const struct yoke_context *context, cl_svm_mem_flags flags) {
     const cl_svm_mem_flags fine = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS;
@@ -90,27 +90,48 @@ static cl_int submit(struct yoke_enqueue *enqueue, const struct yoke_transfer *t
     return status;
 }
 
+static cl_int copy_bytes(struct yoke_enqueue *enqueue, void *to, const void *from, size_t size) {
+    struct yoke_transfer copy = {.kind = YOKE_TRANSFER_COPY, .region = {size, 1, 1}};
+    struct yoke_memory *destination = locate(enqueue, to, size, &copy.to);
+    struct yoke_memory *source = locate(enqueue, from, size, &copy.from);
+    yoke_require(enqueue, !yoke_transfer_overlaps(&copy), CL_MEM_COPY_OVERLAP);
+    return submit(enqueue, &copy, destination, source);
+}
+
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from, size_t size,
                           YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_SVM_MEMCPY, YOKE_EVENTS);
     enqueue.blocks = blocks;
-    struct yoke_transfer copy = {.kind = YOKE_TRANSFER_COPY, .region = {size, 1, 1}};
-    struct yoke_memory *destination = locate(&enqueue, to, size, &copy.to);
-    struct yoke_memory *source = locate(&enqueue, from, size, &copy.from);
-    yoke_require(&enqueue, !yoke_transfer_overlaps(&copy), CL_MEM_COPY_OVERLAP);
-    return submit(&enqueue, &copy, destination, source);
+    return copy_bytes(&enqueue, to, from, size);
+}
+
+cl_int yoke_clCommandSVMMemcpyKHR(YOKE_RECORD_PARAMETERS, void *to, const void *from, size_t size,
+                                  YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_SVM_MEMCPY);
+    return copy_bytes(&enqueue, to, from, size);
+}
+
+static cl_int fill_bytes(struct yoke_enqueue *enqueue, void *pointer, const void *pattern,
+                         size_t pattern_size, size_t size) {
+    if (!yoke_require(enqueue, yoke_is_pattern(pattern, pattern_size, (uintptr_t)pointer | size),
+                      CL_INVALID_VALUE))
+        return enqueue->status;
+    struct yoke_transfer fill = {
+        .kind = YOKE_TRANSFER_FILL, .region = {size, 1, 1}, .pattern_size = pattern_size};
+    memcpy(fill.pattern, pattern, pattern_size);
+    return submit(enqueue, &fill, locate(enqueue, pointer, size, &fill.to), NULL);
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *pointer, const void *pattern, size_t pattern_size,
                            size_t size, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_SVM_MEMFILL, YOKE_EVENTS);
-    if (!yoke_require(&enqueue, yoke_is_pattern(pattern, pattern_size, (uintptr_t)pointer | size),
-                      CL_INVALID_VALUE))
-        return enqueue.status;
-    struct yoke_transfer fill = {
-        .kind = YOKE_TRANSFER_FILL, .region = {size, 1, 1}, .pattern_size = pattern_size};
-    memcpy(fill.pattern, pattern, pattern_size);
-    return submit(&enqueue, &fill, locate(&enqueue, pointer, size, &fill.to), NULL);
+    return fill_bytes(&enqueue, pointer, pattern, pattern_size, size);
+}
+
+cl_int yoke_clCommandSVMMemFillKHR(YOKE_RECORD_PARAMETERS, void *pointer, const void *pattern,
+                                   size_t pattern_size, size_t size, YOKE_SYNC_PARAMETERS) {
+    struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_SVM_MEMFILL);
+    return fill_bytes(&enqueue, pointer, pattern, pattern_size, size);
 }
 
 cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size,

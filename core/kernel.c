@@ -47,6 +47,12 @@ static cl_int find_routines_locked(struct yoke_kernel *kernel, const char *name)
     return differs ? CL_INVALID_KERNEL_DEFINITION : CL_SUCCESS;
 }
 
+static bool make_room_for_arguments(struct yoke_kernel *kernel) {
+    kernel->arguments = calloc(kernel->facts->argument_count + 1, sizeof *kernel->arguments);
+    kernel->block = calloc(1, kernel->facts->block_size);
+    return kernel->arguments && kernel->block;
+}
+
 cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct yoke_kernel **out_kernel) {
     struct yoke_kernel *kernel = calloc(1, sizeof *kernel + program->entry_count * sizeof(void *));
     if (!kernel)
@@ -57,11 +63,8 @@ cl_int yoke_kernel_create(struct yoke_program *program, const char *name, struct
     program->kernel_count++;
     cl_int status = find_routines_locked(kernel, name);
     yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
-    if (status == CL_SUCCESS) {
-        kernel->arguments = calloc(kernel->facts->argument_count + 1, sizeof *kernel->arguments);
-        kernel->block = calloc(1, kernel->facts->block_size);
-        status = kernel->arguments && kernel->block ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    }
+    if (status == CL_SUCCESS && !make_room_for_arguments(kernel))
+        status = CL_OUT_OF_HOST_MEMORY;
     if (status != CL_SUCCESS) {
         destroy(&kernel->object);
         return status;
@@ -84,12 +87,23 @@ void yoke_kernel_await(const struct yoke_kernel *kernel) {
 }
 
 cl_int yoke_kernel_clone(const struct yoke_kernel *source, struct yoke_kernel **out_kernel) {
-    const struct yoke_kernel_facts *facts = source->facts;
-    cl_int status = yoke_kernel_create(source->program, yoke_facts_text(facts, facts->name), out_kernel);
-    if (status != CL_SUCCESS)
-        return status;
-    memcpy((*out_kernel)->arguments, source->arguments, facts->argument_count * sizeof *source->arguments);
-    memcpy((*out_kernel)->block, source->block, facts->block_size);
+    size_t size = sizeof *source + source->program->entry_count * sizeof(void *);
+    struct yoke_kernel *kernel = calloc(1, size);
+    if (!kernel)
+        return CL_OUT_OF_HOST_MEMORY;
+    yoke_object_init(&kernel->object, YOKE_KERNEL, destroy);
+    kernel->program = yoke_retain(source->program);
+    kernel->program->kernel_count++; /* No lock: the source already keeps it from being rebuilt. */
+    kernel->facts = source->facts;
+    kernel->has_argument_info = source->has_argument_info;
+    memcpy((void *)kernel->routines, (const void *)source->routines, size - sizeof *source);
+    if (!make_room_for_arguments(kernel)) {
+        destroy(&kernel->object);
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    memcpy(kernel->arguments, source->arguments, kernel->facts->argument_count * sizeof *source->arguments);
+    memcpy(kernel->block, source->block, kernel->facts->block_size);
+    *out_kernel = kernel;
     return CL_SUCCESS;
 }
 
@@ -121,4 +135,15 @@ uint64_t yoke_kernel_place_locals(const struct yoke_kernel *kernel, char *block)
         total += size;
     }
     return total;
+}
+
+cl_int yoke_kernel_check_local_memory(const struct yoke_kernel *kernel, const struct yoke_cl_device *device) {
+    const struct yoke_kernel_facts *facts = yoke_kernel_routine(kernel, device)->facts;
+    uint64_t size = facts->local_size + yoke_kernel_place_locals(kernel, NULL);
+    if (size <= device->caps.local_memory_size)
+        return CL_SUCCESS;
+    return yoke_fail(CL_OUT_OF_RESOURCES,
+                     "the kernel %.200s needs %llu bytes of local memory, and the device has %llu",
+                     yoke_facts_text(facts, facts->name), (unsigned long long)size,
+                     (unsigned long long)device->caps.local_memory_size);
 }

@@ -34,3 +34,5 @@ struct yoke_routine *yoke_kernel_routine(const struct yoke_kernel *kernel,
                                          const struct yoke_cl_device *device);
 /* The local memory that its arguments take. If `block` is given, their offsets are written to it. */
 uint64_t yoke_kernel_place_locals(const struct yoke_kernel *kernel, char *block);
+/* CL_OUT_OF_RESOURCES, with a reason, if it needs more than a device that it was built for has. */
+cl_int yoke_kernel_check_local_memory(const struct yoke_kernel *kernel, const struct yoke_cl_device *device);

@@ -19,6 +19,8 @@ enum yoke_kind {
     YOKE_PROGRAM,
     YOKE_KERNEL,
     YOKE_SAMPLER,
+    YOKE_COMMAND_BUFFER,
+    YOKE_RECORDED_COMMAND,
 };
 
 struct yoke_object {
