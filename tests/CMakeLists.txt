@@ -23,7 +23,7 @@ target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Th
 
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
     api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c
-    api/queues.c)
+    api/queues.c api/command_buffers.c)
 add_executable(scenarios scenarios.c)
 add_executable(repetition repetition.c)
 add_executable(maths maths.c)

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "tests/api/fixture.h"
+#include "tests/api/command_buffers.h"
 
 enum { WORDS = 4096 };
 
@@ -47,6 +47,7 @@ struct objects {
     cl_kernel kernels[2];
     cl_mem buffers[2];
     cl_event event;
+    yoke_khr_command_buffer commands;
 };
 
 static cl_int create(struct objects *all) {
@@ -78,10 +79,36 @@ static cl_int enqueue(struct objects *all, cl_uint *words) {
                                 : status;
 }
 
+/* Makes 42 by a command buffer, whose launch is empty until it is updated. */
+static cl_int play_back(struct objects *all, cl_uint *out_word) {
+    cl_int status = CL_SUCCESS;
+    const cl_properties flags[] = {YOKE_KHR_COMMAND_BUFFER_FLAGS, YOKE_KHR_COMMAND_BUFFER_MUTABLE, 0};
+    all->commands = KHR(CreateCommandBuffer)(1, &all->queue, flags, &status);
+    struct yoke_khr_dispatch_config config = {.global = &(size_t){1}};
+    if (status == CL_SUCCESS)
+        status =
+            KHR(CommandFillBuffer)(INTO(all->commands), all->buffers[1], &(cl_uint){41}, 4, 0, 8, NO_POINTS);
+    if (status == CL_SUCCESS)
+        status = KHR(CommandNDRangeKernel)(INTO(all->commands), all->kernels[0], 1, NULL, &(size_t){0}, NULL,
+                                           0, NULL, NULL, &config.command);
+    if (status == CL_SUCCESS)
+        status = KHR(FinalizeCommandBuffer)(all->commands);
+    if (status == CL_SUCCESS)
+        status = KHR(UpdateMutableCommands)(all->commands, 1, &(cl_uint){0}, (const void *[]){&config});
+    cl_event event = NULL;
+    if (status == CL_SUCCESS)
+        status = KHR(EnqueueCommandBuffer)(0, NULL, all->commands, 0, NULL, &event);
+    if (status == CL_SUCCESS)
+        status = clEnqueueReadBuffer(all->queue, all->buffers[0], CL_TRUE, 0, 4, out_word, 1, &event, NULL);
+    clReleaseEvent(event);
+    return status;
+}
+
 /* Releasing NULL is only an error. */
 static void release(const struct objects *all) {
     clFinish(all->queue);
     clReleaseEvent(all->event);
+    KHR(ReleaseCommandBuffer)(all->commands);
     for (int i = 0; i < 2; i++) {
         clReleaseMemObject(all->buffers[i]);
         clReleaseKernel(all->kernels[i]);
@@ -104,8 +131,12 @@ int main(int count, char **arguments) {
     cl_int status = create(&all);
     if (status == CL_SUCCESS)
         status = enqueue(&all, words);
+    cl_uint word = 0;
+    if (status == CL_SUCCESS)
+        status = play_back(&all, &word);
     release(&all);
     is_armed = false;
+    assert_true(status != CL_SUCCESS || word == 42);
     for (cl_uint i = 0; status == CL_SUCCESS && i < WORDS; i++)
         assert_int_equal(words[i], i >= 2 && i < WORDS / 2 + 2 ? 7 : i);
     printf("%s %lu\n", status == CL_SUCCESS ? "right" : "refused", allocations);

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "tests/api/fixture.h"
+#include "tests/api/command_buffers.h"
 
 /* In the current folder, with the cache "cache". */
 static void cache_is_replaced(void) {
@@ -124,6 +124,48 @@ static void code_cannot_be_had(void) {
     OK(clReleaseKernel(kernel));
 }
 
+static void count_failure(const char *reason, const void *data, size_t size, void *count) {
+    (void)reason, (void)data, (void)size;
+    ++*(int *)count;
+}
+
+/* The failure is that of code_cannot_be_had. */
+static void command_buffer_fails(void) {
+    open_device();
+    int told = 0;
+    OK(clReleaseCommandQueue(queue));
+    OK(clReleaseContext(context));
+    context = CREATE(clCreateContext, NULL, 1, &device, count_failure, &told);
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { ++*a; }), NULL);
+    cl_mem buffer = buffer_of(4, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    queue = CREATE(clCreateCommandQueue, context, device, 0);
+    cl_command_queue queues[] = {
+        queue, CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
+    yoke_khr_command_buffer commands = CREATE(KHR(CreateCommandBuffer), 1, &queue, NULL);
+    OK(KHR(CommandNDRangeKernel)(INTO(commands), kernel, 1, &(size_t){1UL << 40}, &(size_t){1}, NULL,
+                                 NO_POINTS));
+    OK(KHR(CommandFillBuffer)(INTO(commands), buffer, &told, 4, 0, 4, NO_POINTS));
+    OK(KHR(FinalizeCommandBuffer)(commands));
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}), 0);
+    for (int i = 0; i < 2; i++) {
+        cl_event event = NULL;
+        OK(KHR(EnqueueCommandBuffer)(1, &queues[i], commands, 0, NULL, &event));
+        assert_int_equal(clFinish(queues[i]), CL_OUT_OF_RESOURCES);
+        assert_int_equal(ASK(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS),
+                         CL_OUT_OF_RESOURCES);
+        assert_int_equal(told, i + 1);
+        OK(clReleaseEvent(event));
+        OK(clReleaseCommandQueue(queues[i]));
+    }
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+    OK(KHR(ReleaseCommandBuffer)(commands));
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseKernel(kernel));
+}
+
 int main(int count, char **words) {
     return run_scenario(count, words,
                         (const struct scenario[]){SCENARIO(cache_is_replaced),
@@ -132,5 +174,6 @@ int main(int count, char **words) {
                                                   SCENARIO(three_steps),
                                                   SCENARIO(vast_private_array),
                                                   SCENARIO(code_cannot_be_had),
+                                                  SCENARIO(command_buffer_fails),
                                                   {0}});
 }

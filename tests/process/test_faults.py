@@ -131,6 +131,9 @@ class LaunchesThatNeverStart(harness.Case):
     def test_for_want_of_code(self) -> None:
         self.check("code_cannot_be_had", "")
 
+    def test_one_in_a_command_buffer_fails_its_event(self) -> None:
+        self.check("command_buffer_fails", "")
+
     def test_for_want_of_room_on_a_gpu(self) -> None:
         self.need_gpu()
         self.assertEqual(self.under_yoke(PROGRAMS / "mishaps", "vast_private_array"), "refused\nrefused\n")
