@@ -415,25 +415,25 @@ TEST(a_command_buffer_keeps_its_objects_and_lets_them_go) {
     OK(clReleaseMemObject(result));
 }
 
-enum { ROUNDS = 200, LAUNCHES = 16 };
+enum { ROUNDS = 30, LAUNCHES = 256 };
 
 struct rival {
     pthread_t thread;
     yoke_khr_command_buffer commands;
     yoke_khr_mutable_command command;
-    cl_mem cleared; /* If set, it enqueues fills of this instead. */
     cl_int status;
 };
+
+static _Atomic int rival_count;
 
 static void *compete(void *argument) {
     struct rival *own = argument;
     struct yoke_khr_dispatch_config same = {own->command, .global = &(size_t){1}};
     for (int round = 0; round < ROUNDS; round++) {
         own->status |= update(own->commands, 1, &same);
-        own->status |= own->cleared
-                           ? clEnqueueFillBuffer(queue, own->cleared, &(cl_uint){0}, 4, 0, 4, NO_EVENTS)
-                           : KHR(EnqueueCommandBuffer)(0, NULL, own->commands, NO_EVENTS);
+        own->status |= KHR(EnqueueCommandBuffer)(0, NULL, own->commands, NO_EVENTS);
     }
+    rival_count--;
     return NULL;
 }
 
@@ -445,19 +445,26 @@ TEST(no_command_of_another_thread_lands_inside_a_command_buffer) {
                                     }),
                                     NULL);
     cl_mem buffer = buffer_of(8, NULL);
-    struct rival rivals[3] = {{.commands = commands_for(queue, YOKE_KHR_COMMAND_BUFFER_MUTABLE)}};
+    struct rival rivals[2] = {{.commands = commands_for(queue, YOKE_KHR_COMMAND_BUFFER_MUTABLE)}};
     for (cl_uint turn = 0; turn < LAUNCHES; turn++) {
         SET_ARGS(kernel, ARG(buffer), ARG(turn));
         rivals[0].command = record_launch(rivals[0].commands, kernel, 1);
     }
     OK(KHR(FinalizeCommandBuffer)(rivals[0].commands));
-    rivals[2] = rivals[1] = rivals[0];
-    rivals[2].cleared = buffer;
-    for (int i = 0; i < 3; i++)
+    rivals[1] = rivals[0];
+    /* While nothing can run, the threads spend their time adding commands. */
+    cl_event user = CREATE(clCreateUserEvent, context);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &user, NULL));
+    rival_count = 2;
+    for (int i = 0; i < 2; i++)
         assert_int_equal(pthread_create(&rivals[i].thread, NULL, compete, &rivals[i]), 0);
-    for (int i = 0; i < 3; i++)
+    for (; rival_count; usleep(10))
+        OK(clEnqueueFillBuffer(queue, buffer, &(cl_uint){0}, 4, 0, 4, NO_EVENTS));
+    for (int i = 0; i < 2; i++)
         pthread_join(rivals[i].thread, NULL);
-    OK(rivals[0].status | rivals[1].status | rivals[2].status);
+    OK(clSetUserEventStatus(user, CL_COMPLETE));
+    OK(clReleaseEvent(user));
+    OK(rivals[0].status | rivals[1].status);
     assert_int_equal(word_at(buffer, 1), 2 * ROUNDS * LAUNCHES);
     OK(KHR(ReleaseCommandBuffer)(rivals[0].commands));
     OK(clReleaseMemObject(buffer));
