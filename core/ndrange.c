@@ -266,16 +266,13 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
                            struct yoke_range_shape shape, cl_command_type type,
                            struct yoke_command **out_command) {
     const struct yoke_kernel_facts *facts = yoke_kernel_routine(kernel, queue->device)->facts;
-    uint64_t local_size = facts->local_size + yoke_kernel_place_locals(kernel, NULL);
-    if (local_size > queue->device->caps.local_memory_size)
-        return yoke_fail(CL_OUT_OF_RESOURCES,
-                         "the kernel %.200s needs %llu bytes of local memory, and the device has %llu",
-                         yoke_facts_text(facts, facts->name), (unsigned long long)local_size,
-                         (unsigned long long)queue->device->caps.local_memory_size);
+    cl_int status = yoke_kernel_check_local_memory(kernel, queue->device);
+    if (status != CL_SUCCESS)
+        return status;
     if (!shape.local[0])
         choose_local_size(&queue->device->caps, &shape);
 
-    cl_int status = note_escapes(kernel, facts);
+    status = note_escapes(kernel, facts);
     struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type) : NULL;
     if (!command)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
