@@ -28,7 +28,7 @@ MODE_GROUPS = {
     "workloads": ((*FLOWS, "first_pass"), ("build",)),
     "applications": (("application", "first_pass"), ("first_run",)),
 }
-LONE_MODES = ("latency", "transfer", "backlog", "crowd", "host_time", "limits", "sequence")
+LONE_MODES = ("latency", "transfer", "backlog", "crowd", "host_time", "limits", "sequence", "scaling")
 MODES = (*dict.fromkeys(mode for groups in MODE_GROUPS.values() for group in groups for mode in group), *LONE_MODES)
 
 

@@ -14,8 +14,6 @@
 
 /* A kernel that has run for less than this costs little to learn about again. */
 enum { SHORTEST_KEPT_NS = 2000000 };
-/* More GPUs are started once a kernel has run for about as long as that takes. */
-enum { GPU_START_NS = 150000000 };
 
 /* Some programs create hundreds of kernels and launch a few. So no more CPU code is made ahead while that of
  * so much bitcode, about two seconds' worth, has not been launched. */
@@ -328,6 +326,7 @@ static void make_wanted_variants(struct yoke_routine *routine, const struct yoke
                                                         .on_failure = YOKE_LOG_INFO});
 }
 
+/* More GPUs are started once a kernel has run for about as long as that takes. */
 static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
     uint64_t spent = 0;
     bool has_lost_one = false;
@@ -335,8 +334,9 @@ static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
         spent += yoke_history_spent_ns(routine->history, member);
         has_lost_one |= member->device->is_lost;
     }
-    if (spent >= GPU_START_NS || has_lost_one)
-        yoke_start_members(members);
+    YOKE_FOR_MEMBERS (member, members & ~yoke_started_among(members))
+        if ((double)spent >= member->device->caps.start_ns || has_lost_one)
+            yoke_start_members(1U << member->index);
     if (yoke_started_among(members) & ~routine->posted) {
         routine->wanted_variants = 0;
         yoke_routine_prepare(routine, members);

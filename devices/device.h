@@ -36,6 +36,7 @@ struct yoke_caps {
     /* First guesses, which the scheduler replaces by what it measures. */
     double operations_per_ns, bytes_per_ns, link_bytes_per_ns;
     double latency_ns;      /* From handing it a tiny piece or copy to hearing that it has ended. */
+    double start_ns;        /* Of `warm_up`. */
     double least_ns;        /* What the times of a piece with no work differ by. */
     uint64_t filling_items; /* Fewer work-items than this take as long. */
 };
@@ -58,10 +59,17 @@ struct yoke_work {
     bool is_shared;      /* Other members have parts of its launch, and may be keeping the cores busy. */
     bool is_brief; /* It will take only microseconds, so the end of earlier work may be noticed with its own.
                     */
-    bool is_attended;    /* A thread of the program's is likely to queue more, or to `poll`, at once. */
-    float expected_ns;   /* Of a piece, or 0: for sharing out the time of several that are noticed at once. */
+    bool is_attended;  /* A thread of the program's is likely to queue more, or to `poll`, at once. */
+    float expected_ns; /* Of a piece, or 0: for sharing out the time of several that are noticed at once. */
+    uint64_t ticket; /* A module that can `await` sets it for work that it takes in order. They only grow. */
     struct yoke_job job; /* For the module. */
     void *scratch[4];    /* For the module. */
+};
+
+/* Names work that a device has taken in order, whether or not it has ended. */
+struct yoke_ticket {
+    struct yoke_device *device;
+    uint64_t number;
 };
 
 /* Row r of a piece's groups touches at most the addresses from `begin` to `end`, plus r times `stride`, and
@@ -211,6 +219,10 @@ struct yoke_module {
     /* Whether it can take a copy, or a fill's area, in order with its pieces and its other such work, as it
      * takes a piece. It is asked under the runtime's lock, so it must be quick. May be NULL. */
     bool (*orders)(struct yoke_device *device, const struct yoke_copy *copy);
+    /* Has all that it takes in order from now on wait for the work of another device, which it `reaches` or
+     * is reached by. If that fails, so does the first of this device's work to end afterwards. May be NULL.
+     */
+    cl_int (*await)(struct yoke_device *device, struct yoke_ticket ticket);
     /* Ends any work that has finished, without waiting. A thread that waits for a command calls it again and
      * again, but work has to end without that too. May be NULL. */
     void (*poll)(struct yoke_device *device);

@@ -53,6 +53,8 @@ static int measure(struct device *device, const struct options *options) {
         measure_limits(device, options, &results);
     if (options->modes[MODE_SEQUENCE])
         measure_sequences(device, options, &results);
+    if (options->modes[MODE_SCALING])
+        measure_scaling(device, options, &results);
     if (options->modes[MODE_HOST_TIME])
         measure_host_time(device, options, &results);
     /* Last, as it may leave a runtime's tables and pools swollen. */

@@ -9,6 +9,7 @@
 void measure_workloads(const struct device *device, const struct options *options, struct results *results);
 void measure_limits(const struct device *device, const struct options *options, struct results *results);
 void measure_sequences(const struct device *device, const struct options *options, struct results *results);
+void measure_scaling(const struct device *device, const struct options *options, struct results *results);
 
 void measure_latency(const struct device *device, const struct options *options, struct results *results);
 void measure_transfers(const struct device *device, const struct options *options, struct results *results);

@@ -58,13 +58,15 @@ static const char usage[] =
     "small\n"
     "               grid and a large one, and an expression of four operators on arrays of 256 MiB, with\n"
     "               temporaries that are kept, and that are new each time\n"
+    "  scaling      the same mean, of six workloads and applications, which at size gpu are large enough\n"
+    "               for several GPUs\n"
     "\n"
     "Exit status: 0; 1 after a wrong result or a failed call; 2 for a bad option, platform or device.\n";
 
 const char *mode_name(enum mode mode) {
     static const char *const names[MODE_COUNT] = {
         "resident", "blocking", "queued", "mapped",    "application", "first_run", "first_pass", "latency",
-        "transfer", "backlog",  "crowd",  "host_time", "build",       "limits",    "sequence"};
+        "transfer", "backlog",  "crowd",  "host_time", "build",       "limits",    "sequence",   "scaling"};
     return names[mode];
 }
 
@@ -110,7 +112,7 @@ static bool measures_something(const struct options *options) {
                 return true;
     const bool *modes = options->modes;
     return modes[MODE_LATENCY] || modes[MODE_TRANSFER] || modes[MODE_BACKLOG] || modes[MODE_HOST_TIME] ||
-           modes[MODE_LIMITS] || modes[MODE_SEQUENCE];
+           modes[MODE_LIMITS] || modes[MODE_SEQUENCE] || modes[MODE_SCALING];
 }
 
 struct options options_parse(int argc, char **argv) {

@@ -20,6 +20,7 @@ enum mode {
     MODE_BUILD,
     MODE_LIMITS,
     MODE_SEQUENCE,
+    MODE_SCALING,
     MODE_COUNT
 };
 enum { MAX_WORKLOADS = 64 };

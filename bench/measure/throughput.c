@@ -80,31 +80,48 @@ void measure_limits(const struct device *device, const struct options *options, 
     }
 }
 
-/* What a runtime learns about a sequence is part of the time, so there is no warm-up and one sample. */
+/* What a runtime learns about the workload is part of the time, so there is no warm-up and one sample. */
+static void measure_from_start(const struct device *device, const struct workload *workload, enum flow flow,
+                               enum mode mode, const struct options *options, struct results *results) {
+    struct instance instance;
+    if (getenv("ONLY") && !strstr(getenv("ONLY"), workload->name) && !strstr(workload->name, getenv("ONLY")))
+        return;
+    instance_init(&instance, device, workload, options->size);
+    instance_build(&instance, "");
+    instance_reset(&instance, flow);
+    double seconds = 0;
+    unsigned runs = 0;
+    for (; going_well(&instance.outcome) && seconds < options->schedule.seconds; runs++)
+        seconds += instance_run(&instance, flow);
+    if (getenv("ONLY"))
+        fprintf(stderr, "%s last: %.0f us\n", workload->name, 1e6 * instance_run(&instance, flow));
+    struct series series = {.schedule.repeats = 1};
+    if (runs)
+        series_add(&series, seconds / runs);
+    instance_reset(&instance, flow);
+    instance_run(&instance, flow);
+    instance_download(&instance);
+    instance_check(&instance);
+    results_add(results, (struct result){mode_name(mode), workload->name, &instance.outcome, &series,
+                                         .digest = digest_outputs(&instance.plan)});
+    instance_finish(&instance);
+}
+
 void measure_sequences(const struct device *device, const struct options *options, struct results *results) {
-    for (const struct workload *workload = sequence_workloads; workload->name; workload++) {
-        struct instance instance;
-        if (getenv("ONLY") && !strstr(workload->name, getenv("ONLY")))
-            continue;
-        instance_init(&instance, device, workload, options->size);
-        instance_build(&instance, "");
-        instance_reset(&instance, FLOW_RESIDENT);
-        double seconds = 0;
-        unsigned runs = 0;
-        for (; going_well(&instance.outcome) && seconds < options->schedule.seconds; runs++)
-            seconds += instance_run(&instance, FLOW_RESIDENT);
-        if (getenv("ONLY"))
-            fprintf(stderr, "%s last: %.0f us\n", workload->name,
-                    1e6 * instance_run(&instance, FLOW_RESIDENT));
-        struct series series = {.schedule.repeats = 1};
-        if (runs)
-            series_add(&series, seconds / runs);
-        instance_reset(&instance, FLOW_RESIDENT);
-        instance_run(&instance, FLOW_RESIDENT);
-        instance_download(&instance);
-        instance_check(&instance);
-        results_add(results, (struct result){mode_name(MODE_SEQUENCE), workload->name, &instance.outcome,
-                                             &series, .digest = digest_outputs(&instance.plan)});
-        instance_finish(&instance);
+    for (const struct workload *workload = sequence_workloads; workload->name; workload++)
+        measure_from_start(device, workload, FLOW_RESIDENT, MODE_SEQUENCE, options, results);
+}
+
+void measure_scaling(const struct device *device, const struct options *options, struct results *results) {
+    static const struct {
+        const char *name;
+        size_t n;
+    } sizes[] = {{"nbody", 196608}, {"matmul_tiled", 4096}, {"hashing", 1 << 25},
+                 {"heat_2d", 8192}, {"shallow_water", 96},  {"conjugate_gradients", 4096}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct workload workload = *workload_named(sizes[i].name);
+        workload.n[SIZE_GPU] = sizes[i].n;
+        measure_from_start(device, &workload, workload.steer ? FLOW_BLOCKING : FLOW_RESIDENT, MODE_SCALING,
+                           options, results);
     }
 }

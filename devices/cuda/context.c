@@ -15,14 +15,14 @@ static void wait_for_threads(void) {
         seen = yoke_signal_wait(&thread_left, seen);
 }
 
-static struct cuda_gpu *gpus;
+struct cuda_gpu *cuda_gpus;
 bool cuda_is_forked;
 
 /* A forked child has none of the parent's threads, and no use of its driver. */
 static void forget_driver(void) {
     cuda_is_forked = is_exiting = true;
     threads_inside = 0;
-    for (struct cuda_gpu *gpu = gpus; gpu; gpu = gpu->next)
+    for (struct cuda_gpu *gpu = cuda_gpus; gpu; gpu = gpu->next)
         gpu->base.is_lost = true;
 }
 
@@ -31,8 +31,9 @@ bool cuda_watch_process(void) {
 }
 
 void cuda_context_init(struct cuda_gpu *gpu) {
-    gpu->next = gpus;
-    gpus = gpu;
+    gpu->next = cuda_gpus;
+    gpu->number = cuda_gpus ? cuda_gpus->number + 1 : 0;
+    cuda_gpus = gpu;
 }
 
 /* While the program captures a graph, a thread in any other mode may neither allocate nor wait. */
@@ -67,7 +68,7 @@ static int create_context(struct cuda_gpu *gpu) {
         result = cuda.context_push(gpu->context);
     if (result != NV_SUCCESS)
         return result;
-    result = cuda.stream_create(&gpu->stream, NV_STREAM_NON_BLOCKING);
+    result = cuda_create_compute_stream(gpu);
     if (result == NV_SUCCESS)
         result = cuda.stream_create(&gpu->small_stream, NV_STREAM_NON_BLOCKING);
     for (size_t i = 0; result == NV_SUCCESS && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
@@ -91,7 +92,7 @@ static void enable_peer(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
 
 /* Of two that start at once, at least one sees the other. */
 static void meet_peers(struct cuda_gpu *gpu) {
-    for (struct cuda_gpu *other = gpus; other && gpu->start_result == NV_SUCCESS; other = other->next)
+    for (struct cuda_gpu *other = cuda_gpus; other && gpu->start_result == NV_SUCCESS; other = other->next)
         if (other->has_started && other->start_result == NV_SUCCESS) {
             enable_peer(gpu, other);
             enable_peer(other, gpu);
@@ -142,7 +143,7 @@ static bool is_fatal(int result) {
 }
 
 /* Newer drivers have more such errors. */
-static bool has_ended(struct cuda_gpu *gpu) {
+bool cuda_has_ended(struct cuda_gpu *gpu) {
     if (!gpu->has_started)
         return false;
     int result = cuda_enter(gpu);
@@ -158,7 +159,7 @@ cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing) {
         return CL_SUCCESS;
     if (result == NV_ERROR_DEINITIALIZED)
         return CL_OUT_OF_RESOURCES;
-    if (is_fatal(result) || (!gpu->base.is_lost && has_ended(gpu)))
+    if (is_fatal(result) || (!gpu->base.is_lost && cuda_has_ended(gpu)))
         gpu->base.is_lost = true;
     return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s%s: %s: %s", gpu->base.caps.name,
                                gpu->base.is_lost ? " is lost" : "", doing, cuda_describe(result));

@@ -23,7 +23,7 @@ const char *cuda_driver_open(bool *out_is_fault) {
         return dlerror();
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
         void *address = dlsym(library, functions[i].symbol);
-        if (!address && functions[i].field != offsetof(struct cuda_driver, graph_add_edges))
+        if (!address && functions[i].field < offsetof(struct cuda_driver, graph_add_edges))
             return "the driver is too old: Yoke needs one for CUDA 12.0, which is release 525 or later";
         memcpy((char *)&cuda + functions[i].field, (const void *)&address, sizeof address);
     }

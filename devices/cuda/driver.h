@@ -64,6 +64,8 @@
     X(CU_, LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                            \
     X(CU_, GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                                                           \
     X(CU_, GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                            \
+    X(CU_, DEV_RESOURCE_TYPE_SM, 1)                                                                          \
+    X(CU_, GREEN_CTX_DEFAULT_STREAM, 1)                                                                      \
     X(CU_, STREAM_NON_BLOCKING, 1)                                                                           \
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
@@ -111,6 +113,13 @@ struct cuda_kernel_node {
     void *unused[3];
 };
 
+/* Some of a card's multiprocessors. */
+struct cuda_resource {
+    _Alignas(8) unsigned char opaque[96];
+    unsigned multiprocessors;
+    unsigned char reserved[44];
+};
+
 struct cuda_edge {
     unsigned char from_port, to_port, type, reserved[5];
 };
@@ -136,6 +145,10 @@ struct cuda_edge {
     X(CUgraphExec, void *)                                                                                   \
     X(CUDA_KERNEL_NODE_PARAMS, struct cuda_kernel_node)                                                      \
     X(CUgraphEdgeData, struct cuda_edge)                                                                     \
+    X(CUdevResource, struct cuda_resource)                                                                   \
+    X(CUdevResourceType, int)                                                                                \
+    X(CUdevResourceDesc, void *)                                                                             \
+    X(CUgreenCtx, void *)                                                                                    \
     X(CUdeviceptr, uint64_t)                                                                                 \
     X(CUDA_MEMCPY2D, struct cuda_copy_2d)                                                                    \
     X(CUlaunchConfig, struct cuda_launch)
@@ -145,7 +158,8 @@ struct cuda_edge {
 CUDA_TYPES(CUDA_DECLARE_TYPE)
 #endif
 
-/* Our name, the exported symbol, and the parameters. The last is NULL before CUDA 12.3. */
+/* Our name, the exported symbol, and the parameters. From graph_add_edges on, they are NULL in drivers before
+ * CUDA 12.3 to 12.5. */
 #define CUDA_FUNCTIONS(X)                                                                                    \
     X(init, cuInit, (unsigned))                                                                              \
     X(version, cuDriverGetVersion, (int *))                                                                  \
@@ -164,6 +178,7 @@ CUDA_TYPES(CUDA_DECLARE_TYPE)
     X(stream_create, cuStreamCreate, (CUstream *, unsigned))                                                 \
     X(stream_query, cuStreamQuery, (CUstream))                                                               \
     X(stream_wait, cuStreamSynchronize, (CUstream))                                                          \
+    X(stream_await, cuStreamWaitEvent, (CUstream, CUevent, unsigned))                                        \
     X(event_create, cuEventCreate, (CUevent *, unsigned))                                                    \
     X(event_record, cuEventRecord, (CUevent, CUstream))                                                      \
     X(event_query, cuEventQuery, (CUevent))                                                                  \
@@ -199,7 +214,13 @@ CUDA_TYPES(CUDA_DECLARE_TYPE)
     X(executable_launch, cuGraphLaunch, (CUgraphExec, CUstream))                                             \
     X(executable_destroy, cuGraphExecDestroy, (CUgraphExec))                                                 \
     X(graph_add_edges, cuGraphAddDependencies_v2,                                                            \
-      (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t))
+      (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t))                  \
+    X(device_resource, cuDeviceGetDevResource, (CUdevice, CUdevResource *, CUdevResourceType))               \
+    X(resource_split, cuDevSmResourceSplitByCount,                                                           \
+      (CUdevResource *, unsigned *, const CUdevResource *, CUdevResource *, unsigned, unsigned))             \
+    X(resource_describe, cuDevResourceGenerateDesc, (CUdevResourceDesc *, CUdevResource *, unsigned))        \
+    X(partition_create, cuGreenCtxCreate, (CUgreenCtx *, CUdevResourceDesc, CUdevice, unsigned))             \
+    X(partition_stream, cuGreenCtxStreamCreate, (CUstream *, CUgreenCtx, unsigned, int))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a declarator and a parameter list. */
 #define CUDA_DECLARE_FUNCTION(name, symbol, parameters) CUresult(*name) parameters;

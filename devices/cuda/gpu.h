@@ -96,7 +96,10 @@ typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 struct cuda_gpu {
     struct yoke_device base;
     struct cuda_gpu *next; /* Of all that are open. */
+    unsigned number;       /* Among those, in the order of opening. */
     int handle;
+    struct cuda_resource *groups; /* Of a partition. */
+    unsigned group_count;
     int most_shared_memory;
     _Atomic uint64_t peers; /* Those whose memory it can read, by handle, as bits. */
 
@@ -121,6 +124,11 @@ struct cuda_gpu {
     } held;             /* The last of the unmarked, which the driver has not been given yet. */
     uint64_t fed_until; /* When the GPU is expected to have done all that it has been given. */
     struct cuda_replayer replayer;
+    uint64_t ticket_count;
+    _Atomic uint64_t
+        awaited[YOKE_MAX_MEMBERS]; /* By a GPU's number: its latest work that this stream waits for. */
+    /* Other cards, as bits: those that the next work waits for, and that any unfinished work has. */
+    uint32_t next_suppliers, suppliers;
     _Atomic int held_failure; /* For good: held pieces could not be launched, and later ones may need them. */
     bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
     struct yoke_job duty;
@@ -137,6 +145,7 @@ struct cuda_gpu {
 bool cuda_watch_process(void);
 /* The driver was opened by a parent process. Every GPU is then lost. */
 extern bool cuda_is_forked;
+extern struct cuda_gpu *cuda_gpus; /* The latest to be opened. */
 void cuda_context_init(struct cuda_gpu *gpu);
 /* Around calls that need no context. The first is false if the process is exiting; the second is due either
  * way. */
@@ -146,6 +155,8 @@ void cuda_step_out(void);
  * program's own CUDA code has on this thread is back after that. */
 int cuda_enter(struct cuda_gpu *gpu);
 void cuda_leave(void);
+/* Whether its context refuses every call. Outside any context. */
+bool cuda_has_ended(struct cuda_gpu *gpu);
 /* Logs a failed result, as having happened while `doing`. */
 cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing);
 
@@ -156,10 +167,16 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
                  const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size);
 void cuda_unload(struct yoke_device *device, void *kernel);
 
+/* Gives a GPU that is being opened so many of its card's multiprocessors. */
+bool cuda_take_partition(struct cuda_gpu *gpu, uint64_t size, char out_complaint[YOKE_COMPLAINT_SIZE]);
+/* In the primary context. */
+int cuda_create_compute_stream(struct cuda_gpu *gpu);
+
 void cuda_stream_init(struct cuda_gpu *gpu);
 /* Does at start-up what the first launch would otherwise have to. In the context. */
 void cuda_stream_warm_up(struct cuda_gpu *gpu);
 void cuda_poll(struct yoke_device *device);
+cl_int cuda_await(struct yoke_device *device, struct yoke_ticket ticket);
 /* What work on the compute stream keeps in its scratch. The second, if set, is a copy's staging slot. The
  * third is set, for the writer, if the last thing on the stream is that writer's too. */
 enum { CUDA_BRACKET, CUDA_STAGING, CUDA_FOLLOWS_ITS_KIND };

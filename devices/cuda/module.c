@@ -71,7 +71,15 @@ static struct yoke_nvidia_caps describe_maker(const struct cuda_gpu *gpu, int *r
         .pci_domain = attribute(gpu, NV_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, result)};
 }
 
-static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
+/* What one entry of YOKE_DEVICES asks of each of its GPUs. */
+struct wishes {
+    uint64_t limit, multiprocessors;
+};
+
+/* One multiprocessor can draw only about so many times its share of the card's bandwidth. */
+#define MOST_BANDWIDTH_SHARE 1.4
+
+static int describe(struct cuda_gpu *gpu, int index, struct wishes wishes) {
     struct yoke_caps *caps = &gpu->base.caps;
     *caps = (struct yoke_caps){.vendor = "NVIDIA Corporation",
                                .type = CL_DEVICE_TYPE_GPU,
@@ -86,8 +94,13 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
         result = cuda.device_name(caps->name, sizeof caps->name, gpu->handle);
     if (result == NV_SUCCESS)
         result = cuda.device_memory(&memory, gpu->handle);
-    caps->memory_size = yoke_min(memory, limit);
-    caps->compute_units = attribute(gpu, NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &result);
+    caps->memory_size = yoke_min(memory, wishes.limit);
+    uint32_t all = attribute(gpu, NV_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &result);
+    caps->compute_units = wishes.multiprocessors ? (uint32_t)yoke_min(wishes.multiprocessors, all) : all;
+    /* A context is the card's, and slow to make. */
+    caps->start_ns = 150e6;
+    for (const struct cuda_gpu *other = cuda_gpus; other; other = other->next)
+        caps->start_ns = other->handle == gpu->handle ? 5e6 : caps->start_ns;
     caps->clock_mhz = attribute(gpu, NV_DEVICE_ATTRIBUTE_CLOCK_RATE, &result) / 1000;
     caps->nvidia = describe_maker(gpu, &result);
     caps->group_multiple = caps->nvidia.warp_size;
@@ -111,17 +124,22 @@ static int describe(struct cuda_gpu *gpu, int index, uint64_t limit) {
     double memory_khz = attribute(gpu, NV_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &result);
     caps->bytes_per_ns =
         2 * memory_khz / 1e6 * attribute(gpu, NV_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &result) / 8;
+    if (MOST_BANDWIDTH_SHARE * caps->compute_units < all)
+        caps->bytes_per_ns *= MOST_BANDWIDTH_SHARE * caps->compute_units / all;
     return result;
 }
 
 extern const struct yoke_module yoke_module;
 
-static struct yoke_device *open_gpu(int index, uint64_t limit, char out_complaint[YOKE_COMPLAINT_SIZE]) {
+static struct yoke_device *open_gpu(int index, struct wishes wishes,
+                                    char out_complaint[YOKE_COMPLAINT_SIZE]) {
     struct cuda_gpu *gpu = calloc(1, sizeof *gpu);
-    int result = gpu ? describe(gpu, index, limit) : NV_ERROR_OUT_OF_MEMORY;
-    if (result != NV_SUCCESS) {
+    int result = gpu ? describe(gpu, index, wishes) : NV_ERROR_OUT_OF_MEMORY;
+    if (result != NV_SUCCESS)
         snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "GPU %d cannot be opened: %s", index,
                  cuda_describe(result));
+    if (result != NV_SUCCESS ||
+        (wishes.multiprocessors && !cuda_take_partition(gpu, wishes.multiprocessors, out_complaint))) {
         free(gpu);
         return NULL;
     }
@@ -149,29 +167,36 @@ static int count_gpus(void) {
     return count;
 }
 
+static bool take_wish(const struct yoke_device_option *option, struct wishes *wishes) {
+    if (strcmp(option->key, "sms") == 0)
+        return yoke_parse_number(option->value, &wishes->multiprocessors) && wishes->multiprocessors;
+    return strcmp(option->key, "limit") == 0 && yoke_parse_size(option->value, &wishes->limit) &&
+           wishes->limit;
+}
+
 static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
                         struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
     cuda_services = services;
     unsigned own = 0;
     uint64_t count = yoke_portion_of(yoke_grant()->of_gpus, (unsigned)count_gpus(), &own);
     uint64_t first = own;
-    uint64_t limit = UINT64_MAX;
+    struct wishes wishes = {.limit = UINT64_MAX};
     for (unsigned i = 0; request && i < request->option_count; i++) {
         const struct yoke_device_option *option = &request->options[i];
         if (strcmp(option->key, "index") == 0 && yoke_parse_number(option->value, &first) &&
             first < (uint64_t)count_gpus()) {
             count = 1;
-        } else if (strcmp(option->key, "limit") != 0 || !yoke_parse_size(option->value, &limit) || !limit) {
+        } else if (!take_wish(option, &wishes)) {
             snprintf(out_complaint, YOKE_COMPLAINT_SIZE,
                      "%s=%s is not valid for cuda; the choices are: index=N (below %d, the number of GPUs), "
-                     "limit=SIZE",
+                     "sms=N, limit=SIZE",
                      option->key, option->value, count_gpus());
             return -1;
         }
     }
     count = yoke_min(count, (uint64_t)room);
     for (uint64_t i = 0; i < count; i++) {
-        out_devices[i] = open_gpu((int)(first + i), limit, out_complaint);
+        out_devices[i] = open_gpu((int)(first + i), wishes, out_complaint);
         if (!out_devices[i])
             return -1;
     }
@@ -195,5 +220,6 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .copy = cuda_copy,
     .fill = cuda_fill,
     .orders = cuda_orders,
+    .await = cuda_await,
     .poll = cuda_poll,
 };

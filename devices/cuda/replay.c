@@ -135,7 +135,8 @@ static int update(struct cuda_recording *recording, struct yoke_piece *const *pi
 }
 
 bool cuda_replay(struct cuda_gpu *gpu, struct yoke_piece *const *pieces, unsigned count) {
-    if (count < SHORTEST_RUN || getenv("NO_GRAPH"))
+    /* A graph's kernels run in their own context, on the whole card. */
+    if (count < SHORTEST_RUN || gpu->group_count || getenv("NO_GRAPH"))
         return false;
     uint64_t kernels = 0;
     uint64_t arguments = 0;

@@ -111,11 +111,25 @@ static struct yoke_work *first_marked_locked(const struct cuda_gpu *gpu) {
     return work_of(job);
 }
 
+/* A stream that waits for a card goes on when that fails, with bytes that never came. */
+static cl_int check_suppliers(uint32_t suppliers) {
+    for (struct cuda_gpu *other = suppliers ? cuda_gpus : NULL; other; other = other->next) {
+        if (!(suppliers >> other->number & 1) || !(other->base.is_lost || cuda_has_ended(other)))
+            continue;
+        other->base.is_lost = true;
+        return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s is lost, and another GPU needed its results",
+                                   other->base.caps.name);
+    }
+    return CL_SUCCESS;
+}
+
 /* Ends the work up to `last`, which took `ms` if it was timed. */
 static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, float ms) {
     pthread_mutex_lock(&gpu->stream_lock);
     struct yoke_job *job = gpu->first_unfinished;
     atomic_store_explicit(&gpu->first_unfinished, last->job.next, memory_order_relaxed);
+    uint32_t suppliers = gpu->suppliers;
+    gpu->suppliers = last->job.next ? suppliers : 0;
     last->job.next = NULL;
     gpu->marked_count -= last->scratch[CUDA_BRACKET] != NULL;
     return_bracket_locked(gpu, last);
@@ -123,6 +137,7 @@ static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, f
 
     result = result == NV_SUCCESS ? gpu->held_failure : result;
     cl_int status = cuda_status(gpu, result, "running a kernel");
+    status = status == CL_SUCCESS ? check_suppliers(suppliers) : status;
     double weight_left = 0;
     for (struct yoke_job *other = job; other; other = other->next)
         weight_left += work_of(other)->expected_ns + 1.0;
@@ -184,14 +199,57 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
     return sighting;
 }
 
+/* A launch may be shared among all. */
 void cuda_poll(struct yoke_device *device) {
+    cuda_engine_poll((struct cuda_gpu *)device);
+    for (struct cuda_gpu *gpu = cuda_gpus; gpu; gpu = gpu->next) {
+        if (!gpu->first_unfinished)
+            continue;
+        uint64_t now = yoke_now_ns();
+        atomic_store_explicit(&gpu->busy_until, now + PAUSE_NS, memory_order_relaxed);
+        reap(gpu, true, now);
+    }
+}
+
+/* The first marked work from that one on; or NULL, if that one has ended. */
+static int find_mark_locked(struct cuda_gpu *gpu, uint64_t ticket, struct yoke_work **out_marked) {
+    struct yoke_work *work = work_of(gpu->first_unfinished);
+    work = work && work->ticket <= ticket ? work : NULL;
+    while (work && work->job.next && (work->ticket < ticket || !work->scratch[CUDA_BRACKET]))
+        work = work_of(work->job.next);
+    *out_marked = work;
+    if (!work || work->scratch[CUDA_BRACKET])
+        return NV_SUCCESS;
+    int result = cuda_enter(gpu);
+    if (result == NV_SUCCESS) {
+        result = mark_locked(gpu, work);
+        cuda_leave();
+    }
+    return result;
+}
+
+cl_int cuda_await(struct yoke_device *device, struct yoke_ticket ticket) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    cuda_engine_poll(gpu);
-    if (!gpu->first_unfinished)
-        return;
-    uint64_t now = yoke_now_ns();
-    atomic_store_explicit(&gpu->busy_until, now + PAUSE_NS, memory_order_relaxed);
-    reap(gpu, true, now);
+    struct cuda_gpu *other = (struct cuda_gpu *)ticket.device;
+    pthread_mutex_lock(&gpu->stream_lock);
+    gpu->next_suppliers |= (uint32_t)(other->handle != gpu->handle) << other->number;
+    gpu->unmarked_writer = NULL;
+    pthread_mutex_unlock(&gpu->stream_lock);
+    if (gpu->awaited[other->number] >= ticket.number)
+        return CL_SUCCESS;
+    struct yoke_work *marked = NULL;
+    pthread_mutex_lock(&other->stream_lock);
+    int result = find_mark_locked(other, ticket.number, &marked);
+    struct cuda_gpu *culprit = result == NV_SUCCESS ? gpu : other;
+    if (result == NV_SUCCESS && marked && (result = cuda_enter(gpu)) == NV_SUCCESS) {
+        const struct cuda_bracket *bracket = marked->scratch[CUDA_BRACKET];
+        result = cuda.stream_await(gpu->stream, marked->may_skip_times ? bracket->passed : bracket->after, 0);
+        cuda_leave();
+    }
+    if (result == NV_SUCCESS && marked)
+        gpu->awaited[other->number] = marked->ticket;
+    pthread_mutex_unlock(&other->stream_lock);
+    return cuda_status(culprit, result, "waiting for another GPU");
 }
 
 static bool keeps_watching(struct cuda_gpu *gpu) {
@@ -232,6 +290,9 @@ void cuda_stream_init(struct cuda_gpu *gpu) {
 }
 
 static void append_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+    work->ticket = ++gpu->ticket_count;
+    gpu->suppliers |= gpu->next_suppliers;
+    gpu->next_suppliers = 0;
     work->job.next = NULL;
     if (gpu->first_unfinished)
         gpu->last_unfinished->next = &work->job;
@@ -364,8 +425,12 @@ static void send_run(struct cuda_gpu *gpu) {
 
 static void note_arrival_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     work->started = yoke_now_ns();
-    atomic_store_explicit(&gpu->busy_until, work->is_attended && !is_watcher ? work->started + PAUSE_NS : 0,
-                          memory_order_relaxed);
+    bool is_attended = work->is_attended && !is_watcher;
+    atomic_store_explicit(&gpu->busy_until, is_attended ? work->started + PAUSE_NS : 0, memory_order_relaxed);
+    /* The caller is on its way round them all. */
+    for (struct cuda_gpu *other = cuda_gpus; is_attended && other; other = other->next)
+        if (other != gpu && gpu->awaited[other->number])
+            atomic_store_explicit(&other->busy_until, work->started + PAUSE_NS, memory_order_relaxed);
 }
 
 /* Half way to the next event, the last has probably been passed. */

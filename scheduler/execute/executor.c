@@ -19,6 +19,7 @@ static struct yoke_chunk chunk_of(struct yoke_placement *placement, unsigned ind
                                .has_siblings = plan->part_count > 1 || !is_all || part->depth};
     chunk.mover.is_pipelined = part->is_pipelined;
     chunk.mover.is_contended = plan->part_count > 1;
+    chunk.mover.shares_cores = chunk.mover.is_contended && yoke_members_of(plan) & ~yoke_machine.gpus;
     chunk.mover.is_non_temporal = part->is_non_temporal;
     return chunk;
 }

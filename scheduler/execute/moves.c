@@ -121,6 +121,7 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     step->device = far->device;
     step->issue = !far->device && mover->is_aside ? issue_copy_aside : issue_copy;
     step->is_pipelined = mover->is_pipelined;
+    step->work.is_shared &= !to->device || !from->device || mover->shares_cores;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
     order(step);
     touch_strips(step, from, false);

@@ -11,6 +11,7 @@ struct yoke_task_mover {
     bool is_queued;       /* Nobody waits for its uploads yet, so a launch may start on their first parts. */
     bool is_pipelined;    /* Its copies run beside the pieces that they serve. */
     bool is_contended;    /* Beside other members' pieces. */
+    bool shares_cores;    /* And a CPU has one of the parts. */
     bool is_crowded;      /* They share the cores with other copies, and so say little about a link. */
     bool is_aside;        /* Those within the host are left to the copy pool, as the program goes on. */
     bool is_non_temporal; /* However small each is. */

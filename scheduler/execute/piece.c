@@ -139,7 +139,7 @@ static void choose_timing(const struct yoke_launch *launch, const struct yoke_ch
     launch->history->latest_ns = (launch->workers ? launch->history->latest_ns : 0) + ns;
     piece->work.is_brief = is_known && ns < BRIEF_NS;
     bool is_free = member->device->caps.type == CL_DEVICE_TYPE_CPU ? !piece->work.is_brief : ns > LONG_NS;
-    piece->work.may_skip_times = is_known && !is_free && !chunk->mover.is_contended &&
+    piece->work.may_skip_times = is_known && !is_free && !chunk->mover.shares_cores && !chunk->part->depth &&
                                  !launch->task.is_profiled && !chunk->part->is_new &&
                                  serial % (piece->work.is_brief ? BRIEF_SAMPLING_PERIOD : SAMPLING_PERIOD);
 }
@@ -223,7 +223,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chu
     step->subject = member;
     step->is_piece = step->is_in_order = step->is_timed = true;
     step->has_siblings = has_siblings;
-    step->work.is_shared = chunk->mover.is_contended;
+    step->work.is_shared = chunk->mover.shares_cores;
     launch->history->running++;
     if (step->in_flight)
         ++*step->in_flight;

@@ -41,6 +41,10 @@ static const struct yoke_task *last_planned; /* Only to compare. */
 static unsigned open_count;                  /* Of tasks whose planning has begun, and that have not ended. */
 static uint64_t busy_ns, busy_since;
 static uint64_t task_count, step_count, failure_count, failed_task_count;
+/* Devices that wait for each other pass on the bytes of a failed step before anyone has seen it fail. So from
+ * such a failure until no task is left, all that a GPU ends in order fails. */
+static bool are_devices_linked;
+static cl_int linked_failure;
 /* Set if the latest work went to a GPU alone, so that the cores have nothing better to do than watch it. */
 static struct yoke_device *_Atomic watched;
 
@@ -109,6 +113,8 @@ static void unblock_followers_locked(struct yoke_step *step, bool at_issue, cl_i
         if (followers[i].step && (followers[i].follows_issue || !at_issue)) {
             if (status != CL_SUCCESS && followers[i].inherits)
                 followers[i].step->inherited = status;
+            if (at_issue)
+                yoke_step_awaits(followers[i].step, step);
             unblock_locked(followers[i].step);
             followers[i].step = NULL;
         }
@@ -178,8 +184,11 @@ static void count_down_locked(struct yoke_task *task, cl_int status) {
         task->started = task->ended = yoke_now_ns();
     yoke_documents_note_change();
     failed_task_count += task->status != CL_SUCCESS;
-    if (!--open_count)
+    if (!--open_count) {
         busy_ns += yoke_now_ns() - busy_since;
+        are_devices_linked = false;
+        linked_failure = CL_SUCCESS;
+    }
     if (task->queue) {
         task->queue->planned_count--;
         offer_locked(task->queue);
@@ -215,9 +224,16 @@ static void end_locked(struct yoke_step *step, cl_int status) {
     drop_hold_locked(step);
 }
 
+static bool has_ended_turn(struct yoke_ticket turn) {
+    return !turn.device || turn.device->ended_count >= yoke_min(turn.number, turn.device->taken_count);
+}
+
 static void end_failed_locked(void) {
     for (struct yoke_step **link = &first_failed, *step; (step = *link);) {
-        if (step->device->ended_count < yoke_min(step->turn, step->device->taken_count)) {
+        bool is_due = has_ended_turn((struct yoke_ticket){step->device, step->turn});
+        for (unsigned i = 0; i < YOKE_MOST_AWAITED; i++)
+            is_due &= has_ended_turn(step->awaited[i]);
+        if (!is_due) {
             link = &step->next;
             continue;
         }
@@ -237,6 +253,8 @@ static void end_untaken_locked(struct yoke_step *step, cl_int status) {
         step->task->reason = yoke_take_reason();
     step->failure = status;
     step->turn = step->device->taken_count;
+    for (unsigned i = 0; i < YOKE_MOST_AWAITED && step->awaited[i].device; i++)
+        step->awaited[i].number = step->awaited[i].device->taken_count;
     step->next = first_failed;
     first_failed = step;
     end_failed_locked();
@@ -254,10 +272,15 @@ static void issue_locked(struct yoke_step *step) {
         atomic_store_explicit(&watched, step->work.is_attended ? step->device : NULL, memory_order_release);
     if (step->is_in_order)
         step->device->taken_count++;
+    are_devices_linked |= step->awaited[0].device != NULL;
     step->holds++; /* It may end before `issue` returns. */
     yoke_scheduler_unlock();
     YOKE_ASSERT_UNLOCKED();
-    cl_int status = step->issue(step);
+    cl_int status = CL_SUCCESS;
+    for (unsigned i = 0; status == CL_SUCCESS && i < YOKE_MOST_AWAITED && step->awaited[i].device; i++)
+        status = step->awaited[i].number ? step->device->module->await(step->device, step->awaited[i])
+                                         : CL_SUCCESS;
+    status = status == CL_SUCCESS ? step->issue(step) : status;
     yoke_scheduler_lock();
     if (status == CL_SUCCESS) {
         step->is_issued = true;
@@ -365,6 +388,8 @@ static void work_done(struct yoke_work *work, cl_int status) {
     YOKE_ACCOUNT_END(step);
     if (step->is_in_order)
         step->device->ended_count++;
+    if (step->is_in_order && are_devices_linked && step->device->module->await)
+        status = linked_failure = status == CL_SUCCESS ? linked_failure : status;
     end_locked(step, status);
     if (first_failed)
         end_failed_locked();

@@ -1,6 +1,7 @@
 #include "scheduler/graph/order.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "core/base/arithmetic.h"
 
@@ -48,16 +49,41 @@ static void note_cause(struct yoke_step *step, uint64_t serial) {
     }
 }
 
+/* Its place for the device, which is taken if it was free; or NULL. */
+static struct yoke_ticket *ticket_for(struct yoke_step *step, struct yoke_device *device) {
+    for (struct yoke_ticket *ticket = step->awaited; ticket < step->awaited + YOKE_MOST_AWAITED; ticket++)
+        if (!ticket->device || ticket->device == device) {
+            ticket->device = device;
+            return ticket;
+        }
+    return NULL;
+}
+
+void yoke_step_awaits(struct yoke_step *step, const struct yoke_step *earlier) {
+    struct yoke_ticket *ticket = step->device == earlier->device ? NULL : ticket_for(step, earlier->device);
+    if (ticket)
+        ticket->number = yoke_max(ticket->number, earlier->work.ticket);
+}
+
+/* A module may read or write the host's end of a copy outside its order. */
+static bool is_kept_in_order(struct yoke_step *step, const struct yoke_step *earlier,
+                             const struct yoke_node *node) {
+    if (!step->is_in_order || !earlier->is_in_order)
+        return false;
+    if (step->device == earlier->device)
+        return !node || node->device || (step->is_piece && earlier->is_piece);
+    return node && node->device && step->device->module == earlier->device->module &&
+           step->device->module->await && !getenv("NO_AWAIT") && ticket_for(step, earlier->device);
+}
+
 /* `node` has the bytes that they share, and is NULL for a lane. */
 static void follow(struct yoke_step *step, struct yoke_step *earlier, const struct yoke_node *node,
                    bool inherits) {
     if (yoke_trace_is_on)
         note_cause(step, earlier->serial);
-    /* A module may read or write the host's end of a copy outside that order. */
-    bool is_on_device = !node || node->device == step->device || (step->is_piece && earlier->is_piece);
-    struct yoke_follower follower = {
-        step, step->is_in_order && earlier->is_in_order && step->device == earlier->device && is_on_device,
-        inherits};
+    struct yoke_follower follower = {step, is_kept_in_order(step, earlier, node), inherits};
+    if (follower.follows_issue && earlier->is_issued)
+        yoke_step_awaits(step, earlier);
     const struct yoke_bytes *known = &earlier->followers;
     struct yoke_follower *last = known->size ? (struct yoke_follower *)(known->data + known->size) - 1 : NULL;
     if (last && last->step == step)

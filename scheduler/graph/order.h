@@ -14,6 +14,8 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
                        bool writes);
 /* It waits as if it wrote them, but no later step waits for it on their account. */
 void yoke_step_follows(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses);
+/* For a follower of its issue, once `earlier` has been issued. */
+void yoke_step_awaits(struct yoke_step *step, const struct yoke_step *earlier);
 /* For a timed step. */
 void yoke_step_keep_lane(struct yoke_step *step);
 /* The step has ended. */

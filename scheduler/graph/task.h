@@ -66,6 +66,9 @@ struct yoke_task {
     struct yoke_task *next;
 };
 
+/* Devices that a step may wait for by itself: its neighbours in a cut. Others' work has to end first. */
+enum { YOKE_MOST_AWAITED = 3 };
+
 struct yoke_step {
     union {
         struct yoke_work work;
@@ -100,6 +103,8 @@ struct yoke_step {
     bool is_timed;         /* It is what the command is, not preparation for it. */
 
     struct yoke_bytes followers; /* Of struct yoke_follower. */
+    struct yoke_ticket
+        awaited[YOKE_MOST_AWAITED]; /* Once it has failed, the numbers are those devices' turns. */
     unsigned blockers, holds, span_counts[2];
     bool is_issued, lacked_memory;
     cl_int inherited; /* The failure of a step that was to write bytes which this one touches. */

@@ -36,6 +36,8 @@ _Static_assert(offsetof(struct cuda_kernel_node, extent) == offsetof(CUDA_KERNEL
                        offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams) &&
                    offsetof(struct cuda_edge, type) == offsetof(CUgraphEdgeData, type),
                "graphs");
+_Static_assert(offsetof(struct cuda_resource, multiprocessors) == offsetof(CUdevResource, sm.smCount),
+               "CUdevResource");
 
 #define CHECK_TYPE(theirs, ours)                                                                             \
     _Static_assert(sizeof(theirs) == sizeof(ours) &&                                                         \

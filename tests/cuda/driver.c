@@ -6,6 +6,7 @@
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
  * - FAKE_ERROR=CODE is what it then returns, and FAKE_ENDS=1 makes that end the context.
  * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
+ * - FAKE_DIES=N makes that GPU fault in its hundredth kernel.
  * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
@@ -37,15 +38,18 @@ enum {
 
 struct operation {
     struct yoke_strip strip; /* What a copy moves; the rest use `to` and `width`. */
-    enum { COPY, SET, INCREMENT } kind;
+    enum { COPY, SET, INCREMENT, AWAIT } kind;
     uint32_t value, value_size;
     struct operation *next;
+    struct stream *awaited; /* Up to `position`. */
+    uint64_t position;
 };
 
 struct stream {
     struct operation *first, *last;
     uint64_t queued, done;
     bool ends_with_kernel;
+    int gpu;
 };
 
 struct event {
@@ -131,16 +135,25 @@ static void add_block(uint64_t address, uint64_t size, int place) {
 }
 
 static void run_until(struct stream *stream, uint64_t position) {
+    static int life = 100;
     for (; stream->done < position; stream->done++) {
         struct operation *operation = stream->first;
         stream->first = operation->next;
+        if (operation->kind == AWAIT) {
+            run_until(operation->awaited, operation->position);
+            free(operation);
+            continue;
+        }
         char *to = yoke_pointer(operation->strip.to);
         int place = place_of(&operation->strip, true);
-        if (operation->kind == INCREMENT && place < 0 && place != PINNED)
-            ending[current] = NV_ERROR_ILLEGAL_ADDRESS;
-        if (ending[current])
+        if (operation->kind == INCREMENT &&
+            ((place < 0 && place != PINNED) || (stream->gpu == number("FAKE_DIES", HOST) && !--life)))
+            ending[stream->gpu] = NV_ERROR_ILLEGAL_ADDRESS;
+        if (ending[stream->gpu])
             operation->strip.width = 0;
-        assert(ending[current] || operation->kind != SET || place >= 0);
+        assert(ending[stream->gpu] || operation->kind != SET || place >= 0);
+        assert(ending[stream->gpu] || operation->kind != INCREMENT || place == PINNED ||
+               place == stream->gpu);
         if (operation->kind == COPY)
             yoke_strip_copy(&operation->strip, false);
         for (uint64_t at = 0; operation->kind == SET && at < operation->strip.width;
@@ -179,8 +192,9 @@ static int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_
 
 static int enqueue_set(void *stream, uint64_t address, uint32_t value, uint32_t size, size_t count) {
     assert(address % size == 0);
-    return enqueue(stream, (struct operation){
-                               {.to = address, .width = count * size, .rows = 1}, SET, value, size, NULL});
+    return enqueue(stream,
+                   (struct operation){
+                       {.to = address, .width = count * size, .rows = 1}, SET, value, size, NULL, NULL, 0});
 }
 
 int cuInit(unsigned flags) {
@@ -285,8 +299,58 @@ int cuCtxPopCurrent_v2(void **out_context) {
 int cuStreamCreate(void **out_stream, unsigned flags) {
     IN_CONTEXT;
     assert(flags == NV_STREAM_NON_BLOCKING);
-    *out_stream = calloc(1, sizeof(struct stream));
+    struct stream *stream = *out_stream = calloc(1, sizeof *stream);
+    assert(stream);
+    stream->gpu = current;
     return NV_SUCCESS;
+}
+
+int cuStreamWaitEvent(void *stream, void *handle, unsigned flags) {
+    IN_CONTEXT;
+    const struct event *event = handle;
+    assert(event->stream && !flags);
+    return enqueue(stream,
+                   (struct operation){.kind = AWAIT, .awaited = event->stream, .position = event->position});
+}
+
+/* A card is cut into pairs of multiprocessors. A green context is its card's context. */
+int cuDeviceGetDevResource(int device, struct cuda_resource *out_resource, int type) {
+    MAY_FAIL;
+    assert(device < MOST_GPUS && type == NV_DEV_RESOURCE_TYPE_SM);
+    out_resource->multiprocessors = (unsigned)number("FAKE_SMS", 2);
+    return NV_SUCCESS;
+}
+
+int cuDevSmResourceSplitByCount(struct cuda_resource *out_groups, unsigned *count,
+                                const struct cuda_resource *whole, struct cuda_resource *out_rest,
+                                unsigned flags, unsigned least) {
+    MAY_FAIL;
+    assert(!out_rest && !flags && least <= 2);
+    *count = (unsigned)yoke_min(*count, whole->multiprocessors / 2);
+    for (unsigned i = 0; i < *count; i++)
+        out_groups[i] = (struct cuda_resource){.multiprocessors = 2};
+    return NV_SUCCESS;
+}
+
+int cuDevResourceGenerateDesc(void **out_description, struct cuda_resource *groups, unsigned count) {
+    MAY_FAIL;
+    for (unsigned i = 0; i < count; i++)
+        assert(!groups[i].opaque[0]++); /* No two partitions share a group. */
+    *out_description = groups;
+    return NV_SUCCESS;
+}
+
+int cuGreenCtxCreate(void **out_partition, void *description, int device, unsigned flags) {
+    MAY_FAIL;
+    assert(description && flags == NV_GREEN_CTX_DEFAULT_STREAM);
+    *out_partition = peers[device];
+    return NV_SUCCESS;
+}
+
+int cuGreenCtxStreamCreate(void **out_stream, void *partition, unsigned flags, int priority) {
+    MAY_FAIL;
+    assert(gpu_of(partition) == current && !priority);
+    return cuStreamCreate(out_stream, flags);
 }
 
 int cuStreamQuery(void *stream) {

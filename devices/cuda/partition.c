@@ -1,0 +1,72 @@
+/* Members that are some of a card's multiprocessors. Each has a green context, of which only its compute
+ * stream is used: all else is done in the card's primary context. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/arithmetic.h"
+#include "devices/cuda/gpu.h"
+
+enum { MOST_GROUPS = 256 };
+
+/* A card, cut into the smallest groups that it allows. Partitions take them in order. */
+struct card {
+    int handle;
+    unsigned count, taken;
+    struct card *next;
+    struct cuda_resource groups[MOST_GROUPS];
+};
+
+static int find_card(int handle, struct card **out_card) {
+    static struct card *cards;
+    for (*out_card = cards; *out_card; *out_card = (*out_card)->next)
+        if ((*out_card)->handle == handle)
+            return NV_SUCCESS;
+    struct card *card = malloc(sizeof *card);
+    if (!card)
+        return NV_ERROR_OUT_OF_MEMORY;
+    *card = (struct card){handle, MOST_GROUPS, .next = cards};
+    struct cuda_resource whole = {0};
+    int result = cuda.device_resource(handle, &whole, NV_DEV_RESOURCE_TYPE_SM);
+    if (result == NV_SUCCESS)
+        result = cuda.resource_split(card->groups, &card->count, &whole, NULL, 0, 1);
+    if (result == NV_SUCCESS)
+        *out_card = cards = card;
+    else
+        free(card);
+    return result;
+}
+
+bool cuda_take_partition(struct cuda_gpu *gpu, uint64_t size, char out_complaint[YOKE_COMPLAINT_SIZE]) {
+    struct card *card = NULL;
+    int result = cuda.partition_stream ? find_card(gpu->handle, &card) : NV_SUCCESS;
+    if (!card) {
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE, "%s cannot be partitioned: %s", gpu->base.caps.name,
+                 result == NV_SUCCESS ? "that needs a driver for CUDA 12.5, release 555 or later"
+                                      : cuda_describe(result));
+        return false;
+    }
+    unsigned unit = card->groups[0].multiprocessors;
+    unsigned left = (card->count - card->taken) * unit;
+    if (size % unit || size > left) {
+        snprintf(out_complaint, YOKE_COMPLAINT_SIZE,
+                 "sms=%llu is not valid for %s: it gives multiples of %u, and has %u left",
+                 (unsigned long long)size, gpu->base.caps.name, unit, left);
+        return false;
+    }
+    gpu->groups = &card->groups[card->taken];
+    gpu->group_count = (unsigned)size / unit;
+    card->taken += gpu->group_count;
+    return true;
+}
+
+int cuda_create_compute_stream(struct cuda_gpu *gpu) {
+    if (!gpu->group_count)
+        return cuda.stream_create(&gpu->stream, NV_STREAM_NON_BLOCKING);
+    void *description = NULL;
+    void *partition = NULL;
+    int result = cuda.resource_describe(&description, gpu->groups, gpu->group_count);
+    if (result == NV_SUCCESS)
+        result = cuda.partition_create(&partition, description, gpu->handle, NV_GREEN_CTX_DEFAULT_STREAM);
+    return result == NV_SUCCESS ? cuda.partition_stream(&gpu->stream, partition, NV_STREAM_NON_BLOCKING, 0)
+                                : result;
+}
