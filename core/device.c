@@ -45,20 +45,20 @@ static void add_member(struct yoke_cl_device *device, const struct yoke_member *
 void yoke_cl_device_init_auto(struct yoke_cl_device *device) {
     /* Programs tune by what the first GPU reports, if there is one. */
     const struct yoke_member *leader = &yoke_machine.members[0];
-    uint64_t largest_memory = 0;
+    uint64_t memory = yoke_machine.on_host ? yoke_host_node()->capacity : 0;
     for (unsigned i = yoke_machine.member_count; i--;) {
         if (yoke_machine.members[i].device->caps.type == CL_DEVICE_TYPE_GPU)
             leader = &yoke_machine.members[i];
-        largest_memory = yoke_max(largest_memory, yoke_machine.members[i].node->capacity);
+        memory += yoke_machine.members[i].node->device ? yoke_machine.members[i].node->capacity : 0;
     }
     yoke_cl_device_init_member(device, leader);
     take_own_name(&device->caps);
     snprintf(device->name, sizeof device->name, "Yoke auto (");
     for (unsigned i = 0; i < yoke_machine.member_count; i++)
         add_member(device, &yoke_machine.members[i], leader);
-    /* A launch's buffers must fit on one member, and pass through the host between two. */
+    /* Members may each hold a part of a buffer, but all of it may have to pass through the host. */
     device->caps.memory_size =
-        yoke_machine.member_count > 1 ? yoke_min(largest_memory, yoke_host_node()->capacity) : largest_memory;
+        yoke_machine.member_count > 1 ? yoke_min(memory, yoke_host_node()->capacity) : memory;
     device->caps.type = yoke_auto_type();
 }
 

@@ -107,7 +107,7 @@ struct yoke_piece {
     enum yoke_joining joining; /* The module sets it. */
 };
 
-enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN /* Or from a device that this one reaches. */ };
+enum yoke_direction { YOKE_UPLOAD, YOKE_DOWNLOAD, YOKE_WITHIN /* Or from a peer. */ };
 
 struct yoke_copy {
     struct yoke_work work;
@@ -190,8 +190,9 @@ struct yoke_module {
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);
     void (*release)(struct yoke_device *device, uint64_t address, uint64_t size);
 
-    /* Whether `copy` can read the other device's memory. It must be quick. May be NULL. */
-    bool (*reaches)(struct yoke_device *device, struct yoke_device *other);
+    /* If `copy` can read the other device's memory, a first guess of its bytes per nanosecond; else 0. It
+     * must be quick. May be NULL. */
+    double (*peer_speed)(struct yoke_device *device, struct yoke_device *other);
 
     /* Lets kernels use pages of host memory at the host's addresses, and copies go to and from them without
      * the host's cores. The second takes any address among them. Both are NULL if there is no need. */
@@ -219,8 +220,8 @@ struct yoke_module {
     /* Whether it can take a copy, or a fill's area, in order with its pieces and its other such work, as it
      * takes a piece. It is asked under the runtime's lock, so it must be quick. May be NULL. */
     bool (*orders)(struct yoke_device *device, const struct yoke_copy *copy);
-    /* Has all that it takes in order from now on wait for the work of another device, which it `reaches` or
-     * is reached by. If that fails, so does the first of this device's work to end afterwards. May be NULL.
+    /* Has all that it takes in order from now on wait for the work of another of the module's devices. If
+     * that fails, so does the first of this device's work to end afterwards. May be NULL.
      */
     cl_int (*await)(struct yoke_device *device, struct yoke_ticket ticket);
     /* Ends any work that has finished, without waiting. A thread that waits for a command calls it again and

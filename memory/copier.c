@@ -135,16 +135,25 @@ static uint64_t merged(enum yoke_merge merge, uint64_t ours, uint64_t theirs, ui
 }
 
 /* Inlined for each width, so that its units are moved by single instructions. */
+/* Through a variable of its own width: bytes copied into a wider one would stall the load of that. */
+static inline uint64_t load_unit(const char *at, unsigned width) {
+    union {
+        uint8_t one;
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } unit;
+    memcpy(&unit, at, width);
+    return width == 1 ? unit.one : width == 2 ? unit.two : width == 4 ? unit.four : unit.eight;
+}
+
 __attribute__((always_inline)) static inline void merge_row(const struct yoke_merging *merging, char *to,
                                                             const char *from, uint64_t size, unsigned width) {
     const char *twin = yoke_pointer((uintptr_t)from + merging->twin_distance);
     enum yoke_merge merge = merging->merge;
     for (uint64_t at = 0; at + width <= size; at += width) {
-        uint64_t units[3] = {0};
-        memcpy(&units[0], to + at, width);
-        memcpy(&units[1], from + at, width);
-        memcpy(&units[2], twin + at, width);
-        uint64_t result = merged(merge, units[0], units[1], units[2], UINT64_C(1) << (8 * width - 1));
+        uint64_t result = merged(merge, load_unit(to + at, width), load_unit(from + at, width),
+                                 load_unit(twin + at, width), UINT64_C(1) << (8 * width - 1));
         memcpy(to + at, &result, width);
     }
 }

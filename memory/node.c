@@ -32,6 +32,13 @@ struct yoke_node *yoke_node_at(unsigned index) {
     return &nodes[index];
 }
 
+double yoke_node_peer_speed(const struct yoke_node *node, const struct yoke_node *other) {
+    const struct yoke_module *module = node->device && other->device ? node->device->module : NULL;
+    return module && module == other->device->module && module->peer_speed
+               ? module->peer_speed(node->device, other->device)
+               : 0;
+}
+
 void yoke_nodes_fill_with_garbage(void) {
     fills_with_garbage = true;
 }

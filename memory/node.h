@@ -46,6 +46,9 @@ static inline struct yoke_node *yoke_host_node(void) {
     return yoke_node_at(0);
 }
 
+/* As a module's `peer_speed`, for any two nodes. */
+double yoke_node_peer_speed(const struct yoke_node *node, const struct yoke_node *other);
+
 /* Makes the memory of CPU members with their own start as garbage, so that a missing transfer shows. */
 void yoke_nodes_fill_with_garbage(void);
 

@@ -56,6 +56,9 @@ static void keep_host_replica(struct yoke_store *store) {
 static struct yoke_vacancy take_replica(struct yoke_store *store, struct yoke_node *node) {
     struct yoke_vacancy vacancy = {node, atomic_exchange(&store->replicas[node->index].address, 0),
                                    store->size, 0};
+    struct yoke_range extent = store->replicas[node->index].extent;
+    if (node->device && vacancy.address)
+        vacancy = (struct yoke_vacancy){node, vacancy.address + extent.begin, extent.end - extent.begin, 0};
     for (unsigned i = 1; !node->device && i < yoke_node_count(); i++)
         vacancy.reachers |= (uint64_t)atomic_exchange(&store->replicas[i].reaches_host, false) << i;
     yoke_region_finish(&store->replicas[node->index].valid);
@@ -109,44 +112,51 @@ void yoke_store_release(struct yoke_store *store) {
     free(store);
 }
 
-static cl_int allocate(struct yoke_store *store, struct yoke_node *node) {
+static void adopt_locked(struct yoke_store *store, struct yoke_node *node, uint64_t address,
+                         struct yoke_range extent) {
     struct yoke_replica *replica = &store->replicas[node->index];
-    uint64_t fresh = 0;
-    uint64_t none = 0;
-    bool is_zero = false;
-    cl_int status = yoke_node_allocate(node, store->size, &fresh, &is_zero);
-    if (status != CL_SUCCESS)
-        return status;
-    if (!atomic_compare_exchange_strong(&replica->address, &none, fresh)) {
-        yoke_node_release(node, fresh, store->size);
-        return CL_SUCCESS;
-    }
-    replica->was_zero = is_zero;
-    if (!node->device && store->keeps_host_replica)
-        return CL_SUCCESS;
-    yoke_lock(&node->lock, YOKE_NODE_LOCK);
+    replica->extent = extent;
+    replica->address = address - extent.begin;
     if (node->device || !store->keeps_host_replica)
         list_locked(node, replica);
     if (!node->device && !store->keeps_host_replica) {
         store->has_backup = true;
         node->backed_up += yoke_block_size(store->size);
     }
+}
+
+cl_int yoke_store_allocate(struct yoke_store *store, struct yoke_node *node, struct yoke_range extent) {
+    struct yoke_replica *replica = &store->replicas[node->index];
+    if (replica->address)
+        return CL_SUCCESS;
+    uint64_t fresh = 0;
+    bool is_zero = false;
+    cl_int status = yoke_node_allocate(node, extent.end - extent.begin, &fresh, &is_zero);
+    if (status != CL_SUCCESS)
+        return status;
+    yoke_lock(&node->lock, YOKE_NODE_LOCK);
+    bool is_first = !replica->address;
+    if (is_first) {
+        replica->was_zero = is_zero;
+        adopt_locked(store, node, fresh, extent);
+    }
     yoke_unlock(&node->lock, YOKE_NODE_LOCK);
+    if (!is_first)
+        yoke_node_release(node, fresh, extent.end - extent.begin);
     return CL_SUCCESS;
 }
 
 cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address) {
     if (!node->device)
         keep_host_replica(store);
-    cl_int status = store->replicas[node->index].address ? CL_SUCCESS : allocate(store, node);
+    cl_int status = yoke_store_allocate(store, node, (struct yoke_range){0, store->size});
     if (status == CL_SUCCESS)
         *out_address = store->replicas[node->index].address;
     return status;
 }
 
 uint64_t yoke_store_backup_address(struct yoke_store *store) {
-    if (!store->replicas[0].address)
-        allocate(store, yoke_host_node());
+    yoke_store_allocate(store, yoke_host_node(), (struct yoke_range){0, store->size});
     return store->replicas[0].address;
 }
 
@@ -188,6 +198,16 @@ struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now
         if (victim || !one_is_going)
             return victim;
     }
+}
+
+bool yoke_store_make_victim(struct yoke_store *store, struct yoke_node *node) {
+    if (store->keepers)
+        return false;
+    store->holds++;
+    yoke_lock(&node->lock, YOKE_NODE_LOCK);
+    unlist_locked(node, &store->replicas[node->index]);
+    yoke_unlock(&node->lock, YOKE_NODE_LOCK);
+    return true;
 }
 
 struct yoke_vacancy yoke_store_vacate(struct yoke_store *store, struct yoke_node *node) {

@@ -1,6 +1,8 @@
 /* Which of a store's bytes are valid where, and the copies that change that. */
 #include "memory/store.h"
 
+#include <assert.h>
+
 #include "core/base/arithmetic.h"
 #include "memory/copier.h"
 #include "memory/fills.h"
@@ -59,6 +61,7 @@ static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct y
         return status_of(ranges);
     uint64_t address = 0;
     cl_int status = yoke_store_address(store, to, &address);
+    assert(status != CL_SUCCESS || yoke_store_covers(store, to, yoke_region_hull(ranges)));
     if (status == CL_SUCCESS && (!to->device || !from->device))
         yoke_store_count_crossing(store, to->device ? to : from, yoke_region_size(ranges), mover);
     mover->replicated = store;
@@ -66,12 +69,6 @@ static cl_int replicate(struct yoke_store *store, struct yoke_node *to, struct y
         status = yoke_move_region(mover, to, address, from, store->replicas[from->index].address, ranges);
     mover->replicated = NULL;
     return status == CL_SUCCESS ? yoke_store_share(store, to, ranges) : status;
-}
-
-static bool reaches(const struct yoke_node *node, const struct yoke_node *other) {
-    const struct yoke_module *module = node->device ? node->device->module : NULL;
-    return module && module == other->device->module && module->reaches &&
-           module->reaches(node->device, other->device);
 }
 
 /* Copies to `to` what it lacks of `wanted` and `from` has. */
@@ -139,7 +136,8 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
         struct yoke_node *other = yoke_node_at(i);
         if (other == node || !yoke_region_common_size(&missing, &store->replicas[i].valid))
             continue;
-        status = pull(store, reaches(node, other) ? node : yoke_host_node(), other, &missing, mover);
+        status = pull(store, yoke_node_peer_speed(node, other) > 0 ? node : yoke_host_node(), other, &missing,
+                      mover);
         yoke_region_subtract(&missing, valid);
     }
     if (status == CL_SUCCESS && node->device)
@@ -215,7 +213,8 @@ cl_int yoke_store_coalesce(struct yoke_store *store, struct yoke_mover *mover) {
     struct yoke_node *node = yoke_store_holder(store, &whole);
     cl_int status = yoke_fills_repeat_on_host(store, mover);
     /* What the program may be writing in place has to stay valid there, or a later copy would land on it. */
-    if (store->has_been_mapped || store->borrows_host_memory || (node->device && node->device->is_lost))
+    if (store->has_been_mapped || store->borrows_host_memory || (node->device && node->device->is_lost) ||
+        yoke_is_partial(store, node))
         node = yoke_host_node();
     bool is_backed_up = node->device && store->replicas[0].valid.count &&
                         !yoke_store_missing(store, yoke_host_node(), &whole);

@@ -10,6 +10,8 @@
 
 struct yoke_replica {
     _Atomic uint64_t address; /* 0 until allocated. */
+    struct yoke_range
+        extent; /* The offsets that have memory, set before `address`, which is that of offset 0. */
     struct yoke_region valid;
     struct yoke_region wanted; /* What the node needed in the last split launch. */
     _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
@@ -86,6 +88,21 @@ static inline struct yoke_region yoke_store_whole(const struct yoke_store *store
     return yoke_region_of((struct yoke_range){0, store->size});
 }
 
+/* Whether a device has memory for only a part of the store. Only launches whose parts lie within that use it.
+ */
+static inline bool yoke_is_partial(const struct yoke_store *store, const struct yoke_node *node) {
+    const struct yoke_replica *replica = &store->replicas[node->index];
+    return node->device && replica->address && replica->extent.end - replica->extent.begin < store->size;
+}
+
+static inline bool yoke_store_covers(const struct yoke_store *store, const struct yoke_node *node,
+                                     struct yoke_range offsets) {
+    const struct yoke_replica *replica = &store->replicas[node->index];
+    return replica->address &&
+           (!yoke_is_partial(store, node) || offsets.begin == offsets.end ||
+            (replica->extent.begin <= offsets.begin && offsets.end <= replica->extent.end));
+}
+
 /* Carries out, later and in order, the copies that a store asks for. */
 struct yoke_mover {
     /* Consumes `strips`, an array of yoke_strip. Between two devices, `to` reaches `from`. */
@@ -110,6 +127,8 @@ void yoke_store_release(struct yoke_store *store);
 cl_int yoke_store_initialise(struct yoke_store *store, struct yoke_strip *strips, size_t count);
 /* Allocates the replica if there is none. On a device, no lock may be held then. */
 cl_int yoke_store_address(struct yoke_store *store, struct yoke_node *node, uint64_t *out_address);
+/* Allocates that part of a device's replica, if there is none. No lock may be held. */
+cl_int yoke_store_allocate(struct yoke_store *store, struct yoke_node *node, struct yoke_range extent);
 /* The same for the host's replica, as a backup: one that may be evicted, unless its address is also asked for
  * in that way. 0 if there is no room. */
 uint64_t yoke_store_backup_address(struct yoke_store *store);
@@ -129,6 +148,8 @@ void yoke_store_count_crossing(struct yoke_store *store, struct yoke_node *far, 
 
 /* Takes off the node's list about the longest unused of the stores last used before `now`. Held, or NULL. */
 struct yoke_store *yoke_store_choose_victim(struct yoke_node *node, uint64_t now);
+/* Takes a given store off that list, and holds it. False if it is not to be evicted now. */
+bool yoke_store_make_victim(struct yoke_store *store, struct yoke_node *node);
 /* A replica that its store has let go of. */
 struct yoke_vacancy {
     struct yoke_node *node;

@@ -1,4 +1,5 @@
-/* Programs whose launches repeat. test_sequences.py runs them with fusion, replay and tiling, and without. */
+/* Programs whose launches repeat. test_sequences.py runs them with fusion, replay and tiling, and without;
+ * test_several_gpus.py on several members. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -336,6 +337,64 @@ static void brief_steps(void) {
     puts(status == CL_SUCCESS ? "right" : "refused");
 }
 
+/* Each launch is on a range that has moved, so each part needs words of its neighbour's. */
+static void shifting_steps(void) {
+    enum { STEPS = 300, ITEMS_IN_ALL = 1 << 14 };
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    static cl_uint model[ITEMS_IN_ALL + GROUP], seen[ITEMS_IN_ALL + GROUP];
+    cl_mem buffer = buffer_of(sizeof model, model);
+    SET_ARGS(kernel, ARG(buffer));
+    for (int round = 0; round < 2; round++) {
+        memset(model, 0, sizeof model);
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof model, model, NO_EVENTS));
+        for (size_t step = 0; step < STEPS; step++) {
+            size_t first = step % 2 * GROUP;
+            OK(clEnqueueNDRangeKernel(queue, kernel, 1, &first, (size_t[]){ITEMS_IN_ALL}, (size_t[]){GROUP},
+                                      NO_EVENTS));
+            for (size_t i = first; i < first + ITEMS_IN_ALL; i++)
+                model[i]++;
+        }
+        bool has_failed = clFinish(queue) != CL_SUCCESS;
+        /* Whatever can still be read is right. */
+        for (size_t at = 0; at < ITEMS_IN_ALL; at += SLACK)
+            if (clEnqueueReadBuffer(queue, buffer, CL_TRUE, 4 * at, 4UL * SLACK, seen, NO_EVENTS) ==
+                CL_SUCCESS)
+                assert_memory_equal(seen, model + at, 4UL * SLACK);
+            else
+                assert_true(has_failed);
+        puts(has_failed ? "failed" : "right");
+    }
+}
+
+/* A grid that wraps round, as one range of cells, stepped in place: odd and even steps use its two halves in
+ * turn. */
+static void wrapped_steps(void) {
+    enum { PLANE = 2048, PLANES = 50, CELLS = PLANE * PLANES };
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global uint * a, uint plane, uint planes, ulong step) {
+                         uint n = get_global_id(0), z = n / plane, cells = plane * planes;
+                         uint near[2] = {n, n % plane + (z + 1) % planes * plane}, sum = 1;
+                         for (uint i = 0; i < 2; i++)
+                             sum = 3 * sum + a[(step + i) % 2 * cells + near[i]];
+                         for (uint i = 0; i < 2; i++)
+                             a[(step + i) % 2 * cells + near[i]] += sum >> i;
+                     }),
+                     NULL);
+    static cl_uint words[2 * CELLS];
+    for (cl_uint i = 0; i < 2 * CELLS; i++)
+        words[i] = i;
+    cl_mem buffer = buffer_of(sizeof words, words);
+    for (cl_ulong step = 0; step < 40; step++) {
+        SET_ARGS(kernel, ARG(buffer), ARG((cl_uint){PLANE}), ARG((cl_uint){PLANES}), ARG(step));
+        launch(kernel, CELLS, GROUP);
+    }
+    take_content(buffer, sizeof words, words);
+    cl_uint digest = 0;
+    for (size_t i = 0; i < YOKE_COUNT(words); i++)
+        digest = 31 * digest + words[i];
+    printf("%x\n", digest);
+}
+
 int main(int count, char **words) {
     open_device();
     return run_scenario(count, words,
@@ -344,5 +403,7 @@ int main(int count, char **words) {
                                                   SCENARIO(failed_predecessor),
                                                   SCENARIO(temporaries),
                                                   SCENARIO(brief_steps),
+                                                  SCENARIO(shifting_steps),
+                                                  SCENARIO(wrapped_steps),
                                                   {0}});
 }

@@ -308,6 +308,7 @@ Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> argument
     std::unique_ptr<Module> copy = CloneModule(*kernel.getParent());
     makeReducible(kernelOf(*copy));
     runPasses(*copy, "function(loop-mssa(licm),early-cse,instsimplify,loop-simplify)");
+    unrollIndexTables(kernelOf(*copy));
     return FootprintFinder(kernelOf(*copy), arguments).find();
 }
 

@@ -19,6 +19,7 @@ void pinArithmetic(Function &function);
 void wrapSignedArithmetic(Function &function);
 // Once everything is inlined.
 void exemptIndices(Function &kernel);
+void unrollIndexTables(Function &kernel);
 Function *removeRecursion(Module &module);
 void expandWideArithmetic(Function &function);
 void settleRelaxedMaths(Function &kernel);

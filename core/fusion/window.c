@@ -94,7 +94,7 @@ static struct identity identity_of(const struct yoke_launch *launch, uint32_t in
     if (binding->store)
         return (struct identity){binding->store->serial, binding->offset, binding->size};
     struct identity identity = {0};
-    if (argument->is_integer && launch->shapes->relevant[argument->offset]) {
+    if (argument->is_integer && launch->shapes->relevant[argument->offset] == UCHAR_MAX) {
         identity.size = argument->size;
         memcpy(&identity.offset_or_value, (const char *)launch->block + argument->offset, argument->size);
     }

@@ -255,10 +255,9 @@ static cl_int fill(struct yoke_device *device, struct yoke_fill *work) {
     return cpu_services->fill(work);
 }
 
-static bool reaches(struct yoke_device *device, struct yoke_device *other) {
-    (void)device;
+static double peer_speed(struct yoke_device *device, struct yoke_device *other) {
     (void)other;
-    return true;
+    return device->caps.link_bytes_per_ns;
 }
 
 __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
@@ -267,7 +266,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .open = open_devices,
     .allocate = allocate,
     .release = release,
-    .reaches = reaches,
+    .peer_speed = peer_speed,
     .confine = confine,
     .domain_of = domain_of,
     .load = load,

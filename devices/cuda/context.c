@@ -78,27 +78,6 @@ static int create_context(struct cuda_gpu *gpu) {
     return result;
 }
 
-static void enable_peer(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
-    int can = 0;
-    if (other->handle == gpu->handle || other->handle >= 64 ||
-        cuda.can_access_peer(&can, gpu->handle, other->handle) != NV_SUCCESS || !can ||
-        cuda.context_push(gpu->context) != NV_SUCCESS)
-        return;
-    int result = cuda.enable_peer_access(other->context, 0);
-    cuda.context_pop(&(void *){NULL});
-    if (result == NV_SUCCESS || result == NV_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-        gpu->peers |= UINT64_C(1) << other->handle;
-}
-
-/* Of two that start at once, at least one sees the other. */
-static void meet_peers(struct cuda_gpu *gpu) {
-    for (struct cuda_gpu *other = cuda_gpus; other && gpu->start_result == NV_SUCCESS; other = other->next)
-        if (other->has_started && other->start_result == NV_SUCCESS) {
-            enable_peer(gpu, other);
-            enable_peer(other, gpu);
-        }
-}
-
 int cuda_enter(struct cuda_gpu *gpu) {
     int result = NV_ERROR_DEINITIALIZED;
     if (cuda_step_in() && !gpu->has_started) {
@@ -110,7 +89,7 @@ int cuda_enter(struct cuda_gpu *gpu) {
             gpu->base.is_lost = true;
         gpu->has_started = true;
         pthread_mutex_unlock(&gpu->start_lock);
-        meet_peers(gpu);
+        cuda_meet_peers(gpu);
         cuda_services->account(before);
     }
     if (!is_exiting)

@@ -101,6 +101,7 @@ struct cuda_gpu {
     struct cuda_resource *groups; /* Of a partition. */
     unsigned group_count;
     int most_shared_memory;
+    bool shuns_peers;
     _Atomic uint64_t peers; /* Those whose memory it can read, by handle, as bits. */
 
     pthread_mutex_t start_lock;
@@ -206,7 +207,9 @@ cl_int cuda_fill(struct yoke_device *device, struct yoke_fill *fill);
 
 cl_int cuda_allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address);
 void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size);
-bool cuda_reaches(struct yoke_device *device, struct yoke_device *other);
+/* When a GPU has started. Outside any context. */
+void cuda_meet_peers(struct cuda_gpu *gpu);
+double cuda_peer_speed(struct yoke_device *device, struct yoke_device *other);
 cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint64_t size);
 void cuda_forget_host_memory(struct yoke_device *device, uint64_t address);
 /* Whether the host's end of a copy lies within one range that has been reached. */

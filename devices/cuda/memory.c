@@ -1,4 +1,4 @@
-/* A GPU's own memory, and what else it can reach: other GPUs', and pinned pages of the host's. */
+/* A GPU's own memory, and what else it can reach: pinned pages of the host's. */
 #include <search.h>
 #include <stdlib.h>
 
@@ -23,12 +23,6 @@ void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size) {
         return;
     cuda_status(gpu, cuda.release(address), "releasing memory");
     cuda_leave();
-}
-
-bool cuda_reaches(struct yoke_device *device, struct yoke_device *other) {
-    const struct cuda_gpu *gpu = (struct cuda_gpu *)device;
-    const struct cuda_gpu *peer = (struct cuda_gpu *)other;
-    return gpu->handle == peer->handle || (peer->handle < 64 && gpu->peers >> peer->handle & 1);
 }
 
 /* One registration serves every GPU. */

@@ -74,6 +74,7 @@ static struct yoke_nvidia_caps describe_maker(const struct cuda_gpu *gpu, int *r
 /* What one entry of YOKE_DEVICES asks of each of its GPUs. */
 struct wishes {
     uint64_t limit, multiprocessors;
+    bool shuns_peers;
 };
 
 /* One multiprocessor can draw only about so many times its share of the card's bandwidth. */
@@ -144,6 +145,7 @@ static struct yoke_device *open_gpu(int index, struct wishes wishes,
         return NULL;
     }
     gpu->base.module = &yoke_module;
+    gpu->shuns_peers = wishes.shuns_peers;
     cuda_context_init(gpu);
     cuda_stream_init(gpu);
     cuda_engine_init(gpu);
@@ -168,6 +170,10 @@ static int count_gpus(void) {
 }
 
 static bool take_wish(const struct yoke_device_option *option, struct wishes *wishes) {
+    if (strcmp(option->key, "peers") == 0) {
+        wishes->shuns_peers = strcmp(option->value, "off") == 0;
+        return wishes->shuns_peers || strcmp(option->value, "on") == 0;
+    }
     if (strcmp(option->key, "sms") == 0)
         return yoke_parse_number(option->value, &wishes->multiprocessors) && wishes->multiprocessors;
     return strcmp(option->key, "limit") == 0 && yoke_parse_size(option->value, &wishes->limit) &&
@@ -189,7 +195,7 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
         } else if (!take_wish(option, &wishes)) {
             snprintf(out_complaint, YOKE_COMPLAINT_SIZE,
                      "%s=%s is not valid for cuda; the choices are: index=N (below %d, the number of GPUs), "
-                     "sms=N, limit=SIZE",
+                     "sms=N, peers=on|off, limit=SIZE",
                      option->key, option->value, count_gpus());
             return -1;
         }
@@ -210,7 +216,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .warm_up = warm_up,
     .allocate = cuda_allocate,
     .release = cuda_release,
-    .reaches = cuda_reaches,
+    .peer_speed = cuda_peer_speed,
     .reach_host_memory = cuda_reach_host_memory,
     .forget_host_memory = cuda_forget_host_memory,
     .is_pinned = cuda_is_pinned,

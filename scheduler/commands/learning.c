@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "scheduler/plan/access.h"
 #include "scheduler/policy/constants.h"
 
 /* Shorter copies measure latency more than bandwidth. */
@@ -35,6 +36,13 @@ struct yoke_node_model *yoke_node_model(void) {
     }
     yoke_guess_host_link(&model);
     return &model;
+}
+
+void yoke_note_peers(yoke_members members) {
+    YOKE_FOR_MEMBERS (member, members & yoke_machine.gpus)
+        YOKE_FOR_MEMBERS (other, members & yoke_machine.gpus & ~(1U << member->index))
+            yoke_node_model()->peers[member->node->index][other->node->index].bytes_per_ns =
+                (float)yoke_node_peer_speed(member->node, other->node);
 }
 
 struct yoke_effort yoke_effort_of(const struct yoke_launch *launch) {
@@ -117,6 +125,10 @@ static void sum_piece(const struct yoke_step *step) {
 void yoke_learn_from_step(const struct yoke_step *step) {
     if (step->shows_link && step->copy.size >= SHORTEST_MEASURED_COPY)
         learn_from_copy(step);
+    else if (step->source != step->destination && step->copy.direction == YOKE_WITHIN &&
+             step->copy.size >= YOKE_PIPELINE_PART && step->work.ended > step->work.started)
+        yoke_learn_peer_link(yoke_node_model(), step->destination->index, step->source->index,
+                             (double)step->copy.size, (double)(step->work.ended - step->work.started));
     else if (step->is_piece && !step->work.may_skip_times)
         sum_piece(step);
 }

@@ -28,6 +28,8 @@ static inline struct yoke_knowledge *yoke_knowledge_of(const struct yoke_launch 
 }
 
 struct yoke_node_model *yoke_node_model(void);
+/* Tells that model which of the members copy straight from each other, as is known once they have started. */
+void yoke_note_peers(yoke_members members);
 struct yoke_effort yoke_effort_of(const struct yoke_launch *launch);
 /* Puts the launch's stores into one working set. The layout is NULL if there is no memory. */
 struct yoke_case yoke_case_of(const struct yoke_launch *launch, unsigned size_class);

@@ -8,6 +8,7 @@
 #include "scheduler/commands/workload.h"
 #include "scheduler/footprint/footprint.h"
 #include "scheduler/plan/access.h"
+#include "scheduler/plan/extents.h"
 #include "scheduler/plan/resident.h"
 #include "scheduler/plan/windows.h"
 #include "scheduler/policy/chunks.h"
@@ -30,7 +31,9 @@ static void check_room(struct yoke_placement *placement) {
     YOKE_FOR_USES (use, placement->whole)
         size += yoke_block_size(yoke_store_of(placement->launch, use)->size);
     YOKE_FOR_MEMBERS (member, placement->members & ~yoke_machine.on_host)
-        placement->streamers |= (yoke_members)(size > member->node->capacity) << member->index;
+        placement->spreaders |= (yoke_members)(size > member->node->capacity) << member->index;
+    placement->spreaders &= ~placement->streamers;
+    placement->streamers |= placement->spreaders;
     YOKE_FOR_MEMBERS (member, placement->members & placement->streamers)
         if (!member->node->device || !yoke_can_slice(placement) || !yoke_stream_chunk_size(placement, member))
             placement->members &= ~(1U << member->index);
@@ -133,11 +136,13 @@ static uint64_t fetched_uses(const struct yoke_placement *placement) {
 
 static void cut_into_chunks(struct yoke_placement *placement, const struct yoke_effort *effort) {
     struct yoke_plan *plan = &placement->plan;
+    yoke_spread(placement);
     bool streams = yoke_members_of(plan) & placement->streamers;
     for (unsigned i = 0; i < plan->part_count; i++) {
         const struct yoke_member *member = yoke_part_member(placement, i);
         uint64_t in_transit = yoke_bytes_in_transit(placement, i);
-        bool may_chunk = in_transit >= 2UL * YOKE_PIPELINE_PART && yoke_can_slice(placement);
+        bool may_chunk = in_transit >= 2UL * YOKE_PIPELINE_PART && yoke_can_slice(placement) &&
+                         !(placement->spreaders & ~placement->streamers & 1U << member->index);
         if (plan->part_count == 1)
             yoke_keep_whole(placement, member->index); /* The best cut may be known only now. */
         struct yoke_part *part = &plan->parts[i];
@@ -194,6 +199,7 @@ cl_int yoke_place(struct yoke_placement *placement) {
     memcpy(box.count, launch->block->group_count, sizeof box.count);
     placement->shape = NULL;
     placement->plan.part_count = 0;
+    placement->spreaders = 0;
     placement->lacked_memory = false;
     launch->receipt = (struct yoke_receipt){0};
     if (!count_operations(placement, &box))

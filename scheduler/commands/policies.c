@@ -102,6 +102,7 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
         why_whole = "the other members' code was not ready";
     if (!why_whole && yoke_may_gain_by_splitting(in, &workload))
         yoke_describe_parts(placement, sharers, &workload);
+    yoke_note_peers(ready);
     struct yoke_quote quotes[YOKE_CHOICE_COUNT];
     struct yoke_plan *plan = &placement->plan;
     yoke_decide(in, &workload, plan, quotes);

@@ -64,7 +64,7 @@ static cl_int plan(struct yoke_task *task) {
     const struct yoke_prefetch *prefetch = (struct yoke_prefetch *)task;
     struct yoke_store *store = prefetch->store;
     if (store->access.home || store->has_been_mapped || store->tenancy.space || store->is_reserved ||
-        !store->replicas[prefetch->node->index].address)
+        !yoke_store_covers(store, prefetch->node, (struct yoke_range){0, store->size}))
         return CL_SUCCESS;
     struct yoke_task_mover mover = yoke_mover_for(task, false);
     struct yoke_region whole = yoke_store_whole(store);

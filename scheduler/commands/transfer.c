@@ -70,9 +70,10 @@ static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint6
 /* A device that is full or lost only means that the bytes stay on the host for now. False if the task is to
  * be planned later. */
 static bool find_room(const struct planning *planning, struct yoke_store *store, struct yoke_node **node) {
-    cl_int status = (*node)->device && !(*node)->device->is_lost
-                        ? yoke_plan_allocation(planning->mover.task, store, *node)
-                        : CL_DEVICE_NOT_AVAILABLE;
+    cl_int status =
+        (*node)->device && !(*node)->device->is_lost && !yoke_is_partial(store, *node)
+            ? yoke_plan_allocation(planning->mover.task, store, *node, (struct yoke_range){0, store->size})
+            : CL_DEVICE_NOT_AVAILABLE;
     *node = status == CL_SUCCESS ? *node : yoke_host_node();
     return status != YOKE_PLAN_LATER;
 }
@@ -222,7 +223,8 @@ static cl_int plan_spread_write(struct planning *planning) {
     yoke_region_unite(&parts[0], &planning->written);
     for (unsigned i = yoke_node_count(); i--;) {
         struct yoke_region wanted = {0};
-        if (!i || (store->replicas[i].address && !yoke_node_at(i)->device->is_lost))
+        if (!i || (yoke_store_covers(store, yoke_node_at(i), yoke_region_hull(&store->replicas[i].wanted)) &&
+                   !yoke_node_at(i)->device->is_lost))
             yoke_region_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
         if (i && wanted.count && !(can_be_lost(yoke_node_at(i)) && yoke_find_backup(store)))
             yoke_region_subtract(&parts[0], &wanted);

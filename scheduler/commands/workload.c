@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "scheduler/commands/learning.h"
 #include "scheduler/plan/access.h"
+#include "scheduler/plan/extents.h"
 
 static double rate_of(const struct yoke_recurrence *recurrence) {
     return 1 / fmax(recurrence->period, recurrence->since + 1.0);
@@ -60,6 +61,8 @@ void yoke_describe_whole(const struct yoke_placement *placement, yoke_members me
         load->narrows = yoke_is_among(placement->shape->narrowing, i);
         out_workload->other_bytes = fmax(out_workload->other_bytes - fmax(load->needed, load->written), 0);
     }
+    YOKE_FOR_MEMBERS (member, placement->streamers)
+        out_workload->most_shares[member->index] = yoke_most_share(placement, member, set_bytes);
 }
 
 void yoke_describe_parts(struct yoke_placement *placement, yoke_members sharers,

@@ -9,6 +9,7 @@
 #include "scheduler/execute/reservation.h"
 #include "scheduler/execute/space.h"
 #include "scheduler/execute/stream.h"
+#include "scheduler/plan/extents.h"
 
 /* Backups take at most this share of what the job has left. The program may grow between two looks. */
 enum { BACKUP_DIVISOR = 3, LOOK_PERIOD_NS = 50000000 };
@@ -51,6 +52,15 @@ static void conclude_eviction(struct yoke_task *task) {
     yoke_graph_retry();
 }
 
+/* Takes over the hold on `victim`. Returns the bytes that it will free. */
+static uint64_t evict_store(struct eviction *eviction, struct yoke_store *victim, struct yoke_node *node) {
+    *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, {0}};
+    uint64_t size = yoke_block_size(yoke_length(victim->replicas[node->index].extent));
+    evictions++;
+    yoke_graph_plan_aside(&eviction->task);
+    return size;
+}
+
 static void evict(struct yoke_node *node, uint64_t size) {
     for (uint64_t freed = 0; freed < size;) {
         struct eviction *eviction = malloc(sizeof *eviction);
@@ -59,11 +69,21 @@ static void evict(struct yoke_node *node, uint64_t size) {
             free(eviction);
             return;
         }
-        *eviction = (struct eviction){{.plan = plan_eviction, .done = conclude_eviction}, victim, node, {0}};
-        freed += yoke_block_size(victim->size);
-        evictions++;
-        yoke_graph_plan_aside(&eviction->task);
+        freed += evict_store(eviction, victim, node);
     }
+}
+
+/* A replica that lacks some of the offsets makes way for another. False if it is still there. */
+static bool evict_unless_it_covers(struct yoke_store *store, struct yoke_node *node,
+                                   struct yoke_range offsets) {
+    if (!yoke_is_partial(store, node) || yoke_store_covers(store, node, offsets))
+        return true;
+    struct eviction *eviction = malloc(sizeof *eviction);
+    if (eviction && yoke_store_make_victim(store, node))
+        evict_store(eviction, store, node);
+    else
+        free(eviction);
+    return !store->replicas[node->index].address;
 }
 
 /* By how much the backups would be too many with `more` bytes. The program's own memory counts too, and is
@@ -101,27 +121,39 @@ uint64_t yoke_find_backup(struct yoke_store *store) {
     return yoke_store_backup_address(store);
 }
 
-static cl_int allocate_or_evict(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
-    /* Read first: an eviction may end at any time, and the room that it leaves must not be missed. */
+/* `evictions` is read before an attempt: an eviction may end at any time, and the room that it leaves must
+ * not be missed. */
+static cl_int allocate_on_host(struct yoke_store *store) {
     bool was_evicting = evictions;
-    cl_int status = yoke_plan_allocation(task, store, node);
+    cl_int status = yoke_store_address(store, yoke_host_node(), &(uint64_t){0});
+    return status == CL_MEM_OBJECT_ALLOCATION_FAILURE && was_evicting ? YOKE_PLAN_LATER : status;
+}
+
+static cl_int allocate_or_evict(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node,
+                                struct yoke_range extent) {
+    bool was_evicting = evictions;
+    cl_int status = yoke_plan_allocation(task, store, node, extent);
     if (status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
         return status;
-    if (!was_evicting && node->device && task->refusal.release_count == node->release_count)
-        evict(node, yoke_block_size(store->size));
-    bool may_get_room = was_evicting || evictions ||
-                        (node->device && (yoke_are_replicas_reserved() || yoke_is_allocating(node)));
-    /* With nothing to evict, another thread may have released a buffer since the attempt. */
-    if (yoke_forget_refusal(task, node) || (!node->device && !may_get_room))
-        return yoke_plan_allocation(task, store, node);
-    return may_get_room ? YOKE_PLAN_LATER : status;
+    if (!was_evicting && !yoke_has_room_since_refusal(task, node))
+        evict(node, yoke_block_size(yoke_length(extent)));
+    bool may_get_room = was_evicting || evictions || yoke_are_replicas_reserved() || yoke_is_allocating(node);
+    /* The search for victims waits for any buffer that another thread is releasing. */
+    bool has_room = yoke_has_room_since_refusal(task, node);
+    yoke_forget_refusal(task);
+    return has_room       ? yoke_plan_allocation(task, store, node, extent)
+           : may_get_room ? YOKE_PLAN_LATER
+                          : status;
 }
 
 static cl_int allocate(const struct yoke_placement *placement, struct yoke_store *store,
-                       struct yoke_node *node) {
+                       struct yoke_node *node, struct yoke_extents extents) {
+    if (!evict_unless_it_covers(store, node, extents.least))
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     if (yoke_is_room_awaited(node) && !store->replicas[node->index].address)
         return YOKE_PLAN_LATER;
-    cl_int status = allocate_or_evict(&placement->launch->task, store, node);
+    cl_int status = node->device ? allocate_or_evict(&placement->launch->task, store, node, extents.wanted)
+                                 : allocate_on_host(store);
     YOKE_FOR_MEMBERS (
         member, status == YOKE_PLAN_LATER ? yoke_members_of(&placement->plan) & ~yoke_machine.on_host : 0)
         placement->launch->awaited_room |= UINT64_C(1) << member->node->index;
@@ -162,7 +194,10 @@ static cl_int visit(const struct yoke_placement *placement, unsigned part, bool 
             i < placement->whole->use_count ? yoke_store_of(launch, &placement->whole->uses[i]) : extra;
         struct yoke_node *node = yoke_is_among(windowed, i) ? yoke_host_node() : member->node;
         atomic_store_explicit(&store->replicas[node->index].used_at, now, memory_order_relaxed);
-        status = allocates ? allocate(placement, store, node) : CL_SUCCESS;
+        struct yoke_extents whole = {{0, store->size}, {0, store->size}};
+        if (allocates)
+            status = allocate(placement, store, node,
+                              store == extra ? whole : yoke_extents_of(placement, part, i));
     }
     return allocates && status == CL_SUCCESS ? reach(placement->launch, member->node) : status;
 }

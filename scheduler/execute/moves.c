@@ -123,6 +123,7 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     step->is_pipelined = mover->is_pipelined;
     step->work.is_shared &= !to->device || !from->device || mover->shares_cores;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
+    step->work.may_skip_times &= step->work.is_brief || copy->direction != YOKE_WITHIN || to == from;
     order(step);
     touch_strips(step, from, false);
     step->replicated = mover->base.replicated;

@@ -5,6 +5,7 @@ struct preparation {
     struct yoke_store *store;
     struct yoke_node *node;
     uint64_t *out_failures;
+    struct yoke_range extent;
 };
 
 static unsigned allocations[YOKE_MAX_NODES]; /* Under way. */
@@ -25,7 +26,7 @@ static cl_int end(struct yoke_step *step) {
 static cl_int allocate(struct yoke_step *step) {
     const struct preparation *own = (struct preparation *)step->room;
     uint64_t release_count = own->node->release_count;
-    cl_int status = yoke_store_address(own->store, own->node, &(uint64_t){0});
+    cl_int status = yoke_store_allocate(own->store, own->node, own->extent);
     if (status != CL_SUCCESS)
         step->task->refusal =
             (struct yoke_refusal){&own->store->replicas[own->node->index], status, release_count};
@@ -41,13 +42,14 @@ bool yoke_is_allocating(const struct yoke_node *node) {
     return allocations[node->index];
 }
 
-cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
+cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node,
+                            struct yoke_range extent) {
     const struct yoke_replica *replica = &store->replicas[node->index];
     if (replica->address || !node->device)
         return yoke_store_address(store, node, &(uint64_t){0});
     if (task->refusal.subject == replica)
         return task->refusal.status;
-    struct yoke_step *step = create(task, allocate, (struct preparation){store, node, NULL});
+    struct yoke_step *step = create(task, allocate, (struct preparation){store, node, .extent = extent});
     if (step) {
         step->learn = note_allocated;
         allocations[node->index]++;
@@ -55,9 +57,12 @@ cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, st
     return yoke_plan_after(step);
 }
 
-bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node) {
+bool yoke_has_room_since_refusal(const struct yoke_task *task, const struct yoke_node *node) {
+    return task->refusal.release_count != node->release_count;
+}
+
+void yoke_forget_refusal(struct yoke_task *task) {
     task->refusal.subject = NULL;
-    return node->device && task->refusal.release_count != node->release_count;
 }
 
 static cl_int reach(struct yoke_step *step) {
@@ -73,7 +78,8 @@ static cl_int reach(struct yoke_step *step) {
 cl_int yoke_plan_reaching(struct yoke_task *task, struct yoke_bytes *stores, struct yoke_node *node,
                           uint64_t *out_failures) {
     struct yoke_step *step =
-        stores->failed ? NULL : create(task, reach, (struct preparation){NULL, node, out_failures});
+        stores->failed ? NULL
+                       : create(task, reach, (struct preparation){NULL, node, .out_failures = out_failures});
     if (step)
         step->data = *stores;
     else
@@ -93,7 +99,7 @@ static void note_pinned(struct yoke_step *step, cl_int status) {
 }
 
 void yoke_plan_pinning(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
-    struct yoke_step *step = create(task, pin, (struct preparation){store, node, NULL});
+    struct yoke_step *step = create(task, pin, (struct preparation){store, .node = node});
     if (!step)
         return;
     store->is_being_pinned = true;

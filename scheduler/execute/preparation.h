@@ -5,13 +5,15 @@
 #include "memory/store.h"
 #include "scheduler/graph/graph.h"
 
-/* As yoke_store_address, but YOKE_PLAN_LATER until that has been tried. A failure is repeated until the task
- * forgets it. */
-cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node);
+/* As yoke_store_address for the host and yoke_store_allocate for a device, but YOKE_PLAN_LATER until that has
+ * been tried. A failure is repeated until the task forgets it. */
+cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node,
+                            struct yoke_range extent);
 /* Whether a step may have taken room for a replica that cannot be evicted yet. */
 bool yoke_is_allocating(const struct yoke_node *node);
-/* Returns whether room has been released on the node since the attempt that failed. */
-bool yoke_forget_refusal(struct yoke_task *task, const struct yoke_node *node);
+/* Whether room has been released on the device's node since the attempt that failed. */
+bool yoke_has_room_since_refusal(const struct yoke_task *task, const struct yoke_node *node);
+void yoke_forget_refusal(struct yoke_task *task);
 
 /* Has yoke_store_reach called for `stores`, which it consumes, and returns YOKE_PLAN_LATER. A failure sets
  * the node's bit in `out_failures`. */

@@ -19,14 +19,16 @@ bool yoke_evaluator_init(struct yoke_evaluator *evaluator, const struct yoke_ker
         .block = block,
         .box = box,
         .variables = malloc(count * sizeof *evaluator->variables),
+        .gaps = malloc(count * sizeof *evaluator->gaps),
         .values = malloc(count * sizeof *evaluator->values),
         .stamps = calloc(count, sizeof *evaluator->stamps),
     };
-    return evaluator->variables && evaluator->values && evaluator->stamps;
+    return evaluator->variables && evaluator->gaps && evaluator->values && evaluator->stamps;
 }
 
 void yoke_evaluator_finish(struct yoke_evaluator *evaluator) {
     free(evaluator->variables);
+    free(evaluator->gaps);
     free(evaluator->values);
     free(evaluator->stamps);
 }
@@ -34,6 +36,8 @@ void yoke_evaluator_finish(struct yoke_evaluator *evaluator) {
 static const struct yoke_expression *node_at(const struct yoke_evaluator *evaluator, uint32_t index) {
     return (const struct yoke_expression *)yoke_facts_at(evaluator->facts, evaluator->facts->nodes) + index;
 }
+
+static const struct yoke_interval no_gap = {1, 0};
 
 static bool is_constant(const struct yoke_linear *value) {
     return value->bounds.low == value->bounds.high;
@@ -57,7 +61,18 @@ static bool read_operands(struct yoke_evaluator *evaluator, const struct yoke_ex
 static struct yoke_linear somewhere(struct yoke_evaluator *evaluator, uint32_t index,
                                     struct yoke_interval range) {
     evaluator->variables[ID_COUNT + index] = range;
+    evaluator->gaps[ID_COUNT + index] = no_gap;
     return yoke_linear_variable(ID_COUNT + index, evaluator->variables);
+}
+
+/* The same for one that lies in either of two intervals. */
+static struct yoke_linear in_either(struct yoke_evaluator *evaluator, uint32_t index, struct yoke_interval a,
+                                    struct yoke_interval b) {
+    struct yoke_linear value = somewhere(
+        evaluator, index, (struct yoke_interval){yoke_wide_min(a.low, b.low), yoke_wide_max(a.high, b.high)});
+    evaluator->gaps[ID_COUNT + index] =
+        (struct yoke_interval){yoke_wide_min(a.high, b.high) + 1, yoke_wide_max(a.low, b.low) - 1};
+    return value;
 }
 
 static struct yoke_linear anything(struct yoke_evaluator *evaluator, uint32_t index) {
@@ -159,6 +174,11 @@ static struct yoke_linear remainder_of(struct yoke_evaluator *evaluator, uint32_
             return a;
         fits = false;
     }
+    if (fits && a.bounds.low >= 0 && divisor.low == divisor.high &&
+        a.bounds.high - a.bounds.low < divisor.low)
+        return in_either(evaluator, index,
+                         (struct yoke_interval){a.bounds.low % divisor.low, divisor.low - 1},
+                         (struct yoke_interval){0, a.bounds.high % divisor.low});
     bool may_be_negative = is_signed && (!fits || a.bounds.low < 0);
     return somewhere(evaluator, index,
                      (struct yoke_interval){may_be_negative ? 1 - divisor.high : 0, divisor.high - 1});
@@ -281,12 +301,11 @@ static struct yoke_linear of_select(struct yoke_evaluator *evaluator, uint32_t i
     if (!yoke_evaluator_read(evaluator, node->operands[1], true, &a) ||
         !yoke_evaluator_read(evaluator, node->operands[2], true, &b))
         return anything(evaluator, index);
-    struct yoke_interval hull = {yoke_wide_min(a.bounds.low, b.bounds.low),
-                                 yoke_wide_max(a.bounds.high, b.bounds.high)};
+    const struct yoke_interval either[] = {a.bounds, b.bounds};
     if (!combine(evaluator, &b, &a, -1) || !is_constant(&b))
-        return somewhere(evaluator, index, hull);
+        return in_either(evaluator, index, either[0], either[1]);
     struct yoke_linear choice = somewhere(evaluator, index, (struct yoke_interval){0, 1});
-    return yoke_linear_add(&a, &choice, b.bounds.low) ? a : somewhere(evaluator, index, hull);
+    return yoke_linear_add(&a, &choice, b.bounds.low) ? a : in_either(evaluator, index, either[0], either[1]);
 }
 
 static struct yoke_linear of_iteration(struct yoke_evaluator *evaluator, uint32_t index,
@@ -442,6 +461,7 @@ bool yoke_evaluator_assume(struct yoke_evaluator *evaluator, uint32_t guard) {
         yoke_wide end = first + evaluator->box->count[d];
         evaluator->variables[GLOBAL + d] =
             (struct yoke_interval){first * size, (end - 1) * size + last_size(evaluator, d) - 1};
+        evaluator->gaps[GLOBAL + d] = evaluator->gaps[LOCAL + d] = evaluator->gaps[GROUP + d] = no_gap;
         evaluator->variables[LOCAL + d] = (struct yoke_interval){0, size - 1};
         evaluator->variables[GROUP + d] = (struct yoke_interval){first, end - 1};
     }
@@ -461,4 +481,30 @@ bool yoke_evaluator_takes_all(const struct yoke_evaluator *evaluator, const stru
             return false;
     /* A global id is not independent of the local and group ids of its dimension. */
     return evaluator->is_exact && !(ids >> GLOBAL & (ids >> LOCAL | ids >> GROUP) & 7);
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+uint64_t yoke_evaluator_granule(struct yoke_evaluator *evaluator, unsigned axis, uint64_t most) {
+    uint64_t granule = 1;
+    for (uint32_t i = 0; i < evaluator->facts->node_count; i++) {
+        const struct yoke_expression *node = node_at(evaluator, i);
+        struct yoke_linear id;
+        struct yoke_linear by;
+        if ((node->kind != YOKE_NODE_DIVIDE && node->kind != YOKE_NODE_SHIFT_RIGHT) ||
+            !read_operands(evaluator, node, node->is_signed, &id, &by) || !is_constant(&by) ||
+            by.bounds.low < 1 || (node->kind == YOKE_NODE_SHIFT_RIGHT && by.bounds.low > 62) || id.constant ||
+            id.term_count != 1 || id.terms[0].factor != 1)
+            continue;
+        uint64_t divisor =
+            node->kind == YOKE_NODE_DIVIDE ? (uint64_t)by.bounds.low : UINT64_C(1) << by.bounds.low;
+        uint64_t rows = id.terms[0].variable == GROUP + axis ? divisor
+                        : id.terms[0].variable == GLOBAL + axis
+                            ? divisor / common_divisor(divisor, evaluator->block->enqueued_size[axis])
+                            : 1;
+        granule = rows > granule && rows <= most ? rows : granule;
+    }
+    return granule;
 }

@@ -15,6 +15,8 @@ struct yoke_evaluator {
     const struct yoke_box *box;
     /* The nine ids, in the order of yoke_query, and then one for each node that is not linear in others. */
     struct yoke_interval *variables;
+    struct yoke_interval
+        *gaps; /* By variable: values inside its range that it never has, if `low` is not above `high`. */
     struct yoke_linear *values; /* By node. */
     uint32_t *stamps;           /* By node: its value is known if this equals `stamp`. */
     uint32_t stamp;
@@ -34,3 +36,6 @@ bool yoke_evaluator_read(struct yoke_evaluator *evaluator, uint32_t node, bool i
                          struct yoke_linear *out_value);
 /* Whether work-items that meet the guard take every value that the terms of `value` allow. */
 bool yoke_evaluator_takes_all(const struct yoke_evaluator *evaluator, const struct yoke_linear *value);
+/* The rows along `axis` that the quotients of its id stay the same over, or 1: a plane, if a kernel finds its
+ * place in a grid by dividing. No more than `most`. */
+uint64_t yoke_evaluator_granule(struct yoke_evaluator *evaluator, unsigned axis, uint64_t most);

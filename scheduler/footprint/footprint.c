@@ -110,6 +110,31 @@ static void add_boxes(const struct lattice *lattice, unsigned box_rank, unsigned
             add_boxes(lattice, box_rank, rank - 1, start + i * lattice->axes[rank - 1].stride, clip, set);
 }
 
+/* An index that wraps round, from term `first` on, is taken on each side of its gap in turn. Returns whether
+ * the lattice is all that was added. */
+static bool add_lattices(struct yoke_evaluator *evaluator, const struct yoke_linear *offset, unsigned first,
+                         uint32_t width, struct yoke_interval clip, uint64_t *pitch,
+                         struct yoke_region *set) {
+    for (unsigned i = first; i < offset->term_count; i++) {
+        struct yoke_interval *range = &evaluator->variables[offset->terms[i].variable];
+        struct yoke_interval whole = *range;
+        struct yoke_interval gap = evaluator->gaps[offset->terms[i].variable];
+        if (gap.low <= whole.low || gap.high >= whole.high ||
+            (gap.high - gap.low + 1) * yoke_wide_abs(offset->terms[i].factor) < NARROWEST_GAP)
+            continue;
+        *range = (struct yoke_interval){whole.low, gap.low - 1};
+        add_lattices(evaluator, offset, i + 1, width, clip, pitch, set);
+        *range = (struct yoke_interval){gap.high + 1, whole.high};
+        add_lattices(evaluator, offset, i + 1, width, clip, pitch, set);
+        *range = whole;
+        return false;
+    }
+    struct lattice lattice = lattice_of(evaluator, offset, width);
+    unsigned box_rank = coarsen(&lattice, pitch);
+    add_boxes(&lattice, box_rank, lattice.rank, lattice.start, clip, set);
+    return lattice.is_exact;
+}
+
 /* Returns whether the access touches every byte of `out_set`. */
 static bool find_bytes(struct yoke_evaluator *evaluator, const struct yoke_access *access, uint64_t size,
                        uint64_t *pitch, struct yoke_region *out_set) {
@@ -118,12 +143,10 @@ static bool find_bytes(struct yoke_evaluator *evaluator, const struct yoke_acces
         yoke_region_add(out_set, 0, size);
         return false;
     }
-    struct lattice lattice = lattice_of(evaluator, &offset, access->size);
     struct yoke_interval clip = {yoke_wide_max(offset.bounds.low, 0),
                                  yoke_wide_min(offset.bounds.high + access->size, size) - 1};
-    unsigned box_rank = coarsen(&lattice, pitch);
-    add_boxes(&lattice, box_rank, lattice.rank, lattice.start, clip, out_set);
-    return access->use & YOKE_USE_CERTAIN && lattice.is_exact && yoke_evaluator_takes_all(evaluator, &offset);
+    return add_lattices(evaluator, &offset, 0, access->size, clip, pitch, out_set) &&
+           access->use & YOKE_USE_CERTAIN && yoke_evaluator_takes_all(evaluator, &offset);
 }
 
 bool yoke_footprint_find(const struct yoke_kernel_facts *facts, const struct yoke_launch_record *block,
@@ -183,4 +206,15 @@ double yoke_footprint_operations(const struct yoke_kernel_facts *facts,
     yoke_evaluator_finish(&evaluator);
     free(repeats);
     return operations;
+}
+
+uint64_t yoke_footprint_granule(const struct yoke_kernel_facts *facts, const struct yoke_launch_record *block,
+                                const struct yoke_box *box, unsigned axis, uint64_t most) {
+    struct yoke_evaluator evaluator;
+    uint64_t granule =
+        yoke_evaluator_init(&evaluator, facts, block, box) && yoke_evaluator_assume(&evaluator, 0)
+            ? yoke_evaluator_granule(&evaluator, axis, most)
+            : 1;
+    yoke_evaluator_finish(&evaluator);
+    return granule;
 }

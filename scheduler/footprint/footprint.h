@@ -19,3 +19,7 @@ bool yoke_footprint_find(const struct yoke_kernel_facts *facts, const struct yok
 /* About how many operations a work-item of the box makes; 0 if there was no memory. */
 double yoke_footprint_operations(const struct yoke_kernel_facts *facts,
                                  const struct yoke_launch_record *block, const struct yoke_box *box);
+/* Cuts along the axis give the tightest footprints at multiples of this many rows, which is from 1 to `most`.
+ */
+uint64_t yoke_footprint_granule(const struct yoke_kernel_facts *facts, const struct yoke_launch_record *block,
+                                const struct yoke_box *box, unsigned axis, uint64_t most);

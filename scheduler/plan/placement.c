@@ -2,6 +2,7 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/constraint.h"
+#include "scheduler/footprint/footprint.h"
 
 /* With fewer chunks than this, a dimension cannot be shared out evenly. */
 enum { ENOUGH_CHUNKS = 16 };
@@ -18,9 +19,11 @@ const struct yoke_footprint *yoke_footprint_of_rows(struct yoke_placement *place
 
 bool yoke_halve(struct yoke_placement *placement, unsigned axis, const struct yoke_footprint *out_halves[2]) {
     uint64_t rows = placement->whole->box.count[axis];
+    uint64_t granule = yoke_max(placement->shape->granules[axis], 1);
+    uint64_t half = rows / 2 / granule * granule;
     return rows > 1 &&
-           (out_halves[0] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){0, rows / 2})) &&
-           (out_halves[1] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){rows / 2, rows}));
+           (out_halves[0] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){0, half})) &&
+           (out_halves[1] = yoke_footprint_of_rows(placement, axis, (struct yoke_range){half, rows}));
 }
 
 void yoke_add_written(const struct yoke_placement *placement, unsigned use, const struct yoke_node *node,
@@ -90,6 +93,11 @@ void yoke_examine(struct yoke_placement *placement) {
     for (unsigned dimension = 3; !shape->is_examined && dimension--;) {
         uint64_t groups = placement->whole->box.count[dimension];
         const struct yoke_footprint *halves[2];
+        shape->granules[dimension] =
+            groups < 2 * ENOUGH_CHUNKS
+                ? 1
+                : yoke_footprint_granule(placement->launch->facts, placement->launch->block,
+                                         &placement->whole->box, dimension, groups / ENOUGH_CHUNKS);
         if (!yoke_halve(placement, dimension, halves))
             continue;
         const struct yoke_footprint *low = halves[0];
@@ -155,7 +163,9 @@ void yoke_keep_whole(struct yoke_placement *placement, unsigned member) {
 }
 
 bool yoke_adopt_plan(struct yoke_placement *placement) {
-    const struct yoke_plan *plan = &placement->plan;
+    struct yoke_plan *plan = &placement->plan;
+    if (yoke_machine.settings->policy != YOKE_POLICY_RANDOM)
+        yoke_round_cuts(plan, placement->shape->granules[plan->axis]);
     for (unsigned i = 0; i < plan->part_count; i++)
         if (!(placement->footprints[i] = yoke_footprint_of_rows(placement, plan->axis, plan->parts[i].own)))
             return false;

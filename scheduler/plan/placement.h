@@ -8,6 +8,7 @@ struct yoke_placement {
     struct yoke_launch *launch;
     yoke_members members;   /* Those that have not been found to lack room. */
     yoke_members streamers; /* Those that can hold only a chunk's bytes at a time. */
+    yoke_members spreaders; /* Those that cannot hold the stores whole, and have not failed to hold a part. */
     bool is_resident; /* It has nothing to move. Then `whole` is only its bindings, and there is no shape. */
     struct yoke_shape *shape;
     const struct yoke_footprint *whole;

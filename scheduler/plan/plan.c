@@ -36,6 +36,18 @@ void yoke_plan_by_shares(struct yoke_plan *out_plan, uint64_t rows, const struct
     }
 }
 
+void yoke_round_cuts(struct yoke_plan *plan, uint64_t granule) {
+    for (struct yoke_part *part = plan->parts; granule > 1 && part + 1 < plan->parts + plan->part_count;
+         part++) {
+        uint64_t cut = (part->own.end + granule / 2) / granule * granule;
+        if (cut <= part->own.begin || cut >= part[1].own.end)
+            continue;
+        part->own.end = part[1].own.begin = cut;
+        part->max_chunk = yoke_length(part->own);
+        part[1].max_chunk = yoke_length(part[1].own);
+    }
+}
+
 unsigned yoke_pick_at_random(uint32_t set, uint64_t *random) {
     for (uint64_t skipped = yoke_random(random) % (unsigned)__builtin_popcount(set); skipped; skipped--)
         set &= set - 1;

@@ -65,6 +65,9 @@ void yoke_plan_by_shares(struct yoke_plan *out_plan, uint64_t rows, const struct
 /* Two to four parts on members of the set, not all on one. There are two rows and members or more. */
 void yoke_plan_at_random(struct yoke_plan *out_plan, uint64_t rows, uint32_t members, uint64_t *random);
 
+/* Moves each cut to the nearest multiple, unless that leaves a part no row. */
+void yoke_round_cuts(struct yoke_plan *plan, uint64_t granule);
+
 /* The index of one of the bits of `set`. */
 unsigned yoke_pick_at_random(uint32_t set, uint64_t *random);
 /* As bits. */

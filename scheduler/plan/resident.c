@@ -16,7 +16,7 @@ static bool is_settled(const struct yoke_store *store, const struct yoke_node *n
     const struct yoke_replica *own = &store->replicas[node->index];
     /* A store's first kernel may overwrite it, and only a footprint can show that no zeros are needed. */
     if ((store->unwritten.count && !store->access.home) || store->poisoned.count || store->poisoned.failed ||
-        (node->device && (!own->address || is_in_transit(store, is_written))))
+        (node->device && (!own->address || yoke_is_partial(store, node) || is_in_transit(store, is_written))))
         return false;
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         const struct yoke_region *valid = &store->replicas[i].valid;

@@ -11,6 +11,28 @@
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
 enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_BOXES = 1 << 17 };
 
+/* Of a step's number, a kernel often asks only whether it is odd. */
+static uint64_t bits_used(const struct yoke_kernel_facts *facts, uint32_t argument) {
+    const struct yoke_expression *nodes = yoke_facts_at(facts, facts->nodes);
+    const struct yoke_access *accesses = yoke_facts_at(facts, facts->accesses);
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < facts->access_count; i++)
+        bits |= accesses[i].offset == argument ? UINT64_MAX : 0;
+    for (const struct yoke_expression *node = nodes + argument + 1; ~bits && node < nodes + facts->node_count;
+         node++) {
+        if (node->kind <= YOKE_NODE_QUERY ||
+            (node->operands[0] != argument && node->operands[1] != argument && node->operands[2] != argument))
+            continue;
+        const struct yoke_expression *by = &nodes[node->operands[1]];
+        uint64_t number = (uint64_t)by->number;
+        bool is_mask = by->kind == YOKE_NODE_CONSTANT && node->kind == YOKE_NODE_AND;
+        bool is_power = by->kind == YOKE_NODE_CONSTANT && node->kind == YOKE_NODE_REMAINDER &&
+                        !node->is_signed && !(number & (number - 1));
+        bits |= is_mask ? number : is_power ? number - 1 : UINT64_MAX;
+    }
+    return bits;
+}
+
 bool yoke_shapes_init(struct yoke_shapes *shapes, const struct yoke_kernel_facts *facts) {
     size_t bindings_size =
         sizeof(struct yoke_footprint) + facts->argument_count * sizeof(struct yoke_store_use);
@@ -20,9 +42,11 @@ bool yoke_shapes_init(struct yoke_shapes *shapes, const struct yoke_kernel_facts
     shapes->relevant = (unsigned char *)shapes->bindings + bindings_size;
     memset(shapes->relevant, 0xff, sizeof(struct yoke_launch_record));
     const struct yoke_expression *nodes = yoke_facts_at(facts, facts->nodes);
-    for (uint32_t i = 0; i < facts->node_count; i++)
-        if (nodes[i].kind == YOKE_NODE_ARGUMENT)
-            memset(shapes->relevant + nodes[i].number, 0xff, (nodes[i].bits + 7U) / 8);
+    for (uint32_t i = 0; i < facts->node_count; i++) {
+        uint64_t bits = nodes[i].kind == YOKE_NODE_ARGUMENT ? bits_used(facts, i) : 0;
+        for (unsigned byte = 0; bits && byte < (nodes[i].bits + 7U) / 8; byte++)
+            shapes->relevant[nodes[i].number + byte] |= (unsigned char)(bits >> 8 * byte);
+    }
     return true;
 }
 

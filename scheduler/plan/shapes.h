@@ -27,9 +27,10 @@ struct yoke_shape {
     struct yoke_footprint *footprints;
     double operations; /* Of a work-item; 0 until they have been counted. */
     bool is_examined;
-    unsigned cuttable;  /* Dimensions in which halves write disjoint bytes, as bits. */
-    unsigned best_cut;  /* One of those or, if there are none, one with several groups. */
-    uint64_t narrowing; /* The first uses, as bits, of which a half in that dimension touches about half. */
+    unsigned cuttable;    /* Dimensions in which halves write disjoint bytes, as bits. */
+    unsigned best_cut;    /* One of those or, if there are none, one with several groups. */
+    uint64_t granules[3]; /* By dimension, once examined: cuts fall on multiples of so many rows. */
+    uint64_t narrowing;   /* The first uses, as bits, of which a half in that dimension touches about half. */
     struct yoke_shape *next;
     uint64_t pitches[]; /* By argument: those that their stores had. */
 };
@@ -43,7 +44,7 @@ struct yoke_shapes {
     struct yoke_bytes key;                          /* Scratch. */
     struct yoke_footprint *bindings;                /* Scratch, whose regions own no memory. */
     bool is_reserved;                               /* A launch is holding on to footprints. */
-    unsigned char *relevant; /* By byte of the block: 0xff if footprints depend on it. */
+    unsigned char *relevant; /* By byte of the block: the bits that footprints depend on. */
 };
 
 /* These two need no lock. False if there is no memory. */

@@ -49,6 +49,37 @@ void yoke_learn_link(struct yoke_node_model *node, unsigned index, enum yoke_con
     yoke_estimate_learn(estimate, ns * node->links[index].bytes_per_ns / bytes, expected, ++node->link_clock);
 }
 
+/* One that has not been timed is taken to be like the first that has, and that states the same speed. */
+static double peer_factor(const struct yoke_node_model *node, const struct yoke_peer_link *link) {
+    for (unsigned to = 1; !link->estimate.samples && to <= node->member_count; to++)
+        for (const struct yoke_peer_link *like = node->peers[to];
+             like <= node->peers[to] + node->member_count; like++)
+            if (like->estimate.samples && like->bytes_per_ns == link->bytes_per_ns)
+                return like->estimate.factor;
+    return link->estimate.samples ? link->estimate.factor : 1;
+}
+
+double yoke_peer_ns_per_byte(const struct yoke_node_model *node, unsigned index, uint32_t members) {
+    double ns = 0;
+    for (; index && members; members &= members - 1) {
+        unsigned from = node->members[__builtin_ctz(members)].node;
+        const struct yoke_peer_link *link = &node->peers[index][from];
+        if (!from || from == index)
+            continue;
+        if (link->bytes_per_ns == 0)
+            return 0;
+        ns = fmax(ns, peer_factor(node, link) / link->bytes_per_ns);
+    }
+    return ns;
+}
+
+void yoke_learn_peer_link(struct yoke_node_model *node, unsigned to, unsigned from, double bytes, double ns) {
+    struct yoke_peer_link *link = &node->peers[to][from];
+    if (link->bytes_per_ns > 0)
+        yoke_estimate_learn(&link->estimate, ns * link->bytes_per_ns / bytes, peer_factor(node, link),
+                            ++node->link_clock);
+}
+
 size_t yoke_estimate_count(unsigned member_count) {
     return 2UL * YOKE_SIZE_CLASSES * member_count;
 }

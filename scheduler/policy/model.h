@@ -30,6 +30,11 @@ struct yoke_node_model {
         double bytes_per_ns, latency_ns;
         struct yoke_estimate estimates[YOKE_CONTENTION_COUNT];
     } links[YOKE_MODEL_NODES];
+    /* By the node that copies, and the one that it reads. The speed is 0 if it has to go through the host. */
+    struct yoke_peer_link {
+        float bytes_per_ns;
+        struct yoke_estimate estimate;
+    } peers[YOKE_MODEL_NODES][YOKE_MODEL_NODES];
     uint32_t link_clock;
 };
 
@@ -55,6 +60,10 @@ struct yoke_forecast yoke_forecast_link(const struct yoke_node_model *node, unsi
 double yoke_link_ns(const struct yoke_node_model *node, unsigned index, double bytes, double factor);
 void yoke_learn_link(struct yoke_node_model *node, unsigned index, enum yoke_contention contention,
                      double bytes, double ns);
+/* For each byte that a node takes from the slowest of the members' other devices. 0 if there are none, or it
+ * cannot read them all. */
+double yoke_peer_ns_per_byte(const struct yoke_node_model *node, unsigned index, uint32_t members);
+void yoke_learn_peer_link(struct yoke_node_model *node, unsigned to, unsigned from, double bytes, double ns);
 
 size_t yoke_estimate_count(unsigned member_count);
 unsigned yoke_size_class(const struct yoke_effort *effort);

@@ -10,7 +10,8 @@ struct portion {
     unsigned member;
     double share;
     double kept_share; /* Of the bytes that kernels rewrite, it has this much to begin with. */
-    bool is_shared, steals;
+    bool is_shared, steals, streams;
+    bool has_peers;    /* Another part is on a device too. */
     unsigned far_node; /* That of some part which is not on the host, or 0. */
 };
 
@@ -49,6 +50,8 @@ void yoke_simulator_init(struct yoke_simulator *simulator, const struct yoke_nod
             simulator->runs[i][is_shared] =
                 yoke_forecast_kernel(node, kernel, (struct yoke_model_key){size_class, i, is_shared});
     }
+    for (unsigned i = 0; i < node_count; i++)
+        simulator->peer_ns[i] = yoke_peer_ns_per_byte(node, i, workload->members);
     for (unsigned i = 0; i < node_count; i++)
         for (enum yoke_contention contention = 0; contention < YOKE_CONTENTION_COUNT; contention++)
             simulator->links[i][contention] = yoke_forecast_link(node, i, contention);
@@ -122,6 +125,11 @@ static void serve_host(struct pricing *pricing, const struct yoke_store_load *st
         traffic.is_queued ? overlapping_share(store, is_in) * ns * (1 - 1 / store->parts) : 0;
 }
 
+/* Straight from other devices; a copy that waits for no one on the host starts sooner. */
+static double peer_ns(const struct yoke_simulator *simulator, unsigned node, double bytes) {
+    return bytes < 1 ? 0 : simulator->node->links[node].latency_ns / 2 + simulator->peer_ns[node] * bytes;
+}
+
 /* What a part needs of other parts' results, such as halos. Returns the bytes. */
 static double exchange(struct pricing *pricing, const struct yoke_store_load *store, unsigned node) {
     const struct portion *portion = &pricing->portion;
@@ -129,8 +137,11 @@ static double exchange(struct pricing *pricing, const struct yoke_store_load *st
         return 0;
     double bytes = store->common * (1 - portion->share) +
                    fmax(portion->share - portion->kept_share, 0) * (store->needed - store->common);
-    pricing->load.exchange += store->change_rate * (node ? 2 : 1) *
-                              link_ns(pricing, node ? node : portion->far_node, bytes, YOKE_ALONE);
+    pricing->load.exchange +=
+        store->change_rate *
+        (portion->has_peers && pricing->simulator->peer_ns[node] > 0
+             ? peer_ns(pricing->simulator, node, bytes)
+             : (node ? 2 : 1) * link_ns(pricing, node ? node : portion->far_node, bytes, YOKE_ALONE));
     /* What several parts may write goes down, is merged, and will have to go up again. */
     pricing->load.serial += 2 * link_ns(pricing, 0, store->overlap, YOKE_ALONE) +
                             (node ? 2 * link_ns(pricing, node, store->overlap, YOKE_ALONE) : 0);
@@ -139,8 +150,7 @@ static double exchange(struct pricing *pricing, const struct yoke_store_load *st
 
 static void add_store(struct pricing *pricing, const struct yoke_store_load *store) {
     unsigned own_node = pricing->simulator->node->members[pricing->portion.member].node;
-    bool is_windowed =
-        store->narrows && pricing->simulator->workload->streamers >> pricing->portion.member & 1;
+    bool is_windowed = store->narrows && pricing->portion.streams;
     unsigned node = is_windowed ? 0 : own_node;
     double needed = store->common + pricing->portion.share * (store->needed - store->common);
     double written = pricing->portion.share * store->written;
@@ -161,6 +171,12 @@ static void add_store(struct pricing *pricing, const struct yoke_store_load *sto
     lacking -= store->is_mapped && store->is_fresh && writes.rate > 0 ? writes.bytes : 0;
     if (!pricing->conditions.is_now || lacking < 1)
         return;
+    if (store->holder_count && pricing->simulator->peer_ns[node] > 0) {
+        double direct = fmin(lacking, store->needed - store->held[0]);
+        pricing->load.serial += peer_ns(pricing->simulator, node, direct) / store->holder_count;
+        cross(pricing, store, node, (struct yoke_traffic){lacking - direct, .rate = 1}, true);
+        return;
+    }
     if (node)
         cross(pricing, store, node, (struct yoke_traffic){lacking, .rate = 1}, true);
     if (store->holder_count)
@@ -227,6 +243,13 @@ static unsigned far_node_among(const struct yoke_node_model *node, uint32_t memb
     return far;
 }
 
+static bool are_on_several_devices(const struct yoke_node_model *node, uint32_t members) {
+    unsigned count = 0;
+    for (; members; members &= members - 1)
+        count += node->members[__builtin_ctz(members)].node != 0;
+    return count > 1;
+}
+
 static double total_of(const struct yoke_shares *shares, unsigned count) {
     double total = 0;
     for (unsigned i = 0; i < count; i++)
@@ -239,12 +262,15 @@ double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_p
     struct load loads[YOKE_MAX_MEMBERS];
     struct portion portion = {.is_shared = plan->part_count > 1,
                               .steals = plan->steals,
+                              .has_peers = are_on_several_devices(simulator->node, yoke_members_of(plan)),
                               .far_node = far_node_among(simulator->node, yoke_members_of(plan))};
     double total = kept ? total_of(kept, simulator->node->member_count) : 0;
     for (unsigned i = 0; i < plan->part_count; i++) {
         portion.member = plan->parts[i].member;
         portion.share = (double)yoke_length(plan->parts[i].own) / (double)simulator->workload->rows;
         portion.kept_share = kept && total > 0 ? kept->of[portion.member] / total : 1;
+        portion.streams = simulator->workload->streamers >> portion.member & 1 &&
+                          (plan->steals || portion.share > simulator->workload->most_shares[portion.member]);
         loads[i] = load_of(simulator, portion, conditions);
     }
     return span_of(loads, plan->part_count) +
@@ -254,9 +280,17 @@ double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_p
 struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned member, bool steals,
                                 struct yoke_conditions conditions) {
     const struct yoke_workload *workload = simulator->workload;
-    struct portion portion = {member, 1 / (double)workload->rows,
-                              1,      true,
-                              steals, far_node_among(simulator->node, workload->sharers)};
+    double room = 0;
+    for (uint32_t left = workload->sharers & workload->streamers; left; left &= left - 1)
+        room += workload->most_shares[__builtin_ctz(left)];
+    struct portion portion = {member,
+                              1 / (double)workload->rows,
+                              .kept_share = 1,
+                              .is_shared = true,
+                              .steals = steals,
+                              .streams = workload->streamers >> member & 1 && (steals || room < 1),
+                              .has_peers = are_on_several_devices(simulator->node, workload->sharers),
+                              .far_node = far_node_among(simulator->node, workload->sharers)};
     struct load least = load_of(simulator, portion, conditions);
     portion.share = 1;
     struct load most = load_of(simulator, portion, conditions);
@@ -294,22 +328,27 @@ struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t member
     }
 }
 
-/* The bytes go down from those that lose them, and then up. */
+/* The bytes go down from those that lose them, and then up, unless all are peers. */
 double yoke_moving_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from,
                       const struct yoke_shares *to, double bytes) {
     const struct yoke_node_model *node = simulator->node;
     double from_total = total_of(from, node->member_count);
     double to_total = total_of(to, node->member_count);
     double ns[2] = {0};
+    double direct_ns = 0;
     for (unsigned i = 0; i < node->member_count; i++) {
         double gain = to->of[i] / to_total - from->of[i] / from_total;
         unsigned index = node->members[i].node;
+        if (gain != 0)
+            direct_ns =
+                fmax(direct_ns, simulator->peer_ns[index] > 0 ? peer_ns(simulator, index, fabs(gain) * bytes)
+                                                              : INFINITY);
         if (index)
             ns[gain > 0] =
                 fmax(ns[gain > 0], yoke_link_ns(node, index, fabs(gain) * bytes,
                                                 simulator->links[index][YOKE_ALONE].factors[YOKE_EXPECTED]));
     }
-    return ns[0] + ns[1];
+    return isinf(direct_ns) ? ns[0] + ns[1] : direct_ns;
 }
 
 uint32_t yoke_takers(const struct yoke_shares *shares) {

@@ -13,6 +13,8 @@ struct yoke_simulator {
     const struct yoke_workload *workload;
     uint32_t measured;                              /* As in the kernel's model. */
     struct yoke_forecast runs[YOKE_MAX_MEMBERS][2]; /* By whether the launch is shared. */
+    double
+        peer_ns[YOKE_MODEL_NODES]; /* For each byte from other devices; 0 if those come through the host. */
     struct yoke_forecast links[YOKE_MODEL_NODES][YOKE_CONTENTION_COUNT];
 };
 

@@ -29,11 +29,12 @@ struct yoke_store_load {
 
 struct yoke_workload {
     struct yoke_effort effort;
-    uint64_t rows;      /* Along the axis of any split. */
-    uint32_t members;   /* Those that may run it, */
-    uint32_t sharers;   /* those that may share it, */
-    uint32_t streamers; /* and those that cannot hold its stores. */
-    bool may_chunk;     /* A member may run it as chunks that each touch their own bytes. */
+    uint64_t rows;                        /* Along the axis of any split. */
+    uint32_t members;                     /* Those that may run it, */
+    uint32_t sharers;                     /* those that may share it, */
+    uint32_t streamers;                   /* and those that cannot hold its stores. */
+    double most_shares[YOKE_MAX_MEMBERS]; /* Of a streamer: up to this share, it can hold its part. */
+    bool may_chunk;                       /* A member may run it as chunks that each touch their own bytes. */
     bool may_pipeline;
     double other_bytes; /* Of its working set, which it does not touch. */
     unsigned store_count;

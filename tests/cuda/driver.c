@@ -2,7 +2,8 @@
  * queued work as late as it may: only when that is waited for. Every kernel adds one to its first argument's
  * word at each global id in x.
  *
- * - FAKE_GPUS=N, FAKE_SMS=N and FAKE_PEERS=1 describe the node.
+ * - FAKE_GPUS=N, FAKE_SMS=N and FAKE_PEERS=1 describe the node. With FAKE_PEERS=2, copies between peers lose
+ * a byte.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
  * - FAKE_ERROR=CODE is what it then returns, and FAKE_ENDS=1 makes that end the context.
  * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
@@ -184,6 +185,8 @@ static int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_
         return NV_ERROR_INVALID_VALUE;
     for (int i = 0; i < 2; i++)
         assert(places[i] < 0 || places[i] == current || peers[current][places[i]]);
+    if (places[0] >= 0 && places[1] >= 0 && places[0] != places[1] && number("FAKE_PEERS", 0) == 2)
+        strip.width--;
     enqueue(stream, (struct operation){.strip = strip, .kind = COPY});
     if (places[0] == HOST || places[1] == HOST)
         run_until(stream, stream->queued);

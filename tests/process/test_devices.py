@@ -108,3 +108,9 @@ class RandomSplitsWithGpu(Cpu):
     def settings(self) -> dict[str, str]:
         self.need_gpu()
         return {"devices": "cpu,cuda:index=0,cuda:index=0", "policy": "random:3"}
+
+
+class RandomSplitsOverPartitions(Cpu):
+    def settings(self) -> dict[str, str]:
+        self.need_gpu()
+        return {"devices": ",".join(["cuda:index=0:sms=16"] * 3), "policy": "random:6"}

@@ -93,6 +93,18 @@ TEST(many_rows_are_one_box_and_what_fits_no_box_is_rounded_outwards) {
     check("for (int i = 0; i < n; i++) a[(x - 100 + i) * 70 - x + 200] = 1;", 20, "100-8262", "", "");
 }
 
+TEST(an_index_that_wraps_is_two_ranges) {
+    check("a[x] = b[(x + 850) % n];", 1000, "100-200", "100-200", "0-50 950-1000");
+    check("a[(x + 900) & 1023] = 1;", 0, "0-76 1000-1024", "", "");
+    check("a[x] = b[x == 100 ? n : x];", 5000, "100-200", "100-200", "100-200 5000-5001");
+}
+
+TEST(indices_are_followed_through_a_private_table) {
+    check(
+        "int near[3] = {x, x + n, x + 2 * n}, s = 0; for (int i = 0; i < 3; i++) s += b[near[i]]; a[x] = s;",
+        1000, "100-200", "100-200", "100-200 1100-1200 2100-2200");
+}
+
 static void check_writes(const char *body, enum yoke_merge merge, unsigned width, bool ties) {
     struct yoke_bytes storage = {0};
     find_facts(body, &storage);
@@ -127,4 +139,5 @@ SUITE(footprint, CASE(many_rows_are_one_box_and_what_fits_no_box_is_rounded_outw
       CASE(columns_and_divided_ids_are_followed), CASE(only_one_commuting_atomic_can_be_merged),
       CASE(affine_addresses_are_exact), CASE(guards_narrow),
       CASE(a_write_that_may_not_happen_overwrites_nothing), CASE(loops_are_counted),
+      CASE(an_index_that_wraps_is_two_ranges), CASE(indices_are_followed_through_a_private_table),
       CASE(what_cannot_be_bounded_is_the_whole_buffer))

@@ -1,0 +1,91 @@
+"""One launch on several GPUs: partitions, peers, halos, and buffers that no one member holds."""
+
+import collections
+import re
+
+import harness
+from harness import PREFIX, PROGRAMS, YOKE
+
+FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+PRIVATE = "cpu:threads=1:memory=private"
+
+
+class SeveralGpus(harness.Case):
+    def command(self, name, *wishes):
+        return ["env", *wishes, YOKE, "run", "--report", "report.json", PROGRAMS / "repetition", name]
+
+    def moved(self):
+        return {(link["from"], link["to"]): link["bytes"] for link in self.last_report()["transfers"]}
+
+    def has_direct_copies(self):
+        return any("host" not in link for link in self.moved())
+
+    def test_a_card_gives_as_many_partitions_as_it_has_room_for(self):
+        info = ["env", FAKE, "FAKE_SMS=10", YOKE, "info"]
+        said = self.succeed(*info, devices="cuda:sms=4,cuda:sms=2,cuda:index=0:sms=4")
+        self.assertEqual(re.findall(r"cuda(\d): ", said), ["0", "1", "2"])
+        for devices, cause in (
+            ("cuda:sms=3", "it gives multiples of 2, and has 10 left"),
+            ("cuda:sms=8,cuda:sms=4", "it gives multiples of 2, and has 2 left"),
+            ("cuda:sms=0", "sms=0 is not valid for cuda"),
+            ("cuda:peers=some", "peers=on|off"),
+        ):
+            with self.subTest(devices):
+                self.assertIn(cause, self.attempt(*info, devices=devices).stderr)
+
+    def test_halos_pass_between_gpus_that_wait_for_each_other(self):
+        for wishes, devices in (
+            (["FAKE_GPUS=3", "FAKE_PEERS=1"], "cuda"),
+            (["FAKE_SMS=6"], ",".join(["cuda:sms=2"] * 3)),
+        ):
+            with self.subTest(devices):
+                command = self.command("shifting_steps", FAKE, "FAKE_LOG=1", *wishes)
+                lines = collections.Counter(self.succeed(*command, devices=devices, policy="split:1,1,1").split())
+                self.assertEqual(lines["right"], 2)
+                self.assertGreater(lines["cuStreamWaitEvent"], 0)
+                self.assertAlmostEqual(self.moved()["cuda1", "cuda0"], 300 * 128, delta=256)
+
+    def test_peers_are_not_used_if_they_corrupt_or_are_turned_off(self):
+        for peers, devices, told in (("2", "cuda", True), ("1", "cuda:peers=off", False)):
+            with self.subTest(devices):
+                command = self.command("shifting_steps", FAKE, "FAKE_GPUS=2", f"FAKE_PEERS={peers}")
+                done = self.attempt(*command, devices=devices, policy="split:1,1")
+                self.assertEqual((done.stdout, self.has_direct_copies()), ("right\nright\n", False))
+                self.assertEqual("IOMMU" in done.stderr, told)
+
+    def test_a_card_that_is_lost_in_mid_step_leaves_no_wrong_word_and_the_others_go_on(self):
+        for peers in ([], ["FAKE_PEERS=1"]):
+            for card in "012":
+                with self.subTest(card, peers=peers):
+                    command = self.command("shifting_steps", FAKE, "FAKE_GPUS=3", f"FAKE_DIES={card}", *peers)
+                    self.assertEqual(self.succeed(*command, devices="cuda", policy="split:1,1,1"), "failed\nright\n")
+
+    def test_any_wait_may_fail(self):
+        for which in ("1", "40", "0"):
+            command = self.command("shifting_steps", FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", f"FAKE_FAIL=cuStreamWaitEvent:{which}")
+            self.assertIn("failed", self.succeed(*command, devices="cuda", policy="split:1,1,1"))
+
+    def check_wrapped_grid(self, member, names):
+        whole = self.succeed(*self.command("wrapped_steps"), devices="cpu")
+        said = self.succeed(*self.command("wrapped_steps"), devices=",".join([member] * 3), policy="split:1,1,1")
+        self.assertEqual(said, whole)
+        moved = self.moved()
+        # The grid goes out and back once, and a plane across each cut for each step.
+        self.assertLess(sum(size for link, size in moved.items() if "host" in link), 2.2 * 8 * 2048 * 50)
+        self.assertAlmostEqual(moved[names] + moved[names[::-1]], 2 * 39 * 4 * 2048, delta=2 * 4 * 2048)
+
+    def test_a_grid_that_wraps_and_steps_in_place_moves_only_planes(self):
+        self.check_wrapped_grid(PRIVATE, ("cpu0", "cpu2"))
+
+    def test_it_does_on_partitions_of_a_real_card(self):
+        self.need_gpu()
+        self.check_wrapped_grid("cuda:index=0:sms=16", ("cuda0", "cuda2"))
+
+    def test_members_hold_their_parts_of_buffers_that_none_has_room_for(self):
+        whole = self.scenario("stencil_checksum", devices="cpu")
+        devices = ",".join([f"{PRIVATE}:limit=700k"] * 4)
+        said = self.scenario("stencil_checksum", devices=devices, policy="split:1,1,1,1", report="report.json")
+        self.assertEqual(said, whole)
+        # Two buffers of 1 MiB, through a hundred steps.
+        self.assertLess(sum(self.moved().values()), 6 << 20)
+        self.assertEqual(self.scenario("stencil_checksum", devices=devices, policy="random:2"), whole)
