@@ -1,11 +1,13 @@
 #include "core/ndrange.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
 #include "core/hot.h"
 #include "core/print.h"
 #include "core/svm.h"
+#include "scheduler/commands/start.h"
 #include "scheduler/execute/printing.h"
 
 /* A group of this size keeps a GPU's multiprocessors full, and is long enough for a CPU's vectors. */
@@ -258,6 +260,11 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     }
     ndrange->variant |= are_apart(&command->launch) ? YOKE_VARIANT_APART : 0;
     settle_maths(command, kernel);
+    yoke_members unstarted = command->launch.members & ~yoke_started_among(command->launch.members);
+    if (unstarted && !routine->first_ns)
+        routine->first_ns =
+            1 + (uint64_t)fmin(yoke_guess_compute_ns(&command->launch, yoke_first_member(unstarted)),
+                               (double)INT64_MAX);
     command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);
     return command;
 }

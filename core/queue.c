@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/lock.h"
+#include "core/ndrange.h"
 #include "core/platform.h"
 #include "scheduler/report/document.h"
 
@@ -13,6 +14,9 @@ struct yoke_dependency {
     struct yoke_command *command;
     struct yoke_event *event; /* Retained until it has told us. */
 };
+
+/* A device replays nothing that ends sooner. */
+enum { LONG_RUN = 48 };
 
 static _Thread_local bool has_reserved;
 
@@ -142,6 +146,26 @@ static void flush_locked(struct yoke_queue *queue) {
     admit_locked(queue, NULL);
 }
 
+/* The counts are only a hint, and need no lock. */
+static void end_run(struct yoke_queue *queue) {
+    unsigned length = atomic_load_explicit(&queue->run_length, memory_order_relaxed);
+    if (!length)
+        return;
+    atomic_store_explicit(&queue->last_run_length, length, memory_order_relaxed);
+    atomic_store_explicit(&queue->run_length, 0, memory_order_relaxed);
+}
+
+static void count_in_run(struct yoke_queue *queue, struct yoke_command *command) {
+    if (!yoke_ndrange_of(command) || command->task.is_profiled ||
+        yoke_machine.settings->sequences == YOKE_SEQUENCES_OFF) {
+        end_run(queue);
+        return;
+    }
+    unsigned length = atomic_load_explicit(&queue->run_length, memory_order_relaxed);
+    atomic_store_explicit(&queue->run_length, length + (length < LONG_RUN), memory_order_relaxed);
+    command->launch.is_in_long_run = length == LONG_RUN || queue->last_run_length == LONG_RUN;
+}
+
 void yoke_queue_flush(struct yoke_queue *queue) {
     if (queue->window.first_serial == UINT64_MAX || yoke_is_forked())
         return;
@@ -152,6 +176,8 @@ void yoke_queue_flush(struct yoke_queue *queue) {
 }
 
 void yoke_queue_flush_for(const struct yoke_event *event) {
+    if (event->queue)
+        end_run(event->queue);
     if (event->queue && event->serial >= event->queue->window.first_serial)
         yoke_queue_flush(event->queue);
 }
@@ -349,6 +375,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
         command->task.lane = queue;
     command->task.done = task_done;
     command->task.is_profiled = event->is_profiled;
+    count_in_run(queue, command);
     command->is_ready = take_predecessors(queue, command, waits);
     if (command->is_ready) {
         append(queue, command);
@@ -377,6 +404,7 @@ cl_int yoke_queue_add(struct yoke_queue *queue, struct yoke_command *command, st
 cl_int yoke_queue_finish(struct yoke_queue *queue) {
     if (yoke_is_forked())
         return yoke_refuse_if_forked();
+    end_run(queue);
     yoke_queue_flush(queue);
     yoke_lock(&queue->lock, YOKE_QUEUE_LOCK);
     uint64_t end = queue->next_serial;

@@ -21,6 +21,8 @@ struct yoke_queue {
     /* All guarded by lock. */
     TAILQ_HEAD(, yoke_command) commands; /* Those that are not complete. */
     uint64_t next_serial, awaited_serial;
+    /* Launches with no other command or wait between: those so far, and those of the last such run. */
+    _Atomic unsigned run_length, last_run_length;
     uint64_t oldest_serial;             /* Every command before this one is complete. */
     struct yoke_command *next_to_enter; /* In order only. */
     struct yoke_command *barrier;       /* Out of order only: the last that precedes all. */

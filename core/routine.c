@@ -326,9 +326,9 @@ static void make_wanted_variants(struct yoke_routine *routine, const struct yoke
                                                         .on_failure = YOKE_LOG_INFO});
 }
 
-/* More GPUs are started once a kernel has run for about as long as that takes. */
+/* More GPUs are started once a kernel has run, or is about to, for about as long as that takes. */
 static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
-    uint64_t spent = 0;
+    uint64_t spent = routine->first_ns;
     bool has_lost_one = false;
     YOKE_FOR_MEMBERS (member, members) {
         spent += yoke_history_spent_ns(routine->history, member);

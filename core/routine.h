@@ -33,6 +33,7 @@ struct yoke_routine {
     /* Whether its CPU code was made before any launch asked for it. */
     _Atomic enum yoke_speculation { YOKE_UNASKED, YOKE_SPECULATED, YOKE_DECLINED, YOKE_SETTLED } speculation;
     unsigned serial;
+    _Atomic uint64_t first_ns;   /* A guess at its first launch, while there are GPUs to start; else 0. */
     _Atomic uint64_t kept_at_ns; /* How long it had run when its costs were last put in the cache. */
 
     pthread_mutex_t lock;

@@ -36,6 +36,7 @@ struct yoke_caps {
     /* First guesses, which the scheduler replaces by what it measures. */
     double operations_per_ns, bytes_per_ns, link_bytes_per_ns;
     double latency_ns;      /* From handing it a tiny piece or copy to hearing that it has ended. */
+    double replayed_ns;     /* What each of a long run of such pieces takes, or 0 if it does not replay. */
     double start_ns;        /* Of `warm_up`. */
     double least_ns;        /* What the times of a piece with no work differ by. */
     uint64_t filling_items; /* Fewer work-items than this take as long. */

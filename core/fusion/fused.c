@@ -240,6 +240,7 @@ struct yoke_command *yoke_fuse_launches(struct yoke_link *link, struct yoke_comm
         parts[i]->next_part = i + 1 < run.length ? parts[i + 1] : NULL;
     }
     yoke_ndrange_of(command)->variant = fused->variant;
+    command->launch.is_in_long_run = parts[0]->launch.is_in_long_run;
     command->launch.approximates = link->approximates;
     command->launch.loaded = yoke_routine_having(fused->routine, fused->variant, fused->members);
     command->first_part = parts[0];

@@ -85,9 +85,10 @@ enum { CUDA_MOST_RECORDINGS = 64, CUDA_SIGHTINGS = 512 };
 
 struct cuda_replayer {
     struct cuda_recording *recordings; /* The last used first. */
+    unsigned run_count;
     struct cuda_sighting {
         uint64_t key;
-        unsigned count;
+        unsigned count, seen_at;
     } exact[CUDA_SIGHTINGS], alike[CUDA_SIGHTINGS]; /* Of runs that have no recording. */
 };
 

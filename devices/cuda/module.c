@@ -88,7 +88,8 @@ static int describe(struct cuda_gpu *gpu, int index, struct wishes wishes) {
                                .vector_size = 4,
                                .cache_line_size = 128,
                                .latency_ns = 10000,
-                               .least_ns = 5000};
+                               .least_ns = 5000,
+                               .replayed_ns = 2000};
     size_t memory = 0;
     int result = cuda.device_get(&gpu->handle, index);
     if (result == NV_SUCCESS)

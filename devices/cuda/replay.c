@@ -45,7 +45,7 @@ static int add_node(struct cuda_recording *recording, struct node *node) {
     static const struct cuda_edge early = {
         NV_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 0, NV_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, {0}};
     bool follows = node != recording->nodes;
-    bool is_early = follows && node->kernel->awaits_predecessor && cuda.graph_add_edges && !getenv("NO_PDL");
+    bool is_early = follows && node->kernel->awaits_predecessor && cuda.graph_add_edges;
     struct cuda_kernel_node parameters = describe(node);
     int result = cuda.graph_add_kernel(&node->handle, recording->graph, follows ? &node[-1].handle : NULL,
                                        follows && !is_early, &parameters);
@@ -111,7 +111,10 @@ static struct cuda_recording *take_or_record(struct cuda_replayer *replayer, str
     struct cuda_sighting *sighting = &sightings[key % CUDA_SIGHTINGS];
     if (recording)
         return recording;
-    *sighting = (struct cuda_sighting){key, sighting->key == key ? sighting->count + 1 : 1};
+    /* One that comes back only after more others than are kept would be gone again by then. */
+    bool is_recent =
+        sighting->key == key && replayer->run_count - sighting->seen_at < CUDA_MOST_RECORDINGS / 2;
+    *sighting = (struct cuda_sighting){key, is_recent ? sighting->count + 1 : 1, replayer->run_count};
     if (sighting->count < SIGHTINGS_TO_RECORD)
         return NULL;
     sighting->count = 0;
@@ -136,7 +139,7 @@ static int update(struct cuda_recording *recording, struct yoke_piece *const *pi
 
 bool cuda_replay(struct cuda_gpu *gpu, struct yoke_piece *const *pieces, unsigned count) {
     /* A graph's kernels run in their own context, on the whole card. */
-    if (count < SHORTEST_RUN || gpu->group_count || getenv("NO_GRAPH"))
+    if (count < SHORTEST_RUN || gpu->group_count)
         return false;
     uint64_t kernels = 0;
     uint64_t arguments = 0;
@@ -146,6 +149,7 @@ bool cuda_replay(struct cuda_gpu *gpu, struct yoke_piece *const *pieces, unsigne
         arguments = 31 * arguments + XXH3_64bits(pieces[i]->block, kernel->block_size);
     }
     struct cuda_replayer *replayer = &gpu->replayer;
+    replayer->run_count++;
     struct cuda_recording *recording =
         take_or_record(replayer, pieces, count, kernels ^ arguments, replayer->exact);
     if (!recording)

@@ -439,7 +439,7 @@ static bool is_time_to_reap_locked(const struct cuda_gpu *gpu) {
 }
 
 bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece) {
-    if (!piece->work.is_brief || !piece->work.may_skip_times || !gpu->first_unfinished || getenv("NO_HOLD"))
+    if (!piece->work.is_brief || !piece->work.may_skip_times || !gpu->first_unfinished)
         return false;
     pthread_mutex_lock(&gpu->stream_lock);
     bool holds = gpu->first_unfinished && cuda_may_hold(piece) && gpu->held.count < CUDA_LONGEST_RUN &&

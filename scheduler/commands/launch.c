@@ -271,15 +271,18 @@ void yoke_launch_init(struct yoke_launch *launch) {
     launch->shapes = &launch->history->shapes;
 }
 
-bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member) {
+double yoke_guess_compute_ns(const struct yoke_launch *launch, const struct yoke_member *member) {
     struct yoke_box box = {0};
     memcpy(box.count, launch->block->group_count, sizeof box.count);
+    double items = (double)yoke_product(launch->block->global_size);
+    return items > 0 ? items * yoke_footprint_operations(launch->facts, launch->block, &box) /
+                           member->device->caps.operations_per_ns
+                     : 0;
+}
+
+bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member) {
     double bytes = 0;
     for (uint32_t i = 0; i < launch->facts->argument_count; i++)
         bytes += (double)launch->bindings[i].size;
-    const struct yoke_caps *caps = &member->device->caps;
-    double items = (double)yoke_product(launch->block->global_size);
-    return items > 0 &&
-           items * yoke_footprint_operations(launch->facts, launch->block, &box) / caps->operations_per_ns >
-               bytes / caps->link_bytes_per_ns;
+    return yoke_guess_compute_ns(launch, member) > bytes / member->device->caps.link_bytes_per_ns;
 }

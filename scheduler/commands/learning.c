@@ -10,6 +10,9 @@
 /* Shorter copies measure latency more than bandwidth. */
 enum { SHORTEST_MEASURED_COPY = 256 << 10 };
 
+/* A device has to see a run of brief launches for about so long before it replays it. */
+enum { PIECES_TO_REPLAY = 128 };
+
 /* Copies overlap each other, so what counts is the time in which any was under way. */
 static struct crossings {
     uint64_t bytes, ns, busy_until, preparations;
@@ -29,7 +32,8 @@ struct yoke_node_model *yoke_node_model(void) {
                                                                caps->operations_per_ns,
                                                                caps->bytes_per_ns,
                                                                caps->latency_ns,
-                                                               caps->least_ns};
+                                                               caps->least_ns,
+                                                               caps->replayed_ns};
         if (member->node->device)
             model.links[member->node->index] =
                 (struct yoke_link_model){caps->link_bytes_per_ns, .latency_ns = caps->latency_ns};
@@ -49,7 +53,8 @@ struct yoke_effort yoke_effort_of(const struct yoke_launch *launch) {
     /* What cannot be bounded is a whole buffer, of which each operation touches a word at most. */
     return (struct yoke_effort){(double)yoke_product(launch->block->group_count),
                                 (double)yoke_product(launch->block->enqueued_size), launch->operations,
-                                fmin(launch->history->item_bytes, 8 * launch->operations)};
+                                fmin(launch->history->item_bytes, 8 * launch->operations),
+                                launch->is_in_long_run};
 }
 
 /* The largest among its stores'. New stores join that of the kernel's last launch. */
@@ -161,6 +166,10 @@ void yoke_learn_from_launch(struct yoke_task *task) {
     uint64_t end_ns = yoke_graph_busy_ns();
     struct yoke_receipt receipt = launch->receipt;
     receipt.is_typical &= last_preparations == yoke_preparation_count;
+    YOKE_FOR_MEMBERS (member, launch->is_in_long_run ? launch->workers : 0)
+        receipt.is_typical &= member->device->caps.replayed_ns == 0 ||
+                              receipt.simulated_ns > 2 * member->device->caps.latency_ns ||
+                              launch->history->piece_counts[member->index] > PIECES_TO_REPLAY;
     last_preparations = yoke_preparation_count;
     yoke_settle(&set_of(launch, launch->size_class)->layout, &receipt, (double)(end_ns - last_end_ns),
                 (double)(end_ns - yoke_max(last_end_ns, launch->placed_at_ns)));

@@ -118,7 +118,7 @@ static void choose(struct yoke_placement *placement, struct yoke_case in) {
                                                              : yoke_place_by_shares)(placement);
     } else if (last && !lacks_bytes(placement, last)) {
         yoke_place_as_last(placement, in);
-    } else {
+    } else if (!yoke_split_as_last(placement, in)) {
         yoke_place_by_price(placement, in);
     }
     placement->members = fitting;

@@ -137,3 +137,18 @@ void yoke_place_as_last(struct yoke_placement *placement, struct yoke_case in) {
     yoke_repeat_decision(in);
     take_receipt(launch, in);
 }
+
+bool yoke_split_as_last(struct yoke_placement *placement, struct yoke_case in) {
+    const struct yoke_shares *cut = yoke_repeatable_cut(in);
+    if (!cut || yoke_takers(cut) & ~(yoke_sharers(placement) & placement->launch->loaded))
+        return false;
+    yoke_examine(placement);
+    struct yoke_plan *plan = &placement->plan;
+    plan->axis = placement->shape->best_cut;
+    yoke_plan_by_shares(plan, placement->whole->box.count[plan->axis], cut);
+    if (plan->part_count == 1 || !yoke_adopt_plan(placement))
+        return false;
+    yoke_repeat_decision(in);
+    take_receipt(placement->launch, in);
+    return true;
+}

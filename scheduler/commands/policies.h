@@ -14,3 +14,5 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in);
  * NULL. */
 const struct yoke_member *yoke_last_member(const struct yoke_placement *placement, struct yoke_case in);
 void yoke_place_as_last(struct yoke_placement *placement, struct yoke_case in);
+/* False if the last decision was no split, or has run out. */
+bool yoke_split_as_last(struct yoke_placement *placement, struct yoke_case in);

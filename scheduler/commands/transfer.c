@@ -214,7 +214,7 @@ static cl_int plan_write_through(struct planning *planning, struct yoke_node *no
 }
 
 /* Each node gets the bytes that it needed last time, and the host those that none did or that could be lost.
- */
+ * What several GPUs need crosses the host's link once, and its launch passes it on. */
 static cl_int plan_spread_write(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
@@ -228,6 +228,9 @@ static cl_int plan_spread_write(struct planning *planning) {
             yoke_region_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
         if (i && wanted.count && !(can_be_lost(yoke_node_at(i)) && yoke_find_backup(store)))
             yoke_region_subtract(&parts[0], &wanted);
+        for (unsigned peer = i + 1; peer < yoke_node_count(); peer++)
+            if (yoke_node_peer_speed(yoke_node_at(i), yoke_node_at(peer)) > 0 && can_be_lost(yoke_node_at(i)))
+                yoke_region_subtract(&wanted, &parts[peer]);
         yoke_region_unite(&parts[i], &wanted);
         yoke_region_finish(&wanted);
     }

@@ -1,7 +1,6 @@
 #include "scheduler/graph/order.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 #include "core/base/arithmetic.h"
 
@@ -73,7 +72,7 @@ static bool is_kept_in_order(struct yoke_step *step, const struct yoke_step *ear
     if (step->device == earlier->device)
         return !node || node->device || (step->is_piece && earlier->is_piece);
     return node && node->device && step->device->module == earlier->device->module &&
-           step->device->module->await && !getenv("NO_AWAIT") && ticket_for(step, earlier->device);
+           step->device->module->await && ticket_for(step, earlier->device);
 }
 
 /* `node` has the bytes that they share, and is NULL for a lane. */

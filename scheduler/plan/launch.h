@@ -31,6 +31,7 @@ struct yoke_launch {
     uint64_t tenant;                        /* For its pieces. */
     yoke_members members;                   /* Those that may run it. */
     yoke_members loaded;                    /* Those that had its code when it was enqueued. */
+    bool is_in_long_run;        /* The program queues so many without a wait that they can be replayed. */
     bool approximates;          /* Only GPUs give its bits, so others run it only if none of those can. */
     struct yoke_device *engine; /* If set, a part of the one member, which runs it. */
     struct yoke_store *const *reached; /* Those that it uses in place, through the host's pointers. */

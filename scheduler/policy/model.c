@@ -90,6 +90,11 @@ unsigned yoke_size_class(const struct yoke_effort *effort) {
     return size_class < YOKE_SIZE_CLASSES ? (unsigned)size_class : YOKE_SIZE_CLASSES - 1;
 }
 
+double yoke_overhead_ns(const struct yoke_processor *processor, const struct yoke_effort *effort) {
+    return effort->is_in_long_run && processor->replayed_ns > 0 ? processor->replayed_ns
+                                                                : processor->latency_ns;
+}
+
 double yoke_guessed_ns(const struct yoke_processor *processor, const struct yoke_effort *effort,
                        double groups) {
     double items =

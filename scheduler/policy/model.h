@@ -23,7 +23,8 @@ struct yoke_node_model {
     struct yoke_processor {
         bool is_gpu;
         unsigned node; /* Its memory; 0 is the host's. */
-        double compute_units, filling_items, operations_per_ns, bytes_per_ns, latency_ns, least_ns;
+        double compute_units, filling_items, operations_per_ns, bytes_per_ns, latency_ns, least_ns,
+            replayed_ns;
     } members[YOKE_MAX_MEMBERS];
     /* By node, to the host. The host's own is a copy within it. */
     struct yoke_link_model {
@@ -42,6 +43,7 @@ struct yoke_node_model {
 struct yoke_effort {
     double groups, group_size;
     double operations, bytes; /* Of a work-item. */
+    bool is_in_long_run;
 };
 
 /* Launches of very different sizes are kept apart, as caches and overheads make them different things. So are
@@ -67,6 +69,8 @@ void yoke_learn_peer_link(struct yoke_node_model *node, unsigned to, unsigned fr
 
 size_t yoke_estimate_count(unsigned member_count);
 unsigned yoke_size_class(const struct yoke_effort *effort);
+/* What a whole launch takes beyond its work. */
+double yoke_overhead_ns(const struct yoke_processor *processor, const struct yoke_effort *effort);
 /* For so many of its groups, without the processor's `least_ns`. */
 double yoke_guessed_ns(const struct yoke_processor *processor, const struct yoke_effort *effort,
                        double groups);

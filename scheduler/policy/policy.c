@@ -202,8 +202,9 @@ static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) 
     /* Launches that are queued hide a member's latency. */
     if (choice >= YOKE_FIRST_WHOLE && !excess.samples) {
         const struct yoke_processor *member = &weighing->in.node->members[choice - YOKE_FIRST_WHOLE];
-        quote.now[YOKE_HOPED] -= member->latency_ns - member->least_ns;
-        quote.steady[YOKE_HOPED] -= member->latency_ns - member->least_ns;
+        double hidden_ns = fmax(yoke_overhead_ns(member, &weighing->workload->effort) - member->least_ns, 0);
+        quote.now[YOKE_HOPED] -= hidden_ns;
+        quote.steady[YOKE_HOPED] -= hidden_ns;
     }
     struct yoke_shares shares = shares_of(layout, choice);
     const struct yoke_shares *taken =
@@ -313,7 +314,7 @@ static bool is_warm(const struct weighing *weighing, const struct yoke_plan *pla
     return true;
 }
 
-/* Weighing takes tens of microseconds of the host's time. So a decision for a whole launch is repeated: for
+/* Weighing takes tens of microseconds of the host's time. So a decision to stay is repeated: for
  * ever longer while it stays the same, and as far as the budget would have allowed a trial. A trial is
  * repeated too, or its iterations would time the weighing. */
 static unsigned repeats_of(struct yoke_case in, bool is_trial, double steady_ns) {
@@ -333,6 +334,9 @@ static void record(const struct weighing *weighing, struct yoke_ruling ruling, c
     bool stays =
         plan->part_count == 1 && choice >= YOKE_FIRST_WHOLE && moves_ns < 1 && !ruling.moves &&
         (choice == layout->accounts.home || (!ruling.is_trial && decision->receipt.choice == choice));
+    /* Some halos show only as moves: those of a kernel that works in place. */
+    stays |= ruling.choice == YOKE_SPLIT && layout->accounts.home == YOKE_SPLIT && !ruling.moves &&
+             !ruling.is_trial && !layout->host_use && moves_ns < steady_ns / 4;
     decision->repeats = decision->layout_serial == layout->serial ? decision->repeats : 0;
     decision->repeats = decision->repeats_left =
         stays ? repeats_of(weighing->in, ruling.is_trial, steady_ns) : 0;
@@ -398,8 +402,9 @@ void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, ui
         return;
     struct yoke_model_key key = {yoke_size_class(effort), .member = home - YOKE_FIRST_WHOLE};
     const struct yoke_processor *processor = &in.node->members[key.member];
-    float ns = (float)(processor->latency_ns + yoke_expect_kernel(in.node, in.kernel, key).factor *
-                                                   yoke_guessed_ns(processor, effort, effort->groups));
+    float ns =
+        (float)(yoke_overhead_ns(processor, effort) + yoke_expect_kernel(in.node, in.kernel, key).factor *
+                                                          yoke_guessed_ns(processor, effort, effort->groups));
     unsigned repeats = (unsigned)(YOKE_DECISION_NS / 4 / ns);
     *in.decision = (struct yoke_decision){
         in.layout->serial, repeats, repeats, {home, .simulated_ns = ns, .now_ns = ns}, {.paid_ns = ns}};
@@ -407,12 +412,20 @@ void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, ui
         in.decision->entry.floors[i] = -INFINITY;
 }
 
-int yoke_repeatable_member(struct yoke_case in) {
+static bool is_repeatable(struct yoke_case in) {
     const struct yoke_accounts *accounts = &in.layout->accounts;
     bool is_over = in.decision->receipt.is_trial && (!accounts->is_trial || accounts->budget_ns <= 0);
-    return in.decision->repeats_left && in.decision->layout_serial == in.layout->serial && !is_over
+    return in.decision->repeats_left && in.decision->layout_serial == in.layout->serial && !is_over;
+}
+
+int yoke_repeatable_member(struct yoke_case in) {
+    return is_repeatable(in) && in.decision->receipt.choice >= YOKE_FIRST_WHOLE
                ? (int)in.decision->receipt.choice - YOKE_FIRST_WHOLE
                : -1;
+}
+
+const struct yoke_shares *yoke_repeatable_cut(struct yoke_case in) {
+    return is_repeatable(in) && in.decision->receipt.choice == YOKE_SPLIT ? &in.layout->cut : NULL;
 }
 
 void yoke_repeat_decision(struct yoke_case in) {

@@ -44,6 +44,8 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
 void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, uint32_t members);
 /* The member that would get a launch whole without a new decision, if it has nothing to move there; or -1. */
 int yoke_repeatable_member(struct yoke_case in);
+/* The same for a split; or NULL. */
+const struct yoke_shares *yoke_repeatable_cut(struct yoke_case in);
 void yoke_repeat_decision(struct yoke_case in);
 /* Its launch has ended. `ns` is as for yoke_iterations_learn, and `own_ns` the part since it was planned. */
 void yoke_settle(struct yoke_layout *layout, const struct yoke_receipt *receipt, double ns, double own_ns);

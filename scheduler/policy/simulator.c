@@ -157,8 +157,12 @@ static void add_store(struct pricing *pricing, const struct yoke_store_load *sto
     /* The launches between two of the host's visits bear them in equal parts, whatever each touches. */
     struct yoke_traffic writes = store->writes;
     struct yoke_traffic reads = store->reads;
+    bool are_passed_on =
+        pricing->portion.has_peers && pricing->simulator->peer_ns[node] > 0 && !store->is_mapped;
+    double passed = are_passed_on ? store->common * (1 - pricing->portion.share) : 0;
+    pricing->load.exchange += writes.rate * peer_ns(pricing->simulator, node, fmin(passed, writes.bytes));
     writes.bytes = writes.rate > 0 && store->needed > 0
-                       ? needed * fmin(writes.bytes / store->needed, 1 / writes.rate)
+                       ? (needed - passed) * fmin(writes.bytes / store->needed, 1 / writes.rate)
                        : 0;
     reads.bytes = reads.rate > 0 ? fmin(pricing->portion.share * reads.bytes, written / reads.rate) : 0;
     serve_host(pricing, store, node, writes, true);
@@ -199,8 +203,9 @@ static struct load load_of(const struct yoke_simulator *simulator, struct portio
     if (portion.is_shared && !portion.steals && outlook == YOKE_EXPECTED)
         factor *= 1 + run->deviation / 2;
     struct load load = pricing.load;
-    load.run = processor->latency_ns + factor * yoke_guessed_ns(processor, &workload->effort,
-                                                                portion.share * workload->effort.groups);
+    load.run =
+        (portion.is_shared ? processor->latency_ns : yoke_overhead_ns(processor, &workload->effort)) +
+        factor * yoke_guessed_ns(processor, &workload->effort, portion.share * workload->effort.groups);
     if (conditions.is_now && outlook == YOKE_FEARED && !(simulator->measured >> portion.member & 1))
         load.run += YOKE_COLD_START_NS;
     load.chunks = portion.steals
@@ -301,6 +306,20 @@ struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned
                                YOKE_PART_NS * chain_ns / (chain_ns + most.before.link + most.after.link)};
 }
 
+/* Like members differ by noise, and one group more than its neighbours may cost a GPU a whole wave of them.
+ */
+static struct yoke_shares evened(struct yoke_shares shares, uint32_t members) {
+    struct yoke_shares even = {0};
+    uint32_t each = YOKE_SHARE_STEPS / (uint32_t)__builtin_popcount(members);
+    for (; members; members &= members - 1) {
+        unsigned member = (unsigned)__builtin_ctz(members);
+        if (fabs((double)shares.of[member] - each) > 2 * YOKE_MARGIN * each)
+            return shares;
+        even.of[member] = each;
+    }
+    return even;
+}
+
 struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t members) {
     for (;;) {
         double speed = 0;
@@ -323,7 +342,7 @@ struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t member
             least = fmin(least, share);
         }
         if (!weakest || weakest == members)
-            return shares;
+            return evened(shares, members);
         members &= ~weakest;
     }
 }

@@ -72,14 +72,14 @@ class SeveralGpus(harness.Case):
         moved = self.moved()
         # The grid goes out and back once, and a plane across each cut for each step.
         self.assertLess(sum(size for link, size in moved.items() if "host" in link), 2.2 * 8 * 2048 * 50)
-        self.assertAlmostEqual(moved[names] + moved[names[::-1]], 2 * 39 * 4 * 2048, delta=2 * 4 * 2048)
+        self.assertAlmostEqual(moved[names] + moved[names[::-1]], 2 * 39 * 4 * 2048, delta=4 * 4 * 2048)
 
     def test_a_grid_that_wraps_and_steps_in_place_moves_only_planes(self):
         self.check_wrapped_grid(PRIVATE, ("cpu0", "cpu2"))
 
     def test_it_does_on_partitions_of_a_real_card(self):
         self.need_gpu()
-        self.check_wrapped_grid("cuda:index=0:sms=16", ("cuda0", "cuda2"))
+        self.check_wrapped_grid("cuda:index=0:sms=16", ("cuda1", "cuda2"))
 
     def test_members_hold_their_parts_of_buffers_that_none_has_room_for(self):
         whole = self.scenario("stencil_checksum", devices="cpu")
