@@ -54,10 +54,9 @@ static const char usage[] =
     "               own time. Enqueue: the calling thread's time in setting arguments and enqueueing.\n"
     "               Overall: until clFinish returns, with copies and other threads' work\n"
     "  limits       simple kernels that saturate memory or the FMA units\n"
-    "  sequence     the mean of all runs in --seconds, from the first: time steps of three kernels on a "
-    "small\n"
-    "               grid and a large one, and an expression of four operators on arrays of 256 MiB, with\n"
-    "               temporaries that are kept, and that are new each time\n"
+    "  sequence     the mean of all runs in --seconds, from the first: time steps of three kernels\n"
+    "               (small_steps, large_steps), and four operators on arrays of 256 MiB with temporaries\n"
+    "               that are kept (expression_kept) or new each time (expression_fresh)\n"
     "  scaling      the same mean, of six workloads and applications, which at size gpu are large enough\n"
     "               for several GPUs\n"
     "\n"
@@ -90,12 +89,20 @@ static void add_workload(struct options *options, const struct workload *workloa
 }
 
 static void parse_workloads(struct options *options, char *list) {
-    if (!list || strcmp(list, "all") == 0)
+    options->takes_all = !list || strcmp(list, "all") == 0;
+    if (options->takes_all)
         for (size_t i = 0; workload_at(i); i++)
             add_workload(options, workload_at(i));
     else
         while (list)
             add_workload(options, workload_named(strsep(&list, ",")));
+}
+
+bool is_chosen(const struct options *options, const struct workload *workload) {
+    for (size_t i = 0; i < options->workload_count; i++)
+        if (strcmp(options->workloads[i]->name, workload->name) == 0)
+            return true;
+    return options->takes_all;
 }
 
 bool mode_runs(const struct options *options, enum mode mode, const struct workload *workload) {

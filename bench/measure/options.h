@@ -30,6 +30,7 @@ struct options {
     unsigned device;
     const struct workload *workloads[MAX_WORKLOADS];
     size_t workload_count;
+    bool takes_all;
     enum size_class size;
     bool modes[MODE_COUNT];
     struct schedule schedule;
@@ -43,5 +44,6 @@ struct options {
 struct options options_parse(int argc, char **argv);
 
 const char *mode_name(enum mode mode);
+bool is_chosen(const struct options *options, const struct workload *workload);
 /* Whether the mode was chosen, and is for that kind of workload. */
 bool mode_runs(const struct options *options, enum mode mode, const struct workload *workload);

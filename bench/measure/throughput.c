@@ -1,7 +1,5 @@
 /* Times whole workloads and applications. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "bench/harness/check.h"
 #include "bench/harness/instance.h"
@@ -84,7 +82,7 @@ void measure_limits(const struct device *device, const struct options *options, 
 static void measure_from_start(const struct device *device, const struct workload *workload, enum flow flow,
                                enum mode mode, const struct options *options, struct results *results) {
     struct instance instance;
-    if (getenv("ONLY") && !strstr(getenv("ONLY"), workload->name) && !strstr(workload->name, getenv("ONLY")))
+    if (!is_chosen(options, workload))
         return;
     instance_init(&instance, device, workload, options->size);
     instance_build(&instance, "");
@@ -93,8 +91,6 @@ static void measure_from_start(const struct device *device, const struct workloa
     unsigned runs = 0;
     for (; going_well(&instance.outcome) && seconds < options->schedule.seconds; runs++)
         seconds += instance_run(&instance, flow);
-    if (getenv("ONLY"))
-        fprintf(stderr, "%s last: %.0f us\n", workload->name, 1e6 * instance_run(&instance, flow));
     struct series series = {.schedule.repeats = 1};
     if (runs)
         series_add(&series, seconds / runs);

@@ -24,6 +24,9 @@ const struct workload *workload_named(const char *name) {
     for (size_t i = 0; (workload = workload_at(i)); i++)
         if (strcmp(workload->name, name) == 0)
             return workload;
+    for (workload = sequence_workloads; workload->name; workload++)
+        if (strcmp(workload->name, name) == 0)
+            return workload;
     quit("no workload is named \"%s\"; yoke-bench --list names them", name);
 }
 

@@ -168,6 +168,11 @@ class Simulated(harness.Case):
             with self.subTest(name, others=others, link=link):
                 self.assertLess(max(self.scores(name, others, link)), 1.1)
 
+    def test_eight_cards_share_dense_and_stencil_kernels(self):
+        for name, link in (("dense_cards", "25"), ("stencil_cards", "350")):
+            with self.subTest(name):
+                self.assertLess(max(self.scores(name, "8", link)), 1.25)
+
     def test_random_nodes_and_programs_are_near_their_best_plans(self):
         geomean, worst = self.scores("0", "60")
         self.assertLess(geomean, 1.07)

@@ -31,6 +31,7 @@ struct job {
     double ready_at, left_ns, latency_ns;
     double memory, cores; /* The shares of the host's that it takes at full speed. */
     enum { WAITS, RUNS, HAS_ENDED } state;
+    uint64_t ticket, awaited[MOST_DEVICES]; /* Of work in order. */
 };
 
 static const struct scenario *scenario;
@@ -42,6 +43,7 @@ static struct job jobs[MOST_JOBS];
 static size_t job_count, pinned_count;
 static double now = 1e9, thread_free_at;
 static uint64_t noise_state;
+static uint64_t ticket_counts[MOST_DEVICES], done_tickets[MOST_DEVICES], awaited[MOST_DEVICES][MOST_DEVICES];
 
 int clock_gettime(clockid_t clock, struct timespec *out_time) {
     (void)clock;
@@ -59,6 +61,10 @@ static void hold_thread(double ns) {
 
 static cl_int add(unsigned device, struct job job) {
     bool is_gpu = scenario->devices[device].is_gpu;
+    if (job.engine == COMPUTE && is_gpu && scenario->peer_bytes_per_ns > 0) {
+        job.ticket = job.work->ticket = ++ticket_counts[device];
+        memcpy(job.awaited, awaited[device], sizeof job.awaited);
+    }
     job.engine += device * ENGINES;
     job.left_ns *=
         1 - scenario->devices[device].noise * log((double)((yoke_random(&noise_state) >> 11) + 1) / 0x1p53);
@@ -141,7 +147,9 @@ static cl_int copy(struct yoke_device *base, struct yoke_copy *copy) {
     double size = (double)copy->size;
     if (copy->direction == YOKE_WITHIN)
         return add(device, (struct job){&copy->work, COMPUTE,
-                                        .left_ns = GPU_COPY + 2 * size / base->caps.bytes_per_ns});
+                                        .left_ns = GPU_COPY + size / (scenario->peer_bytes_per_ns > 0
+                                                                          ? scenario->peer_bytes_per_ns
+                                                                          : base->caps.bytes_per_ns / 2)});
     bool is_staged =
         !is_pinned(yoke_strips_hull(copy->strips, copy->strip_count, copy->direction == YOKE_DOWNLOAD));
     double ns = GPU_COPY + size * scenario->devices[device].link_miss / base->caps.link_bytes_per_ns;
@@ -162,6 +170,26 @@ static cl_int fill(struct yoke_device *device, struct yoke_fill *fill) {
 static bool orders(struct yoke_device *device, const struct yoke_copy *copy) {
     (void)device;
     return copy->direction == YOKE_WITHIN || copy->size <= LARGEST_IN_ORDER;
+}
+
+/* As a driver, it knows only the speed of PCIe. */
+static double peer_speed(struct yoke_device *device, struct yoke_device *other) {
+    (void)other;
+    return device->caps.link_bytes_per_ns;
+}
+
+static cl_int await(struct yoke_device *device, struct yoke_ticket ticket) {
+    uint64_t *latest = &awaited[device - devices][ticket.device - devices];
+    hold_thread(ticket.number > *latest ? GPU_CALL / 2.0 : 0);
+    *latest = yoke_max(*latest, ticket.number);
+    return CL_SUCCESS;
+}
+
+static bool has_its_turn(const struct job *job) {
+    bool has = !job->ticket || job->ticket == done_tickets[job->engine / ENGINES] + 1;
+    for (unsigned i = 0; job->ticket && i < MOST_DEVICES; i++)
+        has &= job->awaited[i] <= done_tickets[i];
+    return has;
 }
 
 static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_address) {
@@ -199,15 +227,19 @@ void yoke_copier_copy_now(const struct yoke_strip *strips, size_t count, uint64_
 
 void node_start(const struct scenario *given, const struct yoke_settings *settings) {
     static const struct yoke_module cpu = {.name = "cpu", .launch = launch};
-    static const struct yoke_module gpu = {.name = "gpu",
-                                           .allocate = allocate,
-                                           .reach_host_memory = pin,
-                                           .is_pinned = is_pinned,
-                                           .launch = launch,
-                                           .copy = copy,
-                                           .fill = fill,
-                                           .orders = orders};
+    static struct yoke_module gpu = {.name = "gpu",
+                                     .allocate = allocate,
+                                     .reach_host_memory = pin,
+                                     .is_pinned = is_pinned,
+                                     .launch = launch,
+                                     .copy = copy,
+                                     .fill = fill,
+                                     .orders = orders};
     scenario = given;
+    if (scenario->peer_bytes_per_ns > 0) {
+        gpu.peer_speed = peer_speed;
+        gpu.await = await;
+    }
     struct yoke_device *members[MOST_DEVICES];
     for (unsigned i = 0; i < scenario->device_count; i++) {
         const struct device *device = &scenario->devices[i];
@@ -234,7 +266,7 @@ static void start_jobs(void) {
     struct job *taken[MOST_DEVICES * ENGINES] = {0};
     for (struct job *job = jobs; job < jobs + job_count; job++) {
         struct job **rival = &taken[job->engine];
-        if (job->state == RUNS || (job->state == WAITS && job->ready_at <= now &&
+        if (job->state == RUNS || (job->state == WAITS && job->ready_at <= now && has_its_turn(job) &&
                                    (!*rival || ((*rival)->state == WAITS && job->turn < (*rival)->turn))))
             *rival = job;
     }
@@ -267,6 +299,7 @@ static void advance(double limit) {
     for (struct job *job = jobs; job < jobs + job_count; job++)
         if (job->state == RUNS && (job->left_ns -= (next - now) / slowness_of(job, &all)) < 0.5) {
             job->state = HAS_ENDED;
+            done_tickets[job->engine / ENGINES] += job->ticket != 0;
             job->work->ended = (uint64_t)next;
             job->ready_at = next + job->latency_ns;
         }

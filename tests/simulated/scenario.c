@@ -120,6 +120,22 @@ static struct scenario plain_scenario(unsigned others, bool are_gpus, double lin
     return scenario;
 }
 
+/* So many H100s, whose links to each other have the given speed, on two buffers of 1 GiB. */
+static struct scenario cards_scenario(unsigned cards, double link, struct kernel kernel) {
+    struct scenario scenario = plain_scenario(cards, true, 50);
+    scenario.peer_bytes_per_ns = link;
+    scenario.flow = RESIDENT;
+    scenario.groups = 1 << 20;
+    scenario.rounds = kernel.body == STENCIL ? 1000 : 100;
+    scenario.kernels[0] = kernel;
+    for (unsigned i = 0; i <= cards; i++) {
+        scenario.devices[i].operations_per_ns = i ? 30000 : 500;
+        scenario.devices[i].bytes_per_ns = i ? 2700 : 100;
+        scenario.kernels[0].miss[i] = 1;
+    }
+    return scenario;
+}
+
 bool named_scenario(const char *name, unsigned others, double link, struct scenario *out_scenario) {
     bool are_cpus = strcmp(name, "crowded") == 0 || strcmp(name, "uneven") == 0;
     struct scenario scenario = plain_scenario(others, !are_cpus, link);
@@ -150,6 +166,12 @@ bool named_scenario(const char *name, unsigned others, double link, struct scena
         kernel->repeats = 25000;
         kernel->miss[0] = 0.3;
         kernel->miss[1] = 3;
+    } else if (strcmp(name, "dense_cards") == 0) {
+        scenario = cards_scenario(others, link, (struct kernel){ELEMENTWISE, .repeats = 250});
+    } else if (strcmp(name, "stencil_cards") == 0) {
+        scenario = cards_scenario(others, link, (struct kernel){STENCIL, .repeats = 1});
+    } else if (strcmp(name, "gather_cards") == 0) {
+        scenario = cards_scenario(others, link, (struct kernel){GATHER, .repeats = 250});
     } else if (strcmp(name, "resident") != 0) {
         return false;
     }

@@ -46,6 +46,8 @@ struct scenario {
     unsigned device_count;
     struct device devices[MOST_DEVICES];
     double memory_bytes_per_ns; /* Of the host. CPUs, copies and links share it. */
+    double peer_bytes_per_ns;   /* Between two GPUs, which then wait for each other; 0 if that is through the
+                                   host. */
     unsigned kernel_count;
     struct kernel kernels[MOST_KERNELS];
     enum flow flow;
