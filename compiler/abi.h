@@ -127,6 +127,9 @@ struct yoke_launch_record {
     uint64_t global_size[3], global_offset[3], group_count[3], local_size[3], enqueued_size[3];
     uint64_t work_dim, print_buffer, variables;
     uint64_t first_group[3]; /* Of the piece. */
+    /* For PTX that can be coarsened. If not 0: the groups that the grid stands for in that dimension, and
+     * whether its blocks take them from the last. */
+    uint32_t coarsened_groups, is_backward;
 };
 
 /* The answer to a query that is the same for all work-items. */
@@ -189,6 +192,11 @@ enum { YOKE_PTX_STATIC_LOCAL_SIZE = 48 << 10 };
 /* PTX for this compute capability, times ten, and later ones begins by waiting for the stream's last kernel.
  */
 enum { YOKE_PTX_AWAITING_CAPABILITY = 90 };
+
+/* Begins PTX in which a block can stand for several groups. One digit follows for how many, and then x, y or
+ * z.
+ */
+#define YOKE_PTX_COARSENING "// coarsened by "
 
 /* Below this, an id fits an int, and two addresses in one buffer are equal if their low 32 bits are. */
 #define YOKE_NARROW_LIMIT ((UINT64_C(1) << 31) - (UINT64_C(1) << 20))

@@ -7,8 +7,8 @@
 #include "core/base/clock.h"
 #include "devices/cpu/cpu.h"
 
-/* Of a band, for each thread. Fewer stay in a nearer cache, but the threads meet more often. */
-enum { BAND_BYTES = 256 << 10, FEWEST_BAND_GROUPS = 4 };
+/* The threads meet after each band, so it is as large as leaves room in the cache for the pieces' lags. */
+enum { BANDS_IN_CACHE = 16, FEWEST_BAND_GROUPS = 4 };
 /* More pieces load each byte less often, but all end only with the last. */
 enum { MOST_PIECES = 24 };
 /* A thread that goes through fewer bytes than this does not wait for memory. */
@@ -53,10 +53,11 @@ static struct follower follower_of(const struct cpu_team *team, struct yoke_piec
         return (struct follower){piece, rows, .band = 1};
     if ((double)row_bytes <= LEAST_BYTES_PER_NS * row_ns)
         return (struct follower){0};
-    uint64_t band_bytes = getenv("BAND") ? (uint64_t)atol(getenv("BAND")) : BAND_BYTES;
+    uint64_t band_bytes =
+        getenv("BAND") ? (uint64_t)atol(getenv("BAND")) * team->size : team->cache_size / BANDS_IN_CACHE;
     return (struct follower){
         piece, rows,
-        .band = yoke_max(band_bytes * team->size / row_bytes,
+        .band = yoke_max(band_bytes / row_bytes,
                          yoke_divide_up((uint64_t)FEWEST_BAND_GROUPS * team->size, row_groups))};
 }
 

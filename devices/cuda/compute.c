@@ -1,10 +1,34 @@
 /* Kernels and fills: what each puts on the compute stream. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
 #include "devices/cuda/gpu.h"
 
 static const uint64_t largest_grid[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+enum { THREADS_PER_MULTIPROCESSOR = 2048 };
+
+/* Wherever the blocks that are left still fill the GPU. Such pieces go up and down their buffers by turns, so
+ * that each begins with what the last has left in the cache. */
+static void coarsen(struct cuda_gpu *gpu, struct yoke_piece *piece) {
+    const struct cuda_kernel *kernel = piece->kernel;
+    struct yoke_launch_record *record = piece->block;
+    uint64_t groups = piece->group_count[kernel->coarse_dimension];
+    uint64_t factor = kernel->coarsening;
+    bool pays = factor && groups >= factor * factor && groups <= largest_grid[kernel->coarse_dimension] &&
+                yoke_product(piece->group_count) * yoke_product(record->local_size) >=
+                    factor * THREADS_PER_MULTIPROCESSOR * gpu->base.caps.compute_units;
+    pays = pays && !getenv("NO_COARSE");
+    record->coarsened_groups = pays ? (uint32_t)groups : 0;
+    record->is_backward = pays && !getenv("NO_BACK") && gpu->coarsened_count++ % 2;
+}
+
+static unsigned grid_size(const struct yoke_piece *piece, unsigned dimension, uint64_t groups) {
+    const struct cuda_kernel *kernel = piece->kernel;
+    return (unsigned)(piece->block->coarsened_groups && dimension == kernel->coarse_dimension
+                          ? yoke_divide_up(groups, kernel->coarsening)
+                          : groups);
+}
 
 /* A piece past the limits of a grid is several launches; the record hides the seams. */
 static int launch_grids(struct cuda_launch *launch, struct yoke_piece *piece, unsigned dimension) {
@@ -19,8 +43,8 @@ static int launch_grids(struct cuda_launch *launch, struct yoke_piece *piece, un
     int result = NV_SUCCESS;
     for (uint64_t done = 0; result == NV_SUCCESS && done < piece->group_count[dimension];
          done += largest_grid[dimension]) {
-        launch->extent.grid[dimension] =
-            (unsigned)yoke_min(piece->group_count[dimension] - done, largest_grid[dimension]);
+        launch->extent.grid[dimension] = grid_size(
+            piece, dimension, yoke_min(piece->group_count[dimension] - done, largest_grid[dimension]));
         record->first_group[dimension] = first + done;
         result = launch_grids(launch, piece, dimension + 1);
     }
@@ -32,7 +56,7 @@ struct cuda_extent cuda_extent_of(const struct yoke_piece *piece) {
     const struct cuda_kernel *kernel = piece->kernel;
     struct cuda_extent extent = {.shared_size = (unsigned)(kernel->own_local_size + piece->local_size)};
     for (unsigned d = 0; d < 3; d++) {
-        extent.grid[d] = (unsigned)piece->group_count[d];
+        extent.grid[d] = grid_size(piece, d, piece->group_count[d]);
         extent.block[d] = (unsigned)piece->block->local_size[d];
     }
     return extent;
@@ -62,6 +86,7 @@ int cuda_write_piece(void *stream, struct yoke_work *work) {
 cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
     piece->is_refused = true;
     piece->work.scratch[CUDA_STAGING] = NULL;
+    coarsen((struct cuda_gpu *)device, piece);
     if (cuda_hold((struct cuda_gpu *)device, piece))
         return CL_SUCCESS;
     return cuda_submit(device, &piece->work, cuda_write_piece, "launching a kernel");

@@ -65,6 +65,7 @@ struct cuda_kernel {
     char *own_text;          /* The PTX, if it had to be changed. */
     uint64_t own_local_size; /* What its variables take of the launch's local memory. */
     uint32_t block_size;
+    unsigned coarsening, coarse_dimension; /* The groups that a block can stand for, or 0. */
     bool awaits_predecessor;
     bool has_run; /* Guarded by the stream's lock. */
     /* The driver may compile lazily, and then writes to these. */
@@ -126,6 +127,7 @@ struct cuda_gpu {
     } held;             /* The last of the unmarked, which the driver has not been given yet. */
     uint64_t fed_until; /* When the GPU is expected to have done all that it has been given. */
     struct cuda_replayer replayer;
+    _Atomic unsigned coarsened_count;
     uint64_t ticket_count;
     _Atomic uint64_t
         awaited[YOKE_MAX_MEMBERS]; /* By a GPU's number: its latest work that this stream waits for. */

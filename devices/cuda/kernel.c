@@ -117,6 +117,11 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
     if (facts->local_size > YOKE_PTX_STATIC_LOCAL_SIZE)
         kernel->own_local_size = yoke_round_up(facts->local_size, YOKE_LOCAL_ALIGNMENT);
     kernel->block_size = facts->block_size;
+    size_t length = strlen(YOKE_PTX_COARSENING);
+    if (strncmp(code, YOKE_PTX_COARSENING, length) == 0) {
+        kernel->coarsening = (unsigned)(code[length] - '0');
+        kernel->coarse_dimension = (unsigned)(code[length + 1] - 'x');
+    }
     kernel->awaits_predecessor = 10 * device->caps.nvidia.major >= YOKE_PTX_AWAITING_CAPABILITY;
     *out_kernel = kernel;
     *out_max_group_size = (uint64_t)max_threads;

@@ -1,5 +1,6 @@
 /* Work-items that cooperate: barriers, atomics, collectives and sub-groups. */
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/api/fixture.h"
 
@@ -294,7 +295,41 @@ TEST(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks) {
     }
 }
 
-SUITE(groups, CASE(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks),
+/* A GPU gives each thread several of so many groups, and takes every other launch from its end. */
+TEST(millions_of_light_work_items_each_run_once) {
+    enum { WIDTH = 1200, HEIGHT = 1029, OFFSET = 3, LAUNCHES = 3 };
+    static int data[HEIGHT + OFFSET][WIDTH];
+    const char *source = SOURCE(kernel void k(global int *a) {
+        int x = get_global_id(0) % 1200;
+        int y = FLAT ? get_global_id(0) / 1200 : get_global_id(1);
+        if (y == 500 || x > y + 400)
+            return;
+        a[y * 1200 + x] += x + 1;
+        if (x != 7 && y / (x - 7) > 2)
+            a[y * 1200 + x] *= 3;
+    });
+    for (int is_flat = 0; is_flat < 2; is_flat++) {
+        memset(data, 0, sizeof data);
+        cl_mem buffer = buffer_of(sizeof data, data);
+        cl_kernel kernel = build_kernel(source, is_flat ? "-DFLAT=1" : "-DFLAT=0");
+        SET_ARGS(kernel, ARG(buffer));
+        const size_t offset[] = {is_flat ? OFFSET * WIDTH : 0, OFFSET};
+        const size_t global[] = {is_flat ? WIDTH * HEIGHT : WIDTH, HEIGHT};
+        for (int i = 0; i < LAUNCHES; i++)
+            OK(clEnqueueNDRangeKernel(queue, kernel, is_flat ? 1 : 2, offset, global, (size_t[]){48, 3},
+                                      NO_EVENTS));
+        take_content(buffer, sizeof data, data);
+        for (int y = 0; y < HEIGHT + OFFSET; y++)
+            for (int x = 0; x < WIDTH; x++) {
+                int times = x != 7 && y / (x - 7) > 2 ? 39 : LAUNCHES;
+                assert_int_equal(data[y][x], y < OFFSET || y == 500 || x > y + 400 ? 0 : times * (x + 1));
+            }
+        OK(clReleaseKernel(kernel));
+    }
+}
+
+SUITE(groups, CASE(millions_of_light_work_items_each_run_once),
+      CASE(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks),
       CASE(records_move_whole_at_each_work_items_own_address), CASE(a_ballot_has_every_lane_that_reaches_it),
       CASE(hundreds_of_barriers_under_branches_build), CASE(a_work_item_that_has_returned_counts_as_arrived),
       CASE(large_private_arrays_live_across_barriers_in_the_largest_group),

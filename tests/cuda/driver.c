@@ -546,8 +546,9 @@ static struct operation increment_of(struct cuda_extent extent, void *function, 
     const struct yoke_launch_record *record = parameters[0];
     uint64_t first =
         *(const uint64_t *)(record + 1) + 4 * (record->global_offset[0] + record->first_group[0] * width);
-    return (struct operation){{.to = first, .width = 4UL * extent.grid[0] * width, .rows = 1},
-                              .kind = INCREMENT};
+    uint64_t groups = record->coarsened_groups ? record->coarsened_groups : extent.grid[0];
+    assert(!record->coarsened_groups || extent.grid[0] == (groups + 3) / 4);
+    return (struct operation){{.to = first, .width = 4 * groups * width, .rows = 1}, .kind = INCREMENT};
 }
 
 int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {

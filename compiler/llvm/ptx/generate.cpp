@@ -11,6 +11,7 @@
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
 #include "compiler/llvm/ptx/arithmetic.h"
+#include "compiler/llvm/ptx/coarsen.h"
 #include "compiler/llvm/ptx/loops.h"
 #include "compiler/llvm/ptx/masks.h"
 #include "compiler/llvm/ptx/text.h"
@@ -215,6 +216,9 @@ Expected<std::string> generatePtx(const Generation &job) {
     foldKnownWords(entry, entry.getArg(0), job);
     keepMultiplyAdds(entry);
     optimiseForGpu(job, *machine);
+    // Inline PTX can read the block's id for itself.
+    std::optional<Coarsening> coarsening =
+        job.facts.traits & YOKE_TRAIT_INLINE_PTX ? std::nullopt : coarsen(entry);
     if (Error error = capability >= 70 ? computeMasks(entry, *machine) : Error::success())
         return error;
     // The driver does not bring a warp together after a loop with several entries, yet keeps the counter of a
@@ -229,6 +233,9 @@ Expected<std::string> generatePtx(const Generation &job) {
     if (!ptx)
         return ptx.takeError();
     std::string code = wrapShortNegations(*ptx);
+    if (coarsening)
+        code.insert(0,
+                    YOKE_PTX_COARSENING + utostr(coarsening->factor) + "xyz"[coarsening->dimension] + '\n');
     return capabilityOf(machine->getTargetCPU()) >= YOKE_PTX_AWAITING_CAPABILITY
                ? awaitPredecessor(code, entry.getName())
                : code;
