@@ -1,14 +1,12 @@
 /* Runs pieces that follow each other through the same large buffers as one wavefront: a band of rows of each
  * in turn, each lagging by what it needs of those before it, so that all but the first find their data in
  * cache. Nothing is held back for this. A piece joins whenever it arrives, and catches up. */
-#include <stdlib.h>
-
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "devices/cpu/cpu.h"
 
 /* The threads meet after each band, so it is as large as leaves room in the cache for the pieces' lags. */
-enum { BANDS_IN_CACHE = 16, FEWEST_BAND_GROUPS = 4 };
+enum { BANDS_IN_CACHE = 32, FEWEST_BAND_GROUPS = 4 };
 /* More pieces load each byte less often, but all end only with the last. */
 enum { MOST_PIECES = 24 };
 /* A thread that goes through fewer bytes than this does not wait for memory. */
@@ -53,11 +51,9 @@ static struct follower follower_of(const struct cpu_team *team, struct yoke_piec
         return (struct follower){piece, rows, .band = 1};
     if ((double)row_bytes <= LEAST_BYTES_PER_NS * row_ns)
         return (struct follower){0};
-    uint64_t band_bytes =
-        getenv("BAND") ? (uint64_t)atol(getenv("BAND")) * team->size : team->cache_size / BANDS_IN_CACHE;
     return (struct follower){
         piece, rows,
-        .band = yoke_max(band_bytes / row_bytes,
+        .band = yoke_max(team->cache_size / BANDS_IN_CACHE / row_bytes,
                          yoke_divide_up((uint64_t)FEWEST_BAND_GROUPS * team->size, row_groups))};
 }
 

@@ -1,5 +1,4 @@
 /* Kernels and fills: what each puts on the compute stream. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
@@ -18,9 +17,8 @@ static void coarsen(struct cuda_gpu *gpu, struct yoke_piece *piece) {
     bool pays = factor && groups >= factor * factor && groups <= largest_grid[kernel->coarse_dimension] &&
                 yoke_product(piece->group_count) * yoke_product(record->local_size) >=
                     factor * THREADS_PER_MULTIPROCESSOR * gpu->base.caps.compute_units;
-    pays = pays && !getenv("NO_COARSE");
     record->coarsened_groups = pays ? (uint32_t)groups : 0;
-    record->is_backward = pays && !getenv("NO_BACK") && gpu->coarsened_count++ % 2;
+    record->is_backward = pays && gpu->coarsened_count++ % 2;
 }
 
 static unsigned grid_size(const struct yoke_piece *piece, unsigned dimension, uint64_t groups) {

@@ -10,8 +10,9 @@
 #include "core/base/arithmetic.h"
 #include "devices/cuda/gpu.h"
 
-/* Making a graph costs about as much as launching its kernels one by one so many times. */
-enum { SIGHTINGS_TO_RECORD = 6 };
+/* Making a graph, of any length, and first using it cost about as much as so many launches. It is made once
+ * it would have saved them. */
+enum { LAUNCHES_TO_RECORD = 200 };
 /* Fewer kernels start sooner by themselves. */
 enum { SHORTEST_RUN = 3 };
 
@@ -115,7 +116,7 @@ static struct cuda_recording *take_or_record(struct cuda_replayer *replayer, str
     bool is_recent =
         sighting->key == key && replayer->run_count - sighting->seen_at < CUDA_MOST_RECORDINGS / 2;
     *sighting = (struct cuda_sighting){key, is_recent ? sighting->count + 1 : 1, replayer->run_count};
-    if (sighting->count < SIGHTINGS_TO_RECORD)
+    if (sighting->count * (count - 1) < LAUNCHES_TO_RECORD)
         return NULL;
     sighting->count = 0;
     return record(pieces, count, key);

@@ -20,6 +20,9 @@ enum { GPU_PATIENCE_NS = 5000000 };
 /* Offering the core to others would add a tenth to a shorter wait. */
 enum { UNYIELDING_NS = 30000 };
 
+/* A thread that is ahead of its device looks for ended work after adding so many tasks. */
+enum { TASKS_PER_POLL = 8 };
+
 struct queue_list {
     struct yoke_task_queue *first, *last;
 };
@@ -28,6 +31,7 @@ struct queue_list {
  * behalf of work that it has nothing to do with. */
 static _Thread_local struct runner {
     bool is_running;
+    unsigned tasks_ahead; /* That it has added to full windows since it last polled. */
     struct yoke_step *first_ready, *last_ready;
     struct yoke_task_list finished;
     struct queue_list plannable;
@@ -365,11 +369,12 @@ static void run_locked(void) {
 
 void yoke_graph_run(void) {
     yoke_scheduler_lock();
-    bool was_postponed = postponed.first;
+    bool is_ahead = postponed.first || (runner.tasks_ahead >= TASKS_PER_POLL);
+    runner.tasks_ahead %= TASKS_PER_POLL;
     run_locked();
     /* Otherwise another thread would see the awaited step end, and be left with all that is queued behind it.
      */
-    if (was_postponed)
+    if (is_ahead)
         yoke_graph_poll();
 }
 
@@ -379,6 +384,7 @@ void yoke_graph_add(struct yoke_task_queue *queue, struct yoke_task *task) {
     task->queue = queue;
     push(&queue->waiting, task);
     offer_locked(queue);
+    runner.tasks_ahead += queue->planned_count >= WINDOW;
     yoke_scheduler_unlock();
 }
 
