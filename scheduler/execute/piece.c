@@ -251,26 +251,24 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chu
 }
 
 /* Where groups do not divide the range, the smaller ones at each far edge are steps of their own. */
-static cl_int plan_box(struct yoke_launch *launch, const struct yoke_chunk *chunk, struct yoke_box box,
-                       unsigned dimension, bool has_siblings) {
-    if (dimension == 3)
-        return plan_step(launch, chunk, &box, has_siblings);
-    uint64_t end = box.first[dimension] + box.count[dimension];
-    if (end * launch->block->enqueued_size[dimension] > launch->block->global_size[dimension] &&
-        box.count[dimension] > 1) {
-        struct yoke_box edge = box;
-        edge.first[dimension] = end - 1;
-        edge.count[dimension] = 1;
-        box.count[dimension]--;
-        has_siblings = true;
-        cl_int status = plan_box(launch, chunk, edge, dimension + 1, has_siblings);
-        if (status != CL_SUCCESS)
-            return status;
+static cl_int plan_box(struct yoke_launch *launch, const struct yoke_chunk *chunk, const struct yoke_box *box,
+                       bool has_siblings) {
+    for (unsigned d = 0; d < 3; d++) {
+        uint64_t end = box->first[d] + box->count[d];
+        if (box->count[d] <= 1 || end * launch->block->enqueued_size[d] <= launch->block->global_size[d])
+            continue;
+        struct yoke_box edge = *box;
+        struct yoke_box rest = *box;
+        edge.first[d] = end - 1;
+        edge.count[d] = 1;
+        rest.count[d]--;
+        cl_int status = plan_box(launch, chunk, &edge, true);
+        return status == CL_SUCCESS ? plan_box(launch, chunk, &rest, true) : status;
     }
-    return plan_box(launch, chunk, box, dimension + 1, has_siblings);
+    return plan_step(launch, chunk, box, has_siblings);
 }
 
 cl_int yoke_plan_piece(struct yoke_launch *launch, const struct yoke_chunk *chunk) {
     yoke_report_groups(&launch->history->kernel, chunk->member, yoke_product(chunk->footprint->box.count));
-    return plan_box(launch, chunk, chunk->footprint->box, 0, chunk->has_siblings);
+    return plan_box(launch, chunk, &chunk->footprint->box, chunk->has_siblings);
 }
