@@ -84,7 +84,7 @@ unsigned yoke_portion_of(struct yoke_portion portion, unsigned total, unsigned *
     return (unsigned)yoke_max((portion.index + 1) * total / portion.count - *out_first, total > 0);
 }
 
-static int first_of(const cpu_set_t *processors) {
+int yoke_first_processor(const cpu_set_t *processors) {
     int first = 0;
     while (first < CPU_SETSIZE - 1 && !CPU_ISSET(first, processors))
         first++;
@@ -102,7 +102,8 @@ static struct yoke_portion guess_portion_of_mask(struct yoke_portion rank,
     unsigned masks = (unsigned)yoke_max((all + own / 2) / own, 1);
     if (masks >= rank.count)
         return (struct yoke_portion){0, 1};
-    bool is_on_first = CPU_ISSET(first_of(&surroundings->launchers_processors), &surroundings->processors);
+    bool is_on_first =
+        CPU_ISSET(yoke_first_processor(&surroundings->launchers_processors), &surroundings->processors);
     unsigned block = (unsigned)yoke_divide_up(rank.count, masks);
     if (is_on_first != (rank.index % masks == 0) && is_on_first == (rank.index < block))
         return (struct yoke_portion){rank.index % block, block};
@@ -146,6 +147,7 @@ struct yoke_grant yoke_grant_within(const struct yoke_surroundings *surroundings
         .of_processors = surroundings->among_sharers.count ? surroundings->among_sharers
                                                            : guess_portion_of_mask(rank, surroundings),
         .of_gpus = surroundings->has_own_gpus || has_bound_gpus() ? (struct yoke_portion){0, 1} : rank,
+        .ranks = surroundings->ranks,
         .memory = surroundings->memory,
         .memory_source = "the machine"};
     unsigned first = 0;

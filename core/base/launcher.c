@@ -118,12 +118,15 @@ static void look_at_ranks(pid_t launcher, struct yoke_surroundings *surroundings
         if (rank < 0 || sched_getaffinity(process, sizeof common, &common) != 0)
             continue;
         found++;
+        if (rank < YOKE_MOST_PLACED_RANKS)
+            surroundings->ranks.first_processors[rank] = (int16_t)yoke_first_processor(&common);
         CPU_AND(&common, &common, &surroundings->processors);
         sharers.count += CPU_COUNT(&common) > 0;
         sharers.index += CPU_COUNT(&common) > 0 && rank < own.index;
         surroundings->has_own_gpus |= sees_other_gpus(process);
     }
     globfree(&processes);
+    surroundings->ranks.is_known = found == own.count && found <= YOKE_MOST_PLACED_RANKS;
     if (found == own.count && sharers.index < sharers.count)
         surroundings->among_sharers = sharers;
 }

@@ -171,6 +171,10 @@ cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
                  const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size);
 void cuda_unload(struct yoke_device *device, void *kernel);
 
+enum { CUDA_MOST_CARDS = 64 };
+/* Lists this rank's, of `total` that it sees, and returns how many. */
+unsigned cuda_own_gpus(unsigned total, int out_indices[CUDA_MOST_CARDS]);
+
 /* Gives a GPU that is being opened so many of its card's multiprocessors. */
 bool cuda_take_partition(struct cuda_gpu *gpu, uint64_t size, char out_complaint[YOKE_COMPLAINT_SIZE]);
 /* In the primary context. */

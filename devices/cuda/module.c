@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
-#include "core/base/grant.h"
 #include "devices/cuda/gpu.h"
 
 const struct yoke_services *cuda_services;
@@ -184,16 +183,14 @@ static bool take_wish(const struct yoke_device_option *option, struct wishes *wi
 static int open_devices(const struct yoke_services *services, const struct yoke_device_request *request,
                         struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]) {
     cuda_services = services;
-    unsigned own = 0;
-    uint64_t count = yoke_portion_of(yoke_grant()->of_gpus, (unsigned)count_gpus(), &own);
-    uint64_t first = own;
+    uint64_t named = UINT64_MAX;
     struct wishes wishes = {.limit = UINT64_MAX};
     for (unsigned i = 0; request && i < request->option_count; i++) {
         const struct yoke_device_option *option = &request->options[i];
-        if (strcmp(option->key, "index") == 0 && yoke_parse_number(option->value, &first) &&
-            first < (uint64_t)count_gpus()) {
-            count = 1;
-        } else if (!take_wish(option, &wishes)) {
+        if (strcmp(option->key, "index") == 0 && yoke_parse_number(option->value, &named) &&
+            named < (uint64_t)count_gpus())
+            continue;
+        if (!take_wish(option, &wishes)) {
             snprintf(out_complaint, YOKE_COMPLAINT_SIZE,
                      "%s=%s is not valid for cuda; the choices are: index=N (below %d, the number of GPUs), "
                      "sms=N, peers=on|off, limit=SIZE",
@@ -201,9 +198,11 @@ static int open_devices(const struct yoke_services *services, const struct yoke_
             return -1;
         }
     }
-    count = yoke_min(count, (uint64_t)room);
+    int indices[CUDA_MOST_CARDS] = {(int)named};
+    uint64_t count =
+        yoke_min(named == UINT64_MAX ? cuda_own_gpus((unsigned)count_gpus(), indices) : 1, (uint64_t)room);
     for (uint64_t i = 0; i < count; i++) {
-        out_devices[i] = open_gpu((int)(first + i), wishes, out_complaint);
+        out_devices[i] = open_gpu(indices[i], wishes, out_complaint);
         if (!out_devices[i])
             return -1;
     }

@@ -4,6 +4,7 @@
  *
  * - FAKE_GPUS=N, FAKE_SMS=N and FAKE_PEERS=1 describe the node. With FAKE_PEERS=2, copies between peers lose
  * a byte.
+ * - FAKE_BUSES="7 f" gives the GPUs' PCI buses.
  * - FAKE_FAIL=SYMBOL:N makes that symbol's Nth call fail, or all if N is 0. With N+, the later ones fail too.
  * - FAKE_ERROR=CODE is what it then returns, and FAKE_ENDS=1 makes that end the context.
  * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
@@ -27,7 +28,7 @@
 CUDA_FUNCTIONS(DECLARE)
 
 enum {
-    MOST_GPUS = 4,
+    MOST_GPUS = 16,
     MOST_BLOCKS = 1024,
     MOST_NODES = 32,
     HOST = -1,
@@ -257,6 +258,9 @@ int cuDeviceGetAttribute(int *out_value, int which, int device) {
     MAY_FAIL;
     assert(device < MOST_GPUS && (size_t)which < YOKE_COUNT(answers));
     *out_value = answers[which];
+    char *bus = which == NV_DEVICE_ATTRIBUTE_PCI_BUS_ID ? getenv("FAKE_BUSES") : NULL;
+    for (int i = 0; bus && i <= device; i++)
+        *out_value = (int)strtol(bus, &bus, 16);
     return NV_SUCCESS;
 }
 

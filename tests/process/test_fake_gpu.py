@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import os
 import re
 from pathlib import Path
 
@@ -9,6 +10,27 @@ import harness
 from harness import PREFIX, PROGRAMS, YOKE
 
 FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+
+
+def topology(*sockets):
+    """hwloc's XML for sockets that each have one processor, and GPUs on some PCI buses."""
+
+    def sets(processors, nodes):
+        return f'cpuset="{processors:#x}" complete_cpuset="{processors:#x}" nodeset="{nodes:#x}" complete_nodeset="{nodes:#x}"'
+
+    body = ""
+    for index, (processor, buses) in enumerate(sockets):
+        own = sets(1 << processor, 1 << index)
+        body += f'<object type="Package" os_index="{index}" {own}>'
+        body += f'<object type="NUMANode" os_index="{index}" {own} local_memory="{1 << 33}"/>'
+        body += f'<object type="PU" os_index="{processor}" {own}/>'
+        for bus in buses:
+            body += (
+                f'<object type="PCIDev" pci_busid="0000:{bus:02x}:00.0" pci_type="0302 [10de:20b0] [10de:134f] a1"/>'
+            )
+        body += "</object>"
+    whole = sets(sum(1 << processor for processor, _ in sockets), (1 << len(sockets)) - 1)
+    return f'<topology version="2.0"><object type="Machine" os_index="0" {whole}>{body}</object></topology>'
 
 
 class FakeGpu(harness.Case):
@@ -79,6 +101,36 @@ class FakeGpu(harness.Case):
                 rank_of = [f"OMPI_COMM_WORLD_LOCAL_RANK={rank}", f"OMPI_COMM_WORLD_LOCAL_SIZE={size}"]
                 listing = self.succeed("env", FAKE, "FAKE_GPUS=4", *rank_of, YOKE, "info")
                 self.assertEqual("".join(re.findall(r"Fake GPU (\d)", listing)), share)
+
+    def test_ranks_take_the_gpus_nearest_to_their_cores(self):
+        processors = sorted(os.sched_getaffinity(0))[:2]
+        if len(processors) < 2 or processors[1] > 31:
+            self.skipTest("it needs two of the first 32 processors")
+        (self.folder / "node.xml").write_text(topology((processors[0], (5, 6, 7, 8)), (processors[1], (1, 2, 3, 4))))
+        node = [FAKE, "FAKE_GPUS=8", "FAKE_BUSES=1 2 3 4 5 6 7 8", "HWLOC_XMLFILE=node.xml"]
+        # Each rank looks while all are there.
+        script = """
+            yoke=$1; shift; rank=0; rm -f *.here *.seen
+            for processor; do
+                OMPI_COMM_WORLD_LOCAL_RANK=$rank OMPI_COMM_WORLD_LOCAL_SIZE=$# taskset -c $processor sh -c '
+                    meet() { touch $OMPI_COMM_WORLD_LOCAL_RANK.$1
+                             until [ $(ls *.$1 | wc -l) = $OMPI_COMM_WORLD_LOCAL_SIZE ]; do sleep 0.02; done; }
+                    meet here; "$0" info > $OMPI_COMM_WORLD_LOCAL_RANK.txt; meet seen' "$yoke" &
+                rank=$((rank + 1))
+            done
+            wait
+        """
+        for sockets, shares in (
+            ((0, 1), ["4567", "0123"]),
+            ((0, 1, 0, 1), ["45", "01", "67", "23"]),
+            ((1, 1, 0, 0), ["01", "23", "45", "67"]),
+            ((0, 0), ["4567", "0123"]),
+        ):
+            with self.subTest(sockets):
+                places = [str(processors[socket]) for socket in sockets]
+                self.succeed("env", *node, "sh", "-c", script, "sh", YOKE, *places, devices="cuda")
+                listings = [(self.folder / f"{rank}.txt").read_text() for rank in range(len(sockets))]
+                self.assertEqual(["".join(re.findall(r"Fake GPU (\d)", listing)) for listing in listings], shares)
 
 
 class Driver(harness.Case):

@@ -8,12 +8,16 @@ FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
 
 class Sequences(harness.Case):
     def repeat(self, name, *wishes, **settings):
-        said = self.succeed("env", *wishes, YOKE, "run", PROGRAMS / "repetition", name, report="report.json", **settings)
+        said = self.succeed(
+            "env", *wishes, YOKE, "run", PROGRAMS / "repetition", name, report="report.json", **settings
+        )
         return said, {kernel["name"]: kernel for kernel in self.last_report()["kernels"]}
 
     def check_random_runs(self, **settings):
         plain, kernels = self.repeat("random_runs", sequences="off", **settings)
-        self.assertFalse([name for name, k in kernels.items() if k["is_fused"] or k["tiled_pieces"] or k["replayed_pieces"]])
+        self.assertFalse(
+            [name for name, k in kernels.items() if k["is_fused"] or k["tiled_pieces"] or k["replayed_pieces"]]
+        )
         said, kernels = self.repeat("random_runs", sequences="always", **settings)
         self.assertEqual(said, plain)
         fused = {part for name, kernel in kernels.items() if kernel["is_fused"] for part in name.split("+")}
@@ -50,10 +54,14 @@ class Sequences(harness.Case):
 
     def test_the_benchmark_is_right_and_the_summary_says_what_stayed_apart(self):
         bench = [PREFIX / "bin/yoke-bench", "--size", "tiny", "--modes", "sequence", "--seconds", "0.02"]
-        done = self.attempt(YOKE, "run", "--summary", "--trace", "trace.json", *bench, devices="cpu", sequences="always")
+        done = self.attempt(
+            YOKE, "run", "--summary", "--trace", "trace.json", *bench, devices="cpu", sequences="always"
+        )
         self.assertEqual(done.returncode, 0, done.stdout)
         self.assertIn("push_across+push_down", done.stderr)
-        self.assertRegex(done.stderr, r"\nlift .*\n +not fused: its work-items need, or overwrite, the elements of others")
+        self.assertRegex(
+            done.stderr, r"\nlift .*\n +not fused: its work-items need, or overwrite, the elements of others"
+        )
         self.assertIn('"tiled":true', (self.folder / "trace.json").read_text())
 
     def check_replay(self, *wishes):

@@ -62,7 +62,9 @@ class SeveralGpus(harness.Case):
 
     def test_any_wait_may_fail(self):
         for which in ("1", "40", "0"):
-            command = self.command("shifting_steps", FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", f"FAKE_FAIL=cuStreamWaitEvent:{which}")
+            command = self.command(
+                "shifting_steps", FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", f"FAKE_FAIL=cuStreamWaitEvent:{which}"
+            )
             self.assertIn("failed", self.succeed(*command, devices="cuda", policy="split:1,1,1"))
 
     def check_wrapped_grid(self, member, names):
