@@ -231,7 +231,7 @@ struct yoke_command *yoke_ndrange_create_like(const struct yoke_command *like, s
         return NULL;
     struct yoke_launch_record *record = memset((void *)command->launch.block, 0, routine->facts->block_size);
     *record = *like->launch.block;
-    memset(yoke_ndrange_of(command)->bindings, 0,
+    memset(((struct yoke_ndrange *)command->subject)->bindings, 0,
            routine->facts->argument_count * sizeof(struct yoke_binding));
     command->launch.local_size = like->launch.local_size;
     return command;

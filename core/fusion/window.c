@@ -131,20 +131,20 @@ static XXH128_hash_t key_of(const struct yoke_link *parent, const struct yoke_co
     const uint64_t head[] = {(uintptr_t)parent,    ndrange->routine->serial, ndrange->variant,
                              launch->approximates, launch->task.is_profiled, yoke_works_in_place(launch)};
     memcpy(key.head, head, sizeof key.head);
-    unsigned char *end = key.rest;
-    for (uint32_t at = 0; at < launch->facts->block_size; at++)
-        *end++ = ((const unsigned char *)launch->block)[at] & launch->shapes->relevant[at];
+    size_t size = 0;
+    for (; size < launch->facts->block_size; size++)
+        key.rest[size] = ((const unsigned char *)launch->block)[size] & launch->shapes->relevant[size];
     for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
-        *end++ = places->of[i];
-        *end++ = yoke_is_stray(launch, i);
+        key.rest[size++] = places->of[i];
+        key.rest[size++] = yoke_is_stray(launch, i);
     }
-    return XXH3_128bits(&key, (size_t)(end - (unsigned char *)&key));
+    return XXH3_128bits(&key, sizeof key.head + size);
 }
 
 /* The link by which the launch goes on from the run's last, or begins one. NULL if it is not known. */
 static struct yoke_link *find_link(struct yoke_window *window, const struct yoke_command *command) {
     struct yoke_runs_seen *seen = window->seen;
-    struct yoke_places places;
+    struct yoke_places places = {0};
     if (!find_places(seen, &command->launch, &places))
         return NULL;
     XXH128_hash_t key = key_of(seen->last, command, &places);

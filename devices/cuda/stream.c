@@ -3,6 +3,7 @@
  * cost of a launch. When they pause, a watcher thread does.
  *
  * Brief pieces that come faster than the driver would take them are held back, and go to it as one run. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
@@ -328,6 +329,7 @@ static bool hold_locked(struct cuda_gpu *gpu, struct yoke_piece *piece) {
 }
 
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
+    assert(write);
     bool may_share = work->is_brief && work->may_skip_times;
     if (gpu->held.count)
         send_held_locked(gpu);

@@ -71,7 +71,7 @@ static cl_int address_on(struct yoke_store *store, struct yoke_node *node, uint6
  * be planned later. */
 static bool find_room(const struct planning *planning, struct yoke_store *store, struct yoke_node **node) {
     cl_int status =
-        (*node)->device && !(*node)->device->is_lost && !yoke_is_partial(store, *node)
+        store && (*node)->device && !(*node)->device->is_lost && !yoke_is_partial(store, *node)
             ? yoke_plan_allocation(planning->mover.task, store, *node, (struct yoke_range){0, store->size})
             : CL_DEVICE_NOT_AVAILABLE;
     *node = status == CL_SUCCESS ? *node : yoke_host_node();

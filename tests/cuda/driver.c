@@ -341,8 +341,10 @@ int cuDevSmResourceSplitByCount(struct cuda_resource *out_groups, unsigned *coun
 
 int cuDevResourceGenerateDesc(void **out_description, struct cuda_resource *groups, unsigned count) {
     MAY_FAIL;
-    for (unsigned i = 0; i < count; i++)
-        assert(!groups[i].opaque[0]++); /* No two partitions share a group. */
+    for (unsigned i = 0; i < count; i++) {
+        assert(!groups[i].opaque[0]); /* No two partitions share a group. */
+        groups[i].opaque[0] = 1;
+    }
     *out_description = groups;
     return NV_SUCCESS;
 }
