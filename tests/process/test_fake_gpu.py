@@ -16,7 +16,7 @@ def topology(*sockets):
     """hwloc's XML for sockets that each have one processor, and GPUs on some PCI buses."""
 
     def sets(processors, nodes):
-        return f'cpuset="{processors:#x}" complete_cpuset="{processors:#x}" nodeset="{nodes:#x}" complete_nodeset="{nodes:#x}"'
+        return " ".join(f'{kind}cpuset="{processors:#x}" {kind}nodeset="{nodes:#x}"' for kind in ("", "complete_"))
 
     body = ""
     for index, (processor, buses) in enumerate(sockets):
