@@ -34,7 +34,7 @@ struct yoke_tally {
     struct yoke_tally *next;                                         /* In the order of first launches. */
 };
 
-static bool is_counting;
+static _Atomic bool is_counting;
 static void *tallies_by_name;
 static struct yoke_tally *first_tally, **last_link = &first_tally;
 static struct link_tally {
@@ -42,9 +42,17 @@ static struct link_tally {
     struct busy_time busy;
 } links[YOKE_MAX_NODES][YOKE_MAX_NODES];
 
+void yoke_report_start(void) {
+    yoke_scheduler_lock();
+    if (!yoke_account_is_on())
+        yoke_account_start();
+    is_counting = true;
+    yoke_scheduler_unlock();
+}
+
 void yoke_report_start_clock(const struct yoke_settings *settings) {
     if (*settings->reports[0] || *settings->reports[1])
-        yoke_account_start();
+        yoke_report_start();
 }
 
 bool yoke_report_is_wanted(void) {
@@ -280,6 +288,16 @@ static void discard(void *report) {
     json_decref(report);
 }
 
+char *yoke_report_text(void) {
+    yoke_scheduler_lock();
+    json_t *report = capture();
+    yoke_scheduler_unlock();
+    /* With all digits, because the caller may subtract one report from another. */
+    char *text = json_dumps(report, JSON_COMPACT);
+    json_decref(report);
+    return text;
+}
+
 void yoke_report_init(void) {
     static struct yoke_document document = {"report", .capture = capture, .write = write_report,
                                             .discard = discard};
@@ -287,6 +305,6 @@ void yoke_report_init(void) {
     document.patterns = settings->reports;
     if (*settings->reports[0] || *settings->reports[1])
         yoke_document_add(&document);
-    is_counting =
-        *settings->reports[0] || *settings->reports[1] || *settings->traces[0] || *settings->traces[1];
+    if (*settings->traces[0] || *settings->traces[1])
+        is_counting = true;
 }

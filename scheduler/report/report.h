@@ -8,6 +8,10 @@
 /* Before the devices are opened, which is the first thing timed. */
 void yoke_report_start_clock(const struct yoke_settings *settings);
 void yoke_report_init(void);
+/* For a program that asks, at any time. These two take the lock. */
+void yoke_report_start(void);
+/* The caller frees it. NULL if there is no memory. */
+char *yoke_report_text(void);
 /* Whether a report or a trace is to be written. Needs no lock. */
 bool yoke_report_is_wanted(void);
 

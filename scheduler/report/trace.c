@@ -8,6 +8,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
+#include "scheduler/lock.h"
 #include "scheduler/report/document.h"
 
 enum { TRACE_VERSION = 1 };
@@ -38,11 +39,12 @@ bool yoke_trace_is_on;
 struct trace {
     struct record *records;
     uint64_t last_serial;
+    uint64_t since; /* Steps that ended earlier are not written. */
 };
 
 static struct trace live;
 static uint64_t epoch;
-static pid_t owner; /* The writer's. */
+static _Atomic pid_t owner; /* The writer's. */
 
 static struct record *place_of(const struct trace *trace, uint64_t serial) {
     return &trace->records[serial < FIRST_KEPT ? serial : FIRST_KEPT + serial % LATEST_KEPT];
@@ -89,7 +91,8 @@ static void list_slices(struct trace *trace, struct yoke_bytes *out_serials) {
     for (uint64_t serial = 1; serial <= trace->last_serial; serial++) {
         if (serial == FIRST_KEPT && trace->last_serial >= FIRST_KEPT + LATEST_KEPT)
             serial = trace->last_serial - LATEST_KEPT + 1;
-        if (find(trace, serial) && find(trace, serial)->quoted_name)
+        const struct record *record = find(trace, serial);
+        if (record && record->quoted_name && record->ended >= trace->since)
             yoke_bytes_append(out_serials, &serial, sizeof serial);
     }
     if (out_serials->size)
@@ -151,7 +154,7 @@ static void write_arrows(FILE *file, const struct trace *trace, uint64_t serial,
         for (unsigned relays = 0; cause && !cause->quoted_name && cause->causes[0] && relays < MOST_RELAYS;
              relays++)
             cause = find(trace, at -= cause->causes[0]);
-        if (!cause || !cause->quoted_name || cause->started >= record->started)
+        if (!cause || !cause->quoted_name || cause->started >= record->started || cause->ended < trace->since)
             continue;
         unsigned long long id = (uint64_t)owner << 24 | ++*arrows;
         begin_event(file, 's', cause, yoke_min(cause->ended - 1, record->started));
@@ -159,6 +162,14 @@ static void write_arrows(FILE *file, const struct trace *trace, uint64_t serial,
         begin_event(file, 'f', record, record->started + 1);
         fprintf(file, "\"name\":\"wait\",\"cat\":\"wait\",\"id\":%llu,\"bp\":\"e\"}", id);
     }
+}
+
+/* None of them matters if the ring reaches back to `since`. */
+static uint64_t count_left_out(const struct trace *trace) {
+    if (trace->last_serial < FIRST_KEPT + LATEST_KEPT)
+        return 0;
+    const struct record *oldest = find(trace, trace->last_serial - LATEST_KEPT + 1);
+    return oldest && oldest->ended < trace->since ? 0 : trace->last_serial + 1 - (FIRST_KEPT + LATEST_KEPT);
 }
 
 /* One event to a line, so that `yoke run` need not hold them all. */
@@ -176,8 +187,7 @@ static void write_trace(FILE *file, void *captured) {
     json_t *process =
         json_pack("{s:s, s:s, s:i, s:{s:o, s:I}}", "ph", "M", "name", "process_name", "pid", owner, "args",
                   "name", yoke_json_text(yoke_slice_of_text(program_invocation_short_name)), "steps_left_out",
-                  (json_int_t)(yoke_max(trace->last_serial + 1, FIRST_KEPT + LATEST_KEPT) -
-                               (FIRST_KEPT + LATEST_KEPT)));
+                  (json_int_t)count_left_out(trace));
     fprintf(file, "{\"version\":%d,\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", TRACE_VERSION);
     json_dumpf(process, file, JSON_COMPACT);
     json_decref(process);
@@ -198,8 +208,44 @@ static void *capture(void) {
     size_t size = yoke_min(live.last_serial + 1, FIRST_KEPT + LATEST_KEPT) * sizeof *live.records;
     struct trace *copy = malloc(sizeof *copy + size);
     if (copy)
-        *copy = (struct trace){memcpy(copy + 1, live.records, size), live.last_serial};
+        *copy = (struct trace){memcpy(copy + 1, live.records, size), .last_serial = live.last_serial};
     return copy;
+}
+
+char *yoke_trace_text(uint64_t since) {
+    yoke_scheduler_lock();
+    struct trace *trace = capture();
+    yoke_scheduler_unlock();
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = trace ? open_memstream(&text, &size) : NULL;
+    if (file) {
+        trace->since = since;
+        write_trace(file, trace);
+    }
+    free(trace);
+    bool is_whole = file && !ferror(file);
+    if (file && fclose(file) == 0 && is_whole)
+        return text;
+    free(text);
+    return NULL;
+}
+
+bool yoke_trace_start(void) {
+    size_t size = (FIRST_KEPT + LATEST_KEPT) * sizeof *live.records;
+    yoke_scheduler_lock();
+    void *records = yoke_trace_is_on
+                        ? MAP_FAILED
+                        : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (records != MAP_FAILED) {
+        madvise(records, size, MADV_HUGEPAGE); /* Faults would cost more than the records. */
+        live.records = records;
+        epoch = yoke_now_ns();
+        yoke_trace_is_on = true;
+    }
+    bool is_on = yoke_trace_is_on;
+    yoke_scheduler_unlock();
+    return is_on;
 }
 
 void yoke_trace_init(void) {
@@ -208,14 +254,8 @@ void yoke_trace_init(void) {
     document.patterns = yoke_machine.settings->traces;
     if (!*document.patterns[0] && !*document.patterns[1])
         return;
-    size_t size = (FIRST_KEPT + LATEST_KEPT) * sizeof *live.records;
-    live.records = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (live.records == MAP_FAILED) {
+    if (yoke_trace_start())
+        yoke_document_add(&document);
+    else
         yoke_log(YOKE_LOG_ERROR, "no room for the trace");
-        return;
-    }
-    madvise(live.records, size, MADV_HUGEPAGE); /* Faults would cost more than the records. */
-    yoke_trace_is_on = true;
-    epoch = yoke_now_ns();
-    yoke_document_add(&document);
 }

@@ -7,6 +7,10 @@
 extern bool yoke_trace_is_on;
 
 void yoke_trace_init(void);
+/* For a program that asks, at any time. These two take the lock. False if there is no room. */
+bool yoke_trace_start(void);
+/* With the steps that ended from `since` on. The caller frees it. NULL if there is no memory. */
+char *yoke_trace_text(uint64_t since);
 
 enum { YOKE_MOST_CAUSES = 3 };
 
