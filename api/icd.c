@@ -6,6 +6,7 @@
 #include "api/absent.h"
 #include "api/api.h"
 #include "api/command_buffer_khr.h"
+#include "api/report.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -79,6 +80,7 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
         const char *name;
         void *address;
     } functions[] = {{"clIcdGetPlatformIDsKHR", (void *)clIcdGetPlatformIDsKHR},
+                     YOKE_REPORT_ENTRY_POINTS(PREFIXED)
                      /* ocl-icd asks for this one by name before it has a platform. */
                      {"clGetPlatformInfo", (void *)clGetPlatformInfo},
                      YOKE_KHR_ENTRY_POINTS(PREFIXED)};

@@ -22,6 +22,7 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
     static const cl_name_version extensions[] = {
         {YOKE_KHR_COMMAND_BUFFER_VERSION, "cl_khr_command_buffer"},
         {YOKE_KHR_MUTABLE_DISPATCH_VERSION, "cl_khr_command_buffer_mutable_dispatch"},
+        {CL_MAKE_VERSION(1, 0, 0), "cl_yoke_report"},
         VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
     bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
     size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
