@@ -7,9 +7,10 @@ set(YOKE_LICENCES
 
 install(TARGETS yoke_cli yoke-demo DESTINATION bin)
 install(TARGETS yoke DESTINATION lib)
-install(TARGETS yoke-compiler module_cpu module_cuda DESTINATION lib/yoke)
+install(TARGETS yoke-compiler module_cpu module_cuda yoke_layer DESTINATION lib/yoke)
 install(DIRECTORY ${YOKE_PRIVATE_DIRECTORY}/vendors DESTINATION lib/yoke)
 
+install(FILES api/cl_yoke.h DESTINATION include/yoke)
 install(FILES devices/device.h DESTINATION include/yoke/devices)
 install(FILES compiler/abi.h DESTINATION include/yoke/compiler)
 foreach(header bytes clock log region settings strips thread timeline worker)

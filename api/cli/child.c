@@ -34,10 +34,11 @@ static bool redirect(int descriptor, const char *path, int flags) {
     return file >= 0 && dup2(file, descriptor) >= 0;
 }
 
-static bool isolate(const char *errors) {
+static bool isolate(const struct yoke_child *child) {
     return setpgid(0, 0) == 0 && redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
-           redirect(STDOUT_FILENO, "/dev/null", O_WRONLY) &&
-           redirect(STDERR_FILENO, errors, O_WRONLY | O_CREAT | O_TRUNC);
+           redirect(STDOUT_FILENO, child->output ? child->output : "/dev/null",
+                    O_WRONLY | O_CREAT | O_TRUNC) &&
+           redirect(STDERR_FILENO, child->errors, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
 /* Not posix_spawn, which cannot have the program die with a parent that is killed. */
@@ -51,7 +52,7 @@ static pid_t start(const struct yoke_child *child, const sigset_t *mask, void (*
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, mask, NULL);
-        if (!child->errors || isolate(child->errors))
+        if (!child->errors || isolate(child))
             execvp(child->words[0], child->words);
         _exit(write(channel[1], &errno, sizeof errno) < 0 ? EXIT_CANNOT_RUN : EXIT_FAILURE);
     }

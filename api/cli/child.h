@@ -9,6 +9,7 @@ struct yoke_child {
     /* If not NULL, the program is a trial: it gets no input, its output is dropped, its errors go to this
      * file, and whatever it starts is ended with it. */
     const char *errors;
+    const char *output;     /* If not NULL, a trial's output goes to this file. */
     uint64_t limit_seconds; /* 0 for none. */
     /* If set, called now and then while the program runs, with the time so far. */
     void (*meanwhile)(void *context, double seconds);

@@ -9,3 +9,4 @@ int yoke_command_compile(int count, char **words);
 int yoke_command_explain(int count, char **words);
 int yoke_command_info(int count, char **words);
 int yoke_command_run(int count, char **words);
+int yoke_command_show(int count, char **words);

@@ -173,7 +173,7 @@ int yoke_command_info(int count, char **words) {
     check_compiler();
     char library[PATH_MAX] = "libyoke.so";
     yoke_install_path("lib/libyoke.so", library);
-    json_t *vendors = yoke_vendors_list();
+    json_t *vendors = yoke_vendors_list(NULL);
     check_libraries(library, vendors);
     yoke_present(json_pack("{s:s, s:o, s:o?, s:o, s:o, s:o, s:O}", "version", YOKE_VERSION, "library",
                            yoke_json_text(yoke_slice_of_text(library)), "cache",

@@ -12,6 +12,7 @@ static const struct {
     int (*run)(int count, char **words);
 } commands[] = {
     {"run", "run a program on Yoke, and show what Yoke did", yoke_command_run},
+    {"show", "show a saved report and trace, as tables or as a page", yoke_command_show},
     {"compare", "time a program on Yoke, on each member and on other platforms", yoke_command_compare},
     {"explain", "say what kernels touch, and whether they split and vectorise", yoke_command_explain},
     {"compile", "warm the cache, or write a program binary, PTX or assembly", yoke_command_compile},

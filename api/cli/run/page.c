@@ -144,12 +144,14 @@ static void write_page(FILE *page, void *content) {
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Yoke: ",
           page);
     write_command(run->program, page);
-    fprintf(page, "</title>\n<style>\n%s</style></head>\n<body><h1>What Yoke did</h1>\n<p><code>",
-            yoke_page_style);
-    write_command(run->program, page);
-    json_t *time = yoke_seconds_text(run->seconds);
-    fprintf(page, "</code> ran for %s on Yoke " YOKE_VERSION ".</p>\n", json_string_value(time));
-    json_decref(time);
+    fprintf(page, "</title>\n<style>\n%s</style></head>\n<body>", yoke_page_style);
+    if (*run->program) {
+        fputs("<h1>What Yoke did</h1>\n<p><code>", page);
+        write_command(run->program, page);
+        json_t *time = yoke_seconds_text(run->seconds);
+        fprintf(page, "</code> ran for %s on Yoke " YOKE_VERSION ".</p>\n", json_string_value(time));
+        json_decref(time);
+    }
     write_timeline(page);
     write_tables(run->summary, run->seconds, page);
     fprintf(page, "<script>\n%s</script></body></html>\n", yoke_page_script);

@@ -6,5 +6,5 @@
 
 /* Has the programs that are started from now on leave their traces in the scratch folder. */
 void yoke_page_request(void);
-/* False, with errno set, if it cannot. */
+/* False, with errno set, if it cannot. A `program` of no words gives no heading. */
 bool yoke_page_write(const char *path, char **program, double seconds, const json_t *summary);

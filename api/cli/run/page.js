@@ -187,3 +187,11 @@ if (rows.length) {
   canvas.hidden = true;
   byId("remarks").textContent = "No kernel or copy ran.";
 }
+
+// In a notebook, the page is in a frame that has to fit it.
+if (frameElement) {
+  document.body.className = "framed";
+  new ResizeObserver(() => { frameElement.style.height = `${document.documentElement.offsetHeight + 2}px`; })
+      .observe(document.documentElement);
+  if (rows.length) draw();
+}

@@ -12,13 +12,11 @@
 #include "api/cli/flags.h"
 #include "api/cli/run/page.h"
 #include "api/cli/run/summary.h"
-#include "api/cli/table.h"
 #include "api/cli/vendors.h"
 #include "core/base/file.h"
 #include "scheduler/report/document.h"
 
 enum { KEY_SUMMARY = YOKE_FIRST_KEY, KEY_HTML };
-enum { MOST_PRINTED_KERNELS = 20 };
 
 struct options {
     char **program;
@@ -60,14 +58,8 @@ static void print_summary(const json_t *summary, double seconds) {
     json_t *time = yoke_seconds_text(seconds);
     fprintf(stderr, "\nyoke: the program ran for %s\n", json_string_value(time));
     json_decref(time);
-    json_t *tables = yoke_summary_tables(summary, seconds, MOST_PRINTED_KERNELS);
-    const char *title = NULL;
-    json_t *table = NULL;
-    json_object_foreach (tables, title, table) {
-        fputc('\n', stderr);
-        yoke_table_print(table, stderr);
-    }
-    json_decref(tables);
+    fputc('\n', stderr);
+    yoke_summary_print(summary, seconds, stderr);
     fflush(stderr);
 }
 
@@ -116,7 +108,7 @@ int yoke_command_run(int count, char **words) {
     static struct options options;
     yoke_parse_flags(&parser, count, words, &options);
     yoke_checked_settings();
-    yoke_show_only_yoke();
+    yoke_show_only_yoke(options.program[0]);
     setenv("YOKE_HINTS", "on", 0);
     if (!options.wants_summary && !options.page.size)
         yoke_become(options.program);

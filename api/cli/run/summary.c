@@ -12,6 +12,7 @@
 
 /* Why a kernel is not fused matters from this many launches on. */
 enum { REPEATED = 4 };
+enum { MOST_PRINTED_KERNELS = 20 };
 
 void yoke_summary_request(void) {
     setenv("YOKE_RUN_REPORT", yoke_scratch_path("report-%p"), 1);
@@ -293,4 +294,17 @@ json_t *yoke_summary_tables(const json_t *summary, double run_seconds, size_t mo
     add_table(tables, "Launches", table_of_launches(summary, most_kernels));
     add_table(tables, "Transfers", table_of_links(summary));
     return tables;
+}
+
+void yoke_summary_print(const json_t *summary, double run_seconds, FILE *file) {
+    json_t *tables = yoke_summary_tables(summary, run_seconds, MOST_PRINTED_KERNELS);
+    const char *gap = "";
+    const char *title = NULL;
+    json_t *table = NULL;
+    json_object_foreach (tables, title, table) {
+        fputs(gap, file);
+        yoke_table_print(table, file);
+        gap = "\n";
+    }
+    json_decref(tables);
 }

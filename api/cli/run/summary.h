@@ -12,3 +12,5 @@ void yoke_summary_forget(void);
 
 /* Tables, as api/cli/table.h has them, in order under their titles. */
 json_t *yoke_summary_tables(const json_t *summary, double run_seconds, size_t most_kernels);
+/* Those, with the longest kernels. */
+void yoke_summary_print(const json_t *summary, double run_seconds, FILE *file);
