@@ -42,3 +42,18 @@ struct yoke_digest yoke_digest_of(struct yoke_slice content);
 /* False if the other end has gone. Neither raises SIGPIPE. */
 bool yoke_send_message(int socket, struct yoke_slice message);
 bool yoke_receive_message(int socket, struct yoke_bytes *out_message);
+
+/* A link with this one option compiles bounds tests in, and a table follows each kernel's facts and IR:
+ *   a count of objects; for each, its argument or UINT64_MAX, its size if that is fixed, and a text about it
+ *   a count of sites; for each, its file (a field), its line, whether it writes, and its bytes if they are
+ * fixed The print buffer then has 64-bit words at YOKE_CHECKS_OFFSET. The runtime gives the first: each
+ * argument's size. One for each site follows, where an access that is out of bounds leaves its offset, above
+ * the YOKE_OBJECT_BITS of its object's number, from 1. */
+#define YOKE_CHECK_OPTION "-check"
+#define YOKE_UNCHECKED_SIZE (UINT64_C(1) << 63)
+enum { YOKE_CHECKS_OFFSET = 128, YOKE_OBJECT_BITS = 16, YOKE_MOST_CHECKED = (1 << YOKE_OBJECT_BITS) - 1 };
+
+/* The sizes take whole patterns of a fill. */
+static inline uint64_t yoke_first_check_word(uint64_t argument_count) {
+    return (argument_count + 15) / 16 * 16;
+}

@@ -160,7 +160,7 @@ std::vector<const char *> clangArguments(const Source &source) {
         "-ffp-contract=on", "-complex-range=improved", "-discard-value-names", "-ferror-limit", "50",
         // For the lines that reports name. A binary does not depend on the folder that it was made in.
         "-debug-info-kind=line-tables-only", "-gno-column-info", "-dwarf-version=4",
-        "-fdebug-compilation-dir=.",
+        "-fdebug-compilation-dir=.", "-cl-kernel-arg-info",
         // Clang refuses a function called main, and knows only the longer spelling of asm.
         "-Dmain(...)=__renamed_main(__VA_ARGS__)", "-Dasm=__asm__",
         // These were warnings when most kernels were written.
@@ -214,6 +214,13 @@ std::optional<std::string> compile(const Source &source, raw_ostream &log, Consu
     if (!compiler.ExecuteAction(action))
         return std::nullopt;
     std::unique_ptr<Module> object = action.takeModule();
+    // Messages name arguments in any case, but clGetKernelArgInfo answers only if the program asked for that.
+    for (Function &function : *object)
+        if (!is_contained(source.arguments, "-cl-kernel-arg-info") &&
+            function.getMetadata("kernel_arg_name")) {
+            function.setMetadata("yoke.argument_names", function.getMetadata("kernel_arg_name"));
+            function.setMetadata("kernel_arg_name", nullptr);
+        }
     if (Function *main = object->getFunction("__renamed_main"))
         main->setName("main");
     for (StringRef argument : source.arguments)

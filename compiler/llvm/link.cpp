@@ -6,6 +6,7 @@
 
 #include <deque>
 
+#include "compiler/llvm/checks.h"
 #include "compiler/llvm/facts.h"
 #include "compiler/llvm/importer.h"
 #include "compiler/llvm/inlining.h"
@@ -131,7 +132,8 @@ static void limitRestrict(Function &kernel) {
             parameter.removeAttr(Attribute::NoAlias);
 }
 
-Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const ProgramVariables &variables) {
+Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const ProgramVariables &variables,
+                                                 bool isChecked) {
     Module module("kernel", context);
     module.setDataLayout(source.getDataLayout());
     Expected<Function *> imported = Importer(module, Dialect::spir, userPrefix).import(source);
@@ -175,6 +177,9 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     limitRestrict(kernel);
     if (source.hasFnAttribute(registerLimitName))
         kernel.addFnAttr(source.getFnAttribute(registerLimitName));
+    Expected<std::string> checks = isChecked ? insertChecks(source, kernel, userPrefix) : std::string();
+    if (!checks)
+        return checks.takeError();
     variables.redirect(kernel, userPrefix);
     Expected<std::vector<std::string>> formats = lowerPrintf(kernel);
     if (!formats)
@@ -184,7 +189,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     if (!facts)
         return facts.takeError();
     dropLocations(kernel);
-    return LinkedKernel{*facts, writeBitcode(module)};
+    return LinkedKernel{*facts, writeBitcode(module), *checks};
 }
 
 Expected<std::unique_ptr<Module>> ProgramLinker::archive(ArrayRef<StringRef> objects) {
@@ -205,7 +210,7 @@ Expected<std::unique_ptr<Module>> ProgramLinker::archive(ArrayRef<StringRef> obj
     return program;
 }
 
-Expected<LinkedProgram> ProgramLinker::link(ArrayRef<StringRef> objects) {
+Expected<LinkedProgram> ProgramLinker::link(ArrayRef<StringRef> objects, bool isChecked) {
     Expected<std::unique_ptr<Module>> program = archive(objects);
     if (!program)
         return program.takeError();
@@ -216,7 +221,7 @@ Expected<LinkedProgram> ProgramLinker::link(ArrayRef<StringRef> objects) {
     for (Function &function : **program) {
         if (function.getCallingConv() != CallingConv::SPIR_KERNEL || function.isDeclaration())
             continue;
-        Expected<LinkedKernel> kernel = linkKernel(function, variables);
+        Expected<LinkedKernel> kernel = linkKernel(function, variables, isChecked);
         if (!kernel)
             return failure("in kernel '" + function.getName() + "': " + toString(kernel.takeError()));
         kernels.push_back(std::move(*kernel));

@@ -8,6 +8,7 @@ namespace yoke {
 
 struct LinkedKernel {
     std::string facts, bitcode;
+    std::string checks = {}; // Their table, if it has any.
 };
 
 struct LinkedProgram {
@@ -22,7 +23,7 @@ public:
 
     // One object made of several.
     Expected<std::unique_ptr<Module>> archive(ArrayRef<StringRef> objects);
-    Expected<LinkedProgram> link(ArrayRef<StringRef> objects);
+    Expected<LinkedProgram> link(ArrayRef<StringRef> objects, bool isChecked);
 
 private:
     // Loaded when it is first searched.
@@ -33,7 +34,7 @@ private:
         StringMap<Function *> byName; // Portable. libclc's own names already are.
     };
 
-    Expected<LinkedKernel> linkKernel(Function &source, const ProgramVariables &variables);
+    Expected<LinkedKernel> linkKernel(Function &source, const ProgramVariables &variables, bool isChecked);
     Error resolveBuiltins(Module &module);
     Function *find(Library &library, StringRef name);
 

@@ -115,19 +115,23 @@ void answerCompile(Request &request, Reply &reply) {
 }
 
 void answerLink(Request &request, Reply &reply, ProgramLinker &linker, bool archivesOnly) {
-    if (Error error = parseOptions(request.field(), OptionUse::link).takeError())
+    StringRef options = request.field();
+    bool isChecked = !archivesOnly && options.consume_front(YOKE_CHECK_OPTION);
+    if (Error error = parseOptions(options, OptionUse::link).takeError())
         return reply.fail(std::move(error), YOKE_VERDICT_BAD_OPTIONS);
     if (archivesOnly) {
         Expected<std::unique_ptr<Module>> archive = linker.archive(request.remainingFields());
         return archive ? reply.results.push_back(writeBitcode(**archive)) : reply.fail(archive.takeError());
     }
-    Expected<LinkedProgram> program = linker.link(request.remainingFields());
+    Expected<LinkedProgram> program = linker.link(request.remainingFields(), isChecked);
     if (!program)
         return reply.fail(program.takeError());
     reply.results.push_back(std::move(program->variables));
     for (LinkedKernel &kernel : program->kernels) {
         reply.results.push_back(std::move(kernel.facts));
         reply.results.push_back(std::move(kernel.bitcode));
+        if (isChecked)
+            reply.results.push_back(std::move(kernel.checks));
     }
 }
 
