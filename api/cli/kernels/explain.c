@@ -1,4 +1,6 @@
 /* `yoke explain`: what the compiler found out about each kernel. Nothing is launched. */
+#include "api/cli/kernels/explain.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,14 +23,14 @@ struct options {
 };
 
 struct explanation {
-    const struct yoke_kernel_file *file;
+    struct yoke_slice source;
     const struct yoke_kernel_facts *facts;
     struct yoke_formula formula;
     json_t *accesses, *costs; /* Objects, so that each is listed once. */
 };
 
 static json_t *origin_of(const struct explanation *explanation, struct yoke_origin place) {
-    return yoke_json_origin(yoke_slice_of(&explanation->file->text),
+    return yoke_json_origin(explanation->source,
                             yoke_slice_of_text(yoke_facts_text(explanation->facts, place.file)), place.line);
 }
 
@@ -193,8 +195,7 @@ static json_t *describe_scattered(const struct explanation *explanation, struct 
         json_t *entry =
             remark(json_string(access.writes ? "scatters: each lane stores by itself"
                                              : "gathers: each lane loads by itself"),
-                   yoke_json_origin(yoke_slice_of(&explanation->file->text), access.file, access.line),
-                   (struct yoke_slice){0});
+                   yoke_json_origin(explanation->source, access.file, access.line), (struct yoke_slice){0});
         char *identity = json_dumps(entry, 0);
         json_object_set_new(remarks, identity, entry);
         free(identity);
@@ -223,10 +224,9 @@ static json_t *describe_vectors(const struct explanation *explanation, const str
                   yoke_facts_text(routine->facts, routine->facts->name), (int)reply.log.size, reply.log.data);
     json_t *remarks = describe_scattered(explanation, made.scattered);
     if (made.why_scalar.size)
-        json_array_append_new(
-            remarks, remark(yoke_json_text(made.why_scalar),
-                            yoke_json_origin(yoke_slice_of(&explanation->file->text), made.file, made.line),
-                            made.remedy));
+        json_array_append_new(remarks, remark(yoke_json_text(made.why_scalar),
+                                              yoke_json_origin(explanation->source, made.file, made.line),
+                                              made.remedy));
     yoke_reply_finish(&reply);
     return json_pack("{s:s, s:i, s:i, s:o}", "verdict", made.why_scalar.size ? "no" : "yes", "lanes",
                      (int)made.lanes, "dimension", (int)made.dimension, "remarks", remarks);
@@ -242,9 +242,10 @@ static const char *other_memory_of(const struct yoke_kernel_facts *facts) {
     return facts->traits & YOKE_TRAIT_USES_VARIABLES ? "uses variables at program scope" : NULL;
 }
 
-static json_t *describe_kernel(const struct options *options, const struct yoke_routine *routine) {
+json_t *yoke_explain_kernel(const struct yoke_routine *routine, struct yoke_slice source,
+                            const uint32_t group[3]) {
     const struct yoke_kernel_facts *facts = routine->facts;
-    struct explanation explanation = {&options->file, facts, {.facts = facts}, json_object(), json_object()};
+    struct explanation explanation = {source, facts, {.facts = facts}, json_object(), json_object()};
     const struct yoke_access *accesses = yoke_facts_at(facts, facts->accesses);
     for (uint32_t i = 0; i < facts->access_count; i++)
         note_access(&explanation, &accesses[i]);
@@ -253,54 +254,60 @@ static json_t *describe_kernel(const struct options *options, const struct yoke_
         yoke_json_text(yoke_slice_of_text(yoke_facts_text(facts, facts->name))), "source",
         origin_of(&explanation, facts->origin), "accesses", values_of(explanation.accesses), "also_reaches",
         other_memory_of(facts), "loops", describe_loops(&explanation.formula), "split",
-        describe_split(&explanation), "vectorised", describe_vectors(&explanation, routine, options->group));
+        describe_split(&explanation), "vectorised", describe_vectors(&explanation, routine, group));
     yoke_bytes_finish(&explanation.formula.text);
     return kernel;
 }
 
-static void print_finding(const json_t *kernel, const char *key) {
+static void print_finding(const json_t *kernel, const char *key, FILE *file) {
     const json_t *finding = json_object_get(kernel, key);
     const char *verdict = yoke_text_at(finding, "verdict");
-    printf("  %s: ", key);
-    yoke_say(stdout, strcmp(verdict, "yes") == 0 ? YOKE_GREEN : YOKE_YELLOW, "%s\n", verdict);
+    fprintf(file, "  %s: ", key);
+    yoke_say(file, strcmp(verdict, "yes") == 0 ? YOKE_GREEN : YOKE_YELLOW, "%s\n", verdict);
     if (yoke_number_at(finding, "lanes") > 1)
-        printf("    %.0f work-items at a time, along dimension %.0f\n", yoke_number_at(finding, "lanes"),
-               yoke_number_at(finding, "dimension"));
+        fprintf(file, "    %.0f work-items at a time, along dimension %.0f\n",
+                yoke_number_at(finding, "lanes"), yoke_number_at(finding, "dimension"));
     size_t index = 0;
     const json_t *entry = NULL;
     json_array_foreach (json_object_get(finding, "remarks"), index, entry) {
-        yoke_say(stdout, YOKE_PLAIN, "    %s\n", yoke_text_at(entry, "reason"));
+        yoke_say(file, YOKE_PLAIN, "    %s\n", yoke_text_at(entry, "reason"));
         json_t *origin = yoke_origin_text(json_object_get(entry, "at"));
         if (json_is_object(json_object_get(entry, "at")))
-            yoke_say(stdout, YOKE_PLAIN, "      %s\n", json_string_value(origin));
+            yoke_say(file, YOKE_PLAIN, "      %s\n", json_string_value(origin));
         json_decref(origin);
         if (*yoke_text_at(entry, "remedy"))
-            yoke_say(stdout, YOKE_PLAIN, "      to change that: %s\n", yoke_text_at(entry, "remedy"));
+            yoke_say(file, YOKE_PLAIN, "      to change that: %s\n", yoke_text_at(entry, "remedy"));
     }
 }
 
-static void print_accesses(const json_t *kernel) {
+static void print_accesses(const json_t *kernel, FILE *file) {
     const json_t *accesses = json_object_get(kernel, "accesses");
     const char *condition = "";
     size_t index = 0;
     const json_t *entry = NULL;
     for (; index < MOST_PRINTED_ACCESSES && (entry = json_array_get(accesses, index)); index++) {
         if (*yoke_text_at(entry, "if") && strcmp(condition, yoke_text_at(entry, "if")) != 0)
-            yoke_say(stdout, YOKE_PLAIN, "  if %s\n", yoke_text_at(entry, "if"));
+            yoke_say(file, YOKE_PLAIN, "  if %s\n", yoke_text_at(entry, "if"));
         condition = yoke_text_at(entry, "if");
-        yoke_say(stdout, YOKE_PLAIN, "  %s%-7s %s\n", *condition ? "  " : "", yoke_text_at(entry, "use"),
+        yoke_say(file, YOKE_PLAIN, "  %s%-7s %s\n", *condition ? "  " : "", yoke_text_at(entry, "use"),
                  yoke_text_at(entry, "place"));
     }
     if (index < json_array_size(accesses))
-        printf("  and %zu more, which --json lists\n", json_array_size(accesses) - index);
+        fprintf(file, "  and %zu more, which --json lists\n", json_array_size(accesses) - index);
     const char *elsewhere = json_string_value(json_object_get(kernel, "also_reaches"));
     if (elsewhere)
-        printf("  %s\n", elsewhere);
+        fprintf(file, "  %s\n", elsewhere);
     else if (!index)
-        puts("  touches no buffer");
+        fputs("  touches no buffer\n", file);
     json_array_foreach (json_object_get(kernel, "loops"), index, entry)
-        yoke_say(stdout, YOKE_PLAIN, "  %s = 0, 1, ... while %s\n", yoke_text_at(entry, "counter"),
+        yoke_say(file, YOKE_PLAIN, "  %s = 0, 1, ... while %s\n", yoke_text_at(entry, "counter"),
                  yoke_text_at(entry, "while"));
+}
+
+void yoke_explanation_print(const json_t *kernel, FILE *file) {
+    print_accesses(kernel, file);
+    print_finding(kernel, "split", file);
+    print_finding(kernel, "vectorised", file);
 }
 
 static void print(json_t *document) {
@@ -309,9 +316,7 @@ static void print(json_t *document) {
     json_array_foreach (json_object_get(document, "kernels"), index, kernel) {
         fputs(index ? "\n" : "", stdout);
         yoke_say(stdout, YOKE_BOLD, "%s\n", yoke_text_at(kernel, "name"));
-        print_accesses(kernel);
-        print_finding(kernel, "split");
-        print_finding(kernel, "vectorised");
+        yoke_explanation_print(kernel, stdout);
     }
 }
 
@@ -373,7 +378,9 @@ int yoke_command_explain(int count, char **words) {
     for (size_t i = 0; i < build->routine_count; i++) {
         yoke_progress("examining kernel %zu of %zu", i + 1, build->routine_count);
         if (yoke_kernel_file_wants(&options.file, build->routines[i]))
-            json_array_append_new(kernels, describe_kernel(&options, build->routines[i]));
+            json_array_append_new(
+                kernels,
+                yoke_explain_kernel(build->routines[i], yoke_slice_of(&options.file.text), options.group));
     }
     yoke_present(json_pack("{s:o}", "kernels", kernels), options.as_json, print);
     return EXIT_SUCCESS;
