@@ -27,6 +27,8 @@ static cl_int answer_binaries(struct yoke_info query, struct yoke_program *progr
         struct yoke_build *build = yoke_program_build_of(program, &program->entries[i]);
         if (destinations[i] && build && build->binary.size)
             memcpy(destinations[i], build->binary.data, build->binary.size);
+        if (destinations[i] && build && build->is_from_source && build->routine_count)
+            yoke_source_remember(build->routines[0]->source, build->code);
         yoke_release(build);
     }
     return yoke_answer((struct yoke_info){.out_size = query.out_size}, NULL, size);

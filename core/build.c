@@ -77,7 +77,7 @@ static void link_kernels(struct yoke_build *build, struct yoke_slice text) {
         return;
     struct yoke_reply reply;
     yoke_link(YOKE_JOB_LINK, "", &build->code, 1, &reply);
-    struct yoke_source *source = yoke_source_create(text);
+    struct yoke_source *source = yoke_source_create(build->code, text, yoke_slice_of(&build->options));
     struct yoke_bytes routines = {0};
     struct yoke_slice variables;
     bool is_linked = accept(build, &reply) && yoke_take_field(&reply.results, &variables);
@@ -100,6 +100,8 @@ static void link_kernels(struct yoke_build *build, struct yoke_slice text) {
         qsort(sorted.data, build->routine_count, sizeof(void *), compare_names);
     build->by_name = (struct yoke_routine **)sorted.data;
     build->binary.failed |= routines.failed || sorted.failed;
+    if (!yoke_checks_link(build->code, build->routines, build->routine_count, &build->log))
+        build->status = CL_BUILD_ERROR;
     yoke_release(source);
     yoke_reply_finish(&reply);
 }

@@ -1,10 +1,12 @@
 #include "core/ndrange.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arithmetic.h"
 #include "core/hot.h"
+#include "core/journal.h"
 #include "core/print.h"
 #include "core/svm.h"
 #include "scheduler/commands/start.h"
@@ -108,12 +110,15 @@ static void conclude(struct yoke_command *command) {
     yoke_routine_keep_costs(ndrange->routine);
     yoke_visit_end(&command->launch.visit);
     struct yoke_store *printed = command->launch.printed;
-    if (!printed)
-        return;
-    if (command->task.status == CL_SUCCESS && printed->replicas[0].address)
-        yoke_print_flush(command->launch.facts,
-                         (struct yoke_slice){yoke_pointer(printed->replicas[0].address), printed->size});
-    yoke_store_release(printed);
+    char *buffer =
+        printed && command->task.status == CL_SUCCESS ? yoke_pointer(printed->replicas[0].address) : NULL;
+    if (buffer && command->launch.checks.words)
+        yoke_checks_collect(command, buffer);
+    if (buffer && command->launch.facts->format_count)
+        yoke_print_flush(command->launch.facts, (struct yoke_slice){buffer, printed->size});
+    free(command->launch.checks.words);
+    if (printed)
+        yoke_store_release(printed);
 }
 
 static void write_record(struct yoke_launch_record *record, const struct yoke_range_shape *shape,
@@ -238,8 +243,8 @@ struct yoke_command *yoke_ndrange_create_like(const struct yoke_command *like, s
 }
 
 static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_kernel *kernel,
-                                   const struct yoke_range_shape *shape, cl_command_type type) {
-    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
+                                   const struct yoke_range_shape *shape, cl_command_type type,
+                                   struct yoke_routine *routine) {
     const struct yoke_kernel_facts *facts = routine->facts;
     struct yoke_command *command = create_bare(queue, routine, type);
     if (!command)
@@ -272,26 +277,38 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
 cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
                            struct yoke_range_shape shape, cl_command_type type,
                            struct yoke_command **out_command) {
-    const struct yoke_kernel_facts *facts = yoke_kernel_routine(kernel, queue->device)->facts;
+    struct yoke_routine *routine = yoke_kernel_routine(kernel, queue->device);
+    const struct yoke_kernel_facts *facts = routine->facts;
     cl_int status = yoke_kernel_check_local_memory(kernel, queue->device);
     if (status != CL_SUCCESS)
         return status;
-    if (!shape.local[0])
+    bool is_chosen = !shape.local[0];
+    if (is_chosen)
         choose_local_size(&queue->device->caps, &shape);
 
     status = note_escapes(kernel, facts);
-    struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type) : NULL;
+    struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type, routine) : NULL;
     if (!command)
         return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
-    if (facts->traits & YOKE_TRAIT_PRINTS) {
-        command->launch.printed = yoke_print_buffer_create(command->launch.members);
-        if (!command->launch.printed) {
-            yoke_command_destroy(command);
+    bool needs_twin = false;
+    if (yoke_machine.settings->check != YOKE_CHECK_OFF)
+        status = yoke_checks_examine(command, &needs_twin);
+    if (status == CL_SUCCESS && needs_twin) {
+        yoke_command_destroy(command);
+        if (!(command = create(queue, kernel, &shape, type, routine->checks.twin)))
             return CL_OUT_OF_HOST_MEMORY;
-        }
-
-        command->runs_alone = true;
+        status = yoke_checks_equip(command, kernel) ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+    } else if (status == CL_SUCCESS && facts->traits & YOKE_TRAIT_PRINTS) {
+        command->launch.printed = yoke_print_buffer_create(command->launch.members);
+        status = command->launch.printed ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
     }
+    if (status != CL_SUCCESS) {
+        yoke_command_destroy(command);
+        return status;
+    }
+    command->runs_alone = command->launch.printed;
+    if (*yoke_machine.settings->journal)
+        yoke_journal_note(routine, &shape, is_chosen);
     *out_command = command;
     return CL_SUCCESS;
 }

@@ -39,21 +39,6 @@ static bool settle_speculation(struct yoke_routine *routine) {
     return before == YOKE_DECLINED;
 }
 
-static void destroy_source(struct yoke_object *object) {
-    free(object);
-}
-
-struct yoke_source *yoke_source_create(struct yoke_slice text) {
-    struct yoke_source *source =
-        text.size && yoke_report_is_wanted() ? malloc(sizeof *source + text.size) : NULL;
-    if (!source)
-        return NULL;
-    yoke_object_init(&source->object, YOKE_RELEASED, destroy_source);
-    source->size = text.size;
-    memcpy(source->text, text.data, text.size);
-    return source;
-}
-
 static void destroy(struct yoke_object *object) {
     struct yoke_routine *routine = (struct yoke_routine *)object;
     for (unsigned i = 0; i < yoke_machine.member_count && !yoke_is_forked(); i++) {
@@ -65,6 +50,7 @@ static void destroy(struct yoke_object *object) {
     }
     settle_speculation(routine);
     yoke_history_destroy(routine->history);
+    yoke_checks_finish(&routine->checks);
     yoke_release(routine->source);
     yoke_bytes_finish(&routine->facts_storage);
     yoke_bytes_finish(&routine->bitcode);
@@ -86,10 +72,8 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
     routine->facts = (const struct yoke_kernel_facts *)routine->facts_storage.data;
     routine->source = yoke_retain(source);
     routine->serial = routine_count++;
-    struct yoke_slice text =
-        source ? (struct yoke_slice){source->text, source->size} : (struct yoke_slice){0};
     if (routine->facts && !routine->bitcode.failed &&
-        (routine->history = yoke_history_create(routine->facts, text)))
+        (routine->history = yoke_history_create(routine->facts, yoke_source_text(source))))
         return routine;
     destroy(&routine->object);
     return NULL;

@@ -3,20 +3,14 @@
 #pragma once
 
 #include "compiler/client.h"
-#include "core/object.h"
+#include "core/checks/checks.h"
+#include "core/source.h"
 #include "scheduler/commands/history.h"
 
 struct yoke_code {
     void *_Atomic kernel; /* Set last. */
     uint64_t max_group_size;
     bool is_being_made; /* Guarded by the routine's lock. */
-};
-
-/* A program's source, kept for the lines that the report quotes. */
-struct yoke_source {
-    struct yoke_object object; /* Never a handle. */
-    size_t size;
-    char text[];
 };
 
 struct yoke_routine {
@@ -26,6 +20,8 @@ struct yoke_routine {
     struct yoke_bytes facts_storage, bitcode;
     struct yoke_digest digests[2]; /* Of those two. */
     struct yoke_history *history;
+    struct yoke_checks checks;
+    _Atomic uint64_t noted_groups[8]; /* For core/journal.c. */
     _Atomic yoke_members posted,
         awaited;                      /* Those that it has been given to prepare for, and has waited for. */
     yoke_members preparing, prepared; /* Guarded by lock. Those for which that has begun, and ended. */
@@ -57,8 +53,6 @@ static inline unsigned yoke_variant_for(const struct yoke_member *member, unsign
     return yoke_machine.gpus >> member->index & 1 ? variant : variant & ~(unsigned)YOKE_VARIANT_EXACT;
 }
 
-/* NULL if no report wants it, or there is no memory. */
-struct yoke_source *yoke_source_create(struct yoke_slice text);
 /* NULL if there is no memory. */
 struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_slice bitcode,
                                          struct yoke_source *source);

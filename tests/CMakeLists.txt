@@ -79,3 +79,6 @@ endforeach()
 
 # Its malloc has to end in a jump, or the sanitizer takes the dynamic linker's blocks for leaks.
 target_compile_options(faults PRIVATE -O2)
+
+add_executable(launcher launcher.c)
+target_link_libraries(launcher PRIVATE test_fixture)

@@ -1,7 +1,7 @@
 add_executable(yoke_cli cache.c child.c console.c flags.c info.c main.c scratch.c table.c vendors.c witness.c
     compare/compare.c compare/contenders.c compare/outputs.c
     kernels/compile.c kernels/explain.c kernels/formula.c kernels/source.c
-    run/assets.S run/page.c run/run.c run/show.c run/summary.c)
+    run/assets.S run/kernels.c run/page.c run/run.c run/show.c run/summary.c)
 target_link_libraries(yoke_cli PRIVATE yoke_core)
 set_source_files_properties(run/assets.S PROPERTIES
     COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/run

@@ -29,6 +29,8 @@ static const struct argp_option flags[] = {
      .doc = "off, on: tell a program that wanted a GPU what to set"},
     {"sequences", FIRST_SETTING_KEY + 14, "WHEN",
      .doc = "on, always, off: fuse, replay and tile runs of launches"},
+    {"check", FIRST_SETTING_KEY + 15, "WHICH", OPTION_ARG_OPTIONAL,
+     .doc = "the accesses whose bounds are checked: all, which the flag alone means; proven; off"},
     {0}};
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp's signature. */
@@ -40,7 +42,7 @@ static error_t take_setting(int key, char *value, struct argp_state *state) {
     snprintf(name, sizeof name, "YOKE_%s", flags[key - FIRST_SETTING_KEY].name);
     for (char *letter = name; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : toupper(*letter));
-    return setenv(name, value, 1) == 0 ? 0 : errno;
+    return setenv(name, value ? value : "all", 1) == 0 ? 0 : errno;
 }
 
 const struct argp_child yoke_setting_flags[] = {
@@ -79,7 +81,8 @@ const struct yoke_settings *yoke_checked_settings(void) {
 }
 
 void yoke_open_machine(void) {
-    static const char *const outputs[] = {"YOKE_REPORT", "YOKE_TRACE", "YOKE_RUN_REPORT", "YOKE_RUN_TRACE"};
+    static const char *const outputs[] = {"YOKE_REPORT", "YOKE_TRACE", "YOKE_RUN_REPORT", "YOKE_RUN_TRACE",
+                                          "YOKE_RUN_KERNELS"};
     for (size_t i = 0; i < YOKE_COUNT(outputs); i++)
         unsetenv(outputs[i]);
     if (!yoke_platform_started()->device_count)

@@ -198,6 +198,7 @@ static const struct setting {
     {"YOKE_MATH", "fast, exact", .field = offsetof(struct yoke_settings, math)},
     {"YOKE_SPECIALISE", "background, always, off", .field = offsetof(struct yoke_settings, specialise)},
     {"YOKE_SEQUENCES", "on, always, off", .field = offsetof(struct yoke_settings, sequences)},
+    {"YOKE_CHECK", "proven, all, off", .field = offsetof(struct yoke_settings, check)},
     {"YOKE_DEVICES", "a comma-separated list of up to 32 module[:key=value]..., such as cpu:threads=4,cuda",
      .parse = parse_devices},
     {"YOKE_POLICY", "adaptive, single, split:SHARE,SHARE..., random:SEED", .parse = parse_policy},
@@ -209,6 +210,7 @@ static const struct setting {
     {"YOKE_TRACE", "a file, off", .field = offsetof(struct yoke_settings, traces[0]), .is_path = true},
     {"YOKE_RUN_REPORT", "a file, off", .field = offsetof(struct yoke_settings, reports[1]), .is_path = true},
     {"YOKE_RUN_TRACE", "a file, off", .field = offsetof(struct yoke_settings, traces[1]), .is_path = true},
+    {"YOKE_RUN_KERNELS", "a file, off", .field = offsetof(struct yoke_settings, journal), .is_path = true},
 };
 
 /* Spaces and letter case mean nothing outside paths. Not tolower: the program's locale may be Turkish. */

@@ -27,6 +27,7 @@ enum yoke_policy { YOKE_POLICY_ADAPTIVE, YOKE_POLICY_SINGLE, YOKE_POLICY_SPLIT, 
 enum yoke_math { YOKE_MATH_FAST, YOKE_MATH_EXACT };
 enum yoke_specialise { YOKE_SPECIALISE_BACKGROUND, YOKE_SPECIALISE_ALWAYS, YOKE_SPECIALISE_OFF };
 enum yoke_sequences { YOKE_SEQUENCES_ON, YOKE_SEQUENCES_ALWAYS, YOKE_SEQUENCES_OFF };
+enum yoke_check { YOKE_CHECK_PROVEN, YOKE_CHECK_ALL, YOKE_CHECK_OFF };
 
 struct yoke_settings {
     struct yoke_device_request devices[YOKE_MAX_MEMBERS];
@@ -41,6 +42,7 @@ struct yoke_settings {
     enum yoke_math math;
     enum yoke_specialise specialise;
     enum yoke_sequences sequences;
+    enum yoke_check check;
     enum yoke_log_level log;
     enum { YOKE_HINTS_OFF, YOKE_HINTS_ON } hints;
     uint64_t cache_limit, build_seconds;
@@ -48,6 +50,7 @@ struct yoke_settings {
     char cache[PATH_MAX];       /* Absolute; empty if off. */
     /* Absolute, with %p and %r still in them; empty if off. The user's, then those of `yoke run`. */
     char reports[2][PATH_MAX], traces[2][PATH_MAX];
+    char journal[PATH_MAX]; /* Absolute; empty if off. See core/journal.h. */
 };
 
 /* Reads the environment. On a bad setting, returns false with a line that names it, its value and the

@@ -24,6 +24,11 @@ class Origin(TypedDict):
     text: str | None
 
 
+class Stray(TypedDict):
+    reason: str
+    at: Origin | None
+
+
 class Kernel(TypedDict):
     name: str
     launches: int
@@ -43,6 +48,7 @@ class Kernel(TypedDict):
     why_not_fused: str | None
     replayed_pieces: int
     tiled_pieces: int
+    out_of_bounds: list[Stray]
 
 
 Transfer = TypedDict("Transfer", {"from": str, "to": str, "bytes": int, "seconds": float})
@@ -81,7 +87,7 @@ def difference(later: Report, earlier: Report) -> Report:
     result = later.copy()
     result["time"] = _subtract(later["time"], earlier["time"])
     result["kernels"] = [_subtract(kernel, kernels.get(kernel["name"], {})) for kernel in later["kernels"]]
-    result["kernels"] = [kernel for kernel in result["kernels"] if kernel["launches"]]
+    result["kernels"] = [kernel for kernel in result["kernels"] if kernel["launches"] or kernel["out_of_bounds"]]
     for kernel in result["kernels"]:
         kernel["groups"] = {member: count for member, count in kernel["groups"].items() if count}
         kernel["member_seconds"] = {member: kernel["member_seconds"][member] for member in kernel["groups"]}

@@ -14,7 +14,7 @@ struct yoke_history *yoke_history_create(const struct yoke_kernel_facts *facts, 
         free(knowledge);
         return NULL;
     }
-    knowledge->history.kernel = (struct yoke_reported_kernel){facts, source, NULL};
+    knowledge->history.kernel = (struct yoke_reported_kernel){.facts = facts, .source = source};
     knowledge->model.estimates = (struct yoke_estimate *)(knowledge + 1);
     return &knowledge->history;
 }

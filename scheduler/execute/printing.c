@@ -17,15 +17,29 @@ struct yoke_store *yoke_print_buffer_create(yoke_members members) {
     return yoke_store_create(yoke_min(yoke_max(size, YOKE_SMALLEST_PRINT_BUFFER), LARGEST_SIZE), NULL);
 }
 
-cl_int yoke_plan_print_start(struct yoke_launch *launch, const struct yoke_member *member) {
-    struct yoke_store *store = launch->printed;
-    struct yoke_print_header header = {.room = store->size - sizeof header - YOKE_LARGEST_PRINT_CALL};
+static cl_int fill(struct yoke_launch *launch, struct yoke_node *node, uint64_t offset, uint64_t size,
+                   const void *pattern, size_t pattern_size) {
     struct yoke_task_mover mover = yoke_mover_for(&launch->task, false);
-    uint64_t base = store->replicas[member->node->index].address;
+    uint64_t start = launch->printed->replicas[node->index].address + offset;
     struct yoke_bytes strips = {0};
-    yoke_strips_add(&strips, base, base, sizeof header);
-    cl_int status = yoke_plan_fill(&mover, member->node, &strips,
-                                   (struct yoke_slice){(const char *)&header, sizeof header});
+    yoke_strips_add(&strips, start, start, size);
+    return yoke_plan_fill(&mover, node, &strips, (struct yoke_slice){pattern, pattern_size});
+}
+
+cl_int yoke_plan_print_start(struct yoke_launch *launch, const struct yoke_member *member) {
+    enum { PATTERN = 128, WORD = sizeof(uint64_t) };
+    struct yoke_store *store = launch->printed;
+    const struct yoke_print_prelude *prelude = &launch->checks;
+    uint64_t zeros_at = PATTERN + prelude->word_count * WORD;
+    struct yoke_print_header header = {
+        .asked = prelude->words ? zeros_at + prelude->zero_count * WORD - sizeof header : 0,
+        .room = store->size - sizeof header - YOKE_LARGEST_PRINT_CALL};
+    cl_int status = fill(launch, member->node, 0, sizeof header, &header, sizeof header);
+    for (uint64_t at = PATTERN; status == CL_SUCCESS && at < zeros_at; at += PATTERN)
+        status = fill(launch, member->node, at, PATTERN, prelude->words + (at - PATTERN) / WORD, PATTERN);
+    if (status == CL_SUCCESS && prelude->zero_count)
+        status = fill(launch, member->node, zeros_at, prelude->zero_count * WORD, &(uint32_t){0},
+                      sizeof(uint32_t));
     struct yoke_region whole = yoke_store_whole(store);
     return status == CL_SUCCESS ? yoke_store_claim(store, member->node, &whole) : status;
 }

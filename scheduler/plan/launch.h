@@ -38,6 +38,11 @@ struct yoke_launch {
     size_t reached_count;
     struct yoke_visit visit;    /* If it can reach more by following pointers. */
     struct yoke_store *printed; /* If it prints; on the host when the task is done. */
+    /* For bounds tests: what that buffer has from byte 128 on, before any call. */
+    struct yoke_print_prelude {
+        uint64_t *words;                 /* NULL if there is none. */
+        uint64_t word_count, zero_count; /* The first is a multiple of 16, and zeros follow those. */
+    } checks;
     /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. A piece with no block
      * is only a trial. */
     cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece);

@@ -31,7 +31,9 @@ struct yoke_tally {
     const char *why_not_fused;
     const struct yoke_constraint *constraint;
     json_t *origin, *constraint_origin, *why_scalar, *scalar_origin; /* Any may be NULL. */
-    struct yoke_tally *next;                                         /* In the order of first launches. */
+    json_t *strays;                                                  /* An array, or NULL. */
+    bool is_listed;
+    struct yoke_tally *next; /* In the order of first launches. */
 };
 
 static _Atomic bool is_counting;
@@ -53,10 +55,6 @@ void yoke_report_start(void) {
 void yoke_report_start_clock(const struct yoke_settings *settings) {
     if (*settings->reports[0] || *settings->reports[1])
         yoke_report_start();
-}
-
-bool yoke_report_is_wanted(void) {
-    return is_counting;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -101,11 +99,19 @@ static struct yoke_tally *tally_for(struct yoke_reported_kernel *kernel) {
         take_origin(&tally->origin, kernel, facts->origin);
         tally->is_fused = facts->part_count;
     }
-    if (tally && constraint) {
+    if (tally && constraint && !kernel->is_checked) {
         tally->constraint = constraint;
         take_origin(&tally->constraint_origin, kernel, yoke_origin_of_constraint(facts, constraint));
     }
     return tally;
+}
+
+static void list(struct yoke_tally *tally) {
+    if (tally->is_listed)
+        return;
+    tally->is_listed = true;
+    *last_link = tally;
+    last_link = &tally->next;
 }
 
 void yoke_report_launch(struct yoke_reported_kernel *kernel, yoke_members workers, uint64_t moved,
@@ -113,13 +119,11 @@ void yoke_report_launch(struct yoke_reported_kernel *kernel, yoke_members worker
     struct yoke_tally *tally = tally_for(kernel);
     if (!tally)
         return;
-    if (!tally->launches++) {
-        *last_link = tally;
-        last_link = &tally->next;
-    }
+    list(tally);
+    tally->launches++;
     tally->split_launches += !yoke_is_one_member(workers);
     tally->moved += moved;
-    tally->why_not_split = why_whole;
+    tally->why_not_split = kernel->is_checked ? "it ran with bounds tests" : why_whole;
 }
 
 void yoke_report_groups(struct yoke_reported_kernel *kernel, const struct yoke_member *member,
@@ -150,7 +154,7 @@ void yoke_report_unfused(struct yoke_reported_kernel *kernel, const char *reason
     yoke_scheduler_lock();
     struct yoke_tally *tally = tally_for(kernel);
     if (tally)
-        tally->why_not_fused = reason;
+        tally->why_not_fused = kernel->is_checked && reason ? "it ran with bounds tests" : reason;
     yoke_scheduler_unlock();
 }
 
@@ -168,6 +172,21 @@ void yoke_report_scalar(struct yoke_reported_kernel *kernel, struct yoke_slice r
         json_decref(tally->why_scalar);
         tally->why_scalar = reason.size ? yoke_json_text(reason) : NULL;
         set_origin(&tally->scalar_origin, kernel, file, line);
+    }
+    yoke_scheduler_unlock();
+}
+
+void yoke_report_stray(struct yoke_reported_kernel *kernel, struct yoke_slice deed, struct yoke_slice file,
+                       uint32_t line) {
+    enum { MOST_STRAYS = 256 };
+    yoke_scheduler_lock();
+    struct yoke_tally *tally = tally_for(kernel);
+    if (tally && json_array_size(tally->strays) < MOST_STRAYS) {
+        list(tally);
+        tally->strays = tally->strays ? tally->strays : json_array();
+        json_array_append_new(tally->strays, json_pack("{s:o, s:o?}", "reason", yoke_json_text(deed), "at",
+                                                       yoke_json_origin(kernel->source, file, line)));
+        yoke_documents_note_change();
     }
     yoke_scheduler_unlock();
 }
@@ -220,7 +239,8 @@ static json_t *describe_kernel(const struct yoke_tally *tally) {
     const char *why_whole = tally->split_launches ? NULL : tally->why_not_split;
     struct yoke_bill bill = yoke_account_read_bill(&tally->bill);
     return json_pack(
-        "{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?, s:b, s:s?, s:I, s:I}",
+        "{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:O?, s:s?, s:O?, s:O?, s:O?, s:b, s:s?, s:I, s:I, "
+        "s:o}",
         "name", yoke_json_text(yoke_slice_of_text(tally->name)), "launches", (json_int_t)tally->launches,
         "split_launches", (json_int_t)tally->split_launches, "groups", groups, "seconds", seconds_of(ns),
         "member_seconds", seconds, "host_seconds", seconds_of(bill.host_ns), "code_wait_seconds",
@@ -230,7 +250,8 @@ static json_t *describe_kernel(const struct yoke_tally *tally) {
         "why_not_vectorised", on_cpus ? tally->why_scalar : NULL, "why_not_vectorised_at",
         on_cpus ? tally->scalar_origin : NULL, "is_fused", tally->is_fused, "why_not_fused",
         tally->why_not_fused, "replayed_pieces", (json_int_t)tally->pieces[YOKE_REPLAYED], "tiled_pieces",
-        (json_int_t)tally->pieces[YOKE_TILED]);
+        (json_int_t)tally->pieces[YOKE_TILED], "out_of_bounds",
+        tally->strays ? json_incref(tally->strays) : json_array());
 }
 
 static json_t *describe_time(void) {

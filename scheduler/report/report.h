@@ -12,14 +12,13 @@ void yoke_report_init(void);
 void yoke_report_start(void);
 /* The caller frees it. NULL if there is no memory. */
 char *yoke_report_text(void);
-/* Whether a report or a trace is to be written. Needs no lock. */
-bool yoke_report_is_wanted(void);
 
 /* One kernel of one program. Its owner sets the first two, which outlive it; the source may be empty. */
 struct yoke_reported_kernel {
     const struct yoke_kernel_facts *facts;
     struct yoke_slice source;
     struct yoke_tally *tally;
+    bool is_checked; /* It has bounds tests, which use the print buffer. */
 };
 
 /* `why_whole` is static. */
@@ -38,6 +37,10 @@ void yoke_report_transfer(const struct yoke_node *from, const struct yoke_node *
 /* Of the latest code made for a CPU; `reason` is empty if that is vectorised. Takes the scheduler's lock. */
 void yoke_report_scalar(struct yoke_reported_kernel *kernel, struct yoke_slice reason, struct yoke_slice file,
                         uint32_t line);
+
+/* It is out of bounds, as `deed` says. Takes the scheduler's lock. */
+void yoke_report_stray(struct yoke_reported_kernel *kernel, struct yoke_slice deed, struct yoke_slice file,
+                       uint32_t line);
 
 /* The kernel's name as JSON, which lasts as long as the process. */
 const char *yoke_report_quoted_name(struct yoke_reported_kernel *kernel);

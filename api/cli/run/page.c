@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/cli/console.h"
+#include "api/cli/run/kernels.h"
 #include "api/cli/run/summary.h"
 #include "api/cli/scratch.h"
 #include "api/cli/table.h"
@@ -132,6 +133,27 @@ static void write_tables(const json_t *summary, double seconds, FILE *page) {
     json_decref(tables);
 }
 
+static void write_explanations(const json_t *kernels, FILE *page) {
+    fputs(json_array_size(kernels) ? "<h2>What each kernel does</h2>\n" : "", page);
+    size_t index = 0;
+    const json_t *kernel = NULL;
+    json_array_foreach (kernels, index, kernel) {
+        char *text = NULL;
+        size_t size = 0;
+        FILE *stream = open_memstream(&text, &size);
+        if (stream) {
+            yoke_run_kernel_print(kernel, stream);
+            fclose(stream);
+        }
+        fprintf(page, "<details%s><summary>", index ? "" : " open");
+        yoke_write_html_text(yoke_text_at(kernel, "name"), page);
+        fputs("</summary><pre>", page);
+        yoke_write_html_text(text ? text : "", page);
+        fputs("</pre></details>\n", page);
+        free(text);
+    }
+}
+
 struct run {
     char **program;
     double seconds;
@@ -154,6 +176,7 @@ static void write_page(FILE *page, void *content) {
     }
     write_timeline(page);
     write_tables(run->summary, run->seconds, page);
+    write_explanations(json_object_get(run->summary, "explained"), page);
     fprintf(page, "<script>\n%s</script></body></html>\n", yoke_page_script);
 }
 

@@ -35,6 +35,8 @@ static void add_entry(json_t *total, json_t *entry) {
             add_number(total, key, value);
         } else if (!before || json_is_null(before)) {
             json_object_set(total, key, value);
+        } else if (json_is_array(before)) {
+            json_array_extend(before, value);
         } else if (strcmp(key, "groups") == 0 || strstr(key, "_seconds")) {
             json_object_foreach (value, member, number)
                 add_number(before, member, number);
@@ -194,6 +196,10 @@ static json_t *table_of_kernels(const json_t *summary, size_t most) {
                     json_object_get(kernel, "why_not_vectorised_at"));
         if (yoke_number_at(kernel, "launches") >= REPEATED)
             note_reason(table, "not fused", yoke_text_at(kernel, "why_not_fused"), NULL);
+        size_t place = 0;
+        const json_t *stray = NULL;
+        json_array_foreach (json_object_get(kernel, "out_of_bounds"), place, stray)
+            note_reason(table, "out of bounds", yoke_text_at(stray, "reason"), json_object_get(stray, "at"));
         note_count(table, "replayed", yoke_number_at(kernel, "replayed_pieces"));
         note_count(table, "tiled", yoke_number_at(kernel, "tiled_pieces"));
     }
@@ -210,7 +216,7 @@ static json_t *table_of_launches(const json_t *summary, size_t most) {
     size_t index = 0;
     const json_t *kernel = NULL;
     json_array_foreach (json_object_get(summary, "kernels"), index, kernel) {
-        if (index >= most || !json_object_get(kernel, "host_seconds"))
+        if (index >= most || !json_object_get(kernel, "host_seconds") || !yoke_number_at(kernel, "launches"))
             continue;
         struct yoke_bytes times = {0};
         const char *member = NULL;
