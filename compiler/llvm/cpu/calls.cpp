@@ -127,8 +127,9 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
         Value *vector = lanes.vector(argument);
         // Idle lanes repeat an active one, as their own values might trap or never end a loop.
         if (!lanes.isFull()) {
-            Value *active =
-                builder.CreateBinaryIntrinsic(Intrinsic::cttz, lanes.asBits(lanes.mask), builder.getTrue());
+            Value *active = builder.CreateBinaryIntrinsic(
+                Intrinsic::cttz, builder.CreateOr(lanes.asBits(lanes.mask), uint64_t{1} << (lanes.count - 1)),
+                builder.getTrue());
             vector = builder.CreateSelect(
                 lanes.mask, vector,
                 builder.CreateVectorSplat(lanes.count, builder.CreateExtractElement(vector, active)));
