@@ -1,5 +1,6 @@
 /* yoke-test-compile FILE OPTIONS TARGET FOLDER: writes each kernel's code into FOLDER, under its number.
  * The target "portable" gives its bitcode, and "hot " before a target its hot code.
+ * "checked " before either compiles bounds tests in.
  * Notes and errors go to stdout. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,11 +39,15 @@ int main(int count, char **words) {
     static struct yoke_reply linked;
     yoke_compile(words[2], yoke_slice_of(&source), NULL, 0, &compiled);
     struct yoke_slice object = take_result(&compiled);
-    yoke_link(YOKE_JOB_LINK, "", &object, 1, &linked);
+    bool is_checked = strncmp(words[3], "checked ", 8) == 0;
+    words[3] += is_checked ? 8 : 0;
+    yoke_link(YOKE_JOB_LINK, is_checked ? YOKE_CHECK_OPTION : "", &object, 1, &linked);
     take_result(&linked); /* The program-scope variables. */
     unsigned number = 0;
     for (struct yoke_slice facts; (facts = take_result(&linked)).data; number++) {
         struct yoke_slice code = take_result(&linked);
+        if (is_checked)
+            take_result(&linked); /* Their table. */
         struct yoke_reply generated = {0};
         if (strcmp(words[3], "portable") != 0) {
             /* For hot code, the group is 64 work-items in x. */

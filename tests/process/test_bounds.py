@@ -3,7 +3,7 @@
 import re
 
 import seeded
-from harness import PROGRAMS, TWO_MEMORIES, YOKE, Case
+from harness import PREFIX, PROGRAMS, TWO_MEMORIES, YOKE, Case
 
 LAUNCHER = PROGRAMS / "launcher"
 REFUSED = -52  # CL_INVALID_KERNEL_ARGS.
@@ -66,6 +66,18 @@ class Bounds(Case):
         self.need_gpu()
         self.check_correct_kernels(devices="cuda")
         self.check_faults(devices="cuda")
+        self.succeed(YOKE, "run", "--check", PROGRAMS / "generated", "2", "5", devices="cuda")
+
+    def test_the_gpus_code_assembles(self):
+        assembler = self.need_toolkit("ptxas")
+        (self.folder / "given.cl").write_text(seeded.source())
+        self.succeed(PREFIX / "bin/yoke-test-compile", "given.cl", "-DONE=1", "checked ptx:sm_90:", ".")
+        for number in range(len(seeded.FAULTS)):
+            self.assertRegex((self.folder / f"{number:03}").read_text(), r"st\.global\.[bu]64")
+            self.succeed(assembler, "-arch=sm_90", f"{number:03}", "-o", "/dev/null")
+
+    def test_generated_kernels_keep_their_results(self):
+        self.succeed(YOKE, "run", "--check", PROGRAMS / "generated", "2", "20", devices="cpu")
 
     def test_a_launch_that_footprints_clear_runs_without_tests(self):
         words = ("guarded:1024:64:1000", "guarded_by_data:1024:64:0")
