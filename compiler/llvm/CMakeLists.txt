@@ -29,7 +29,7 @@ add_executable(yoke-compiler
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
     ptx/arithmetic.cpp ptx/arrays.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
-target_sources(yoke-compiler PRIVATE checks.cpp)
+target_sources(yoke-compiler PRIVATE checked_loops.cpp checks.cpp)
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")
 target_link_libraries(yoke-compiler PRIVATE yoke_protocol ${YOKE_LIBRARY_lldELF} ${YOKE_LIBRARY_lldCommon}
     ${YOKE_LIBRARY_clang-cpp} ${YOKE_LIBRARY_LLVM} z zstd)

@@ -38,6 +38,7 @@ public:
         for (Instruction *access : accesses)
             visit(*access);
         mark->eraseFromParent();
+        lightenLoops(kernel, tests);
         if (sites.size() > YOKE_MOST_CHECKED || objects.size() > YOKE_MOST_CHECKED)
             return failure("it has too many lines or variables to check");
         return sites.empty() ? "" : table();
@@ -94,12 +95,15 @@ private:
         return any_of(candidates, [&](const Value *object) { return isTracked(object); });
     }
 
-    Value *wordOfBuffer(IRBuilder<> &builder, uint64_t index) {
+    Value *wordOfBuffer(uint64_t index) {
         if (!buffer)
             buffer = entry.CreateIntToPtr(createQuery(entry, YOKE_QUERY_PRINT_BUFFER),
                                           entry.getPtrTy(globalSpace));
-        return builder.CreatePtrAdd(buffer,
-                                    builder.getInt64(YOKE_CHECKS_OFFSET + (index * sizeof(uint64_t))));
+        Value *&word = words[index];
+        if (!word)
+            word =
+                entry.CreatePtrAdd(buffer, entry.getInt64(YOKE_CHECKS_OFFSET + (index * sizeof(uint64_t))));
+        return word;
     }
 
     Place placeOfObject(Value *object) {
@@ -111,8 +115,8 @@ private:
         Value *number = entry.getInt64(objects.size());
         if (std::optional<uint64_t> size = fixedSizeOf(object))
             return {entry.getInt64(0), entry.getInt64(*size), number};
-        Value *size = entry.CreateAlignedLoad(
-            entry.getInt64Ty(), wordOfBuffer(entry, cast<Argument>(object)->getArgNo()), Align(8));
+        Value *size = entry.CreateAlignedLoad(entry.getInt64Ty(),
+                                              wordOfBuffer(cast<Argument>(object)->getArgNo()), Align(8));
         return {entry.CreateAnd(entry.CreateLShr(size, 1), YOKE_UNCHECKED_SIZE / 2), size, number};
     }
 
@@ -182,9 +186,10 @@ private:
         SplitBlockAndInsertIfThenElse(isInside, access.getIterator(), &inside, &outside,
                                       MDBuilder(kernel.getContext()).createLikelyBranchWeights());
         builder.SetInsertPoint(outside);
-        builder.CreateAlignedStore(
+        StoreInst *note = builder.CreateAlignedStore(
             builder.CreateOr(builder.CreateShl(place.offset, YOKE_OBJECT_BITS), place.object),
-            wordOfBuffer(builder, yoke_first_check_word(kernel.arg_size()) + slot), Align(8));
+            wordOfBuffer(yoke_first_check_word(kernel.arg_size()) + slot), Align(8));
+        tests.push_back({cast<BranchInst>(note->getParent()->getSinglePredecessor()->getTerminator()), note});
         if (!access.use_empty()) {
             builder.SetInsertPoint(&access);
             PHINode *result = builder.CreatePHI(access.getType(), 2);
@@ -237,14 +242,17 @@ private:
     const DataLayout &layout;
     IRBuilder<> entry;
     Value *buffer = nullptr;
+    DenseMap<uint64_t, Value *> words;
     DenseMap<Value *, Place> places;
     std::vector<const Value *> objects;
+    std::vector<BoundsTest> tests;
     std::map<Site, uint64_t> sites; // With their slots.
 };
 
 } // namespace
 
 Expected<std::string> insertChecks(const Function &source, Function &kernel, StringRef prefix) {
+    runPasses(*kernel.getParent(), "function(loop-simplify)");
     return Checker(source, kernel, prefix).run();
 }
 

@@ -93,7 +93,8 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
                                      .Case("pipe", CL_KERNEL_ARG_TYPE_PIPE)
                                      .Default(0);
     const char *names = source.getMetadata("kernel_arg_name") ? "kernel_arg_name" : "yoke.argument_names";
-    facts.name = writer.text(metadataText(source, names, index).str());
+    facts.name = writer.text(source.getMetadata(names) ? metadataText(source, names, index).str()
+                                                       : "arg" + utostr(index));
     facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
     facts.image_type = StringSwitch<uint16_t>(metadataText(source, "kernel_arg_base_type", index))
                            .Case("image1d_t", CL_MEM_OBJECT_IMAGE1D)

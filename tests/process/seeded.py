@@ -11,6 +11,13 @@ FAULTS = [
     ("scatters", "1000:0:0", ["int j = b[i] == 7 ? 1 << 28 : i;", "a[j] = 1; //"], r"writes .* 1073741824 of a ", 999),
     ("loops", "64:64:1001", ["for (int j = i; j < n; j += 64)", "a[j] = 1; //"], r"writes .* 4000 of a ", 1000),
     ("walks", "1:1:1001", ["global int *p = a;", "while (n--)", "*p++ = 1; //"], r"writes .* 4000 of a ", 1000),
+    (
+        "accumulates",
+        "1001:0:3",
+        ["for (int j = 0; j < n; j++)", "a[i] = b[j] + 1; //"],
+        r"writes .* 4000 of a ",
+        3000,
+    ),
     ("chooses", "2:1:1000", ["global int *p = i ? b + 1 : a;", "a[i] = p[n - 1]; //"], r"reads .* 4000 of b ", 0),
     ("counts", "1000:0:0", ["atomic_inc(a + b[i] + 1); //"], r"writes 4 bytes at byte 4000 of a ", 999),
     ("straddles", "1:1:0", ["int4 v = vload4(0, b + 997 + n); //", "a[0] = v.w;"], r"reads \d+ bytes at byte \d+ of b ", 0),

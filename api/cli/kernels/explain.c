@@ -293,7 +293,8 @@ static void print_accesses(const json_t *kernel, FILE *file) {
                  yoke_text_at(entry, "place"));
     }
     if (index < json_array_size(accesses))
-        fprintf(file, "  and %zu more, which --json lists\n", json_array_size(accesses) - index);
+        fprintf(file, "  and %zu more, which `yoke explain --json` lists\n",
+                json_array_size(accesses) - index);
     const char *elsewhere = json_string_value(json_object_get(kernel, "also_reaches"));
     if (elsewhere)
         fprintf(file, "  %s\n", elsewhere);
