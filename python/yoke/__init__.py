@@ -8,4 +8,16 @@ from yoke._bundle import activate
 from yoke._measure import Measurement, measure
 from yoke._report import Kernel, Member, Origin, Report, Stray, Time, Transfer, report
 
-__all__ = ["Kernel", "Measurement", "Member", "Origin", "Report", "Stray", "Time", "Transfer", "activate", "measure", "report"]
+__all__ = [
+    "Kernel",
+    "Measurement",
+    "Member",
+    "Origin",
+    "Report",
+    "Stray",
+    "Time",
+    "Transfer",
+    "activate",
+    "measure",
+    "report",
+]

@@ -57,7 +57,8 @@ class Measurement:
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's style and script from the notebook's. The page sets its height, where it may.
-        return f'<iframe title="Yoke" style="width:100%;height:40em;border:0" srcdoc="{html.escape(self.html())}"></iframe>'
+        page = html.escape(self.html())
+        return f'<iframe title="Yoke" style="width:100%;height:40em;border:0" srcdoc="{page}"></iframe>'
 
 
 @contextmanager

@@ -1,10 +1,19 @@
 """Kernels for tests/launcher.c with faults in them, and others that only look so."""
 
-HEAD = "kernel void {}(global int *a, global int *b, local int *l, int n) {{ int i = get_global_id(0), t = get_local_id(0);"
+HEAD = (
+    "kernel void {}(global int *a, global int *b, local int *l, int n) {{ "
+    "int i = get_global_id(0), t = get_local_id(0);"
+)
 
-# Name, launch, lines (the one with a fault ends in //), what is said of it, and the sum of `a` if the fault is left out.
+# Name, launch, lines (the one with a fault ends in //), what is said of it, and the sum of `a` without the fault.
 FAULTS = [
-    ("one_too_many", "1001:0:0", ["a[i] = 1; //"], r"writes 4 bytes at byte 4000 of a \(argument 0\), which has 4000", 1000),
+    (
+        "one_too_many",
+        "1001:0:0",
+        ["a[i] = 1; //"],
+        r"writes 4 bytes at byte 4000 of a \(argument 0\), which has 4000",
+        1000,
+    ),
     ("reads_before", "1000:0:0", ["int x = b[i - 1]; //", "a[i] = x;"], r"reads 4 bytes at byte -4 of b ", 498501),
     ("loose_guard", "1024:64:1000", ["if (i <= n)", "a[i] = 2; //"], r"writes 4 bytes at byte 4000 of a ", 2000),
     ("gathers", "1000:0:0", ["int j = b[i] + 1;", "a[i] = b[j]; //"], r"reads 4 bytes at byte 4000 of b ", 499500),
@@ -20,7 +29,13 @@ FAULTS = [
     ),
     ("chooses", "2:1:1000", ["global int *p = i ? b + 1 : a;", "a[i] = p[n - 1]; //"], r"reads .* 4000 of b ", 0),
     ("counts", "1000:0:0", ["atomic_inc(a + b[i] + 1); //"], r"writes 4 bytes at byte 4000 of a ", 999),
-    ("straddles", "1:1:0", ["int4 v = vload4(0, b + 997 + n); //", "a[0] = v.w;"], r"reads \d+ bytes at byte \d+ of b ", 0),
+    (
+        "straddles",
+        "1:1:0",
+        ["int4 v = vload4(0, b + 997 + n); //", "a[0] = v.w;"],
+        r"reads \d+ bytes at byte \d+ of b ",
+        0,
+    ),
     (
         "local_argument",
         "64:64:0",

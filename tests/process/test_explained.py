@@ -53,7 +53,9 @@ k
         self.refuse(2, "the folder given.cl: Not a directory", YOKE, "run", "--save-sources=given.cl", "echo", "ran")
 
     def test_fused_kernels_are_explained_as_they_were_written(self):
-        told = self.told("--explain", "--report=report.json", PROGRAMS / "repetition", "temporaries", sequences="always")
+        told = self.told(
+            "--explain", "--report=report.json", PROGRAMS / "repetition", "temporaries", sequences="always"
+        )
         fused = [kernel["name"] for kernel in self.last_report()["kernels"] if kernel["is_fused"]]
         self.assertTrue(fused)
         for name in fused:

@@ -149,7 +149,8 @@ print(yoke.report()["kernels"][-1]["launches"])
     def test_the_notebook_runs_and_a_browser_draws_its_timeline(self):
         script = """import nbclient, nbformat, sys
 notebook = nbclient.execute(nbformat.read(sys.argv[1], 4))
-(page,) = [out.data["text/html"] for cell in notebook.cells for out in cell.get("outputs", []) if "text/html" in out.get("data", {})]
+results = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+(page,) = [result["text/html"] for result in results if "text/html" in result]
 print(page)
 """
         home = (f"HOME={self.folder}", f"PATH={self.root}/bin:{os.environ['PATH']}")
@@ -157,9 +158,10 @@ print(page)
         probe = """<script>onload = () => setTimeout(() => {
             const frame = document.querySelector("iframe"), inside = frame.contentDocument;
             const canvas = inside.getElementById("timeline");
-            const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+            const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
             document.title = JSON.stringify([inside.getElementById("legend").firstChild.textContent,
-                pixels.filter((pixel) => pixel == 0xffd06f2f).length, frame.clientHeight - inside.documentElement.offsetHeight]);
+                new Uint32Array(data.buffer).filter((pixel) => pixel == 0xffd06f2f).length,
+                frame.clientHeight - inside.documentElement.offsetHeight]);
         }, 500)</script>"""
         (self.folder / "cell.html").write_text(f"<!DOCTYPE html><title></title>{page}{probe}")
         flags = ("--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={self.folder}/p")
