@@ -84,7 +84,8 @@ static error_t take_option(int key, char *value, struct argp_state *state) {
     case KEY_OUTPUTS:
         if (options->output_count == MOST_OUTPUTS)
             yoke_refuse_flags(state, "it compares at most %d outputs", MOST_OUTPUTS);
-        options->outputs[options->output_count++].path = value;
+        else
+            options->outputs[options->output_count++].path = value;
         return 0;
     case KEY_TOLERANCE:
     case KEY_IGNORE: take_likeness(key, value, state); return 0;
