@@ -12,7 +12,7 @@ from typing import Any
 
 from harness import PREFIX, PROGRAMS, SOURCE, TWO_MEMORIES, YOKE, Case, environment
 
-COMMANDS = ("run", "compare", "explain", "compile", "info", "cache")
+COMMANDS = ("run", "show", "compare", "explain", "compile", "info", "cache")
 
 
 class Command(Case):
@@ -43,7 +43,7 @@ class Command(Case):
         self.assertEqual(set(re.findall(r" (--[a-z-]+)", manual)), flags)
         for path in ("core/base/settings.c", "docs/settings.md"):
             names = set(re.findall(r'(?:\{"|\| `)YOKE_(?!RUN_)([A-Z_]+)', (SOURCE / path).read_text()))
-            self.assertEqual(len(names), 14, path)
+            self.assertEqual(len(names), 16, path)
             self.assertLessEqual({"--" + name.lower().replace("_", "-") for name in names}, flags)
         done = self.attempt(self.need_tool("groff"), "-man", "-ww", "-z", SOURCE / "docs/yoke.1")
         self.assertEqual((done.returncode, done.stderr), (0, ""))
