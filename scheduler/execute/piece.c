@@ -7,8 +7,8 @@
 #include "scheduler/constraint.h"
 #include "scheduler/execute/probation.h"
 #include "scheduler/execute/space.h"
-#include "scheduler/footprint/sweep.h"
 #include "scheduler/plan/history.h"
+#include "scheduler/plan/sweep.h"
 
 /* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
  * unless they are long.
@@ -32,24 +32,10 @@ static cl_int start(struct yoke_step *step) {
     return status == CL_SUCCESS ? step->device->module->launch(step->device, &step->piece) : status;
 }
 
-/* Each argument's size follows its spans. */
-static size_t sweep_size_of(const struct yoke_kernel_facts *facts) {
-    return sizeof(struct yoke_sweep) +
-           facts->argument_count * (2 * sizeof(struct yoke_span) + sizeof(uint64_t));
-}
-
-static void find_sweep(const struct yoke_launch *launch, struct yoke_piece *piece) {
-    uint64_t *sizes = (uint64_t *)&piece->sweep->spans[2UL * launch->facts->argument_count];
-    for (uint32_t i = 0; i < launch->facts->argument_count; i++)
-        sizes[i] = launch->bindings[i].size;
-    piece->sweep->is_forced = yoke_machine.settings->sequences == YOKE_SEQUENCES_ALWAYS;
-    yoke_sweep_find(launch->facts, piece, sizes, piece->sweep);
-}
-
 /* A refusal may not last: the compiler may only have been killed. */
 static cl_int issue(struct yoke_step *step) {
     if (step->piece.sweep)
-        find_sweep((struct yoke_launch *)step->task, &step->piece);
+        yoke_give_sweep((struct yoke_launch *)step->task, &step->piece);
     cl_int status = start(step);
     if (status == CL_SUCCESS || !step->piece.is_refused || step->device->is_lost)
         return status;
@@ -211,7 +197,7 @@ static bool is_worth_sweeping(const struct yoke_launch *launch, const struct yok
 static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chunk,
                         const struct yoke_box *box, bool has_siblings) {
     bool is_last = memcmp(box->first, chunk->footprint->box.first, sizeof box->first) == 0;
-    size_t sweep_size = is_worth_sweeping(launch, chunk, box) ? sweep_size_of(launch->facts) : 0;
+    size_t sweep_size = is_worth_sweeping(launch, chunk, box) ? yoke_sweep_size(launch->facts) : 0;
     struct yoke_step *step =
         yoke_step_create_with(&launch->task, issue, launch->facts->block_size + sweep_size);
     if (!step)
