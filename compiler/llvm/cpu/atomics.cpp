@@ -38,6 +38,8 @@ void lowerScopes(Function &step) {
 
 // What leaves a value as it is; null if the operation does not commute.
 static Constant *identityOf(const AtomicRMWInst &update) {
+    if (update.isFloatingPointOperation())
+        return nullptr;
     unsigned bits = update.getType()->getIntegerBitWidth();
     auto constant = [&](const APInt &value) { return ConstantInt::get(update.getType(), value); };
     switch (update.getOperation()) {
