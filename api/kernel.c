@@ -202,6 +202,8 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle, cl
     case CL_KERNEL_LOCAL_MEM_SIZE:
         return yoke_answer_ulong(query, facts->local_size + yoke_kernel_place_locals(kernel, NULL));
     case CL_KERNEL_PRIVATE_MEM_SIZE: return yoke_answer_ulong(query, facts->private_size);
+    case CL_KERNEL_SPILL_MEM_SIZE_INTEL:
+        return yoke_answer_ulong(query, 0); /* Which also stands for unknown. */
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
         return yoke_answer_ulong(query, device->caps.group_multiple);
     default: return CL_INVALID_VALUE;
@@ -253,6 +255,11 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
             query,
             yoke_divide_up(required[0] ? yoke_product(required) : YOKE_MAX_GROUP_SIZE, YOKE_SUB_GROUP_SIZE));
     case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return yoke_answer_ulong(query, 0);
+    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL:
+        return yoke_answer_ulong(query, yoke_kernel_from_handle(handle)->facts->traits &
+                                                YOKE_TRAIT_NAMES_SUB_GROUP_SIZE
+                                            ? YOKE_SUB_GROUP_SIZE
+                                            : 0);
     default: return CL_INVALID_VALUE;
     }
 }

@@ -79,39 +79,31 @@ enum { YOKE_PIPE_HEADER_SIZE = 128 };
 #ifndef __OPENCL_C_VERSION__
 
 /* The language extensions and optional features that every device offers. */
-#define YOKE_LANGUAGE_EXTENSIONS(X)                                                                          \
-    X(cl_khr_3d_image_writes)                                                                                \
-    X(cl_khr_byte_addressable_store)                                                                         \
-    X(cl_khr_fp16)                                                                                           \
-    X(cl_khr_fp64)                                                                                           \
-    X(cl_khr_global_int32_base_atomics)                                                                      \
-    X(cl_khr_global_int32_extended_atomics)                                                                  \
-    X(cl_khr_int64_base_atomics)                                                                             \
-    X(cl_khr_int64_extended_atomics)                                                                         \
-    X(cl_khr_integer_dot_product)                                                                            \
-    X(cl_khr_local_int32_base_atomics)                                                                       \
-    X(cl_khr_local_int32_extended_atomics)                                                                   \
-    X(cl_khr_subgroup_ballot)                                                                                \
-    X(cl_khr_subgroup_rotate)                                                                                \
-    X(cl_khr_subgroup_shuffle)                                                                               \
-    X(cl_khr_subgroup_shuffle_relative)
-#define YOKE_LANGUAGE_FEATURES(X)                                                                            \
-    X(__opencl_c_3d_image_writes)                                                                            \
-    X(__opencl_c_atomic_order_acq_rel)                                                                       \
-    X(__opencl_c_atomic_order_seq_cst)                                                                       \
-    X(__opencl_c_atomic_scope_all_devices)                                                                   \
-    X(__opencl_c_atomic_scope_device)                                                                        \
-    X(__opencl_c_fp64)                                                                                       \
-    X(__opencl_c_generic_address_space)                                                                      \
-    X(__opencl_c_images)                                                                                     \
-    X(__opencl_c_int64)                                                                                      \
-    X(__opencl_c_integer_dot_product_input_4x8bit)                                                           \
-    X(__opencl_c_integer_dot_product_input_4x8bit_packed)                                                    \
-    X(__opencl_c_pipes)                                                                                      \
-    X(__opencl_c_program_scope_global_variables)                                                             \
-    X(__opencl_c_read_write_images)                                                                          \
-    X(__opencl_c_subgroups)                                                                                  \
-    X(__opencl_c_work_group_collective_functions)
+/* clang-format off */
+#define YOKE_LANGUAGE_EXTENSIONS(X) \
+    X(cl_ext_float_atomics) X(cl_intel_required_subgroup_size) X(cl_khr_3d_image_writes) \
+    X(cl_khr_byte_addressable_store) X(cl_khr_extended_bit_ops) X(cl_khr_fp16) X(cl_khr_fp64) \
+    X(cl_khr_global_int32_base_atomics) X(cl_khr_global_int32_extended_atomics) \
+    X(cl_khr_int64_base_atomics) X(cl_khr_int64_extended_atomics) X(cl_khr_integer_dot_product) \
+    X(cl_khr_local_int32_base_atomics) X(cl_khr_local_int32_extended_atomics) X(cl_khr_subgroup_ballot) \
+    X(cl_khr_subgroup_clustered_reduce) X(cl_khr_subgroup_extended_types) \
+    X(cl_khr_subgroup_non_uniform_arithmetic) X(cl_khr_subgroup_non_uniform_vote) \
+    X(cl_khr_subgroup_rotate) X(cl_khr_subgroup_shuffle) X(cl_khr_subgroup_shuffle_relative)
+#define YOKE_LANGUAGE_FEATURES(X) \
+    X(__opencl_c_3d_image_writes) X(__opencl_c_atomic_order_acq_rel) X(__opencl_c_atomic_order_seq_cst) \
+    X(__opencl_c_atomic_scope_all_devices) X(__opencl_c_atomic_scope_device) \
+    X(__opencl_c_ext_fp16_global_atomic_add) X(__opencl_c_ext_fp16_global_atomic_load_store) \
+    X(__opencl_c_ext_fp16_global_atomic_min_max) X(__opencl_c_ext_fp16_local_atomic_add) \
+    X(__opencl_c_ext_fp16_local_atomic_load_store) X(__opencl_c_ext_fp16_local_atomic_min_max) \
+    X(__opencl_c_ext_fp32_global_atomic_add) X(__opencl_c_ext_fp32_global_atomic_min_max) \
+    X(__opencl_c_ext_fp32_local_atomic_add) X(__opencl_c_ext_fp32_local_atomic_min_max) \
+    X(__opencl_c_ext_fp64_global_atomic_add) X(__opencl_c_ext_fp64_global_atomic_min_max) \
+    X(__opencl_c_ext_fp64_local_atomic_add) X(__opencl_c_ext_fp64_local_atomic_min_max) X(__opencl_c_fp64) \
+    X(__opencl_c_generic_address_space) X(__opencl_c_images) X(__opencl_c_int64) \
+    X(__opencl_c_integer_dot_product_input_4x8bit) X(__opencl_c_integer_dot_product_input_4x8bit_packed) \
+    X(__opencl_c_pipes) X(__opencl_c_program_scope_global_variables) X(__opencl_c_read_write_images) \
+    X(__opencl_c_subgroups) X(__opencl_c_work_group_collective_functions)
+/* clang-format on */
 
 enum {
     YOKE_MAX_GROUP_SIZE = 1024,
@@ -350,6 +342,7 @@ enum yoke_trait {
     YOKE_TRAIT_UNEVEN = 4096,       /* How long a loop runs may differ between work-groups. */
     YOKE_TRAIT_SYNCHRONISES = 8192, /* It has a barrier or a sub-group function. */
     YOKE_TRAIT_STATELESS = 16384,   /* It is nothing but its main loop, which carries only its counter. */
+    YOKE_TRAIT_NAMES_SUB_GROUP_SIZE = 32768, /* It requires the one that there is. */
 };
 
 /* What the runtime has shown of a buffer that fused kernels write. These are bits. */

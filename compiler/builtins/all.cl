@@ -28,6 +28,7 @@ local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. *
  * So does one called rare_*, which a GPU calls rather than inlines: each copy is slow for its driver to
  * compile. */
 
+#include "bits.cl"
 #include "dot.cl"
 #include "generic.cl"
 #include "image.cl"
@@ -39,3 +40,6 @@ local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. *
 /* After what they share with maths.cl and the work-group functions. */
 #include "doubles.cl"
 #include "sub_group.cl"
+
+/* And after the sub-group functions. */
+#include "collectives.cl"

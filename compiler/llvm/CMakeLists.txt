@@ -27,7 +27,7 @@ add_executable(yoke-compiler
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/calls.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/locks.cpp cpu/private.cpp cpu/records.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
-    ptx/arithmetic.cpp ptx/arrays.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp)
+    ptx/arithmetic.cpp ptx/arrays.cpp ptx/atomics.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include)
 target_sources(yoke-compiler PRIVATE checked_loops.cpp checks.cpp)
 target_precompile_headers(yoke-compiler PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/llvm.h>")

@@ -113,7 +113,19 @@ private:
         return builder.CreateBitCast(value, builder.getIntNTy(value->getType()->getPrimitiveSizeInBits()));
     }
 
+    // A GPU has an instruction to add, and none to subtract.
+    Value *modifyReal(AtomicRMWInst::BinOp kind, Value *operand) {
+        AtomicRMWInst::BinOp real = kind == AtomicRMWInst::Min   ? AtomicRMWInst::FMin
+                                    : kind == AtomicRMWInst::Max ? AtomicRMWInst::FMax
+                                                                 : AtomicRMWInst::FAdd;
+        return builder.CreateAtomicRMW(real, argument(0),
+                                       kind == AtomicRMWInst::Sub ? builder.CreateFNeg(operand) : operand,
+                                       MaybeAlign(), AtomicOrdering::Monotonic, scope());
+    }
+
     Value *modify(AtomicRMWInst::BinOp kind, Value *operand) {
+        if (operand->getType()->isFloatingPointTy() && kind != AtomicRMWInst::Xchg)
+            return modifyReal(kind, operand);
         Value *old = builder.CreateAtomicRMW(kind, argument(0), asInteger(operand), MaybeAlign(),
                                              AtomicOrdering::Monotonic, scope());
         return builder.CreateBitCast(old, operand->getType());

@@ -65,6 +65,8 @@ std::string attributesOf(const Function &source) {
                                  ")");
     if (const MDNode *hint = source.getMetadata("vec_type_hint"))
         attributes.push_back("vec_type_hint(" + hintedType(hint) + ")");
+    if (const MDNode *size = source.getMetadata("intel_reqd_sub_group_size"))
+        attributes.push_back("intel_reqd_sub_group_size(" + utostr(metadataNumber(size, 0)) + ")");
     return join(attributes, " ");
 }
 
@@ -248,6 +250,12 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
     facts.origin = writer.origin(originOf(source));
     if (source.getFnAttribute("uniform-work-group-size").getValueAsString() == "false")
         facts.traits = YOKE_TRAIT_NON_UNIFORM;
+    if (const MDNode *size = source.getMetadata("intel_reqd_sub_group_size")) {
+        if (metadataNumber(size, 0) != YOKE_SUB_GROUP_SIZE)
+            return failure("it requires sub-groups of " + Twine(metadataNumber(size, 0)) +
+                           ", and they have " + Twine(YOKE_SUB_GROUP_SIZE) + " work-items");
+        facts.traits |= YOKE_TRAIT_NAMES_SUB_GROUP_SIZE;
+    }
     if (const MDNode *sizes = source.getMetadata("reqd_work_group_size")) {
         for (unsigned dimension = 0; dimension < 3; dimension++)
             facts.required_size[dimension] = metadataNumber(sizes, dimension);

@@ -32,6 +32,10 @@ constexpr StringLiteral dialect = R"(
 #undef cl_khr_subgroups
 #define __opencl_subgroup_builtins 1
 #define cl_khr_subgroup_ballot 1
+#define cl_khr_subgroup_clustered_reduce 1
+#define cl_khr_subgroup_extended_types 1
+#define cl_khr_subgroup_non_uniform_arithmetic 1
+#define cl_khr_subgroup_non_uniform_vote 1
 #define cl_khr_subgroup_rotate 1
 #define cl_khr_subgroup_shuffle 1
 #define cl_khr_subgroup_shuffle_relative 1

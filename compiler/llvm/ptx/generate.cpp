@@ -11,6 +11,7 @@
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/passes.h"
 #include "compiler/llvm/ptx/arithmetic.h"
+#include "compiler/llvm/ptx/atomics.h"
 #include "compiler/llvm/ptx/coarsen.h"
 #include "compiler/llvm/ptx/loops.h"
 #include "compiler/llvm/ptx/masks.h"
@@ -212,6 +213,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     for (auto [instruction, answer] : answers)
         replace(instruction, answer);
 
+    keepDenormalsInSums(entry);
     useFastDivision(entry);
     foldKnownWords(entry, entry.getArg(0), job);
     keepMultiplyAdds(entry);
