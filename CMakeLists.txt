@@ -40,6 +40,9 @@ find_package(PkgConfig REQUIRED)
 foreach(package hwloc jansson libxxhash cmocka OpenCL)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+find_package(Python3 REQUIRED)
+find_path(YOKE_SPIRV_HEADERS spirv/unified1/spirv.core.grammar.json REQUIRED DOC "The folder that has Khronos's spirv/")
+include_directories(SYSTEM ${YOKE_SPIRV_HEADERS})
 include(cmake/jemalloc.cmake)
 
 # A library that is loaded into other people's processes: it exports only what it marks, and stays

@@ -22,10 +22,6 @@ static void *refuse_in(cl_context context, cl_int *out_status) {
                        out_status);
 }
 
-static cl_int refuse_with(cl_program program) {
-    return yoke_program_from_handle(program) ? CL_INVALID_OPERATION : CL_INVALID_PROGRAM;
-}
-
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *out_event
 
 /* OpenGL and EGL sharing: no context is made from one of theirs. */
@@ -86,19 +82,11 @@ cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeg
     return refuse_in(context, out_status);
 }
 
-/* SPIR-V, built-in kernels, program-scope destructors and device-side enqueue. */
-
-cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *out_status) {
-    return refuse_in(context, out_status);
-}
-
-cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint id, size_t size, const void *value) {
-    return refuse_with(program);
-}
+/* Program-scope destructors and device-side enqueue. */
 
 cl_int clSetProgramReleaseCallback(cl_program program, void(CL_CALLBACK *notify)(cl_program, void *),
                                    void *user_data) {
-    return refuse_with(program);
+    return yoke_program_from_handle(program) ? CL_INVALID_OPERATION : CL_INVALID_PROGRAM;
 }
 
 cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device, cl_command_queue queue) {

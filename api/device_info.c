@@ -22,6 +22,8 @@ static const cl_name_version languages[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C
                                             {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
                                             {CL_MAKE_VERSION(1, 2, 0), "OpenCL C"},
                                             {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"}};
+#define SPIRV(minor) {CL_MAKE_VERSION(1, minor, 0), "SPIR-V"}
+static const cl_name_version intermediates[] = {SPIRV(0), SPIRV(1), SPIRV(2), SPIRV(3), SPIRV(4)};
 #define VERSIONED(name) {CL_MAKE_VERSION(3, 0, 0), #name},
 static const cl_name_version features[] = {YOKE_LANGUAGE_FEATURES(VERSIONED)};
 
@@ -118,7 +120,6 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_MAX_ON_DEVICE_EVENTS, 0),
     UINT(CL_DEVICE_IMAGE_PITCH_ALIGNMENT, 0),
     UINT(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, 0),
-    {CL_DEVICE_ILS_WITH_VERSION, 0, 0},
     {CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION, 0, 0},
 };
 
@@ -188,6 +189,8 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, caps, true);
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return yoke_answer_text(query, "v0000-01-01-00");
     case CL_DEVICE_IL_VERSION:
+        return yoke_answer_text(query, "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
+    case CL_DEVICE_ILS_WITH_VERSION: return yoke_answer(query, intermediates, sizeof intermediates);
     case CL_DEVICE_BUILT_IN_KERNELS: return yoke_answer_text(query, "");
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return yoke_answer_uint(query, caps->corrects_errors);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return yoke_answer_uint(query, caps->compute_units);

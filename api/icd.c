@@ -83,6 +83,7 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
                      YOKE_REPORT_ENTRY_POINTS(PREFIXED)
                      /* ocl-icd asks for this one by name before it has a platform. */
                      {"clGetPlatformInfo", (void *)clGetPlatformInfo},
+                     {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
                      YOKE_KHR_ENTRY_POINTS(PREFIXED)};
     for (size_t i = 0; name && i < YOKE_COUNT(functions); i++)
         if (strcmp(name, functions[i].name) == 0)

@@ -17,13 +17,17 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out_platforms, cl_uint *ou
 
 cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *caps, bool with_versions) {
 #define VERSIONED(name) {CL_MAKE_VERSION(1, 0, 0), #name},
+#define SPIRV_EXTENSIONS(X)                                                                                  \
+    X(cl_khr_expect_assume)                                                                                  \
+    X(cl_khr_il_program) X(cl_khr_spirv_linkonce_odr) X(cl_khr_spirv_no_integer_wrap_decoration)
 #define NVIDIA_EXTENSIONS(X) X(cl_nv_compiler_options) X(cl_nv_device_attribute_query) X(cl_nv_pragma_unroll)
     static const cl_name_version nvidia[] = {NVIDIA_EXTENSIONS(VERSIONED)};
     static const cl_name_version extensions[] = {
         {YOKE_KHR_COMMAND_BUFFER_VERSION, "cl_khr_command_buffer"},
         {YOKE_KHR_MUTABLE_DISPATCH_VERSION, "cl_khr_command_buffer_mutable_dispatch"},
         {CL_MAKE_VERSION(1, 0, 0), "cl_yoke_report"},
-        VERSIONED(cl_khr_icd) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
+        VERSIONED(cl_khr_icd) SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
+            NVIDIA_EXTENSIONS(VERSIONED)};
     bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
     size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
     if (with_versions)

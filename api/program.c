@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "core/binary.h"
+#include "core/il.h"
 
 typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
 
@@ -43,6 +44,37 @@ cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const cha
         program = NULL;
     }
     return yoke_return_created(program, out_status);
+}
+
+cl_program clCreateProgramWithIL(cl_context handle, const void *il, size_t size, cl_int *out_status) {
+    YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
+    struct yoke_context *context = yoke_context_from_handle(handle);
+    if (!context || !il || !size)
+        return yoke_return(NULL, context ? CL_INVALID_VALUE : CL_INVALID_CONTEXT, out_status);
+    /* Any other damage is left to the build, which has a log to tell of it. */
+    if (!yoke_is_il((struct yoke_slice){il, size})) {
+        yoke_log(YOKE_LOG_ERROR, "clCreateProgramWithIL was given %zu bytes that are not SPIR-V", size);
+        return yoke_return(NULL, CL_INVALID_VALUE, out_status);
+    }
+    struct yoke_program *program = yoke_program_create(context, list_of(0, NULL));
+    if (program)
+        yoke_bytes_append(&program->il, il, size);
+    if (program && program->il.failed) {
+        yoke_release(program);
+        program = NULL;
+    }
+    return yoke_return_created(program, out_status);
+}
+
+cl_int clSetProgramSpecializationConstant(cl_program handle, cl_uint id, size_t size, const void *value) {
+    struct yoke_program *program = yoke_program_from_handle(handle);
+    if (!program || !program->il.data)
+        return CL_INVALID_PROGRAM;
+    size_t own_size = yoke_il_constant_size(yoke_slice_of(&program->il), id);
+    if (!own_size || !value || size != own_size)
+        return own_size ? CL_INVALID_VALUE : CL_INVALID_SPEC_ID;
+    return yoke_program_specialise(program, id, (struct yoke_slice){value, size}) ? CL_SUCCESS
+                                                                                  : CL_OUT_OF_HOST_MEMORY;
 }
 
 static cl_int check_binary(const unsigned char *binary, size_t length) {
@@ -128,6 +160,8 @@ static struct yoke_build *build_one(void *context, struct yoke_program_entry *en
                                     struct yoke_build *previous) {
     (void)entry;
     const struct job *job = context;
+    if (job->program->il.data)
+        return yoke_program_translate(job->program, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, job->options);
     return yoke_build_executable(yoke_slice_of(&job->program->source),
                                  job->program->source.data ? NULL : previous, job->options);
 }
@@ -142,8 +176,8 @@ cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id *devi
     if (job.program->is_linked)
         return CL_INVALID_OPERATION;
     return conclude(&job, yoke_program_rebuild(job.program, list_of(count, devices), build_one, &job,
-                                               job.program->source.data, CL_INVALID_BUILD_OPTIONS,
-                                               CL_BUILD_PROGRAM_FAILURE));
+                                               job.program->source.data || job.program->il.data,
+                                               CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE));
 }
 
 static struct yoke_build *compile_one(void *context, struct yoke_program_entry *entry,
@@ -151,6 +185,8 @@ static struct yoke_build *compile_one(void *context, struct yoke_program_entry *
     (void)entry;
     (void)previous;
     const struct job *job = context;
+    if (job->program->il.data)
+        return yoke_program_translate(job->program, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, job->options);
     return yoke_build_compile(yoke_slice_of(&job->program->source), job->options, job->headers, job->count);
 }
 
@@ -175,9 +211,10 @@ cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id *de
     YOKE_ACCOUNT_CALL(YOKE_IN_COMPILER);
     struct job job = {yoke_program_from_handle(handle), options, notify, user_data, .count = header_count};
     cl_int status = check_job(&job, count, devices);
-    if (status == CL_SUCCESS)
+    /* The specification has SPIR-V ignore the headers. */
+    if (status == CL_SUCCESS && !job.program->il.data)
         status = collect_headers(&job, headers, header_names);
-    if (status == CL_SUCCESS && !job.program->source.data)
+    if (status == CL_SUCCESS && !job.program->source.data && !job.program->il.data)
         status = CL_INVALID_OPERATION;
     if (status == CL_SUCCESS)
         status =

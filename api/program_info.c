@@ -61,7 +61,7 @@ cl_int clGetProgramInfo(cl_program handle, cl_program_info name, size_t room, vo
     case CL_PROGRAM_CONTEXT: return yoke_answer_pointer(query, program->context);
     case CL_PROGRAM_NUM_DEVICES: return yoke_answer_uint(query, program->entry_count);
     case CL_PROGRAM_SOURCE: return yoke_answer_text(query, program->source.data);
-    case CL_PROGRAM_IL: return yoke_answer(query, NULL, 0);
+    case CL_PROGRAM_IL: return yoke_answer(query, program->il.data, program->il.size);
     case CL_PROGRAM_DEVICES:
     case CL_PROGRAM_BINARY_SIZES: return answer_per_device(query, program, name);
     case CL_PROGRAM_BINARIES: return answer_binaries(query, program);

@@ -115,6 +115,16 @@ void yoke_compile(const char *options, struct yoke_slice source, const struct yo
     ask(&job, URGENT, out_reply);
 }
 
+void yoke_translate(const char *options, struct yoke_slice module, struct yoke_slice constants,
+                    struct yoke_reply *out_reply) {
+    struct yoke_bytes job = {0};
+    yoke_put_number(&job, YOKE_JOB_TRANSLATE);
+    yoke_put_field(&job, yoke_slice_of_text(options));
+    yoke_put_field(&job, module);
+    yoke_bytes_append(&job, constants.data, constants.size);
+    ask(&job, URGENT, out_reply);
+}
+
 void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
                struct yoke_reply *out_reply) {
     struct yoke_bytes job = {0};

@@ -47,6 +47,9 @@ void yoke_compiler_init(const struct yoke_settings *settings);
 
 void yoke_compile(const char *options, struct yoke_slice source, const struct yoke_header *headers,
                   size_t header_count, struct yoke_reply *out_reply);
+/* `constants` is an id (number) and a value (field) for each that is specialised. */
+void yoke_translate(const char *options, struct yoke_slice module, struct yoke_slice constants,
+                    struct yoke_reply *out_reply);
 /* `kind` is YOKE_JOB_ARCHIVE or YOKE_JOB_LINK. */
 void yoke_link(enum yoke_job_kind kind, const char *options, const struct yoke_slice *objects, size_t count,
                struct yoke_reply *out_reply);

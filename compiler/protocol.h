@@ -3,6 +3,7 @@
  *
  * A request is the client's current folder, then the job, which is what the cache is keyed on:
  *   YOKE_JOB_COMPILE   options, source, then a name and a text for each embedded header -> object
+ *   YOKE_JOB_TRANSLATE options, SPIR-V, then an id (number) and a value for each constant -> object
  *   YOKE_JOB_ARCHIVE   options, objects...                                              -> object
  *   YOKE_JOB_LINK      options, objects...                                              -> variables, kernels
  *   YOKE_JOB_GENERATE  target; variant, exact maths and assembly (numbers); facts, known words, IR
@@ -16,7 +17,14 @@
 
 #include "core/base/bytes.h"
 
-enum yoke_job_kind { YOKE_JOB_COMPILE, YOKE_JOB_ARCHIVE, YOKE_JOB_LINK, YOKE_JOB_GENERATE, YOKE_JOB_FUSE };
+enum yoke_job_kind {
+    YOKE_JOB_COMPILE,
+    YOKE_JOB_ARCHIVE,
+    YOKE_JOB_LINK,
+    YOKE_JOB_GENERATE,
+    YOKE_JOB_FUSE,
+    YOKE_JOB_TRANSLATE
+};
 enum yoke_verdict { YOKE_VERDICT_DONE, YOKE_VERDICT_BAD_OPTIONS, YOKE_VERDICT_FAILED };
 enum yoke_limit {
     YOKE_LIMIT_MEMORY,

@@ -134,6 +134,20 @@ struct yoke_build *yoke_build_compile(struct yoke_slice source, const char *opti
     return finish(compile_as(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, source, options, headers, header_count));
 }
 
+struct yoke_build *yoke_build_translate(cl_program_binary_type type, struct yoke_slice module,
+                                        struct yoke_slice constants, const char *options) {
+    struct yoke_build *build = create(options);
+    if (!build)
+        return NULL;
+    struct yoke_reply reply;
+    yoke_translate(options, module, constants, &reply);
+    adopt_object(build, &reply, type);
+    build->is_from_source = true;
+    if (type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        link_kernels(build, (struct yoke_slice){0});
+    return finish(build);
+}
+
 struct yoke_build *yoke_build_link(struct yoke_build *const *inputs, size_t count, const char *options) {
     struct yoke_slice *objects = calloc(count, sizeof *objects);
     struct yoke_build *build = objects ? create(options) : NULL;

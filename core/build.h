@@ -9,7 +9,7 @@ struct yoke_build {
     struct yoke_object object; /* Never a handle. */
     cl_build_status status;
     bool has_bad_options;
-    bool is_from_source;
+    bool is_from_source; /* Or from SPIR-V. */
     cl_program_binary_type type;
     struct yoke_bytes options, log;
     struct yoke_bytes binary;
@@ -26,6 +26,9 @@ struct yoke_build {
 struct yoke_build *yoke_build_from_binary(struct yoke_slice binary);
 struct yoke_build *yoke_build_compile(struct yoke_slice source, const char *options,
                                       const struct yoke_header *headers, size_t header_count);
+/* From SPIR-V: an object or an executable. `constants` is as yoke_translate takes it. */
+struct yoke_build *yoke_build_translate(cl_program_binary_type type, struct yoke_slice module,
+                                        struct yoke_slice constants, const char *options);
 /* An executable, or a library if the options say so. */
 struct yoke_build *yoke_build_link(struct yoke_build *const *inputs, size_t count, const char *options);
 /* clBuildProgram: from `source` or, if `given` is not NULL, from its binary. */

@@ -12,6 +12,8 @@ static void destroy(struct yoke_object *object) {
         yoke_release(program->entries[i].variables);
     }
     yoke_bytes_finish(&program->source);
+    yoke_bytes_finish(&program->il);
+    yoke_bytes_finish(&program->constants);
     yoke_release(program->context);
     free(program);
 }
@@ -53,6 +55,39 @@ struct yoke_build *yoke_program_executable(struct yoke_program *program) {
         yoke_release(build);
     }
     return NULL;
+}
+
+bool yoke_program_specialise(struct yoke_program *program, uint32_t id, struct yoke_slice value) {
+    struct yoke_bytes next = {0};
+    yoke_put_number(&next, id);
+    yoke_put_field(&next, value);
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
+    struct yoke_slice rest = yoke_slice_of(&program->constants);
+    for (uint64_t other = 0; yoke_take_number(&rest, &other) && yoke_take_field(&rest, &value);) {
+        if (other == id)
+            continue;
+        yoke_put_number(&next, other);
+        yoke_put_field(&next, value);
+    }
+    bool is_set = !next.failed;
+    yoke_bytes_finish(is_set ? &program->constants : &next);
+    if (is_set)
+        program->constants = next;
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
+    return is_set;
+}
+
+struct yoke_build *yoke_program_translate(struct yoke_program *program, cl_program_binary_type type,
+                                          const char *options) {
+    struct yoke_bytes constants = {0};
+    yoke_lock(&program->lock, YOKE_OBJECT_LOCK);
+    yoke_bytes_append(&constants, program->constants.data, program->constants.size);
+    yoke_unlock(&program->lock, YOKE_OBJECT_LOCK);
+    struct yoke_build *build = constants.failed ? NULL
+                                                : yoke_build_translate(type, yoke_slice_of(&program->il),
+                                                                       yoke_slice_of(&constants), options);
+    yoke_bytes_finish(&constants);
+    return build;
 }
 
 /* A device stands for its sub-devices too. */

@@ -16,6 +16,8 @@ struct yoke_program {
     struct yoke_object object;
     struct yoke_context *context; /* Retained. */
     struct yoke_bytes source;     /* No data unless it was made from source. */
+    struct yoke_bytes il;         /* Likewise, from SPIR-V. */
+    struct yoke_bytes constants;  /* Guarded by lock. As yoke_translate takes them. */
     bool is_linked;               /* It was made by clLinkProgram. */
     _Atomic unsigned kernel_count;
     pthread_mutex_t lock;
@@ -37,6 +39,12 @@ struct yoke_build *yoke_program_build_of(struct yoke_program *program,
                                          const struct yoke_program_entry *entry);
 /* The first build that has kernels. Retained, or NULL. */
 struct yoke_build *yoke_program_executable(struct yoke_program *program);
+
+/* `value` has the size of that constant of the program's module. False if there is no memory. */
+bool yoke_program_specialise(struct yoke_program *program, uint32_t id, struct yoke_slice value);
+/* Of its module, with the constants as they are now. NULL if there is no memory. */
+struct yoke_build *yoke_program_translate(struct yoke_program *program, cl_program_binary_type type,
+                                          const char *options);
 
 /* Makes the build for one device, which had `previous`. NULL if there is no memory. */
 typedef struct yoke_build *yoke_builder(void *context, struct yoke_program_entry *entry,

@@ -51,7 +51,6 @@ set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY
 
 set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test kernels")
 set(YOKE_GENERATED_COUNT 40 CACHE STRING "How many test kernels to generate")
-find_package(Python3 REQUIRED)
 add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generated/generate.py
         ${YOKE_GENERATED_SEED} ${YOKE_GENERATED_COUNT} generated_kernels.c)

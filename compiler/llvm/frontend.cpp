@@ -227,15 +227,9 @@ std::optional<std::string> compile(const Source &source, raw_ostream &log, Consu
         }
     if (Function *main = object->getFunction("__renamed_main"))
         main->setName("main");
-    for (StringRef argument : source.arguments)
-        for (Function &function : *object) {
-            if (function.isDeclaration())
-                continue;
-            if (argument == "-cl-fp32-correctly-rounded-divide-sqrt")
-                function.addFnAttr(roundsCorrectlyName);
-            else if (argument.starts_with(registerLimitOption))
-                function.addFnAttr(registerLimitName, argument.substr(registerLimitOption.size()));
-        }
+    for (Function &function : *object)
+        if (!function.isDeclaration())
+            applyOptions(function, source.arguments);
     return writeBitcode(*object);
 }
 

@@ -16,6 +16,7 @@
 #include "compiler/llvm/link.h"
 #include "compiler/llvm/machine.h"
 #include "compiler/llvm/options.h"
+#include "compiler/llvm/spirv/translate.h"
 
 namespace yoke {
 namespace {
@@ -39,6 +40,8 @@ public:
         yoke_take_number(&rest, &taken);
         return taken;
     }
+
+    bool hasEnded() const { return !rest.size; }
 
     std::vector<StringRef> remainingFields() {
         std::vector<StringRef> fields;
@@ -112,6 +115,19 @@ void answerCompile(Request &request, Reply &reply) {
         reply.results.push_back(std::move(*object));
     else
         reply.verdict = YOKE_VERDICT_FAILED;
+}
+
+void answerTranslate(Request &request, Reply &reply) {
+    Expected<std::vector<std::string>> arguments = parseOptions(request.field(), OptionUse::compile);
+    if (!arguments)
+        return reply.fail(arguments.takeError(), YOKE_VERDICT_BAD_OPTIONS);
+    Translation translation = {request.field(), std::move(*arguments), {}};
+    while (!request.hasEnded()) {
+        auto id = static_cast<uint32_t>(request.number());
+        translation.constants[id] = request.field();
+    }
+    Expected<std::string> object = translate(translation);
+    return object ? reply.results.push_back(std::move(*object)) : reply.fail(object.takeError());
 }
 
 void answerLink(Request &request, Reply &reply, ProgramLinker &linker, bool archivesOnly) {
@@ -243,6 +259,8 @@ void endWithClient() {
         uint64_t kind = request.number();
         if (kind == YOKE_JOB_COMPILE)
             answerCompile(request, reply);
+        else if (kind == YOKE_JOB_TRANSLATE)
+            answerTranslate(request, reply);
         else if (kind == YOKE_JOB_GENERATE)
             answerGenerate(request, reply);
         else if (kind == YOKE_JOB_FUSE)

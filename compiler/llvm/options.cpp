@@ -127,4 +127,13 @@ Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use
     return arguments;
 }
 
+void applyOptions(Function &function, ArrayRef<std::string> arguments) {
+    for (StringRef argument : arguments) {
+        if (argument == "-cl-fp32-correctly-rounded-divide-sqrt")
+            function.addFnAttr(roundsCorrectlyName);
+        else if (argument.starts_with(registerLimitOption))
+            function.addFnAttr(registerLimitName, argument.substr(registerLimitOption.size()));
+    }
+}
+
 } // namespace yoke

@@ -5,6 +5,9 @@
 
 namespace yoke {
 
+// An attribute of the functions that came as SPIR-V.
+constexpr StringLiteral translatedName = "yoke-translated";
+
 // Gives a body to `declaration` if it is an atomic operation or a fence.
 bool defineAtomic(Function &declaration);
 // The same if it converts numbers, or loads or stores halves.

@@ -9,7 +9,7 @@ TEST(a_text_is_its_length_plus_one) {
     OK(clGetPlatformInfo(platform, CL_PLATFORM_NAME, 0, NULL, &size));
     assert_int_equal(size, sizeof "Yoke");
     assert_int_equal(clGetPlatformInfo(platform, CL_PLATFORM_NAME, size - 1, name, NULL), CL_INVALID_VALUE);
-    OK(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION, sizeof name, name, &size));
+    OK(clGetDeviceInfo(device, CL_DEVICE_BUILT_IN_KERNELS, sizeof name, name, &size));
     assert_true(size == 1 && !name[0]);
 }
 

@@ -165,7 +165,6 @@ TEST(a_native_kernel_runs_between_kernels) {
 }
 
 TEST(what_is_not_offered_says_so) {
-    ASSERT_REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL, context, "IL", 2);
     const cl_queue_properties on_device[] = {CL_QUEUE_PROPERTIES,
                                              CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
     ASSERT_REFUSED(CL_INVALID_QUEUE_PROPERTIES, clCreateCommandQueueWithProperties, context, device,

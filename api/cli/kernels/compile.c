@@ -52,7 +52,7 @@ static bool is_same_file(const char *one, const char *other) {
 
 static void check_options(const struct options *options, struct argp_state *state) {
     if (!options->file.path)
-        yoke_refuse_flags(state, "it needs a file of OpenCL C");
+        yoke_refuse_flags(state, "it needs a file of OpenCL C or SPIR-V");
     else if (options->output && is_same_file(options->output, options->file.path))
         yoke_refuse_flags(state, "the output would replace the source, %s", options->file.path);
     else if (options->form == BINARY && options->names_form && !options->output)
@@ -164,7 +164,7 @@ int yoke_command_compile(int count, char **words) {
         {"options", KEY_OPTIONS, "TEXT", .doc = "as the program gives them to clBuildProgram"},
         {0}};
     static const struct argp parser = {
-        flags, take_option, "FILE.cl",
+        flags, take_option, "FILE.cl|FILE.spv",
         "Compiles a file's kernels into the cache. It can also write them as a "
         "program binary, PTX or assembly.",
         .children = yoke_setting_flags};

@@ -7,6 +7,7 @@
 #include "api/cli/commands.h"
 #include "api/cli/console.h"
 #include "api/cli/flags.h"
+#include "core/il.h"
 
 /* Through stdio, so that a pipe will do. */
 static void read_text(struct yoke_kernel_file *file) {
@@ -15,7 +16,8 @@ static void read_text(struct yoke_kernel_file *file) {
     for (size_t size = sizeof block; stream && size == sizeof block && file->text.size <= YOKE_LARGEST_JOB;) {
         size = fread(block, 1, sizeof block, stream);
         yoke_bytes_append(&file->text, block, size);
-        if (file->text.failed || memchr(block, 0, size - (size > 0)))
+        if (file->text.failed ||
+            (memchr(block, 0, size - (size > 0)) && !yoke_is_il(yoke_slice_of(&file->text))))
             break;
     }
     if (!stream || ferror(stream) || file->text.failed)
@@ -23,10 +25,12 @@ static void read_text(struct yoke_kernel_file *file) {
     fclose(stream);
 }
 
-/* NULL if it looks like source. */
+/* NULL if it looks like source or SPIR-V. */
 static const char *trouble_with(struct yoke_slice text) {
     if (text.size > YOKE_LARGEST_JOB)
         return "is larger than 256 MiB";
+    if (yoke_is_il(text))
+        return NULL;
     while (text.size && !text.data[text.size - 1])
         text.size--;
     if (text.size < 4)
@@ -55,6 +59,11 @@ static void print_log(const struct yoke_kernel_file *file) {
 /* The options are first tried as they are, because the program will give them so and must find the result in
  * the cache. Headers are then also sought beside the file. */
 static void build(struct yoke_kernel_file *file) {
+    if (yoke_is_il(yoke_slice_of(&file->text))) {
+        file->build = yoke_build_translate(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, yoke_slice_of(&file->text),
+                                           (struct yoke_slice){0}, file->options);
+        return;
+    }
     file->build = yoke_build_executable(yoke_slice_of(&file->text), NULL, file->options);
     const char *slash = strrchr(file->path, '/');
     if (!file->build || !slash || !file->build->log.size || !strstr(file->build->log.data, "file not found"))

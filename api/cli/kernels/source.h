@@ -1,4 +1,5 @@
-/* A file of OpenCL C that the user names, and its build. Whatever is wrong with it ends the process. */
+/* A file of OpenCL C or SPIR-V that the user names, and its build. Whatever is wrong with it ends the
+ * process. */
 #pragma once
 
 #include "core/build.h"

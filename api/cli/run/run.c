@@ -169,6 +169,8 @@ int yoke_command_run(int count, char **words) {
     options.checks = yoke_checked_settings()->check == YOKE_CHECK_ALL;
     yoke_show_only_yoke(options.program[0]);
     setenv("YOKE_HINTS", "on", 0);
+    /* Without it, Intel's packages of DPC++ list only Intel's devices. */
+    setenv("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl", 0);
     bool wants_kernels = options.wants_explanation || options.sources || options.page.size;
     if (!options.wants_summary && !wants_kernels && !options.checks)
         yoke_become(options.program);
