@@ -59,6 +59,7 @@ static struct yoke_vacancy take_replica(struct yoke_store *store, struct yoke_no
     struct yoke_range extent = store->replicas[node->index].extent;
     if (node->device && vacancy.address)
         vacancy = (struct yoke_vacancy){node, vacancy.address + extent.begin, extent.end - extent.begin, 0};
+    vacancy.address = !node->device && store->view ? store->view : vacancy.address; /* It is only unpinned. */
     for (unsigned i = 1; !node->device && i < yoke_node_count(); i++)
         vacancy.reachers |= (uint64_t)atomic_exchange(&store->replicas[i].reaches_host, false) << i;
     yoke_region_finish(&store->replicas[node->index].valid);
@@ -239,9 +240,9 @@ cl_int yoke_store_reach(struct yoke_store *store, struct yoke_node *node) {
     yoke_preparation_count++;
     uint64_t padding = !store->borrows_host_memory || store->borrows_padding ? YOKE_PADDING : 0;
     cl_int status = node->device->module->reach_host_memory(
-        node->device, store->replicas[0].address - padding, store->size + 2 * padding);
+        node->device, yoke_store_address_in_place(store) - padding, store->size + 2 * padding);
     if (status == CL_SUCCESS && atomic_exchange(&store->replicas[node->index].reaches_host, true))
-        node->device->module->forget_host_memory(node->device, store->replicas[0].address);
+        node->device->module->forget_host_memory(node->device, yoke_store_address_in_place(store));
     return status == YOKE_REACHED_FOR_NOW ? CL_SUCCESS : status;
 }
 

@@ -62,8 +62,10 @@ struct yoke_store {
     uint64_t size;
     uint64_t serial; /* From 1, in the order of their creation. */
     bool borrows_host_memory;
-    bool borrows_padding; /* That memory is Yoke's own, and is padded like a block. */
-    bool stays_on_host;   /* The program may use it there at any time. */
+    bool borrows_padding;       /* That memory is Yoke's own, and is padded like a block. */
+    bool stays_on_host;         /* The program may use it there at any time. */
+    struct yoke_paging *paging; /* The scheduler's: see execute/paging.h. NULL for most. */
+    uint64_t view;              /* With that, the address at which the program has the host's replica. */
     bool has_been_mapped;
     bool has_spare_on_host;          /* The host's bytes only passed through on their way to a device. */
     _Atomic bool keeps_host_replica; /* Someone may be holding its address. Set under the host's lock. */
@@ -83,6 +85,11 @@ struct yoke_store {
     void *owner;
     struct yoke_replica replicas[]; /* By node. */
 };
+
+/* Where the program, and kernels that work in place, find the host's replica. Needs no lock. */
+static inline uint64_t yoke_store_address_in_place(const struct yoke_store *store) {
+    return store->view ? store->view : store->replicas[0].address;
+}
 
 static inline struct yoke_region yoke_store_whole(const struct yoke_store *store) {
     return yoke_region_of((struct yoke_range){0, store->size});

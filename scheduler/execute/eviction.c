@@ -5,6 +5,7 @@
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
 #include "core/base/grant.h"
+#include "scheduler/execute/paging.h"
 #include "scheduler/execute/preparation.h"
 #include "scheduler/execute/reservation.h"
 #include "scheduler/execute/space.h"
@@ -172,7 +173,14 @@ static cl_int reach(struct yoke_launch *launch, struct yoke_node *node) {
         yoke_space_list_unreached(launch->visit.space, node, &stores);
     if (!stores.size && !stores.failed)
         return CL_SUCCESS;
-    cl_int status = yoke_plan_reaching(&launch->task, &stores, node, &launch->unreachers);
+    /* A driver that pinned a shut view would wait, under its own locks, for a copy that needs them. */
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; status == CL_SUCCESS && i < stores.size / sizeof(void *); i++)
+        status = yoke_paging_open(&launch->task, ((struct yoke_store **)stores.data)[i]);
+    if (status == CL_SUCCESS)
+        status = yoke_plan_reaching(&launch->task, &stores, node, &launch->unreachers);
+    else
+        yoke_bytes_finish(&stores);
     launch->reachers |= (uint64_t)(status == YOKE_PLAN_LATER) << node->index;
     return status;
 }

@@ -80,6 +80,13 @@ cl_int yoke_plan_reaching(struct yoke_task *task, struct yoke_bytes *stores, str
     struct yoke_step *step =
         stores->failed ? NULL
                        : create(task, reach, (struct preparation){NULL, node, .out_failures = out_failures});
+    /* It follows the opening of any that are paged. */
+    for (size_t i = 0; step && i < stores->size / sizeof(void *); i++) {
+        const struct yoke_store *store = ((struct yoke_store *const *)stores->data)[i];
+        uint64_t base = store->replicas[0].address;
+        if (store->paging)
+            yoke_step_touches(step, yoke_host_node(), (struct yoke_range){base, base + store->size}, false);
+    }
     if (step)
         step->data = *stores;
     else

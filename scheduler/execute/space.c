@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/execute/moves.h"
+#include "scheduler/execute/paging.h"
 
 void yoke_space_init(struct yoke_address_space *space) {
     *space = (struct yoke_address_space){0};
@@ -120,15 +121,8 @@ bool yoke_space_has_reserved(const struct yoke_address_space *space) {
 }
 
 /* A step that stands for the visits so far, to all that will touch this store. */
-cl_int yoke_space_note_use(struct yoke_task *task, struct yoke_store *store) {
-    if (yoke_store_is_reserved(store))
-        return YOKE_PLAN_LATER;
-    struct yoke_address_space *space = store ? store->tenancy.space : NULL;
-    if (!space)
-        return CL_SUCCESS;
-    assert(store->tenancy.is_listed);
-    if (!store->tenancy.is_used)
-        relist(store, true);
+static cl_int follow_visits(struct yoke_task *task, struct yoke_store *store) {
+    const struct yoke_address_space *space = store->tenancy.space;
     if (store->tenancy.follows == space->planned_count || TAILQ_EMPTY(&space->visits))
         return CL_SUCCESS;
     struct yoke_step *step = yoke_step_create(task, NULL);
@@ -139,6 +133,18 @@ cl_int yoke_space_note_use(struct yoke_task *task, struct yoke_store *store) {
     cl_int status = yoke_step_commit(step);
     store->tenancy.follows = status == CL_SUCCESS ? space->planned_count : 0;
     return status;
+}
+
+cl_int yoke_space_note_use(struct yoke_task *task, struct yoke_store *store) {
+    if (yoke_store_is_reserved(store))
+        return YOKE_PLAN_LATER;
+    if (!store || !store->tenancy.space)
+        return CL_SUCCESS;
+    assert(store->tenancy.is_listed);
+    if (!store->tenancy.is_used)
+        relist(store, true);
+    cl_int status = follow_visits(task, store);
+    return status == CL_SUCCESS ? yoke_paging_shut(task, store) : status;
 }
 
 void yoke_space_list_unreached(struct yoke_address_space *space, const struct yoke_node *node,
@@ -168,6 +174,8 @@ cl_int yoke_space_settle(struct yoke_address_space *space, struct yoke_task *tas
         status = yoke_check_bytes(task, store, &whole);
         if (status == CL_SUCCESS)
             status = yoke_bring_to_host(task, store, &whole, true, true);
+        if (status == CL_SUCCESS)
+            status = yoke_paging_open(task, store);
     }
     if (status != CL_SUCCESS)
         return status;
