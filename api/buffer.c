@@ -1,18 +1,21 @@
-#include "api/memory.h"
+#include "api/svm.h"
 
 cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,
                                     cl_mem_flags flags, size_t size, void *host_pointer, cl_int *out_status) {
     YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_memory_request request;
-    cl_int status =
-        yoke_check_request(context, properties, flags ? flags : CL_MEM_READ_WRITE, host_pointer, &request);
+    bool names_address = properties && properties[0] == YOKE_MEM_DEVICE_PRIVATE_ADDRESS;
+    cl_int status = yoke_check_request(context, names_address ? properties + 2 : properties,
+                                       flags ? flags : CL_MEM_READ_WRITE, host_pointer, &request);
+    request.property_list = yoke_property_list(properties);
     if (status == CL_SUCCESS && (!size || size > yoke_context_largest_buffer(request.context)))
         status = CL_INVALID_BUFFER_SIZE;
     if (status == CL_SUCCESS)
         status = yoke_check_host_pointer(flags, host_pointer);
     struct yoke_memory *buffer = NULL;
     if (status == CL_SUCCESS)
-        status = yoke_buffer_create(&request, size, &buffer);
+        status = (names_address && properties[1] ? yoke_buffer_create_with_address
+                                                 : yoke_buffer_create)(&request, size, &buffer);
     return yoke_return(buffer, status, out_status);
 }
 

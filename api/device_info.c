@@ -111,6 +111,7 @@ static const struct fixed_answer {
               CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR),
 
     /* Not offered. */
+    ULONG(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, 0),
     UINT(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
     ULONG(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 0),
     ULONG(CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, 0),
@@ -145,6 +146,17 @@ static cl_int answer_partitions(struct yoke_info query, const struct yoke_cl_dev
                              device->caps.affinity_domains | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
 }
 
+/* Where there are several memories, any context may have two, and its allocations may be away from the host.
+ */
+static cl_int answer_usm(struct yoke_info query) {
+    bool is_one_memory = yoke_node_count() == 1;
+    return yoke_answer_ulong(
+        query, CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL |
+                   (is_one_memory ? CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
+                                        CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL
+                                  : 0));
+}
+
 /* cl_nv_device_attribute_query, from CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV on. */
 static cl_int answer_nvidia(struct yoke_info query, const struct yoke_nvidia_caps *caps,
                             cl_device_info name) {
@@ -175,6 +187,10 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
             query,
             CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
                 (caps->shares_host_memory ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS : 0));
+    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: return answer_usm(query);
     case CL_DEVICE_NAME: return yoke_answer_text(query, device->name);
     case CL_DEVICE_TYPE: yoke_platform_note_interest_in_type(); return yoke_answer_ulong(query, caps->type);
     case CL_DEVICE_VENDOR: return yoke_answer_text(query, caps->vendor);

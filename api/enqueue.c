@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "api/record.h"
+#include "core/svm.h"
+#include "scheduler/execute/paging.h"
 
 struct yoke_enqueue yoke_enqueue_open(cl_command_queue queue, cl_command_type type, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = {.queue = yoke_queue_from_handle(queue),
@@ -82,8 +84,8 @@ static cl_int record_transfer(struct yoke_enqueue *enqueue, const struct yoke_tr
     return yoke_record(enqueue, command);
 }
 
-cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
-                            struct yoke_memory *to, struct yoke_memory *from) {
+static cl_int submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
+                              struct yoke_memory *to, struct yoke_memory *from) {
     if (enqueue->recording.buffer)
         return record_transfer(enqueue, transfer, to, from);
     struct yoke_command *command = yoke_enqueue_command(enqueue, 2, 0);
@@ -97,6 +99,37 @@ cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_tran
             !(enqueue->out_event && enqueue->queue->properties & CL_QUEUE_PROFILING_ENABLE);
     }
     return yoke_submit(enqueue, command);
+}
+
+/* Where the program gives unified shared memory as its own, the place becomes one in that allocation, which
+ * is returned retained. */
+static struct yoke_memory *find_allocation(struct yoke_enqueue *enqueue, const uint64_t region[3],
+                                           struct yoke_place *place) {
+    const void *pointer = place->store || !yoke_product(region) ? NULL : yoke_pointer(place->offset);
+    struct yoke_memory *allocation = pointer ? yoke_usm_find(enqueue->queue->context, pointer) : NULL;
+    if (!allocation) {
+        yoke_paging_touch(pointer);
+        return NULL;
+    }
+    place->store = allocation->binding.store;
+    place->offset = yoke_svm_offset(allocation, pointer);
+    uint64_t extent = (region[2] - 1) * place->slice_pitch + (region[1] - 1) * place->row_pitch + region[0];
+    yoke_require(enqueue, yoke_is_within(allocation, place->offset, extent), CL_INVALID_VALUE);
+    return allocation;
+}
+
+cl_int yoke_submit_transfer(struct yoke_enqueue *enqueue, const struct yoke_transfer *transfer,
+                            struct yoke_memory *to, struct yoke_memory *from) {
+    if (enqueue->status != CL_SUCCESS || transfer->kind > YOKE_TRANSFER_FILL)
+        return submit_transfer(enqueue, transfer, to, from);
+    struct yoke_transfer resolved = *transfer;
+    struct yoke_memory *destination = find_allocation(enqueue, resolved.region, &resolved.to);
+    struct yoke_memory *source = find_allocation(enqueue, resolved.region, &resolved.from);
+    cl_int status =
+        submit_transfer(enqueue, &resolved, destination ? destination : to, source ? source : from);
+    yoke_release(destination);
+    yoke_release(source);
+    return status;
 }
 
 void *yoke_submit_map(struct yoke_enqueue *enqueue, struct yoke_memory *memory, cl_map_flags flags,

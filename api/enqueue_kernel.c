@@ -37,7 +37,7 @@ static void check_range(struct yoke_enqueue *enqueue, struct yoke_range_shape *s
 }
 
 static void check_arguments(struct yoke_enqueue *enqueue, const struct yoke_kernel *kernel, bool may_defer) {
-    for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
+    for (uint32_t i = 0; i < kernel->facts->declared_count; i++) {
         const struct yoke_argument *argument = &kernel->arguments[i];
         yoke_require(enqueue, argument->is_set || may_defer, CL_INVALID_KERNEL_ARGS);
         if (argument->memory)

@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "api/command_buffer_khr.h"
 #include "api/report.h"
+#include "api/svm.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -75,6 +76,7 @@ EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out_platfor
 }
 
 EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
+#define PLAIN(name) {#name, (void *)(name)},
 #define PREFIXED(name) {#name, (void *)yoke_##name},
     static const struct {
         const char *name;
@@ -84,7 +86,8 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
                      /* ocl-icd asks for this one by name before it has a platform. */
                      {"clGetPlatformInfo", (void *)clGetPlatformInfo},
                      {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
-                     YOKE_KHR_ENTRY_POINTS(PREFIXED)};
+                     PREFIXED(clSetKernelArgDevicePointerEXT) YOKE_USM_ENTRY_POINTS(PLAIN)
+                         YOKE_KHR_ENTRY_POINTS(PREFIXED)};
     for (size_t i = 0; name && i < YOKE_COUNT(functions); i++)
         if (strcmp(name, functions[i].name) == 0)
             return functions[i].address;

@@ -132,7 +132,7 @@ cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void *
     struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
     if (!kernel)
         return CL_INVALID_KERNEL;
-    if (index >= kernel->facts->argument_count)
+    if (index >= kernel->facts->declared_count)
         return CL_INVALID_ARG_INDEX;
     struct yoke_argument argument = {.is_set = true};
     cl_int status = set_argument(kernel, yoke_facts_argument(kernel->facts, index), size, value, &argument);
@@ -149,7 +149,7 @@ cl_int clGetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t room, void 
     const struct yoke_kernel_facts *facts = kernel->facts;
     switch (name) {
     case CL_KERNEL_FUNCTION_NAME: return yoke_answer_text(query, yoke_facts_text(facts, facts->name));
-    case CL_KERNEL_NUM_ARGS: return yoke_answer_uint(query, facts->argument_count);
+    case CL_KERNEL_NUM_ARGS: return yoke_answer_uint(query, facts->declared_count);
     case CL_KERNEL_REFERENCE_COUNT: return yoke_answer_uint(query, kernel->object.references);
     case CL_KERNEL_CONTEXT: return yoke_answer_pointer(query, kernel->program->context);
     case CL_KERNEL_PROGRAM: return yoke_answer_pointer(query, kernel->program);
@@ -164,7 +164,7 @@ cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info na
     const struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
     if (!kernel)
         return CL_INVALID_KERNEL;
-    if (index >= kernel->facts->argument_count)
+    if (index >= kernel->facts->declared_count)
         return CL_INVALID_ARG_INDEX;
     if (!kernel->has_argument_info)
         return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;

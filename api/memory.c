@@ -1,5 +1,6 @@
 /* What all memory objects have in common. */
-#include "api/memory.h"
+#include "api/svm.h"
+#include "scheduler/execute/paging.h"
 
 static bool at_most_one(cl_mem_flags flags) {
     return !(flags & (flags - 1));
@@ -18,6 +19,8 @@ cl_int yoke_check_request(cl_context context, const cl_mem_properties *propertie
                                                 yoke_property_list(properties)};
     if (!out_request->context)
         return CL_INVALID_CONTEXT;
+    if (flags & CL_MEM_COPY_HOST_PTR)
+        yoke_paging_touch(host_pointer);
     return properties && properties[0] ? CL_INVALID_PROPERTY : yoke_check_flags(flags);
 }
 
@@ -56,6 +59,16 @@ cl_int clSetMemObjectDestructorCallback(cl_mem handle, void(CL_CALLBACK *notify)
                   : CL_INVALID_VALUE;
 }
 
+/* One for each device of its context, and all the same. */
+static cl_int answer_addresses(struct yoke_info query, const struct yoke_memory *memory) {
+    if (!memory->has_device_address)
+        return CL_INVALID_OPERATION;
+    struct yoke_bytes answer = {0};
+    for (unsigned i = 0; i < memory->context->device_count; i++)
+        yoke_put_number(&answer, yoke_store_address_in_place(memory->binding.store) + memory->binding.offset);
+    return yoke_answer_built(query, &answer);
+}
+
 cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void *value, size_t *out_size) {
     struct yoke_info query = {room, value, out_size};
     const struct yoke_memory *memory = yoke_memory_from_handle(handle);
@@ -74,6 +87,7 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void *va
         return yoke_answer_ulong(
             query, yoke_memory_origin(memory) ? memory->binding.offset - memory->parent->binding.offset : 0);
     case CL_MEM_USES_SVM_POINTER: return yoke_answer_uint(query, memory->is_shared);
+    case YOKE_MEM_DEVICE_ADDRESS: return answer_addresses(query, memory);
     case CL_MEM_PROPERTIES: return yoke_answer(query, memory->property_list.data, memory->property_list.size);
     default: return CL_INVALID_VALUE;
     }

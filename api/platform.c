@@ -25,6 +25,8 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
     static const cl_name_version extensions[] = {
         {YOKE_KHR_COMMAND_BUFFER_VERSION, "cl_khr_command_buffer"},
         {YOKE_KHR_MUTABLE_DISPATCH_VERSION, "cl_khr_command_buffer_mutable_dispatch"},
+        {CL_MAKE_VERSION(1, 0, 2), "cl_ext_buffer_device_address"},
+        {CL_MAKE_VERSION(1, 1, 0), "cl_intel_unified_shared_memory"},
         {CL_MAKE_VERSION(1, 0, 0), "cl_yoke_report"},
         VERSIONED(cl_khr_icd) SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
             NVIDIA_EXTENSIONS(VERSIONED)};

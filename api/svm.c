@@ -1,4 +1,4 @@
-#include "core/svm.h"
+#include "api/svm.h"
 
 #include <string.h>
 
@@ -90,7 +90,7 @@ static cl_int submit(struct yoke_enqueue *enqueue, const struct yoke_transfer *t
     return status;
 }
 
-static cl_int copy_bytes(struct yoke_enqueue *enqueue, void *to, const void *from, size_t size) {
+cl_int yoke_submit_pointer_copy(struct yoke_enqueue *enqueue, void *to, const void *from, size_t size) {
     struct yoke_transfer copy = {.kind = YOKE_TRANSFER_COPY, .region = {size, 1, 1}};
     struct yoke_memory *destination = locate(enqueue, to, size, &copy.to);
     struct yoke_memory *source = locate(enqueue, from, size, &copy.from);
@@ -102,17 +102,17 @@ cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, cons
                           YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_SVM_MEMCPY, YOKE_EVENTS);
     enqueue.blocks = blocks;
-    return copy_bytes(&enqueue, to, from, size);
+    return yoke_submit_pointer_copy(&enqueue, to, from, size);
 }
 
 cl_int yoke_clCommandSVMMemcpyKHR(YOKE_RECORD_PARAMETERS, void *to, const void *from, size_t size,
                                   YOKE_SYNC_PARAMETERS) {
     struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_SVM_MEMCPY);
-    return copy_bytes(&enqueue, to, from, size);
+    return yoke_submit_pointer_copy(&enqueue, to, from, size);
 }
 
-static cl_int fill_bytes(struct yoke_enqueue *enqueue, void *pointer, const void *pattern,
-                         size_t pattern_size, size_t size) {
+cl_int yoke_submit_pointer_fill(struct yoke_enqueue *enqueue, void *pointer, const void *pattern,
+                                size_t pattern_size, size_t size) {
     if (!yoke_require(enqueue, yoke_is_pattern(pattern, pattern_size, (uintptr_t)pointer | size),
                       CL_INVALID_VALUE))
         return enqueue->status;
@@ -125,13 +125,13 @@ static cl_int fill_bytes(struct yoke_enqueue *enqueue, void *pointer, const void
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *pointer, const void *pattern, size_t pattern_size,
                            size_t size, YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_SVM_MEMFILL, YOKE_EVENTS);
-    return fill_bytes(&enqueue, pointer, pattern, pattern_size, size);
+    return yoke_submit_pointer_fill(&enqueue, pointer, pattern, pattern_size, size);
 }
 
 cl_int yoke_clCommandSVMMemFillKHR(YOKE_RECORD_PARAMETERS, void *pointer, const void *pattern,
                                    size_t pattern_size, size_t size, YOKE_SYNC_PARAMETERS) {
     struct yoke_enqueue enqueue = YOKE_RECORD_OPEN(CL_COMMAND_SVM_MEMFILL);
-    return fill_bytes(&enqueue, pointer, pattern, pattern_size, size);
+    return yoke_submit_pointer_fill(&enqueue, pointer, pattern, pattern_size, size);
 }
 
 cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size,
@@ -180,7 +180,7 @@ cl_int clSetKernelArgSVMPointer(cl_kernel handle, cl_uint index, const void *poi
     struct yoke_kernel *kernel = yoke_kernel_from_handle(handle);
     if (!kernel)
         return CL_INVALID_KERNEL;
-    if (index >= kernel->facts->argument_count)
+    if (index >= kernel->facts->declared_count)
         return CL_INVALID_ARG_INDEX;
     if (yoke_facts_argument(kernel->facts, index)->kind != YOKE_ARGUMENT_BUFFER)
         return CL_INVALID_ARG_VALUE;
@@ -188,12 +188,22 @@ cl_int clSetKernelArgSVMPointer(cl_kernel handle, cl_uint index, const void *poi
     return CL_SUCCESS;
 }
 
-/* A kernel that follows pointers can reach every allocation of its context, so a list adds nothing. */
+cl_int yoke_clSetKernelArgDevicePointerEXT(cl_kernel kernel, cl_uint index, cl_ulong address) {
+    cl_int status = clSetKernelArgSVMPointer(kernel, index, yoke_pointer(address));
+    return status == CL_INVALID_ARG_VALUE ? CL_INVALID_ARG_INDEX : status; /* As this extension has it. */
+}
+
+/* Yoke sees whether a kernel follows pointers, and one that does can reach every allocation of its context.
+ * So lists and flags add nothing. */
 cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size, const void *value) {
     if (!yoke_kernel_from_handle(kernel))
         return CL_INVALID_KERNEL;
-    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS)
+    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS || name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL ||
+        name == YOKE_KERNEL_EXEC_INFO_DEVICE_PTRS)
         return size % sizeof(void *) || (size && !value) ? CL_INVALID_VALUE : CL_SUCCESS;
+    if (name >= CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL &&
+        name <= CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL)
+        return size == sizeof(cl_bool) && value ? CL_SUCCESS : CL_INVALID_VALUE;
     if (name != CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM || size != sizeof(cl_bool) || !value)
         return CL_INVALID_VALUE;
     return *(const cl_bool *)value ? CL_INVALID_OPERATION : CL_SUCCESS;

@@ -320,8 +320,11 @@ struct yoke_argument_facts {
     uint8_t is_integer;    /* One, and no vector. */
     uint8_t escapes;       /* A buffer whose address the kernel may leave in global memory. */
     uint16_t image_type;   /* Of an image: its cl_mem_object_type. */
-    uint32_t merge;        /* A yoke_merge. */
-    uint32_t write_width;  /* 1, 2, 4 or 8: every write is whole, aligned units of this many bytes. */
+    /* Of a pointer within another argument: which, where in it, and whether the kernel reads it only here. */
+    uint16_t holder, held_at;
+    uint8_t is_moved;
+    uint32_t merge;       /* A yoke_merge. */
+    uint32_t write_width; /* 1, 2, 4 or 8: every write is whole, aligned units of this many bytes. */
     uint32_t address_qualifier, access_qualifier, type_qualifiers; /* As clGetKernelArgInfo gives them. */
     uint32_t name, type_name;                                      /* Texts. */
 };
@@ -364,6 +367,7 @@ struct yoke_kernel_facts {
     uint32_t part_count; /* The kernels that it was fused from, or 0. */
     uint64_t local_size, private_size;
     uint32_t arguments, argument_count;
+    uint32_t declared_count; /* Of the arguments. The rest are pointers within those, as buffers. */
     uint32_t nodes, node_count;
     uint32_t guards, guard_count;
     uint32_t loops, loop_count;

@@ -8,7 +8,7 @@
 
 static void destroy_launch(struct yoke_object *object) {
     struct yoke_recorded_launch *launch = (struct yoke_recorded_launch *)object;
-    for (uint32_t i = 0; i < launch->kernel->facts->argument_count; i++)
+    for (uint32_t i = 0; i < launch->kernel->facts->declared_count; i++)
         yoke_release(launch->kernel->arguments[i].memory);
     yoke_release(launch->kernel);
     free(launch);
@@ -24,7 +24,7 @@ struct yoke_recorded_launch *yoke_recorded_launch_create(struct yoke_kernel *ker
     *launch =
         (struct yoke_recorded_launch){.kernel = kernel, .shape = shape, .has_local_size = has_local_size};
     yoke_object_init(&launch->object, YOKE_RELEASED, destroy_launch);
-    for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
+    for (uint32_t i = 0; i < kernel->facts->declared_count; i++) {
         yoke_retain(kernel->arguments[i].memory);
         launch->lacks_arguments |= !kernel->arguments[i].is_set;
     }

@@ -11,7 +11,8 @@ struct yoke_context {
     void *user_data;
     _Atomic(struct yoke_farewell *) farewells;
     pthread_mutex_t lock;
-    void *allocations; /* Guarded by lock. A search tree of retained shared virtual memory. */
+    void *allocations;    /* Guarded by lock. A search tree of retained shared virtual memory. */
+    _Atomic bool has_usm; /* It has had some. */
     struct yoke_address_space space;
     yoke_members members; /* Of all its devices. */
     uint64_t serial;      /* Unlike its address, no other context ever has it. */

@@ -16,7 +16,7 @@ static void destroy(struct yoke_object *object) {
 }
 
 static bool take_same_arguments(const struct yoke_kernel_facts *a, const struct yoke_kernel_facts *b) {
-    bool same = a->argument_count == b->argument_count;
+    bool same = a->argument_count == b->argument_count && a->declared_count == b->declared_count;
     for (uint32_t i = 0; same && i < a->argument_count; i++) {
         const struct yoke_argument_facts *one = yoke_facts_argument(a, i);
         const struct yoke_argument_facts *other = yoke_facts_argument(b, i);

@@ -88,6 +88,7 @@ cl_int yoke_memory_create_view(const struct yoke_memory_request *request, cl_mem
                      .type = type,
                      .parent = parent,
                      .is_shared = parent->is_shared,
+                     .has_device_address = parent->has_device_address,
                      .binding = {parent->binding.store, parent->binding.offset + offset, size},
                      .host_pointer = parent->host_pointer ? (char *)parent->host_pointer + offset : NULL},
                  out_memory);
@@ -145,8 +146,7 @@ cl_int yoke_pipe_create(const struct yoke_memory_request *request, cl_uint packe
 }
 
 cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping) {
-    uint64_t base = 0;
-    if (yoke_store_address(memory->binding.store, yoke_host_node(), &base) != CL_SUCCESS)
+    if (yoke_store_address(memory->binding.store, yoke_host_node(), &(uint64_t){0}) != CL_SUCCESS)
         return yoke_fail(CL_MAP_FAILURE, "host: no room to map a buffer of %llu bytes",
                          (unsigned long long)memory->binding.store->size);
     /* Programs map such a buffer to have pinned memory for their other transfers. */
@@ -156,7 +156,8 @@ cl_int yoke_memory_map(struct yoke_memory *memory, struct yoke_mapping *mapping)
     struct yoke_mapping *kept = malloc(sizeof *kept);
     if (!kept)
         return CL_OUT_OF_HOST_MEMORY;
-    mapping->pointer = yoke_pointer(base + mapping->place.offset);
+    mapping->pointer =
+        yoke_pointer(yoke_store_address_in_place(memory->binding.store) + mapping->place.offset);
     *kept = *mapping;
     yoke_lock(&memory->lock, YOKE_OBJECT_LOCK);
     struct yoke_mapping **latest = (struct yoke_mapping **)tsearch(kept, &memory->mappings, compare_pointers);

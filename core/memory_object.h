@@ -1,6 +1,8 @@
 /* A buffer, an image or a pipe: a view of one store. */
 #pragma once
 
+#include <CL/cl_ext.h>
+
 #include "core/context.h"
 #include "scheduler/commands/launch.h"
 #include "scheduler/commands/transfer.h"
@@ -21,6 +23,13 @@ struct yoke_image {
     uint64_t row_pitch, slice_pitch;
 };
 
+/* What the program said of an allocation of unified shared memory. */
+struct yoke_usm {
+    cl_unified_shared_memory_type_intel type; /* 0 for any other memory. */
+    cl_device_id device;                      /* Only to be told back. */
+    cl_mem_alloc_flags_intel flags;
+};
+
 enum { YOKE_MAX_PACKET_SIZE = 1 << 16 };
 
 struct yoke_memory {
@@ -31,8 +40,10 @@ struct yoke_memory {
     cl_mem_flags flags;
     struct yoke_binding binding;
     struct yoke_image image;
-    cl_uint packet_size;             /* Of a pipe. */
-    bool is_shared;                  /* Its store is shared virtual memory. */
+    cl_uint packet_size;     /* Of a pipe. */
+    bool is_shared;          /* Its store is shared virtual memory. */
+    bool has_device_address; /* Which is its host replica's. */
+    struct yoke_usm usm;
     void *host_pointer;              /* With CL_MEM_USE_HOST_PTR. */
     struct yoke_bytes property_list; /* As the program gave it. */
     _Atomic(struct yoke_farewell *) farewells;

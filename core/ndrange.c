@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "core/base/arithmetic.h"
+#include "core/bindings.h"
 #include "core/hot.h"
 #include "core/journal.h"
 #include "core/print.h"
-#include "core/svm.h"
 #include "scheduler/commands/start.h"
 #include "scheduler/execute/printing.h"
 
@@ -134,27 +134,6 @@ static void write_record(struct yoke_launch_record *record, const struct yoke_ra
     }
 }
 
-/* The memory that an argument names. Retained, or NULL. */
-static struct yoke_memory *memory_of(const struct yoke_kernel *kernel, uint32_t index) {
-    const struct yoke_argument *argument = &kernel->arguments[index];
-    return argument->pointer ? yoke_svm_find(kernel->program->context, argument->pointer)
-                             : yoke_retain(argument->memory);
-}
-
-/* Shared virtual memory can be moved like any buffer unless the kernel could notice. From the middle of an
- * allocation it may index backwards, out of any footprint. */
-static bool needs_host_addresses(const struct yoke_kernel *kernel) {
-    bool needs = false;
-    for (uint32_t i = 0; !needs && i < kernel->facts->argument_count; i++) {
-        const void *pointer = kernel->arguments[i].pointer;
-        struct yoke_memory *memory = pointer ? memory_of(kernel, i) : kernel->arguments[i].memory;
-        needs =
-            memory && (memory->binding.store->stays_on_host || (pointer && pointer != memory->host_pointer));
-        yoke_release(pointer ? memory : NULL);
-    }
-    return needs;
-}
-
 /* A buffer whose address the kernel may leave in memory is from then on like shared virtual memory. */
 static cl_int note_escapes(const struct yoke_kernel *kernel, const struct yoke_kernel_facts *facts) {
     for (uint32_t i = 0; facts->traits & YOKE_TRAIT_SEES_ADDRESSES && i < facts->argument_count; i++) {
@@ -169,31 +148,6 @@ static cl_int note_escapes(const struct yoke_kernel *kernel, const struct yoke_k
         yoke_space_add(&buffer->context->space, buffer->binding.store);
     }
     return CL_SUCCESS;
-}
-
-/* `reached` has room for a store of each. */
-static void bind_arguments(struct yoke_command *command, const struct yoke_kernel *kernel, char *block,
-                           struct yoke_store **reached) {
-    struct yoke_ndrange *ndrange = command->subject;
-    struct yoke_launch *launch = &command->launch;
-    bool uses_host_addresses = launch->visit.space || needs_host_addresses(kernel);
-    uint64_t largest_size = launch->visit.space ? launch->visit.space->largest_size : 0;
-    for (uint32_t i = 0; i < kernel->facts->argument_count; i++) {
-        struct yoke_memory *memory = memory_of(kernel, i);
-        bool is_in_place = !memory || (uses_host_addresses && memory->binding.store->tenancy.space);
-        ndrange->bindings[i] = is_in_place ? (struct yoke_binding){0} : memory->binding;
-        const void *address = kernel->arguments[i].pointer;
-        if (is_in_place && memory && !address)
-            address = yoke_pointer(memory->binding.store->replicas[0].address + memory->binding.offset);
-        if (is_in_place && address)
-            memcpy(block + yoke_facts_argument(kernel->facts, i)->offset, (const void *)&address,
-                   sizeof address);
-        if (is_in_place && memory && !launch->visit.space)
-            reached[launch->reached_count++] = memory->binding.store;
-        largest_size = yoke_max(largest_size, memory ? memory->binding.size : 0);
-        yoke_command_adopt(command, memory);
-    }
-    ndrange->variant |= largest_size >= YOKE_NARROW_LIMIT ? YOKE_VARIANT_WIDE : 0;
 }
 
 /* Its block is not set. */
@@ -254,9 +208,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     struct yoke_store **stores = (struct yoke_store **)command->launch.reached;
     command->launch.local_size = yoke_kernel_place_locals(kernel, block);
     write_record((struct yoke_launch_record *)block, shape, &ndrange->variant);
-    if (facts->traits & YOKE_TRAIT_SEES_ADDRESSES)
-        yoke_visit_begin(&command->launch.visit, &queue->context->space);
-    bind_arguments(command, kernel, block, stores);
+    ndrange->variant |= yoke_bind_arguments(command, kernel) >= YOKE_NARROW_LIMIT ? YOKE_VARIANT_WIDE : 0;
     if (facts->traits & YOKE_TRAIT_USES_VARIABLES) {
         struct yoke_variable_block *variables = yoke_kernel_entry(kernel, queue->device)->variables;
         yoke_command_keep(command, variables);

@@ -26,13 +26,13 @@ add_custom_command(OUTPUT spirv_names.inc DEPENDS spirv/names.py
 add_executable(yoke-compiler
     aliases.cpp approximate.cpp atomics.cpp components.cpp conversions.cpp embedded.S entry.cpp escapes.cpp expressions.cpp
     facts.cpp footprint.cpp frontend.cpp fuse.cpp helpers.cpp importer.cpp inlining.cpp instructions.cpp intrinsics.cpp ir.cpp limits.cpp link.cpp lock_step.cpp
-    machine.cpp main.cpp main_loop.cpp index_tables.cpp operations.cpp options.cpp origin.cpp pin.cpp printf.cpp recursion.cpp relaxed.cpp variables.cpp wide.cpp wrap.cpp
+    machine.cpp main.cpp main_loop.cpp index_tables.cpp operations.cpp options.cpp origin.cpp pin.cpp pointers.cpp printf.cpp recursion.cpp relaxed.cpp variables.cpp wide.cpp wrap.cpp
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/calls.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/locks.cpp cpu/private.cpp cpu/records.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
     ptx/arithmetic.cpp ptx/arrays.cpp ptx/atomics.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp
     spirv/arithmetic.cpp spirv/atomics.cpp spirv/builtins.cpp spirv/composites.cpp spirv/conversions.cpp spirv/functions.cpp
-    spirv/groups.cpp spirv/images.cpp spirv/kernels.cpp spirv/library.cpp spirv/memory.cpp spirv/module.cpp spirv/pipes.cpp
+    spirv/groups.cpp spirv/images.cpp spirv/kernels.cpp spirv/library.cpp spirv/loops.cpp spirv/memory.cpp spirv/module.cpp spirv/pipes.cpp
     spirv/types.cpp spirv/values.cpp spirv_names.inc)
 target_include_directories(yoke-compiler SYSTEM PRIVATE ${YOKE_LLVM_ROOT}/include ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(yoke-compiler PRIVATE checked_loops.cpp checks.cpp)

@@ -121,6 +121,21 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
     return facts;
 }
 
+yoke_argument_facts describePointer(const Function &source, const EmbeddedPointer &pointer,
+                                    FactsWriter &writer) {
+    yoke_argument_facts facts = {};
+    facts.kind = YOKE_ARGUMENT_BUFFER;
+    facts.address_qualifier = CL_KERNEL_ARG_ADDRESS_GLOBAL;
+    facts.access_qualifier = CL_KERNEL_ARG_ACCESS_NONE;
+    facts.holder = pointer.holder;
+    facts.held_at = pointer.offset;
+    facts.is_moved = pointer.isMoved;
+    facts.name = writer.text(metadataText(source, "kernel_arg_name", pointer.holder).str() + "@" +
+                             utostr(pointer.offset));
+    facts.type_name = writer.text("void*");
+    return facts;
+}
+
 // Returns the block's size. No slot is aligned beyond 16 bytes: targets load from it piecewise.
 uint64_t layOutBlock(const Function &kernel, MutableArrayRef<yoke_argument_facts> arguments) {
     uint64_t size = sizeof(yoke_launch_record);
@@ -238,8 +253,8 @@ LocalLayout layOutLocals(Module &module) {
     return layout;
 }
 
-Expected<std::string> describeKernel(const Function &source, Function &kernel,
-                                     ArrayRef<std::string> formats) {
+Expected<std::string> describeKernel(const Function &source, Function &kernel, ArrayRef<std::string> formats,
+                                     ArrayRef<EmbeddedPointer> pointers) {
     if (Error error = checkSupported(kernel))
         return error;
     FactsWriter writer;
@@ -262,9 +277,12 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel,
         foldRequiredSize(kernel, facts);
     }
 
-    std::vector<yoke_argument_facts> arguments(kernel.arg_size());
+    std::vector<yoke_argument_facts> arguments(source.arg_size());
     for (unsigned index = 0; index < arguments.size(); index++)
         arguments[index] = describeArgument(source, index, writer);
+    facts.declared_count = arguments.size();
+    for (const EmbeddedPointer &pointer : pointers)
+        arguments.push_back(describePointer(source, pointer, writer));
     facts.traits |= source.getMetadata("kernel_arg_name") ? YOKE_TRAIT_ARGUMENT_INFO : 0;
     return complete(facts, kernel, std::move(arguments), formats, writer);
 }
@@ -279,6 +297,7 @@ Expected<std::string> describeFusedKernel(ArrayRef<const yoke_kernel_facts *> pa
         facts.traits |= part->traits & YOKE_TRAIT_NON_UNIFORM;
     }
     facts.part_count = parts.size();
+    facts.declared_count = arguments.size();
     facts.name = writer.text(name);
     facts.symbol = writer.text(symbolOf(name));
     facts.attributes = writer.text("");

@@ -168,6 +168,15 @@ private:
                (!buffersOf(pointer, buffers) || !buffers.empty());
     }
 
+    // With a pointer that was loaded, and so is the host's.
+    bool comparesAddress(Instruction &instruction) {
+        SmallVector<uint32_t> buffers;
+        if (!isa<ICmpInst>(instruction) || !instruction.getOperand(0)->getType()->isPointerTy() ||
+            any_of(instruction.operands(), IsaPred<Constant>))
+            return false;
+        return buffersOf(instruction.getOperand(0), buffers) != buffersOf(instruction.getOperand(1), buffers);
+    }
+
     bool isOfKind(const Value *value, std::initializer_list<uint32_t> kinds) const {
         return isa<Argument>(value) && is_contained(kinds, arguments[cast<Argument>(value)->getArgNo()].kind);
     }
@@ -196,7 +205,7 @@ private:
         }
         if (mayBeApproximated(instruction) || callsApproximating(instruction))
             addTrait(YOKE_TRAIT_APPROXIMATES, instruction);
-        if (exposesAddress(instruction))
+        if (exposesAddress(instruction) || comparesAddress(instruction))
             addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         if (auto *load = dyn_cast<LoadInst>(&instruction)) {
             note(instruction, load->getPointerOperand(), layout.getTypeStoreSize(load->getType()),

@@ -14,6 +14,7 @@
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/origin.h"
 #include "compiler/llvm/passes.h"
+#include "compiler/llvm/spirv/loops.h"
 
 extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_edges_end[], yoke_half[],
     yoke_half_end[], yoke_libclc[], yoke_libclc_end[];
@@ -162,6 +163,8 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         return failure("with its calls inlined, the kernel '" + source.getName() + "' passes the limit of " +
                        Twine(mostInlinedInstructions) + " instructions");
     inlineFunctions(kernel);
+    if (source.hasFnAttribute(translatedName))
+        restoreLoops(kernel);
     bool roundsCorrectly = any_of(*source.getParent(), [](const Function &function) {
         return function.hasFnAttribute(roundsCorrectlyName);
     });
@@ -185,10 +188,12 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     if (!formats)
         return formats.takeError();
     declarePrimitives(module);
-    Expected<std::string> facts = describeKernel(source, kernel, *formats);
+    std::vector<EmbeddedPointer> pointers;
+    Function &bound = bindEmbeddedPointers(kernel, pointers);
+    Expected<std::string> facts = describeKernel(source, bound, *formats, pointers);
     if (!facts)
         return facts.takeError();
-    dropLocations(kernel);
+    dropLocations(bound);
     return LinkedKernel{*facts, writeBitcode(module), *checks};
 }
 

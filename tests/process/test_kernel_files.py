@@ -92,7 +92,7 @@ class Explain(KernelFiles):
 
     def test_memory_that_no_argument_names_is_told(self):
         for source, told in (
-            ("kernel void k(ulong address) { *(global int *)address = 1; }", "may follow pointers"),
+            ("kernel void k(ulong address) { *(global int *)(address ^ 4) = 1; }", "may follow pointers"),
             ("global int count; kernel void k() { count++; }", "uses variables at program scope"),
         ):
             said = self.succeed(YOKE, "explain", "--options=-cl-std=CL3.0", self.save("a.cl", source))
