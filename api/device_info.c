@@ -1,5 +1,6 @@
 #include "api/api.h"
 #include "api/command_buffer_khr.h"
+#include "api/spirv.h"
 #include "core/image.h"
 #include "core/partition.h"
 
@@ -21,9 +22,8 @@ enum { REAL_ATOMICS = 7 | 7 << 16 };
 static const cl_name_version languages[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C"},
                                             {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
                                             {CL_MAKE_VERSION(1, 2, 0), "OpenCL C"},
-                                            {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"}};
-#define SPIRV(minor) {CL_MAKE_VERSION(1, minor, 0), "SPIR-V"}
-static const cl_name_version intermediates[] = {SPIRV(0), SPIRV(1), SPIRV(2), SPIRV(3), SPIRV(4)};
+                                            {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"},
+                                            {CL_MAKE_VERSION(3, 1, 0), "OpenCL C"}};
 #define VERSIONED(name) {CL_MAKE_VERSION(3, 0, 0), #name},
 static const cl_name_version features[] = {YOKE_LANGUAGE_FEATURES(VERSIONED)};
 
@@ -40,7 +40,7 @@ static const struct fixed_answer {
     UINT(CL_DEVICE_COMPILER_AVAILABLE, CL_TRUE),
     UINT(CL_DEVICE_LINKER_AVAILABLE, CL_TRUE),
     UINT(CL_DEVICE_ENDIAN_LITTLE, CL_TRUE),
-    UINT(CL_DEVICE_NUMERIC_VERSION, CL_MAKE_VERSION(3, 0, 0)),
+    UINT(CL_DEVICE_NUMERIC_VERSION, CL_MAKE_VERSION(3, 1, 0)),
     UINT(CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, CL_TRUE),
     ULONG(CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1),
     ULONG(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
@@ -111,6 +111,9 @@ static const struct fixed_answer {
               CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR),
 
     /* Not offered. */
+    UINT(CL_DEVICE_LUID_VALID_KHR, CL_FALSE),
+    ULONG(CL_DEVICE_LUID_KHR, 0),
+    UINT(CL_DEVICE_NODE_MASK_KHR, 0),
     ULONG(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, 0),
     UINT(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
     ULONG(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 0),
@@ -196,7 +199,7 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     case CL_DEVICE_VENDOR: return yoke_answer_text(query, caps->vendor);
     case CL_DEVICE_VENDOR_ID: return yoke_answer_uint(query, caps->vendor_id);
     case CL_DEVICE_PROFILE: return yoke_answer_text(query, "FULL_PROFILE");
-    case CL_DEVICE_VERSION: return yoke_answer_text(query, "OpenCL 3.0 Yoke");
+    case CL_DEVICE_VERSION: return yoke_answer_text(query, "OpenCL 3.1 Yoke");
     case CL_DRIVER_VERSION: return yoke_answer_text(query, YOKE_VERSION);
     case CL_DEVICE_OPENCL_C_VERSION: return yoke_answer_text(query, "OpenCL C 1.2 Yoke");
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return yoke_answer(query, languages, sizeof languages);
@@ -204,9 +207,12 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     case CL_DEVICE_EXTENSIONS: return yoke_answer_extensions(query, caps, false);
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return yoke_answer_extensions(query, caps, true);
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return yoke_answer_text(query, "v0000-01-01-00");
-    case CL_DEVICE_IL_VERSION:
-        return yoke_answer_text(query, "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
-    case CL_DEVICE_ILS_WITH_VERSION: return yoke_answer(query, intermediates, sizeof intermediates);
+    case CL_DEVICE_UUID_KHR: return yoke_answer(query, yoke_device_uuid(device).bytes, CL_UUID_SIZE_KHR);
+    case CL_DRIVER_UUID_KHR: return yoke_answer(query, yoke_driver_uuid().bytes, CL_UUID_SIZE_KHR);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
+        return yoke_answer(query, &(cl_device_integer_dot_product_acceleration_properties_khr){0},
+                           sizeof(cl_device_integer_dot_product_acceleration_properties_khr));
     case CL_DEVICE_BUILT_IN_KERNELS: return yoke_answer_text(query, "");
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return yoke_answer_uint(query, caps->corrects_errors);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return yoke_answer_uint(query, caps->compute_units);
@@ -239,5 +245,6 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info name, size_t room, vo
     for (size_t i = 0; i < YOKE_COUNT(fixed_answers); i++)
         if (fixed_answers[i].name == name)
             return yoke_answer(query, &fixed_answers[i].value, fixed_answers[i].size); /* Little-endian. */
-    return answer_nvidia(query, &caps->nvidia, name);
+    cl_int status = CL_SUCCESS;
+    return yoke_answer_spirv(query, name, &status) ? status : answer_nvidia(query, &caps->nvidia, name);
 }

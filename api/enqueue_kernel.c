@@ -6,8 +6,10 @@
 static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_kernel_facts *facts,
                              struct yoke_range_shape *shape, const size_t *local) {
     const struct yoke_caps *caps = &enqueue->queue->device->caps;
-    if (!local && !facts->required_size[0])
+    const size_t row[] = {(size_t)facts->required_sub_groups * YOKE_SUB_GROUP_SIZE, 1, 1};
+    if (!local && !facts->required_size[0] && !facts->required_sub_groups)
         return;
+    local = local || facts->required_size[0] ? local : row;
     for (unsigned d = 0; d < 3; d++) {
         uint64_t size = d < shape->dimensions ? (local ? local[d] : facts->required_size[d]) : 1;
         shape->local[d] = size;
@@ -18,6 +20,11 @@ static void check_local_size(struct yoke_enqueue *enqueue, const struct yoke_ker
         yoke_require(enqueue, shape->local[d] <= caps->max_item_sizes[d], CL_INVALID_WORK_ITEM_SIZE);
     if (!yoke_require(enqueue, yoke_product(shape->local) <= YOKE_MAX_GROUP_SIZE, CL_INVALID_WORK_GROUP_SIZE))
         return;
+    yoke_require(enqueue,
+                 !facts->required_sub_groups ||
+                     yoke_divide_up(yoke_product(shape->local), YOKE_SUB_GROUP_SIZE) ==
+                         facts->required_sub_groups,
+                 CL_INVALID_WORK_GROUP_SIZE);
     for (unsigned d = 0; d < 3; d++)
         yoke_require(enqueue,
                      facts->traits & YOKE_TRAIT_NON_UNIFORM || shape->global[d] % shape->local[d] == 0,
@@ -86,6 +93,24 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               YOKE_EVENT_PARAMETERS) {
     struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_NDRANGE_KERNEL, YOKE_EVENTS);
     return launch(&enqueue, kernel, dimensions, offset, global, local);
+}
+
+/* OpenCL 3.1's clGetKernelSuggestedLocalWorkSize is the same function. */
+cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
+                                            const size_t *offset, const size_t *global, size_t *out_local) {
+    struct yoke_enqueue enqueue = yoke_enqueue_open(queue, CL_COMMAND_NDRANGE_KERNEL, 0, NULL, NULL);
+    const struct yoke_kernel *kernel = yoke_require_kernel(&enqueue, handle);
+    if (!kernel)
+        return enqueue.status;
+    struct yoke_range_shape shape =
+        yoke_require_launch(&enqueue, kernel, false, dimensions, offset, global, NULL);
+    if (!yoke_require(&enqueue, yoke_product(shape.global), CL_INVALID_GLOBAL_WORK_SIZE) ||
+        !yoke_require(&enqueue, out_local, CL_INVALID_VALUE))
+        return enqueue.status;
+    yoke_choose_local_size(&enqueue.queue->device->caps, &shape);
+    for (cl_uint d = 0; d < dimensions; d++)
+        out_local[d] = shape.local[d];
+    return CL_SUCCESS;
 }
 
 cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, YOKE_EVENT_PARAMETERS) {

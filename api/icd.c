@@ -50,26 +50,31 @@
 /* clang-format on */
 
 #define NAMED(name) .name = (name),
-static const cl_icd_dispatch table = {
-    ENTRY_POINTS(NAMED)
-        /* On Linux the headers give Direct3D's entries no types. */
-        .clGetDeviceIDsFromD3D10KHR = (void *)yoke_absent_status,
-    .clCreateFromD3D10BufferKHR = (void *)yoke_absent_object,
-    .clCreateFromD3D10Texture2DKHR = (void *)yoke_absent_object,
-    .clCreateFromD3D10Texture3DKHR = (void *)yoke_absent_object,
-    .clEnqueueAcquireD3D10ObjectsKHR = (void *)yoke_absent_status,
-    .clEnqueueReleaseD3D10ObjectsKHR = (void *)yoke_absent_status,
-    .clGetDeviceIDsFromD3D11KHR = (void *)yoke_absent_status,
-    .clCreateFromD3D11BufferKHR = (void *)yoke_absent_object,
-    .clCreateFromD3D11Texture2DKHR = (void *)yoke_absent_object,
-    .clCreateFromD3D11Texture3DKHR = (void *)yoke_absent_object,
-    .clCreateFromDX9MediaSurfaceKHR = (void *)yoke_absent_object,
-    .clEnqueueAcquireD3D11ObjectsKHR = (void *)yoke_absent_status,
-    .clEnqueueReleaseD3D11ObjectsKHR = (void *)yoke_absent_status,
-    .clGetDeviceIDsFromDX9MediaAdapterKHR = (void *)yoke_absent_status,
-    .clEnqueueAcquireDX9MediaSurfacesKHR = (void *)yoke_absent_status,
-    .clEnqueueReleaseDX9MediaSurfacesKHR = (void *)yoke_absent_status,
-};
+/* OpenCL 3.1 adds one, which Debian 12's headers have no place for. */
+enum { ENTRIES_OF_3_0 = offsetof(cl_icd_dispatch, clSetContextDestructorCallback) / sizeof(void *) + 1 };
+static union {
+    cl_icd_dispatch known;
+    void *entries[ENTRIES_OF_3_0 + 1];
+} table = {.known = {
+               ENTRY_POINTS(NAMED)
+                   /* On Linux the headers give Direct3D's entries no types. */
+                   .clGetDeviceIDsFromD3D10KHR = (void *)yoke_absent_status,
+               .clCreateFromD3D10BufferKHR = (void *)yoke_absent_object,
+               .clCreateFromD3D10Texture2DKHR = (void *)yoke_absent_object,
+               .clCreateFromD3D10Texture3DKHR = (void *)yoke_absent_object,
+               .clEnqueueAcquireD3D10ObjectsKHR = (void *)yoke_absent_status,
+               .clEnqueueReleaseD3D10ObjectsKHR = (void *)yoke_absent_status,
+               .clGetDeviceIDsFromD3D11KHR = (void *)yoke_absent_status,
+               .clCreateFromD3D11BufferKHR = (void *)yoke_absent_object,
+               .clCreateFromD3D11Texture2DKHR = (void *)yoke_absent_object,
+               .clCreateFromD3D11Texture3DKHR = (void *)yoke_absent_object,
+               .clCreateFromDX9MediaSurfaceKHR = (void *)yoke_absent_object,
+               .clEnqueueAcquireD3D11ObjectsKHR = (void *)yoke_absent_status,
+               .clEnqueueReleaseD3D11ObjectsKHR = (void *)yoke_absent_status,
+               .clGetDeviceIDsFromDX9MediaAdapterKHR = (void *)yoke_absent_status,
+               .clEnqueueAcquireDX9MediaSurfacesKHR = (void *)yoke_absent_status,
+               .clEnqueueReleaseDX9MediaSurfacesKHR = (void *)yoke_absent_status,
+           }};
 
 EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out_platforms, cl_uint *out_count) {
     return clGetPlatformIDs(room, out_platforms, out_count);
@@ -86,8 +91,9 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
                      /* ocl-icd asks for this one by name before it has a platform. */
                      {"clGetPlatformInfo", (void *)clGetPlatformInfo},
                      {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
-                     PREFIXED(clSetKernelArgDevicePointerEXT) YOKE_USM_ENTRY_POINTS(PLAIN)
-                         YOKE_KHR_ENTRY_POINTS(PREFIXED)};
+                     {"clGetKernelSuggestedLocalWorkSize", (void *)clGetKernelSuggestedLocalWorkSizeKHR},
+                     PLAIN(clGetKernelSuggestedLocalWorkSizeKHR) PREFIXED(clSetKernelArgDevicePointerEXT)
+                         YOKE_USM_ENTRY_POINTS(PLAIN) YOKE_KHR_ENTRY_POINTS(PREFIXED)};
     for (size_t i = 0; name && i < YOKE_COUNT(functions); i++)
         if (strcmp(name, functions[i].name) == 0)
             return functions[i].address;
@@ -99,5 +105,6 @@ void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const ch
 }
 
 __attribute__((constructor)) static void publish_table(void) {
-    yoke_dispatch = &table;
+    table.entries[ENTRIES_OF_3_0] = (void *)clGetKernelSuggestedLocalWorkSizeKHR;
+    yoke_dispatch = &table.known;
 }

@@ -117,9 +117,7 @@ static cl_int set_argument(struct yoke_kernel *kernel, const struct yoke_argumen
     case YOKE_ARGUMENT_IMAGE:
     case YOKE_ARGUMENT_PIPE: return set_memory(kernel, facts, size, value, argument);
     case YOKE_ARGUMENT_SAMPLER: return set_sampler(kernel, facts, size, value);
-    case YOKE_ARGUMENT_LOCAL:
-        argument->local_size = size;
-        return value ? CL_INVALID_ARG_VALUE : size ? CL_SUCCESS : CL_INVALID_ARG_SIZE;
+    case YOKE_ARGUMENT_LOCAL: argument->local_size = size; return value ? CL_INVALID_ARG_VALUE : CL_SUCCESS;
     case YOKE_ARGUMENT_VALUE: break;
     }
     if (!value || size != facts->size)
@@ -254,7 +252,8 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
         return yoke_answer_ulong(
             query,
             yoke_divide_up(required[0] ? yoke_product(required) : YOKE_MAX_GROUP_SIZE, YOKE_SUB_GROUP_SIZE));
-    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return yoke_answer_ulong(query, 0);
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS:
+        return yoke_answer_ulong(query, yoke_kernel_from_handle(handle)->facts->required_sub_groups);
     case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL:
         return yoke_answer_ulong(query, yoke_kernel_from_handle(handle)->facts->traits &
                                                 YOKE_TRAIT_NAMES_SUB_GROUP_SIZE

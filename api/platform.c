@@ -16,10 +16,13 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out_platforms, cl_uint *ou
 }
 
 cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *caps, bool with_versions) {
-#define VERSIONED(name) {CL_MAKE_VERSION(1, 0, 0), #name},
+/* Of those that are listed by name alone, one has had a second version. */
+#define VERSIONED(name)                                                                                      \
+    {CL_MAKE_VERSION(__builtin_strcmp(#name, "cl_khr_integer_dot_product") ? 1 : 2, 0, 0), #name},
 #define SPIRV_EXTENSIONS(X)                                                                                  \
     X(cl_khr_expect_assume)                                                                                  \
-    X(cl_khr_il_program) X(cl_khr_spirv_linkonce_odr) X(cl_khr_spirv_no_integer_wrap_decoration)
+    X(cl_khr_il_program)                                                                                     \
+    X(cl_khr_spirv_linkonce_odr) X(cl_khr_spirv_no_integer_wrap_decoration) X(cl_khr_spirv_queries)
 #define NVIDIA_EXTENSIONS(X) X(cl_nv_compiler_options) X(cl_nv_device_attribute_query) X(cl_nv_pragma_unroll)
     static const cl_name_version nvidia[] = {NVIDIA_EXTENSIONS(VERSIONED)};
     static const cl_name_version extensions[] = {
@@ -28,8 +31,8 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
         {CL_MAKE_VERSION(1, 0, 2), "cl_ext_buffer_device_address"},
         {CL_MAKE_VERSION(1, 1, 0), "cl_intel_unified_shared_memory"},
         {CL_MAKE_VERSION(1, 0, 0), "cl_yoke_report"},
-        VERSIONED(cl_khr_icd) SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED)
-            NVIDIA_EXTENSIONS(VERSIONED)};
+        VERSIONED(cl_khr_device_uuid) VERSIONED(cl_khr_suggested_local_work_size) VERSIONED(cl_khr_icd)
+            SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
     bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
     size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
     if (with_versions)
@@ -49,8 +52,8 @@ __attribute__((visibility("default"))) cl_int clGetPlatformInfo(cl_platform_id p
         return CL_INVALID_PLATFORM;
     switch (name) {
     case CL_PLATFORM_PROFILE: return yoke_answer_text(query, "FULL_PROFILE");
-    case CL_PLATFORM_VERSION: return yoke_answer_text(query, "OpenCL 3.0 Yoke " YOKE_VERSION);
-    case CL_PLATFORM_NUMERIC_VERSION: return yoke_answer_uint(query, CL_MAKE_VERSION(3, 0, 0));
+    case CL_PLATFORM_VERSION: return yoke_answer_text(query, "OpenCL 3.1 Yoke " YOKE_VERSION);
+    case CL_PLATFORM_NUMERIC_VERSION: return yoke_answer_uint(query, CL_MAKE_VERSION(3, 1, 0));
     case CL_PLATFORM_NAME:
     case CL_PLATFORM_VENDOR: return yoke_answer_text(query, "Yoke");
     case CL_PLATFORM_EXTENSIONS: return yoke_answer_extensions(query, NULL, false);

@@ -37,7 +37,7 @@ install(FILES ${YOKE_PRIVATE_DIRECTORY}/vendors/yoke.icd DESTINATION /etc/OpenCL
 set(CPACK_GENERATOR DEB)
 set(CPACK_INSTALL_CMAKE_PROJECTS "${CMAKE_BINARY_DIR};Yoke;Unspecified;/;${CMAKE_BINARY_DIR};Yoke;registration;/")
 set(CPACK_PACKAGE_CONTACT "The Yoke developers")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "OpenCL 3.0 runtime whose one device is the whole node")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "OpenCL 3.1 runtime whose one device is the whole node")
 set(CPACK_PACKAGE_DESCRIPTION "Yoke places kernels, migrates buffers and splits NDRanges across the CPU and
 NVIDIA GPUs. It uses a GPU if NVIDIA's driver, 525 or later, is installed.")
 set(CPACK_STRIP_FILES ON)

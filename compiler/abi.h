@@ -362,7 +362,8 @@ enum { YOKE_TRAIT_COUNT = 12 };
 struct yoke_kernel_facts {
     uint32_t name, symbol, attributes; /* Texts. */
     uint32_t traits;
-    uint32_t required_size[3]; /* 0 if the kernel names none. */
+    uint32_t required_size[3];    /* 0 if the kernel names none. */
+    uint32_t required_sub_groups; /* In a group. Likewise. */
     uint32_t block_size;
     uint32_t part_count; /* The kernels that it was fused from, or 0. */
     uint64_t local_size, private_size;

@@ -1,7 +1,9 @@
 #include "core/device.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/arithmetic.h"
 
@@ -66,4 +68,19 @@ cl_device_type yoke_auto_type(void) {
     enum yoke_auto_type type = yoke_machine.settings->auto_type;
     return type == YOKE_TYPE_GPU || (type == YOKE_TYPE_OF_MEMBERS && yoke_machine.gpus) ? CL_DEVICE_TYPE_GPU
                                                                                         : CL_DEVICE_TYPE_CPU;
+}
+
+/* A member's name holds its number, which for a GPU depends on those that the process may see. */
+struct yoke_digest yoke_device_uuid(const struct yoke_cl_device *device) {
+    char text[sizeof device->name + HOST_NAME_MAX + 64] = "";
+    gethostname(text, HOST_NAME_MAX);
+    const struct yoke_nvidia_caps *card = &device->caps.nvidia;
+    size_t length = strlen(text);
+    snprintf(text + length, sizeof text - length, " %s %x:%x:%x",
+             card->major ? device->caps.name : device->name, card->pci_domain, card->pci_bus, card->pci_slot);
+    return yoke_digest_of(yoke_slice_of_text(text));
+}
+
+struct yoke_digest yoke_driver_uuid(void) {
+    return yoke_digest_of(yoke_slice_of_text("Yoke " YOKE_VERSION));
 }

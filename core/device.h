@@ -1,6 +1,7 @@
 /* A device as programs see it: one member, or the auto device that stands for all of them. */
 #pragma once
 
+#include "compiler/protocol.h"
 #include "core/object.h"
 #include "scheduler/machine.h"
 
@@ -26,3 +27,7 @@ static inline uint64_t yoke_largest_buffer(const struct yoke_cl_device *device) 
 }
 /* The type that the auto device answers to. */
 cl_device_type yoke_auto_type(void);
+
+/* Digests of what the device is and where it is plugged in, and of this release. */
+struct yoke_digest yoke_device_uuid(const struct yoke_cl_device *device);
+struct yoke_digest yoke_driver_uuid(void);

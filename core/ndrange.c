@@ -24,7 +24,9 @@ static uint64_t best_divisor(uint64_t number, uint64_t limit, uint64_t multiple)
 }
 
 /* Chosen once, for every member: a kernel can see it. */
-static void choose_local_size(const struct yoke_caps *caps, struct yoke_range_shape *shape) {
+void yoke_choose_local_size(const struct yoke_caps *caps, struct yoke_range_shape *shape) {
+    if (shape->local[0])
+        return;
     uint64_t plenty = yoke_product(shape->global) / GROUPS_PER_UNIT / caps->compute_units;
     uint64_t budget = yoke_max(yoke_min(plenty, CHOSEN_GROUP_SIZE), caps->group_multiple);
     for (unsigned d = 0; d < 3; d++) {
@@ -235,8 +237,7 @@ cl_int yoke_ndrange_create(struct yoke_queue *queue, struct yoke_kernel *kernel,
     if (status != CL_SUCCESS)
         return status;
     bool is_chosen = !shape.local[0];
-    if (is_chosen)
-        choose_local_size(&queue->device->caps, &shape);
+    yoke_choose_local_size(&queue->device->caps, &shape);
 
     status = note_escapes(kernel, facts);
     struct yoke_command *command = status == CL_SUCCESS ? create(queue, kernel, &shape, type, routine) : NULL;

@@ -10,6 +10,9 @@ struct yoke_range_shape {
     uint64_t offset[3], global[3], local[3];
 };
 
+/* Unless it has one. */
+void yoke_choose_local_size(const struct yoke_caps *caps, struct yoke_range_shape *shape);
+
 /* The `subject` of such a command. Its block and the stores that it reaches follow. */
 struct yoke_ndrange {
     struct yoke_routine *routine;

@@ -31,7 +31,7 @@ static const char *parse(const char *percent, struct conversion *out_conversion)
     static const struct {
         const char *modifier;
         unsigned bits;
-    } lengths[] = {{"hh", 8}, {"hl", 32}, {"h", 16}, {"ll", 64}, {"l", 64}, {"z", 64}, {"", 0}};
+    } lengths[] = {{"hh", 8}, {"hl", 32}, {"h", 16}, {"ll", 64}, {"l", 64}, {"z", 64}, {"t", 64}, {"", 0}};
     const char *at = percent + 1;
     at += strspn(at, "-+ #0");
     at += count_digits(at);

@@ -271,6 +271,8 @@ Expected<std::string> describeKernel(const Function &source, Function &kernel, A
                            ", and they have " + Twine(YOKE_SUB_GROUP_SIZE) + " work-items");
         facts.traits |= YOKE_TRAIT_NAMES_SUB_GROUP_SIZE;
     }
+    if (const MDNode *count = source.getMetadata("required_num_sub_groups"))
+        facts.required_sub_groups = metadataNumber(count, 0);
     if (const MDNode *sizes = source.getMetadata("reqd_work_group_size")) {
         for (unsigned dimension = 0; dimension < 3; dimension++)
             facts.required_size[dimension] = metadataNumber(sizes, dimension);

@@ -40,6 +40,11 @@ constexpr StringLiteral dialect = R"(
 #define cl_khr_subgroup_shuffle 1
 #define cl_khr_subgroup_shuffle_relative 1
 #define __forceinline inline
+#define CL_VERSION_3_1 310
+#ifdef __yoke_opencl_c_3_1
+#undef __OPENCL_C_VERSION__
+#define __OPENCL_C_VERSION__ 310
+#endif
 )";
 
 // The real file system, noting each file asked for: a header that appears later must spoil a cached build
@@ -156,7 +161,7 @@ std::vector<const char *> clangArguments(const Source &source) {
         "-triple", "spir64-unknown-unknown", "-x", "cl", "-cl-std=CL1.2",
         // spir64 assumes every extension, and its macros make the header declare still more.
         "-cl-ext=-all,+cl_khr_subgroups" YOKE_LANGUAGE_EXTENSIONS(ENABLE) YOKE_LANGUAGE_FEATURES(ENABLE),
-        "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-D__OPENCL_VERSION__=300",
+        "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-D__OPENCL_VERSION__=310",
         "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc",
         "-internal-isystem", systemFolder.data(), "-include", dialectName.data(), "-I", headerFolder.data(),
         // No pass may see the IR before it is pinned. Real kernels pun types freely.

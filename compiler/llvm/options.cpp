@@ -104,6 +104,11 @@ Expected<std::vector<std::string>> parseOptions(StringRef options, OptionUse use
             i++;
             continue;
         }
+        // Clang 22 does not know this version, which adds to 3.0 only extensions that every device has.
+        if (use == OptionUse::compile && word == "-cl-std=CL3.1") {
+            append_range(arguments, std::array{"-cl-std=CL3.0", "-D__yoke_opencl_c_3_1"});
+            continue;
+        }
         // NVIDIA's options with a number take it after an equals sign or as the next word.
         auto [name, value] = word.split('=');
         if (use == OptionUse::compile &&

@@ -26,7 +26,7 @@ bool mayHoldTexts(const Value *object) {
 std::optional<uint64_t> stringPrecision(StringRef format, unsigned position) {
     for (size_t percent; (percent = format.find('%')) != StringRef::npos;) {
         format = format.drop_front(percent + 1);
-        StringRef head = format.take_front(format.find_first_not_of("-+ #.0123456789vhlz"));
+        StringRef head = format.take_front(format.find_first_not_of("-+ #.0123456789vhltz"));
         format = format.drop_front(head.size());
         if (format.consume_front("%") || position-- > 0)
             continue;

@@ -15,7 +15,7 @@ TEST(a_text_is_its_length_plus_one) {
 
 TEST(every_device_query_has_an_answer) {
     for (cl_device_info name = CL_DEVICE_TYPE; name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED; name++) {
-        bool is_unassigned = name == 0x105f || (name >= 0x106a && name <= 0x106e);
+        bool is_unassigned = name == 0x105f;
         size_t size = 0;
         assert_int_equal(clGetDeviceInfo(device, name, 0, NULL, &size),
                          is_unassigned ? CL_INVALID_VALUE : CL_SUCCESS);

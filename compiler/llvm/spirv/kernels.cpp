@@ -90,6 +90,8 @@ void Reader::applyMode(const Op &mode, Function &kernel) {
     case ExecutionModeLocalSizeId: return setSizes("reqd_work_group_size", 3);
     case ExecutionModeLocalSizeHint:
     case ExecutionModeLocalSizeHintId: return setSizes("work_group_size_hint", 3);
+    case ExecutionModeSubgroupsPerWorkgroup:
+    case ExecutionModeSubgroupsPerWorkgroupId: return setSizes("required_num_sub_groups", 1);
     case ExecutionModeSubgroupSize: return setSizes("intel_reqd_sub_group_size", 1);
     default:
         // What Yoke does anyway, and hints.
