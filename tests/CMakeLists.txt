@@ -21,9 +21,22 @@ set_target_properties(yoke-test-unit yoke-test-simulated yoke-test-compile PROPE
 add_library(test_fixture STATIC api/fixture.c)
 target_link_libraries(test_fixture PUBLIC PkgConfig::OpenCL PkgConfig::cmocka Threads::Threads m)
 
+find_program(YOKE_CLANG clang-22 REQUIRED)
+set(module_source ${CMAKE_CURRENT_SOURCE_DIR}/api/modules.cl)
+foreach(level O0 O2)
+    add_custom_command(OUTPUT modules-${level}.spv DEPENDS ${module_source}
+        COMMAND ${YOKE_CLANG} --target=spirv64 -cl-std=CL3.0 -${level} -w -c ${module_source} -o modules-${level}.spv)
+    list(APPEND modules ${CMAKE_CURRENT_BINARY_DIR}/modules-${level}.spv)
+endforeach()
+add_library(test_modules STATIC api/modules.S ${modules})
+target_include_directories(test_modules PRIVATE api ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(api/modules.S PROPERTIES OBJECT_DEPENDS "${modules}")
+
 add_executable(api api/buffers.c api/devices.c api/events.c api/images.c api/kernels.c api/main.c api/objects.c
     api/programs.c api/sequences.c api/sharing.c api/groups.c api/numbers.c api/hot.c api/merging.c api/nvidia.c
-    api/queues.c api/command_buffers.c)
+    api/queues.c api/command_buffers.c api/extensions.c api/il.c api/usm.c)
+target_link_libraries(api PRIVATE test_modules)
+add_executable(usm usm.c)
 add_executable(scenarios scenarios.c)
 add_executable(repetition repetition.c)
 add_executable(maths maths.c)
@@ -53,11 +66,11 @@ set(YOKE_GENERATED_SEED 1 CACHE STRING "The first seed of the generated test ker
 set(YOKE_GENERATED_COUNT 40 CACHE STRING "How many test kernels to generate")
 add_custom_command(OUTPUT generated_kernels.c DEPENDS generated/generate.py
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generated/generate.py
-        ${YOKE_GENERATED_SEED} ${YOKE_GENERATED_COUNT} generated_kernels.c)
+        ${YOKE_GENERATED_SEED} ${YOKE_GENERATED_COUNT} generated_kernels.c ${YOKE_CLANG})
 set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-O0;-g0;-ffp-contract=off;-fwrapv")
 add_executable(generated generated/main.c generated_kernels.c)
 
-foreach(program api scenarios repetition mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
+foreach(program api usm scenarios repetition mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
         cuda_neighbour cuda_roots)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
@@ -66,11 +79,11 @@ endforeach()
 add_library(cuda_declarations OBJECT cuda/declarations.c)
 
 # Always compiled, so that they do not rot; linked only where `./run fuzz` asks.
-foreach(target binary cache footprint options print settings)
+foreach(target binary cache footprint options print settings spirv)
     add_library(fuzz_${target} OBJECT fuzz/${target}.c)
     if(YOKE_SANITIZE MATCHES fuzzer)
         add_executable(yoke-fuzz-${target})
-        target_link_libraries(yoke-fuzz-${target} PRIVATE fuzz_${target} yoke_core)
+        target_link_libraries(yoke-fuzz-${target} PRIVATE fuzz_${target} yoke_core test_modules)
         target_link_options(yoke-fuzz-${target} PRIVATE -fsanitize=fuzzer)
         set_target_properties(yoke-fuzz-${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
     endif()

@@ -6,6 +6,7 @@
 
 import json
 import random
+import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -221,6 +222,13 @@ def source_of(seed: int) -> str:
     return DEVICE_PRELUDE + Writer(seed).kernel("k")
 
 
+def module_of(seed: int, clang: str) -> str:
+    """The words of its SPIR-V, and their size, as C."""
+    command = [clang, "--target=spirv64", "-O0", "-w", "-c", "-x", "cl", "-", "-o", "-"]
+    module = subprocess.check_output(command, input=source_of(seed).encode())
+    return f"(const uint32_t[]){{{','.join(map(str, memoryview(module).cast('I')))}}}, {len(module)}"
+
+
 def main() -> None:
     first = int(sys.argv[1])
     if len(sys.argv) == 2:
@@ -228,7 +236,9 @@ def main() -> None:
         return
     seeds = range(first, first + int(sys.argv[2]))
     functions = "".join(Writer(seed).kernel(f"k{seed}") for seed in seeds)
-    rows = "".join(f"{{{seed}, {json.dumps(source_of(seed))}, k{seed}}},\n" for seed in seeds)
+    rows = "".join(
+        f"{{{seed}, {json.dumps(source_of(seed))}, k{seed}, {module_of(seed, sys.argv[4])}}},\n" for seed in seeds
+    )
     Path(sys.argv[3]).write_text(
         f"{HOST_PRELUDE}{functions}const struct generated_kernel generated_kernels[] = {{\n{rows}}};\n"
         f"const size_t generated_kernel_count = {len(seeds)};\n"

@@ -11,6 +11,8 @@ struct generated_kernel {
     unsigned seed;
     const char *source;
     void (*run)(uint32_t *out, const uint32_t *in, uint32_t *shared, uint32_t n);
+    const uint32_t *module; /* Its source as SPIR-V. */
+    size_t module_size;
 };
 
 extern const struct generated_kernel generated_kernels[];

@@ -1,4 +1,5 @@
-/* Runs each generated kernel on the device, and as host C with a coroutine for each work-item. */
+/* Runs each generated kernel on the device, and as host C with a coroutine for each work-item. With
+ * TEST_SPIRV set, the device gets it as SPIR-V. */
 #include <stdio.h>
 #include <ucontext.h>
 
@@ -68,9 +69,16 @@ static void run_group_on_host(void) {
                 swapcontext(&scheduler, &items[item]);
 }
 
+static cl_kernel build_module(void) {
+    cl_program program = CREATE(clCreateProgramWithIL, context, running->module, running->module_size);
+    if (clBuildProgram(program, 0, NULL, NULL, NULL, NULL) != CL_SUCCESS)
+        fail_msg("seed %u: %s", running->seed, build_log(program));
+    return kernel_of(program);
+}
+
 static void compare(void **state) {
     running = *state;
-    cl_kernel kernel = build_kernel(running->source, "-w");
+    cl_kernel kernel = getenv("TEST_SPIRV") ? build_module() : build_kernel(running->source, "-w");
     for (shape = shapes; shape < shapes + YOKE_COUNT(shapes); shape++) {
         static uint32_t seen[YOKE_COUNT(expected)];
         memset(expected, 0x5a, sizeof expected);

@@ -49,7 +49,7 @@ def statement(declaration: str, place: int) -> str | None:
 
 class Builtins(harness.Case):
     def declarations(self, version: str) -> list[str]:
-        offered = re.findall(r"X\((cl_khr_\w+|__opencl_c_\w+)\)", (harness.SOURCE / "compiler/abi.h").read_text())
+        offered = re.findall(r"X\((cl_\w+|__opencl_c_\w+)\)", (harness.SOURCE / "compiler/abi.h").read_text())
         text = self.succeed(
             self.need_tool("clang-22"), "-cc1", "-triple", "spir64", f"-cl-std={version}", "-E", "-P", "-U__SPIR__",
             "-cl-ext=-all" + "".join(f",+{name}" for name in offered), "-x", "cl", "/dev/null",

@@ -1,0 +1,68 @@
+/* Loops of kernels on unified shared memory, for test_sycl.py to look at from outside. */
+#include "tests/api/usm.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+enum { WORDS = 1 << 21, STEPS = 20 };
+
+/* Each step is two kernels. The host changes one word every `period` steps. */
+static void run_steps(cl_unified_shared_memory_type_intel type, int period) {
+    cl_kernel kernel = build_kernel(CAPTURING_KERNEL, "-cl-std=CL3.0");
+    cl_uint *arrays[] = {allocate(type, sizeof(cl_uint[WORDS])), allocate(type, sizeof(cl_uint[WORDS]))};
+    cl_uint expected = 0;
+    for (int step = 1; step <= STEPS; step++) {
+        for (int i = 0; i < 2; i++) {
+            struct captures captures = {arrays[!i], {1, 1}, arrays[i], 0};
+            SET_ARGS(kernel, ARG(captures));
+            launch(kernel, WORDS, 256);
+            expected = 3 * expected + 1;
+        }
+        OK(clFinish(queue));
+        if (step % period == 0)
+            assert_int_equal(arrays[0][WORDS - 1]++, expected++);
+    }
+    cl_uint last = 0;
+    OK(USM(EnqueueMemcpy)(queue, CL_TRUE, &last, arrays[0] + WORDS - 1, sizeof last, NO_EVENTS));
+    assert_int_equal(last, expected);
+    OK(USM(MemFree)(context, arrays[0]));
+    OK(USM(MemFree)(context, arrays[1]));
+    OK(clReleaseKernel(kernel));
+}
+
+static void device_memory(void) {
+    run_steps(CL_MEM_TYPE_DEVICE_INTEL, STEPS + 1);
+}
+
+static void left_alone(void) {
+    run_steps(CL_MEM_TYPE_SHARED_INTEL, STEPS + 1);
+}
+
+static void touched(void) {
+    run_steps(CL_MEM_TYPE_SHARED_INTEL, 1);
+}
+
+/* As for a user without the privilege. */
+static void touched_without_userfaultfd(void) {
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    assert_int_equal(
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){YOKE_COUNT(rules), rules}), 0);
+    touched();
+}
+
+int main(int count, char **words) {
+    open_device();
+    return run_scenario(count, words,
+                        (const struct scenario[]){SCENARIO(device_memory),
+                                                  SCENARIO(left_alone),
+                                                  SCENARIO(touched),
+                                                  SCENARIO(touched_without_userfaultfd),
+                                                  {0}});
+}
