@@ -66,7 +66,7 @@ class Layout(unittest.TestCase):
             if name.startswith(("build", "tests/")) or path.suffix not in (".c", ".h", ".cpp", ".cl"):
                 continue
             allowed = next(rule for prefix, rule in MAY_INCLUDE.items() if name.startswith(prefix))
-            self.assertTrue(path.suffix != ".cpp" or name.startswith("compiler/llvm/"), name)
+            self.assertTrue(path.suffix != ".cpp" or name.startswith(("compiler/llvm/", "examples/sycl/")), name)
             for included in re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE):
                 self.assertTrue(included.startswith(allowed), f"{name} includes {included}")
                 checked += 1
