@@ -45,6 +45,36 @@ static void touched(void) {
     run_steps(CL_MEM_TYPE_SHARED_INTEL, 1);
 }
 
+static void compared(void) {
+    enum { COUNT = 4096 };
+    cl_kernel kernel = build_kernel(
+        SOURCE(kernel void k(global int *out, global int *optional, global int *begin, global int *end) {
+            out[get_global_id(0)] += (optional != 0) + (begin + 64 == end);
+        }),
+        NULL);
+    int *words = allocate(CL_MEM_TYPE_DEVICE_INTEL, sizeof(int[COUNT]));
+    cl_mem out = buffer_of(sizeof(int[COUNT]), NULL);
+    cl_mem optional = buffer_of(4, NULL);
+    SET_ARGS(kernel, ARG(out), ARG(optional));
+    OK(USM(SetKernelArgMemPointer)(kernel, 2, words));
+    OK(USM(SetKernelArgMemPointer)(kernel, 3, words + 64));
+    cl_kernel other =
+        build_kernel(SOURCE(kernel void k(global int *out) { out[get_global_id(0)] += 10; }), NULL);
+    SET_ARGS(other, ARG(out));
+    for (int step = 1; step <= STEPS; step++) {
+        launch(kernel, COUNT, 64);
+        launch(other, COUNT, 64);
+        int seen = 0;
+        OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof seen, &seen, NO_EVENTS));
+        assert_int_equal(seen, 12 * step);
+    }
+    OK(USM(MemFree)(context, words));
+    OK(clReleaseMemObject(out));
+    OK(clReleaseMemObject(optional));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseKernel(other));
+}
+
 /* As for a user without the privilege. */
 static void touched_without_userfaultfd(void) {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -63,6 +93,7 @@ int main(int count, char **words) {
                         (const struct scenario[]){SCENARIO(device_memory),
                                                   SCENARIO(left_alone),
                                                   SCENARIO(touched),
+                                                  SCENARIO(compared),
                                                   SCENARIO(touched_without_userfaultfd),
                                                   {0}});
 }

@@ -195,15 +195,20 @@ static cl_int plan(struct yoke_task *task) {
     return status;
 }
 
-/* A buffer that the fused kernel does not touch is not bound, and so never allocated. */
+/* A buffer that the fused kernel does not touch is not bound, and so never allocated. The kernel may still
+ * compare its address, which must be neither NULL nor another's. Pointers into one allocation need their real
+ * ones. */
 static void take_arguments(struct yoke_command *command, const struct yoke_launch *part,
                            const uint8_t *places) {
     for (uint32_t i = 0; i < part->facts->argument_count; i++) {
         const struct yoke_argument_facts *own = yoke_facts_argument(command->launch.facts, places[i]);
         memcpy((char *)command->launch.block + own->offset,
                (const char *)part->block + yoke_facts_argument(part->facts, i)->offset, own->size);
-        if (own->use)
+        uint64_t token = places[i] + 1U;
+        if (own->use || (part->bindings[i].store && part->bindings[i].store->tenancy.space))
             yoke_ndrange_of(command)->bindings[places[i]] = part->bindings[i];
+        else if (part->bindings[i].store)
+            memcpy((char *)command->launch.block + own->offset, &token, sizeof token);
     }
 }
 

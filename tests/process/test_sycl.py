@@ -96,6 +96,10 @@ class SharedMemory(harness.Case):
         self.assertEqual(self.steps("touched", expose="gpu")[1], ARRAY + (20 + 19) * CHUNK)
         self.steps("touched_without_userfaultfd", expose="gpu")
 
+    def test_a_fused_kernel_can_compare_pointers_that_it_does_not_follow(self):
+        self.steps("compared", sequences="always", devices="cpu")
+        self.assertTrue(any(kernel["is_fused"] for kernel in self.last_report()["kernels"]))
+
     def test_it_may_be_fused_and_evicted(self):
         self.under_yoke(PROGRAMS / "api", "commands_and_host*", sequences="always", devices="cpu")
         self.under_yoke(PROGRAMS / "api", "commands_and_host*", sequences="always", device_type="gpu", **RANDOM)
