@@ -75,6 +75,21 @@ static void compared(void) {
     OK(clReleaseKernel(other));
 }
 
+/* For the fake driver, which runs no kernel: only the fill has a result. */
+static void followed(void) {
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(global ulong * at) { *(global int *)at[0] = 1; }), NULL);
+    cl_ulong *words = allocate(CL_MEM_TYPE_SHARED_INTEL, 1 << 20);
+    cl_ulong address = (uintptr_t)(words + 1);
+    OK(USM(EnqueueMemFill)(queue, words, &address, sizeof address, 1 << 20, NO_EVENTS));
+    OK(USM(SetKernelArgMemPointer)(kernel, 0, words));
+    launch(kernel, 1, 1);
+    OK(clFinish(queue));
+    assert_int_equal(words[1000], address);
+    OK(USM(MemFree)(context, words));
+    OK(clReleaseKernel(kernel));
+}
+
 /* As for a user without the privilege. */
 static void touched_without_userfaultfd(void) {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -93,6 +108,7 @@ int main(int count, char **words) {
                         (const struct scenario[]){SCENARIO(device_memory),
                                                   SCENARIO(left_alone),
                                                   SCENARIO(touched),
+                                                  SCENARIO(followed),
                                                   SCENARIO(compared),
                                                   SCENARIO(touched_without_userfaultfd),
                                                   {0}});

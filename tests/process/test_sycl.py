@@ -90,6 +90,11 @@ class SharedMemory(harness.Case):
         self.assertEqual((split, moved), (0, 0))
         self.assertIn(REFUSED, log)
 
+    def test_a_gpu_reaches_the_programs_view(self):
+        fake = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+        said = self.succeed("env", fake, "FAKE_LOG=1", YOKE, "run", PROGRAMS / "usm", "followed", devices="cuda")
+        self.assertIn("cuMemHostRegister", said)
+
     def test_it_moves_to_a_gpu_and_back(self):
         self.need_gpu()
         self.assertEqual(self.steps("left_alone", expose="gpu")[1], ARRAY + 4)
