@@ -117,9 +117,9 @@ bool yoke_checks_equip(struct yoke_command *command, const struct yoke_kernel *k
     /* With the room for one call, this is what a print buffer has to have. */
     enum { LEAST_SIZE = YOKE_LARGEST_PRINT_CALL + (64 << 10) };
     struct yoke_launch *launch = &command->launch;
-    uint64_t size_count = yoke_first_check_word(launch->facts->argument_count);
+    uint64_t size_count = yoke_first_check_word(launch->facts->declared_count);
     uint64_t *sizes = calloc(size_count + 1, sizeof *sizes);
-    for (uint32_t i = 0; sizes && i < launch->facts->argument_count; i++)
+    for (uint32_t i = 0; sizes && i < launch->facts->declared_count; i++)
         sizes[i] = size_of(command, kernel, i);
     uint64_t site_count = yoke_ndrange_of(command)->routine->checks.site_count;
     launch->checks = (struct yoke_print_prelude){sizes, size_count, site_count};
