@@ -248,7 +248,32 @@ enum yoke_node_kind {
     /* The number of a loop's iteration, from 0. The loop goes on while first + iteration * second is less
      * than the third operand; `number` holds yoke_loop_test bits that vary this. */
     YOKE_NODE_ITERATION,
+    /* These are no integers, and serve only for images. */
+    YOKE_NODE_REAL,   /* A float. `number` is a yoke_real_operation. */
+    YOKE_NODE_PIXEL,  /* The place of a write: x, y and z, where an array's layer is z. */
+    YOKE_NODE_SAMPLE, /* The place of a read: such a pixel, and the bits of a sampler. */
 };
+
+enum yoke_real_operation {
+    YOKE_REAL_FROM_INTEGER, /* These two take an integer. */
+    YOKE_REAL_FROM_BITS,
+    YOKE_REAL_NEGATE,
+    YOKE_REAL_FLOOR,
+    YOKE_REAL_ADD,
+    YOKE_REAL_SUBTRACT,
+    YOKE_REAL_MULTIPLY,
+    YOKE_REAL_DIVIDE,
+    YOKE_REAL_MINIMUM,
+    YOKE_REAL_MAXIMUM,
+    YOKE_REAL_EITHER,
+    YOKE_REAL_MULTIPLY_ADD,
+};
+
+/* Of those that are floats. */
+static inline unsigned yoke_real_operand_count(int64_t operation) {
+    return (operation >= YOKE_REAL_NEGATE) + (operation >= YOKE_REAL_ADD) +
+           (operation >= YOKE_REAL_MULTIPLY_ADD);
+}
 
 enum yoke_loop_test { YOKE_LOOP_INCLUSIVE = 1, YOKE_LOOP_DOWNWARD = 2, YOKE_LOOP_UNTIL_EQUAL = 4 };
 
@@ -277,7 +302,7 @@ struct yoke_origin {
 
 struct yoke_access {
     uint32_t argument;
-    uint32_t offset; /* A node: bytes from the argument's start. */
+    uint32_t offset; /* A node: bytes from the argument's start, or a place in an image. */
     uint32_t size, guard, use;
     struct yoke_origin origin;
 };
@@ -336,7 +361,6 @@ enum yoke_trait {
     YOKE_TRAIT_LOCK_STEP = 8,       /* Passes data between work-items through volatile local memory. */
     YOKE_TRAIT_ARGUMENT_INFO = 16,  /* Built from source with -cl-kernel-arg-info. */
     YOKE_TRAIT_SEES_ADDRESSES = 32, /* Follows pointers that it loads, or stores or converts its own. */
-    YOKE_TRAIT_WRITES_IMAGES = 64,
     YOKE_TRAIT_USES_VARIABLES = 128,
     YOKE_TRAIT_NON_UNIFORM = 256, /* Its groups need not divide the range. */
     YOKE_TRAIT_SPINS = 512,       /* A loop waits on an atomic or volatile value in global memory. */
@@ -385,6 +409,11 @@ static inline const void *yoke_facts_at(const struct yoke_kernel_facts *facts, u
 
 static inline const char *yoke_facts_text(const struct yoke_kernel_facts *facts, uint32_t offset) {
     return (const char *)yoke_facts_at(facts, offset);
+}
+
+static inline const struct yoke_expression *yoke_facts_node(const struct yoke_kernel_facts *facts,
+                                                            uint32_t index) {
+    return (const struct yoke_expression *)yoke_facts_at(facts, facts->nodes) + index;
 }
 
 static inline const struct yoke_argument_facts *yoke_facts_argument(const struct yoke_kernel_facts *facts,

@@ -11,7 +11,6 @@ static const struct yoke_constraint constraints[] = {
      "use barriers or sub-group functions, and drop `volatile`"},
     {YOKE_TRAIT_USES_VARIABLES, true, "it uses program-scope variables",
      "keep them in a buffer, or make them `constant`"},
-    {YOKE_TRAIT_WRITES_IMAGES, true, "it writes an image", "write a buffer, and copy that to the image"},
     {YOKE_TRAIT_GLOBAL_ATOMICS, true, "it uses atomics on global memory whose order or results matter",
      "touch that buffer only through one integer add, min, max, and, or or xor, and ignore its result"},
     {YOKE_TRAIT_GLOBAL_VOLATILE, true, "it accesses volatile global memory",

@@ -40,6 +40,7 @@ add_executable(usm usm.c)
 add_executable(scenarios scenarios.c)
 add_executable(repetition repetition.c)
 add_executable(maths maths.c)
+add_executable(pixels pixels.c)
 add_executable(mishaps mishaps.c)
 add_executable(jobs jobs.c)
 add_executable(faults faults.c)
@@ -71,7 +72,7 @@ set_source_files_properties(generated_kernels.c PROPERTIES COMPILE_OPTIONS "-w;-
 add_executable(generated generated/main.c generated_kernels.c)
 
 foreach(program api usm scenarios repetition mishaps jobs faults host maths generated cuda_workload cuda_first_run cuda_lost
-        cuda_neighbour cuda_roots)
+        cuda_neighbour cuda_roots pixels)
     target_link_libraries(${program} PRIVATE test_fixture)
 endforeach()
 

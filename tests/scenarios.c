@@ -161,31 +161,40 @@ static void mapped_chains(void) {
     }
 }
 
-static void use_image(const char *source) {
-    static cl_uint data[COUNT];
+/* Two images take turns as source and result. */
+static void blur_images(int steps) {
+    static float data[COUNT];
     for (int i = 0; i < COUNT; i++)
         data[i] = 7;
-    cl_mem image = CREATE(clCreateImage2D, context, CL_MEM_COPY_HOST_PTR,
-                          (&(cl_image_format){CL_R, CL_UNSIGNED_INT32}), SIDE, SIDE, 0, data);
-    cl_mem buffer = buffer_of(sizeof data, NULL);
-    cl_kernel kernel = build_kernel(source, NULL);
-    SET_ARGS(kernel, ARG(buffer), ARG(image));
-    launch(kernel, SIDE, 16);
-    take_content(buffer, sizeof data, data);
-    assert_int_equal(data[0] + data[SIDE - 1], 16);
+    cl_mem images[2];
+    for (int i = 0; i < 2; i++)
+        images[i] = CREATE(clCreateImage2D, context, CL_MEM_COPY_HOST_PTR,
+                           (&(cl_image_format){CL_R, CL_FLOAT}), SIDE, SIDE, 0, data);
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(read_only image2d_t in, write_only image2d_t out) {
+                         const sampler_t sampler = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+                         int2 at = (int2)(get_global_id(0), get_global_id(1));
+                         if (at.x < get_image_width(out))
+                             write_imagef(out, at, 1 + read_imagef(in, sampler, convert_float2(at)));
+                     }),
+                     NULL);
+    for (int step = 0; step < steps; step++) {
+        SET_ARGS(kernel, ARG(images[step % 2]), ARG(images[1 - step % 2]));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){SIDE, SIDE}, (size_t[]){16, 16},
+                                  NO_EVENTS));
+    }
+    OK(clEnqueueReadImage(queue, images[steps % 2], CL_TRUE, (size_t[3]){0}, (size_t[]){SIDE, SIDE, 1}, 0, 0,
+                          data, NO_EVENTS));
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal((int)data[i], 7 + steps);
 }
 
-static void image_read(void) {
-    use_image(SOURCE(kernel void k(global uint * a, read_only image2d_t i) {
-        a[get_global_id(0)] = 1 + read_imageui(i, (int2)get_global_id(0)).x;
-    }));
+static void image_step(void) {
+    blur_images(1);
 }
 
-static void image_write(void) {
-    use_image(SOURCE(kernel void k(global uint * a, write_only image2d_t i) {
-        a[get_global_id(0)] = 8;
-        write_imageui(i, (int2)get_global_id(0), (uint4)1);
-    }));
+static void image_steps(void) {
+    blur_images(20);
 }
 
 static void forked(void) {
@@ -327,8 +336,8 @@ int main(int count, char **words) {
                                                   SCENARIO(failing_source),
                                                   SCENARIO(past_limits),
                                                   SCENARIO(forked),
-                                                  SCENARIO(image_read),
-                                                  SCENARIO(image_write),
+                                                  SCENARIO(image_step),
+                                                  SCENARIO(image_steps),
                                                   SCENARIO(tickets),
                                                   SCENARIO(many_buffers),
                                                   SCENARIO(chains),

@@ -164,15 +164,100 @@ Node Expressions::ofIntrinsic(IntrinsicInst *intrinsic, unsigned bits) {
                 {of(extreme->getLHS()), of(extreme->getRHS())}, extreme->isSigned());
 }
 
-// A field of a struct that was passed by value. The kernel writes to a copy, never to the parameter.
+// A field of an image's record, or of a struct that was passed by value. The kernel writes to a copy, never
+// to the parameter.
 Node Expressions::ofLoad(LoadInst *load, unsigned bits) {
     int64_t offset = 0;
     auto *parameter = dyn_cast<Argument>(
         GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, load->getDataLayout()));
-    if (!parameter || !parameter->hasByValAttr() || !load->getType()->isIntegerTy() || bits % 8 ||
-        offset < 0 || offset + bits / 8 > arguments[parameter->getArgNo()].size)
+    bool isInBlock = parameter && (parameter->hasByValAttr() ||
+                                   arguments[parameter->getArgNo()].kind == YOKE_ARGUMENT_IMAGE);
+    if (!isInBlock || load->getType()->isPointerTy() || bits % 8 || offset < 0 ||
+        offset + bits / 8 > arguments[parameter->getArgNo()].size)
         return unknown(bits);
     return make(YOKE_NODE_ARGUMENT, bits, {}, false, arguments[parameter->getArgNo()].offset + offset);
+}
+
+// Of a float that is the same for the whole launch.
+Node Expressions::bitsOfReal(Value *value) {
+    if (auto *number = dyn_cast<ConstantFP>(value))
+        return constant(32, number->getValue().bitcastToAPInt().getSExtValue());
+    return isa<Argument, ExtractElementInst, LoadInst>(value) ? translate(value, 32) : unknown(32);
+}
+
+static std::optional<yoke_real_operation> realOperationOf(const Instruction &instruction) {
+    if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction))
+        switch (intrinsic->getIntrinsicID()) {
+        case Intrinsic::floor: return YOKE_REAL_FLOOR;
+        case Intrinsic::minimumnum:
+        case Intrinsic::minnum: return YOKE_REAL_MINIMUM;
+        case Intrinsic::maximumnum:
+        case Intrinsic::maxnum: return YOKE_REAL_MAXIMUM;
+        case Intrinsic::fma: return YOKE_REAL_MULTIPLY_ADD;
+        default: return std::nullopt;
+        }
+    switch (instruction.getOpcode()) {
+    case Instruction::FNeg: return YOKE_REAL_NEGATE;
+    case Instruction::FAdd: return YOKE_REAL_ADD;
+    case Instruction::FSub: return YOKE_REAL_SUBTRACT;
+    case Instruction::FMul: return YOKE_REAL_MULTIPLY;
+    case Instruction::FDiv: return YOKE_REAL_DIVIDE;
+    case Instruction::Select: return YOKE_REAL_EITHER;
+    default: return std::nullopt;
+    }
+}
+
+Node Expressions::translateReal(Value *value) {
+    if (isa<SIToFPInst, UIToFPInst>(value)) {
+        Value *integer = cast<CastInst>(value)->getOperand(0);
+        return isTracked(integer)
+                   ? make(YOKE_NODE_REAL, 32, {of(integer)}, isa<SIToFPInst>(value), YOKE_REAL_FROM_INTEGER)
+                   : unknown(32);
+    }
+    if (auto *phi = dyn_cast<PHINode>(value); phi && !loops.isLoopHeader(phi->getParent())) {
+        Node either = ofReal(phi->getIncomingValue(0));
+        for (Value *other : drop_begin(phi->incoming_values()))
+            either = make(YOKE_NODE_REAL, 32, {either, ofReal(other)}, false, YOKE_REAL_EITHER);
+        return either;
+    }
+    auto *instruction = dyn_cast<Instruction>(value);
+    std::optional<yoke_real_operation> operation = instruction ? realOperationOf(*instruction) : std::nullopt;
+    if (!operation)
+        return make(YOKE_NODE_REAL, 32, {bitsOfReal(value)}, false, YOKE_REAL_FROM_BITS);
+    SmallVector<Node, 3> operands;
+    for (unsigned i = 0; i < yoke_real_operand_count(*operation); i++)
+        operands.push_back(ofReal(instruction->getOperand(i + (isa<SelectInst>(value) ? 1 : 0))));
+    return make(YOKE_NODE_REAL, 32, operands, false, *operation);
+}
+
+Node Expressions::ofReal(Value *value) {
+    if (auto known = translated.find(value); known != translated.end())
+        return known->second;
+    if (inProgress.size() > deepest || !inProgress.insert(value).second)
+        return unknown(32);
+    Node node = translateReal(value);
+    inProgress.erase(value);
+    return translated[value] = node;
+}
+
+// A sampler is its bits, as a pointer. A read without one keeps to the image as one with no bits does.
+Node Expressions::ofSampler(Value *sampler) {
+    uint64_t bits = 0;
+    if (!sampler || isa<ConstantPointerNull>(sampler) || match(sampler, m_IntToPtr(m_ConstantInt(bits))))
+        return constant(32, static_cast<int32_t>(bits));
+    auto *parameter = dyn_cast<Argument>(sampler);
+    return parameter ? make(YOKE_NODE_ARGUMENT, 32, {}, false, arguments[parameter->getArgNo()].offset)
+                     : unknown(32);
+}
+
+Node Expressions::of(const PixelMark &mark, uint32_t imageType) {
+    SmallVector<Node, 3> at(3, constant(32, 0));
+    for (auto [index, coordinate] : enumerate(mark.coordinates))
+        at[index] = coordinate->getType()->isFloatTy() ? ofReal(coordinate) : of(coordinate);
+    if (imageType == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        std::swap(at[1], at[2]);
+    Node pixel = make(YOKE_NODE_PIXEL, 64, at);
+    return mark.use == YOKE_USE_WRITE ? pixel : make(YOKE_NODE_SAMPLE, 64, {pixel, ofSampler(mark.sampler)});
 }
 
 Node Expressions::offsetOf(GEPOperator *address) {

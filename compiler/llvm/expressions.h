@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "compiler/llvm/llvm.h"
+#include "compiler/llvm/pixels.h"
 
 namespace yoke {
 
@@ -18,6 +18,8 @@ public:
         : loops(loops), dominators(dominators), arguments(arguments) {}
 
     Node of(Value *value);
+    // The place of an access to an image of this cl_mem_object_type.
+    Node of(const PixelMark &mark, uint32_t imageType);
     Node unknown(unsigned bits);
     Node iterationOf(const Loop &loop);
     // Adds comparisons that all hold when `condition` has the value `outcome`. True if the converse holds
@@ -38,6 +40,10 @@ private:
     Node ofIntrinsic(IntrinsicInst *intrinsic, unsigned bits);
     Node ofLoad(LoadInst *load, unsigned bits);
     Node ofPhi(PHINode *phi, unsigned bits);
+    Node ofSampler(Value *sampler);
+    Node ofReal(Value *value);
+    Node translateReal(Value *value);
+    Node bitsOfReal(Value *value);
     Node offsetOf(GEPOperator *address);
     std::optional<Node> stepOf(Value *value, PHINode *phi, const Loop &loop);
     std::optional<Node> stepOf(PHINode *phi, const Loop &loop);

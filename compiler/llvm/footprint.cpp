@@ -57,9 +57,13 @@ class FootprintFinder {
 public:
     FootprintFinder(Function &kernel, ArrayRef<yoke_argument_facts> arguments)
         : kernel(kernel), arguments(arguments), dominators(kernel), postDominators(kernel), loops(dominators),
-          expressions(loops, dominators, arguments), anywhere(arguments.size()) {}
+          expressions(loops, dominators, arguments), anywhere(arguments.size()), marked(arguments.size()) {}
 
-    Footprint find() {
+    // `original` is the kernel as targets get it.
+    Footprint find(const Function &original) {
+        for (const Instruction &instruction : instructions(original))
+            if (mayBeApproximated(instruction) || callsApproximating(instruction))
+                addTrait(YOKE_TRAIT_APPROXIMATES, instruction);
         result.guards.push_back({});
         result.writes.resize(arguments.size());
         for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&kernel))
@@ -203,6 +207,8 @@ private:
             if (any_of(call->args(), [](Value *operand) { return operand->getType()->isPointerTy(); }))
                 addTrait(YOKE_TRAIT_SEES_ADDRESSES, instruction);
         }
+        if (std::optional<PixelMark> mark = pixelMarkOf(instruction))
+            notePixel(instruction, *mark);
         if (mayBeApproximated(instruction) || callsApproximating(instruction))
             addTrait(YOKE_TRAIT_APPROXIMATES, instruction);
         if (exposesAddress(instruction) || comparesAddress(instruction))
@@ -278,18 +284,39 @@ private:
             addTrait(YOKE_TRAIT_GLOBAL_VOLATILE, instruction);
 
         bool isImage = isTraced && arguments[buffers[0]].kind == YOKE_ARGUMENT_IMAGE;
-        if (isImage && use & YOKE_USE_WRITE)
-            addTrait(YOKE_TRAIT_WRITES_IMAGES, instruction);
+        // The mark that came before has accounted for it.
+        if (isImage && all_of(buffers, [&](uint32_t image) { return (marked[image] & use) == use; }))
+            return;
         if (!isTraced || isImage || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
             for (uint32_t buffer : buffers)
                 anywhere[buffer] = {anywhere[buffer].first | use, originOf(instruction)};
             return;
         }
+        record(instruction, pointer, buffers, expressions.of(pointer), size, use);
+    }
+
+    void notePixel(Instruction &instruction, const PixelMark &mark) {
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(mark.image, objects, nullptr, /*MaxLookup=*/0);
+        for (const Value *object : objects) {
+            if (!isOfKind(object, {YOKE_ARGUMENT_IMAGE}))
+                continue;
+            uint32_t image = cast<Argument>(object)->getArgNo();
+            marked[image] |= mark.use;
+            if (result.accesses.size() >= mostAccesses)
+                anywhere[image] = {anywhere[image].first | mark.use, originOf(instruction)};
+            else
+                record(instruction, mark.image, image, expressions.of(mark, arguments[image].image_type), 1,
+                       mark.use);
+        }
+    }
+
+    void record(Instruction &instruction, Value *pointer, ArrayRef<uint32_t> buffers,
+                Expressions::Node offset, uint64_t size, uint32_t use) {
         Context context = contextOf(instruction.getParent());
         if (context.isCertain && !loops.getLoopFor(instruction.getParent()) &&
             isa<Argument>(getUnderlyingObject(pointer, /*MaxLookup=*/0)))
             use |= YOKE_USE_CERTAIN;
-        Expressions::Node offset = expressions.of(pointer);
         for (uint32_t buffer : buffers)
             if (seen.insert({buffer, offset, size, context.guard, use}).second)
                 result.accesses.push_back(
@@ -307,6 +334,7 @@ private:
     std::set<std::tuple<uint32_t, uint32_t, uint64_t, uint32_t, uint32_t>> seen;
     // By argument: the use of accesses with no known address, and where the last is.
     std::vector<std::pair<uint32_t, Origin>> anywhere;
+    std::vector<uint32_t> marked; // By argument: the uses of an image that marks have described.
     Footprint result;
 };
 
@@ -316,9 +344,12 @@ Footprint findFootprint(Function &kernel, ArrayRef<yoke_argument_facts> argument
     // Hoisting makes steps and bounds plainly invariant. The optimiser proper would disguise the arithmetic.
     std::unique_ptr<Module> copy = CloneModule(*kernel.getParent());
     makeReducible(kernelOf(*copy));
+    // Coordinates are vectors, and expressions are of their components.
+    if (hasPixelMarks(*copy))
+        runPasses(*copy, "function(scalarizer,instsimplify)");
     runPasses(*copy, "function(loop-mssa(licm),early-cse,instsimplify,loop-simplify)");
     unrollIndexTables(kernelOf(*copy));
-    return FootprintFinder(kernelOf(*copy), arguments).find();
+    return FootprintFinder(kernelOf(*copy), arguments).find(kernel);
 }
 
 } // namespace yoke

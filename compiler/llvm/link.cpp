@@ -14,6 +14,7 @@
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/origin.h"
 #include "compiler/llvm/passes.h"
+#include "compiler/llvm/pixels.h"
 #include "compiler/llvm/spirv/loops.h"
 
 extern "C" const char yoke_builtins[], yoke_builtins_end[], yoke_edges[], yoke_edges_end[], yoke_half[],
@@ -147,6 +148,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
         if (Error error = replaceLibraryIntrinsics(function))
             return error;
     }
+    markPixels(module);
     if (Error error = resolveBuiltins(module))
         return error;
     declarePrimitives(module);
@@ -194,6 +196,7 @@ Expected<LinkedKernel> ProgramLinker::linkKernel(Function &source, const Program
     if (!facts)
         return facts.takeError();
     dropLocations(bound);
+    unmarkPixels(module);
     return LinkedKernel{*facts, writeBitcode(module), *checks};
 }
 

@@ -34,7 +34,7 @@ void yoke_evaluator_finish(struct yoke_evaluator *evaluator) {
 }
 
 static const struct yoke_expression *node_at(const struct yoke_evaluator *evaluator, uint32_t index) {
-    return (const struct yoke_expression *)yoke_facts_at(evaluator->facts, evaluator->facts->nodes) + index;
+    return yoke_facts_node(evaluator->facts, index);
 }
 
 static const struct yoke_interval no_gap = {1, 0};
@@ -341,6 +341,9 @@ static struct yoke_linear of_iteration(struct yoke_evaluator *evaluator, uint32_
 static struct yoke_linear evaluate(struct yoke_evaluator *evaluator, uint32_t index) {
     const struct yoke_expression *node = node_at(evaluator, index);
     switch ((enum yoke_node_kind)node->kind) {
+    case YOKE_NODE_REAL:
+    case YOKE_NODE_PIXEL:
+    case YOKE_NODE_SAMPLE:
     case YOKE_NODE_UNKNOWN: break;
     case YOKE_NODE_CONSTANT: return yoke_linear_constant(node->number);
     case YOKE_NODE_ARGUMENT: {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "scheduler/footprint/pixels.h"
+
 /* An access of more boxes than this is rounded outwards, so that its cost does not grow with its matrix. */
 enum { MOST_BOXES = 16 };
 /* A gap narrower than this is cheaper to move than to skip. */
@@ -135,9 +137,45 @@ static bool add_lattices(struct yoke_evaluator *evaluator, const struct yoke_lin
     return lattice.is_exact;
 }
 
+/* Returns whether the box of pixels is all that was added. */
+static bool add_pixels(const struct yoke_image_record *image, const struct yoke_interval box[3],
+                       uint64_t size, uint64_t *pitch, struct yoke_region *set) {
+    const yoke_wide strides[] = {yoke_record_pixel_size(image), image->row_pitch,
+                                 (yoke_wide)image->row_pitch * image->slice_rows};
+    struct lattice lattice = {.width = strides[0], .is_exact = true};
+    for (unsigned d = 0; d < 3; d++) {
+        lattice.start += box[d].low * strides[d];
+        if (box[d].high > box[d].low)
+            lattice.axes[lattice.rank++] = (struct axis){strides[d], box[d].high - box[d].low + 1};
+    }
+    unsigned box_rank = coarsen(&lattice, pitch);
+    add_boxes(&lattice, box_rank, lattice.rank, lattice.start, (struct yoke_interval){0, (yoke_wide)size - 1},
+              set);
+    return lattice.is_exact;
+}
+
+/* Returns whether the pixels are all that was added. */
+static bool add_reaches(const struct yoke_pixels *pixels, uint64_t size, uint64_t *pitch,
+                        struct yoke_region *set) {
+    const struct yoke_reach *axes = pixels->axes;
+    bool is_exact = true;
+    for (unsigned z = 0; z < axes[2].count; z++)
+        for (unsigned y = 0; y < axes[1].count; y++)
+            for (unsigned x = 0; x < axes[0].count; x++)
+                is_exact &= add_pixels(
+                    &pixels->image,
+                    (struct yoke_interval[]){axes[0].ranges[x], axes[1].ranges[y], axes[2].ranges[z]}, size,
+                    pitch, set);
+    return is_exact;
+}
+
 /* Returns whether the access touches every byte of `out_set`. */
 static bool find_bytes(struct yoke_evaluator *evaluator, const struct yoke_access *access, uint64_t size,
                        uint64_t *pitch, struct yoke_region *out_set) {
+    struct yoke_pixels pixels;
+    if (yoke_pixels_find(evaluator, access, &pixels))
+        return add_reaches(&pixels, size, pitch, out_set) && pixels.is_exact &&
+               access->use & YOKE_USE_CERTAIN;
     struct yoke_linear offset;
     if (!yoke_evaluator_read(evaluator, access->offset, true, &offset)) {
         yoke_region_add(out_set, 0, size);

@@ -7,6 +7,7 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/footprint/footprint.h"
+#include "scheduler/footprint/pixels.h"
 
 /* Enough for the sizes and cuts that a time step goes through; past these, footprints are found anew. */
 enum { MOST_SHAPES_IN_BUCKET = 8, MOST_FOOTPRINTS = 96, MOST_BOXES = 1 << 17 };
@@ -46,6 +47,12 @@ bool yoke_shapes_init(struct yoke_shapes *shapes, const struct yoke_kernel_facts
         uint64_t bits = nodes[i].kind == YOKE_NODE_ARGUMENT ? bits_used(facts, i) : 0;
         for (unsigned byte = 0; bits && byte < (nodes[i].bits + 7U) / 8; byte++)
             shapes->relevant[nodes[i].number + byte] |= (unsigned char)(bits >> 8 * byte);
+    }
+    for (uint32_t i = 0; i < facts->argument_count; i++) {
+        const struct yoke_argument_facts *argument = yoke_facts_argument(facts, i);
+        if (argument->kind == YOKE_ARGUMENT_IMAGE)
+            memset(shapes->relevant + argument->offset + sizeof(yoke_address), 0xff,
+                   argument->size - sizeof(yoke_address));
     }
     return true;
 }
@@ -165,13 +172,21 @@ static bool find_touched(const struct yoke_launch *launch, const struct yoke_box
     return yoke_footprint_find(facts, launch->block, box, sizes, touched);
 }
 
-static void join_writes(struct yoke_store_use *use, const struct yoke_argument_facts *argument) {
+/* The size of an image's pixels is not known until the launch. */
+static unsigned write_width_of(const struct yoke_launch *launch, const struct yoke_argument_facts *argument) {
+    if (argument->kind != YOKE_ARGUMENT_IMAGE)
+        return argument->write_width;
+    struct yoke_image_record image = yoke_image_in(launch->block, argument);
+    return (unsigned)yoke_min(yoke_record_pixel_size(&image), sizeof(uint64_t));
+}
+
+static void join_writes(struct yoke_store_use *use, const struct yoke_launch *launch, uint32_t index) {
+    const struct yoke_argument_facts *argument = yoke_facts_argument(launch->facts, index);
+    unsigned width = write_width_of(launch, argument);
     bool is_first = !use->written.count;
-    bool agrees = use->merge == argument->merge &&
-                  (use->merge == YOKE_MERGE_CHANGES || use->write_width == argument->write_width);
-    use->write_width = is_first ? argument->write_width
-                       : agrees ? (unsigned)yoke_min(use->write_width, argument->write_width)
-                                : 0;
+    bool agrees =
+        use->merge == argument->merge && (use->merge == YOKE_MERGE_CHANGES || use->write_width == width);
+    use->write_width = is_first ? width : agrees ? (unsigned)yoke_min(use->write_width, width) : 0;
     use->merge = argument->merge;
 }
 
@@ -188,7 +203,7 @@ static bool merge(struct yoke_footprint *footprint, const struct yoke_launch *la
         use->argument = first;
         uint64_t offset = launch->bindings[argument].offset;
         if (touched->written.count)
-            join_writes(use, yoke_facts_argument(launch->facts, argument));
+            join_writes(use, launch, argument);
         yoke_region_add_shifted(&use->written, &touched->written, offset);
         yoke_region_subtract(&touched->written, &touched->overwritten);
         yoke_region_add_shifted(&use->needed, &touched->written, offset);

@@ -86,7 +86,7 @@ class Cache(harness.Case):
         own = [self.folder / name for name in ("notes.txt", "0" * 32 + ".c", "0" * 32)]
         for path in own:
             path.write_text("x" * 100_000)
-        for name in ("overwrite", "scatter", "atomic", "tickets", "image_read", "image_write", "one_step"):
+        for name in ("overwrite", "scatter", "atomic", "tickets", "image_step", "one_step"):
             self.scenario(name, cache=".", cache_limit="40k", devices="cpu")
         self.assertTrue(all(path.exists() for path in own))
         self.assertTrue(0 < sum(path.stat().st_size for path in set(self.folder.iterdir()) - set(own)) <= 40 << 10)

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 import harness
-from harness import PREFIX, TWO_MEMORIES, YOKE
+from harness import PREFIX, PROGRAMS, TWO_MEMORIES, YOKE
 
 SIDE = 512
 ROW = 4 * SIDE
@@ -46,8 +46,31 @@ class Splitting(harness.Case):
         self.assertEqual(report["kernels"], [report["kernels"][0] | kernel | {"why_not_split": None}])
         self.assertEqual(moved(report), {("cpu1", "host"): SIDE * ROW // 2})
 
-    def test_a_kernel_that_only_reads_images_is_split(self) -> None:
-        self.assertEqual(self.report_of("image_read", **HALVES)["kernels"][0]["split_launches"], 1)
+    def test_a_filter_over_images_moves_its_half_and_then_only_its_halo(self) -> None:
+        half = SIDE * ROW // 2
+        for name, steps in (("image_step", 1), ("image_steps", 20)):
+            report = self.report_of(name, **HALVES)
+            self.assertEqual(report["kernels"][0]["split_launches"], steps)
+            self.assertEqual(moved(report), {("host", "cpu1"): half + steps * ROW, ("cpu1", "host"): half})
+
+    def test_images_are_streamed_through_a_member_that_they_do_not_fit(self) -> None:
+        report = self.report_of("image_steps", devices=f"{TWO_MEMORIES}:limit=1m", policy="split:0,1")
+        self.assertEqual(report["kernels"][0]["groups"], {"cpu1": 20 * 1024})
+
+    def check_images_split_invisibly(self, devices: str) -> None:
+        whole = self.under_yoke(PROGRAMS / "pixels", devices="cpu").splitlines()
+        for seed in range(1, 4):
+            settings = {"devices": devices, "policy": f"random:{seed}", "math": "exact", "report": "report.json"}
+            split = self.under_yoke(PROGRAMS / "pixels", **settings).splitlines()
+            self.assertEqual([ours for ours, theirs in zip(split, whole, strict=True) if ours != theirs], [])
+            self.assertGreater(min(kernel["split_launches"] for kernel in self.last_report()["kernels"]), 10)
+
+    def test_split_images_have_the_same_bytes(self) -> None:
+        self.check_images_split_invisibly(f"{TWO_MEMORIES},cpu:threads=1:memory=private")
+
+    def test_images_split_with_the_gpu_have_the_same_bytes(self) -> None:
+        self.need_gpu()
+        self.check_images_split_invisibly("cpu,cuda:index=0,cuda:index=0")
 
     def test_unknown_writes_and_commuting_atomics_are_split(self) -> None:
         for name in ("scatter", "atomic"):
@@ -91,12 +114,10 @@ class Splitting(harness.Case):
             PREFIX / "bin/yoke-bench", *options, devices=TWO_MEMORIES, policy="random:1", report="report.json"
         )
         whole = [kernel["name"] for kernel in self.last_report()["kernels"] if not kernel["split_launches"]]
-        # One writes an image, and the other has a single work-item.
-        self.assertEqual(whole, ["blur", "measure_column"])
+        self.assertEqual(whole, ["measure_column"])  # It has a single work-item.
 
     def test_the_report_says_why_a_launch_stayed_whole(self) -> None:
         for name, settings, reason in (
-            ("image_write", HALVES, "it writes an image"),
             ("tickets", HALVES, "it uses atomics on global memory whose order or results matter"),
             ("overwrite", HALVES | {"policy": "single"}, "the policy is single"),
             (

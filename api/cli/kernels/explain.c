@@ -66,12 +66,16 @@ static void write_place(struct explanation *explanation, const struct yoke_acces
     const struct yoke_argument_facts *argument = yoke_facts_argument(explanation->facts, access->argument);
     const char *name = yoke_facts_text(explanation->facts, argument->name);
     uint32_t unit = element_size(yoke_facts_text(explanation->facts, argument->type_name));
-    if (argument->kind != YOKE_ARGUMENT_BUFFER) {
-        yoke_bytes_print(&formula->text, "the %s %s", argument->kind == YOKE_ARGUMENT_PIPE ? "pipe" : "image",
-                         name);
+    if (argument->kind == YOKE_ARGUMENT_PIPE) {
+        yoke_bytes_print(&formula->text, "the pipe %s", name);
         return;
     }
     yoke_bytes_print(&formula->text, "%s[", name);
+    if (argument->kind == YOKE_ARGUMENT_IMAGE) {
+        yoke_formula_pixel(formula, access->offset, argument->image_type);
+        yoke_bytes_print(&formula->text, "]");
+        return;
+    }
     if (unit && yoke_formula_index(formula, access->offset, unit)) {
         yoke_bytes_print(&formula->text, "]");
         if (access->size > unit)
@@ -92,7 +96,7 @@ static void note_cost(struct explanation *explanation, const struct yoke_access 
     bool is_unknown = explanation->formula.has_unknown;
     const char *remedy = "compute the index from ids and scalar arguments";
     json_t *reason = NULL;
-    if (argument->kind != YOKE_ARGUMENT_BUFFER) {
+    if (argument->kind == YOKE_ARGUMENT_PIPE) {
         reason = json_sprintf("each member gets all of %s", name);
         remedy = "read a buffer, by indices that come from ids";
     } else if (argument->merge != YOKE_MERGE_CHANGES) {

@@ -1,5 +1,7 @@
 #include "api/cli/kernels/formula.h"
 
+#include <string.h>
+
 /* Expressions share parts, so written out they can be far longer than the kernel. */
 enum { MOST_STEPS = 2000, MOST_TERMS = 24, LONGEST_TEXT = 400 };
 
@@ -81,13 +83,25 @@ static void collect(struct yoke_formula *formula, uint32_t node, int64_t factor,
     }
 }
 
+/* The fields of an image's record that a kernel can ask for. */
+static const char *field_at(int64_t offset) {
+    switch (offset) {
+    case offsetof(struct yoke_image_record, width): return "width";
+    case offsetof(struct yoke_image_record, height): return "height";
+    case offsetof(struct yoke_image_record, depth): return "depth";
+    default: return "format";
+    }
+}
+
 static void write_argument(struct yoke_formula *formula, int64_t offset, unsigned bits) {
     for (uint32_t i = 0; i < formula->facts->argument_count; i++) {
         const struct yoke_argument_facts *argument = yoke_facts_argument(formula->facts, i);
         if (offset < argument->offset || offset >= argument->offset + argument->size)
             continue;
         write_text(formula, yoke_facts_text(formula->facts, argument->name));
-        if (bits < 8 * argument->size)
+        if (argument->kind == YOKE_ARGUMENT_IMAGE)
+            yoke_bytes_print(&formula->text, ".%s", field_at(offset - argument->offset));
+        else if (bits < 8 * argument->size)
             yoke_bytes_print(&formula->text, "@%d", (int)(offset - argument->offset));
     }
 }
@@ -181,6 +195,36 @@ static void write_operation(struct yoke_formula *formula, const struct yoke_expr
     write_text(formula, is_enclosed ? ")" : "");
 }
 
+static void write_real(struct yoke_formula *formula, const struct yoke_expression *here,
+                       enum context context) {
+    /* What stands before, between and after the operands. */
+    static const char *const parts[][4] = {[YOKE_REAL_NEGATE] = {"-", ""},
+                                           [YOKE_REAL_FLOOR] = {"floor(", ")"},
+                                           [YOKE_REAL_ADD] = {"(", " + ", ")"},
+                                           [YOKE_REAL_SUBTRACT] = {"(", " - ", ")"},
+                                           [YOKE_REAL_MULTIPLY] = {"(", "*", ")"},
+                                           [YOKE_REAL_DIVIDE] = {"(", " / ", ")"},
+                                           [YOKE_REAL_MINIMUM] = {"min(", ", ", ")"},
+                                           [YOKE_REAL_MAXIMUM] = {"max(", ", ", ")"},
+                                           [YOKE_REAL_EITHER] = {"(", " or ", ")"},
+                                           [YOKE_REAL_MULTIPLY_ADD] = {"(", "*", " + ", ")"}};
+    const struct yoke_expression *first = node_at(formula, here->operands[0]);
+    unsigned count = yoke_real_operand_count(here->number);
+    if (here->number == YOKE_REAL_FROM_BITS && first->kind == YOKE_NODE_CONSTANT) {
+        float value = 0;
+        memcpy(&value, &(uint32_t){(uint32_t)first->number}, sizeof value);
+        yoke_bytes_print(&formula->text, "%g", value);
+    } else if (!count) {
+        write_node(formula, here->operands[0], context);
+    }
+    bool is_bare = count && context == ALONE && *parts[here->number][0] == '(';
+    for (unsigned i = 0; i < count; i++) {
+        write_text(formula, is_bare && !i ? "" : parts[here->number][i]);
+        write_node(formula, here->operands[i], OPERAND);
+    }
+    write_text(formula, is_bare || !count ? "" : parts[here->number][count]);
+}
+
 /* What is not a sum. */
 static void write_term(struct yoke_formula *formula, uint32_t node, enum context context) {
     const struct yoke_expression *here = node_at(formula, node);
@@ -190,6 +234,7 @@ static void write_term(struct yoke_formula *formula, uint32_t node, enum context
     case YOKE_NODE_QUERY: write_query(formula, here->number); break;
     case YOKE_NODE_ITERATION: write_counter(formula, here); break;
     case YOKE_NODE_SELECT: write_choice(formula, here->operands); break;
+    case YOKE_NODE_REAL: write_real(formula, here, context); break;
     default: write_operation(formula, here, context);
     }
 }
@@ -244,6 +289,25 @@ bool yoke_formula_index(struct yoke_formula *formula, uint32_t node, uint32_t un
     if (is_multiple)
         write_sum(formula, &sum, ALONE);
     return is_multiple;
+}
+
+void yoke_formula_pixel(struct yoke_formula *formula, uint32_t node, uint32_t image_type) {
+    const struct yoke_expression *here = node_at(formula, node);
+    if (here->kind == YOKE_NODE_SAMPLE)
+        here = node_at(formula, here->operands[0]);
+    if (here->kind != YOKE_NODE_PIXEL) {
+        write_unknown(formula, "?");
+        return;
+    }
+    bool has_y = image_type <= CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    bool has_z = (has_y && image_type != CL_MEM_OBJECT_IMAGE2D) || image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
+    const bool has[] = {true, has_y, has_z};
+    for (unsigned d = 0; d < 3; d++) {
+        if (!has[d])
+            continue;
+        write_text(formula, d ? ", " : "");
+        write_node(formula, here->operands[d], ALONE);
+    }
 }
 
 static bool ends_a_loop(const struct yoke_formula *formula, uint32_t condition, uint32_t mentioned) {

@@ -23,6 +23,8 @@ struct yoke_formula {
 
 /* A number of bytes, in units of `unit`. False, with nothing written, if it is not plainly a multiple. */
 bool yoke_formula_index(struct yoke_formula *formula, uint32_t node, uint32_t unit);
+/* The coordinates of a place in an image. */
+void yoke_formula_pixel(struct yoke_formula *formula, uint32_t node, uint32_t image_type);
 /* To an empty text. Conditions on the data, and those of loops, are left out. */
 void yoke_formula_guard(struct yoke_formula *formula, uint32_t guard);
 /* The condition on which the loop of a counter, from 0, goes on. */
