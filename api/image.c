@@ -25,11 +25,7 @@ static cl_int find_size(const cl_image_desc *description, struct yoke_image *lay
     layout->size[2] = has_layers(type)        ? description->image_array_size
                       : yoke_has_slices(type) ? description->image_depth
                                               : 1;
-    uint64_t side = type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? YOKE_MAX_IMAGE_BUFFER
-                    : type == CL_MEM_OBJECT_IMAGE3D      ? YOKE_MAX_IMAGE_DEPTH
-                                                         : YOKE_MAX_IMAGE_SIDE;
-    bool fits = layout->size[0] <= side && layout->size[1] <= side && layout->size[2] <= YOKE_MAX_IMAGE_DEPTH;
-    return fits && yoke_product(layout->size) ? CL_SUCCESS : CL_INVALID_IMAGE_SIZE;
+    return yoke_image_fits(type, layout->size) ? CL_SUCCESS : CL_INVALID_IMAGE_SIZE;
 }
 
 static cl_int find_pitches(const cl_image_desc *description, bool has_host_memory,
@@ -49,13 +45,44 @@ static cl_int find_pitches(const cl_image_desc *description, bool has_host_memor
                : CL_SUCCESS;
 }
 
-static cl_int check_parent(struct yoke_memory_request *request, const struct yoke_memory *parent,
+static cl_int check_buffer(const struct yoke_memory *buffer, cl_mem_object_type type,
                            const struct yoke_image *layout) {
-    if (!parent || parent->type != CL_MEM_OBJECT_BUFFER || parent->context != request->context)
+    if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        return yoke_image_packed(*layout).row_pitch > buffer->binding.size ? CL_INVALID_IMAGE_SIZE
+                                                                           : CL_SUCCESS;
+    if ((uintptr_t)buffer->host_pointer % yoke_pixel_size(layout->format))
+        return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    return layout->slice_pitch > buffer->binding.size ? CL_INVALID_IMAGE_SIZE : CL_SUCCESS;
+}
+
+/* An image over another differs from it only in what its channels mean. */
+static cl_int check_original(const struct yoke_image *original, bool has_pitch, struct yoke_image *layout) {
+    bool is_alike = memcmp(original->size, layout->size, sizeof layout->size) == 0 &&
+                    (!has_pitch || original->row_pitch == layout->row_pitch) &&
+                    original->format.image_channel_data_type == layout->format.image_channel_data_type &&
+                    yoke_plain_order(original->format.image_channel_order) ==
+                        yoke_plain_order(layout->format.image_channel_order);
+    layout->row_pitch = original->row_pitch;
+    layout->slice_pitch = original->slice_pitch;
+    return is_alike ? CL_SUCCESS : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+}
+
+static cl_int check_parent(struct yoke_memory_request *request, const struct yoke_memory *parent,
+                           const cl_image_desc *description, struct yoke_image *layout) {
+    cl_mem_object_type type = description->image_type;
+    bool is_flat = type == CL_MEM_OBJECT_IMAGE2D;
+    if (!parent || parent->context != request->context ||
+        (!is_flat && type != CL_MEM_OBJECT_IMAGE1D_BUFFER) ||
+        (parent->type != CL_MEM_OBJECT_BUFFER && !(is_flat && parent->type == type)))
         return CL_INVALID_IMAGE_DESCRIPTOR;
-    if (yoke_image_packed(*layout).row_pitch > parent->binding.size)
-        return CL_INVALID_IMAGE_SIZE;
-    cl_int status = yoke_inherit_flags(parent, &request->flags);
+    if (is_flat && description->image_row_pitch % yoke_pixel_size(layout->format))
+        return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    cl_int status = find_pitches(description, true, layout);
+    if (status == CL_SUCCESS)
+        status = parent->type == type ? check_original(&parent->image, description->image_row_pitch, layout)
+                                      : check_buffer(parent, type, layout);
+    if (status == CL_SUCCESS)
+        status = yoke_inherit_flags(parent, &request->flags);
     return status == CL_SUCCESS && request->host_pointer ? CL_INVALID_HOST_PTR : status;
 }
 
@@ -67,18 +94,17 @@ static cl_int create(struct yoke_memory_request *request, const cl_image_format 
     if (!description || !yoke_is_image(description->image_type) || description->num_mip_levels ||
         description->num_samples)
         return CL_INVALID_IMAGE_DESCRIPTOR;
-    if (description->image_type == CL_MEM_OBJECT_IMAGE2D && description->mem_object)
-        return CL_INVALID_OPERATION; /* cl_khr_image2d_from_buffer is not offered. */
-    bool is_view = description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
+    if (!yoke_order_suits(format->image_channel_order, description->image_type))
+        return CL_IMAGE_FORMAT_NOT_SUPPORTED;
+    bool is_view = description->mem_object || description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
     struct yoke_memory *parent = yoke_memory_from_handle(description->mem_object);
     struct yoke_image layout = {.format = *format};
-    status =
-        description->mem_object && !is_view ? CL_INVALID_IMAGE_DESCRIPTOR : find_size(description, &layout);
+    status = find_size(description, &layout);
     if (status == CL_SUCCESS)
-        status = is_view ? check_parent(request, parent, &layout)
+        status = is_view ? check_parent(request, parent, description, &layout)
                          : yoke_check_host_pointer(request->flags, request->host_pointer);
-    if (status == CL_SUCCESS)
-        status = find_pitches(description, request->host_pointer || is_view, &layout);
+    if (status == CL_SUCCESS && !is_view)
+        status = find_pitches(description, request->host_pointer, &layout);
     if (status == CL_SUCCESS && yoke_image_packed(layout).slice_pitch * layout.size[2] >
                                     yoke_context_largest_buffer(request->context))
         status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
@@ -137,7 +163,8 @@ cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem
         !yoke_is_image(type) || (out_formats && !room))
         return CL_INVALID_VALUE;
     cl_image_format formats[YOKE_MAX_IMAGE_FORMATS];
-    unsigned count = yoke_image_formats(formats);
+    unsigned count = yoke_image_formats(
+        type, !(flags & CL_MEM_READ_ONLY) || flags & CL_MEM_KERNEL_READ_AND_WRITE, formats);
     if (out_formats)
         memcpy(out_formats, formats, yoke_min(count, room) * sizeof *formats);
     if (out_count)
@@ -162,7 +189,9 @@ cl_int clGetImageInfo(cl_mem handle, cl_image_info name, size_t room, void *valu
     case CL_IMAGE_DEPTH:
         return yoke_answer_ulong(query, memory->type == CL_MEM_OBJECT_IMAGE3D ? image->size[2] : 0);
     case CL_IMAGE_ARRAY_SIZE: return yoke_answer_ulong(query, has_layers(memory->type) ? image->size[2] : 0);
-    case CL_IMAGE_BUFFER: return yoke_answer_pointer(query, memory->parent);
+    case CL_IMAGE_BUFFER:
+        return yoke_answer_pointer(
+            query, memory->parent && memory->parent->type == CL_MEM_OBJECT_BUFFER ? memory->parent : NULL);
     case CL_IMAGE_NUM_MIP_LEVELS:
     case CL_IMAGE_NUM_SAMPLES: return yoke_answer_uint(query, 0);
     default: return CL_INVALID_VALUE;

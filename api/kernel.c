@@ -72,10 +72,11 @@ static cl_int read_handle(size_t size, const void *value, void **out_handle) {
 
 static cl_int set_image(struct yoke_kernel *kernel, const struct yoke_argument_facts *facts,
                         const struct yoke_memory *image) {
-    if (image->type != facts->image_type)
+    cl_channel_order order = image->image.format.image_channel_order;
+    bool writes = facts->access_qualifier != CL_KERNEL_ARG_ACCESS_READ_ONLY;
+    if (image->type != facts->image_type || (facts->is_depth && order != CL_DEPTH))
         return CL_INVALID_MEM_OBJECT;
-    if (image->flags &
-        (facts->access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY))
+    if (image->flags & (writes ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY) || (writes && yoke_is_srgb(order)))
         return CL_INVALID_ARG_VALUE;
     struct yoke_image_record record = yoke_image_record_of(&image->image);
     memcpy(kernel->block + facts->offset, &record, sizeof record);

@@ -59,7 +59,8 @@ struct yoke_image_record {
 
 /* In memory, where CL_RGB's packed types are one channel. */
 static inline int yoke_channel_count(int order) {
-    if (order == YOKE_FORMAT(RGBA) || order == YOKE_FORMAT(BGRA) || order == YOKE_FORMAT(ARGB))
+    if (order == YOKE_FORMAT(RGBA) || order == YOKE_FORMAT(BGRA) || order == YOKE_FORMAT(ARGB) ||
+        order == YOKE_FORMAT(sRGBA) || order == YOKE_FORMAT(sBGRA))
         return 4;
     return order == YOKE_FORMAT(RG) || order == YOKE_FORMAT(RA) ? 2 : 1;
 }
@@ -82,7 +83,8 @@ enum { YOKE_PIPE_HEADER_SIZE = 128 };
 /* clang-format off */
 #define YOKE_LANGUAGE_EXTENSIONS(X) \
     X(cl_ext_float_atomics) X(cl_intel_required_subgroup_size) X(cl_khr_3d_image_writes) \
-    X(cl_khr_byte_addressable_store) X(cl_khr_extended_bit_ops) X(cl_khr_fp16) X(cl_khr_fp64) \
+    X(cl_khr_byte_addressable_store) X(cl_khr_depth_images) \
+    X(cl_khr_extended_bit_ops) X(cl_khr_fp16) X(cl_khr_fp64) \
     X(cl_khr_global_int32_base_atomics) X(cl_khr_global_int32_extended_atomics) \
     X(cl_khr_int64_base_atomics) X(cl_khr_int64_extended_atomics) X(cl_khr_integer_dot_product) \
     X(cl_khr_local_int32_base_atomics) X(cl_khr_local_int32_extended_atomics) X(cl_khr_subgroup_ballot) \
@@ -344,6 +346,7 @@ struct yoke_argument_facts {
     uint8_t is_real;       /* A floating-point number or vector. */
     uint8_t is_integer;    /* One, and no vector. */
     uint8_t escapes;       /* A buffer whose address the kernel may leave in global memory. */
+    uint8_t is_depth;      /* An image that must have the order CL_DEPTH. */
     uint16_t image_type;   /* Of an image: its cl_mem_object_type. */
     /* Of a pointer within another argument: which, where in it, and whether the kernel reads it only here. */
     uint16_t holder, held_at;

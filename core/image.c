@@ -1,5 +1,6 @@
 #include "core/image.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@ static bool is_integer(cl_channel_type type) {
     return type >= CL_SIGNED_INT8 && type <= CL_UNSIGNED_INT32;
 }
 
+bool yoke_is_srgb(cl_channel_order order) {
+    return order >= CL_sRGB && order <= CL_sBGRA;
+}
+
 cl_int yoke_image_format_check(const cl_image_format *format) {
     if (!format || format->image_channel_order < CL_R || format->image_channel_order > CL_ABGR ||
         format->image_channel_data_type < CL_SNORM_INT8 ||
@@ -22,6 +27,10 @@ cl_int yoke_image_format_check(const cl_image_format *format) {
     cl_channel_type type = format->image_channel_data_type;
     if (is_packed(type) != (order == CL_RGB || order == CL_RGBx))
         return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    if (order == CL_DEPTH)
+        return type == CL_UNORM_INT16 || type == CL_FLOAT ? CL_SUCCESS : CL_IMAGE_FORMAT_NOT_SUPPORTED;
+    if (order == CL_sRGBA || order == CL_sBGRA)
+        return type == CL_UNORM_INT8 ? CL_SUCCESS : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
     if (order > CL_LUMINANCE || type > CL_FLOAT)
         return CL_IMAGE_FORMAT_NOT_SUPPORTED;
     if (order == CL_BGRA || order == CL_ARGB)
@@ -29,12 +38,18 @@ cl_int yoke_image_format_check(const cl_image_format *format) {
     return order >= CL_INTENSITY && is_integer(type) ? CL_INVALID_IMAGE_FORMAT_DESCRIPTOR : CL_SUCCESS;
 }
 
-unsigned yoke_image_formats(cl_image_format out_formats[YOKE_MAX_IMAGE_FORMATS]) {
+bool yoke_order_suits(cl_channel_order order, cl_mem_object_type type) {
+    return order != CL_DEPTH || type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+}
+
+unsigned yoke_image_formats(cl_mem_object_type image_type, bool is_written,
+                            cl_image_format out_formats[YOKE_MAX_IMAGE_FORMATS]) {
     unsigned count = 0;
-    for (cl_channel_order order = CL_R; order <= CL_LUMINANCE; order++)
+    for (cl_channel_order order = CL_R; order <= CL_sBGRA; order++)
         for (cl_channel_type type = CL_SNORM_INT8; type <= CL_FLOAT; type++) {
             out_formats[count] = (cl_image_format){order, type};
-            count += yoke_image_format_check(&out_formats[count]) == CL_SUCCESS;
+            count += yoke_image_format_check(&out_formats[count]) == CL_SUCCESS &&
+                     yoke_order_suits(order, image_type) && !(is_written && yoke_is_srgb(order));
         }
     return count;
 }
@@ -83,13 +98,28 @@ static uint32_t encode_packed(cl_channel_type type, const float *colour) {
     return bits;
 }
 
+cl_channel_order yoke_plain_order(cl_channel_order order) {
+    return order == CL_sRGBA ? CL_RGBA : order == CL_sBGRA ? CL_BGRA : order == CL_DEPTH ? CL_R : order;
+}
+
+static float to_srgb(float linear) {
+    return (float)(linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055);
+}
+
 void yoke_pixel_from_colour(cl_image_format format, const void *colour, unsigned char *out_pixel) {
+    float encoded[4];
+    if (yoke_is_srgb(format.image_channel_order)) {
+        colour = memcpy(encoded, colour, sizeof encoded);
+        for (int i = 0; i < 3; i++)
+            encoded[i] = to_srgb(encoded[i]);
+    }
     /* By order from CL_R on: the component that each channel holds. */
     static const char *const components[] = {"0", "3", "01", "03", "0", "0123", "2103", "3012", "0", "0"};
+    size_t order = yoke_plain_order(format.image_channel_order) - CL_R;
+    assert(order < YOKE_COUNT(components));
     cl_channel_type type = format.image_channel_data_type;
     size_t size = (size_t)yoke_channel_size((int)type);
-    for (const char *component = components[format.image_channel_order - CL_R]; *component;
-         component++, out_pixel += size) {
+    for (const char *component = components[order]; *component; component++, out_pixel += size) {
         uint32_t bits = is_packed(type) ? encode_packed(type, colour)
                                         : encode_channel(type, (const uint32_t *)colour + (*component - '0'));
         memcpy(out_pixel, &bits, size);
@@ -98,6 +128,13 @@ void yoke_pixel_from_colour(cl_image_format format, const void *colour, unsigned
 
 bool yoke_is_image(cl_mem_object_type type) {
     return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
+}
+
+bool yoke_image_fits(cl_mem_object_type type, const uint64_t size[3]) {
+    uint64_t side = type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? YOKE_MAX_IMAGE_BUFFER
+                    : type == CL_MEM_OBJECT_IMAGE3D      ? YOKE_MAX_IMAGE_DEPTH
+                                                         : YOKE_MAX_IMAGE_SIDE;
+    return size[0] <= side && size[1] <= side && size[2] <= YOKE_MAX_IMAGE_DEPTH && yoke_product(size);
 }
 
 struct yoke_image yoke_image_packed(struct yoke_image layout) {
@@ -124,8 +161,8 @@ static cl_int copy_pixels(struct yoke_memory *image, const struct yoke_image *la
 cl_int yoke_image_create(const struct yoke_memory_request *request, cl_mem_object_type type,
                          struct yoke_image layout, struct yoke_memory *parent,
                          struct yoke_memory **out_image) {
-    struct yoke_image own =
-        request->flags & CL_MEM_USE_HOST_PTR && !parent ? layout : yoke_image_packed(layout);
+    bool has_pitches = parent ? type == CL_MEM_OBJECT_IMAGE2D : request->flags & CL_MEM_USE_HOST_PTR;
+    struct yoke_image own = has_pitches ? layout : yoke_image_packed(layout);
     uint64_t size = own.slice_pitch * own.size[2];
     cl_int status = parent ? yoke_memory_create_view(request, type, parent, 0, size, out_image)
                            : yoke_memory_create(request, type, size, out_image);

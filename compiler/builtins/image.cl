@@ -1,6 +1,8 @@
 /* Images over linear memory. The format is data, so one kernel serves every format; its tests are the same
  * for all work-items and stay plain branches. */
 
+#include "srgb.h"
+
 #define IMAGE const struct yoke_image_record *
 
 static bool is_order(IMAGE image, int order) {
@@ -87,11 +89,13 @@ static void store_channels(IMAGE image, int3 at, uint4 bits) {
 /* These two move bits, so they serve every kind of colour. `one` is the kind's opaque alpha. */
 static uint4 to_rgba(IMAGE image, uint4 channels, uint one) {
     switch (image->order + CLK_R) {
+    case CLK_DEPTH:
     case CLK_R: return (uint4)(channels.x, 0, 0, one);
     case CLK_A: return (uint4)(0, 0, 0, channels.x);
     case CLK_RG: return (uint4)(channels.xy, 0, one);
     case CLK_RA: return (uint4)(channels.x, 0, 0, channels.y);
     case CLK_RGB: return (uint4)(channels.xyz, one);
+    case CLK_sBGRA:
     case CLK_BGRA: return channels.zyxw;
     case CLK_ARGB: return channels.yzwx;
     case CLK_INTENSITY: return channels.xxxx;
@@ -139,6 +143,8 @@ static float4 load_floats(IMAGE image, int3 at) {
         return as_float4(bits);
     if (is_type(image, CLK_HALF_FLOAT))
         return __builtin_convertvector(as_half4(convert_ushort4(bits)), float4);
+    if (image->order >= CLK_sRGBA - CLK_R)
+        return (float4)(from_srgb[bits.x], from_srgb[bits.y], from_srgb[bits.z], bits.w * (1 / 255.0f));
     if (is_packed(image))
         bits = bits.xxxx >> packed_shifts(image) & largest_fraction(image);
     /* For each of these denominators, its rounded reciprocal still takes it to exactly 1. */
@@ -325,3 +331,28 @@ SAMPLED_IMAGE(image1d_array_t, 2, AT_1D_ARRAY, QUERIES_1D_ARRAY, 0, 0)
 SAMPLED_IMAGE(image2d_t, 2, AT_2D, QUERIES_2D, -1, 0)
 SAMPLED_IMAGE(image2d_array_t, 4, AT_3D, QUERIES_2D_ARRAY, -1, 0)
 SAMPLED_IMAGE(image3d_t, 4, AT_3D, QUERIES_3D, -1, -1)
+
+/* A depth image has one channel, which is read and written as a number. */
+#define DEPTH_READER(image_type, width, widen)                                                               \
+    BUILTIN float read_imagef(image_type image, int##width at) {                                             \
+        return sample_f(__yoke_unwrap(image), 0, (int3) - 1, widen(int, at)).x;                              \
+    }
+
+#define DEPTH_WRITER(image_type, width, widen)                                                               \
+    BUILTIN void write_imagef(image_type image, int##width at, float depth) {                                \
+        put_f(__yoke_unwrap(image), widen(int, at), depth);                                                  \
+    }
+
+#define DEPTH_SAMPLER(image_type, kind, width, widen)                                                        \
+    BUILTIN float read_imagef(read_only image_type image, sampler_t sampler, kind##width at) {               \
+        return sample_f(__yoke_unwrap(image), __yoke_unwrap(sampler), (int3)(-1, -1, 0), widen(kind, at)).x; \
+    }
+
+#define DEPTH_IMAGE(kind, width, widen, queries)                                                             \
+    queries(read_only kind) queries(write_only kind) queries(read_write kind)                                \
+        DEPTH_READER(read_only kind, width, widen) DEPTH_READER(read_write kind, width, widen)               \
+            DEPTH_WRITER(write_only kind, width, widen) DEPTH_WRITER(read_write kind, width, widen)          \
+                DEPTH_SAMPLER(kind, int, width, widen) DEPTH_SAMPLER(kind, float, width, widen)
+
+DEPTH_IMAGE(image2d_depth_t, 2, AT_2D, QUERIES_2D)
+DEPTH_IMAGE(image2d_array_depth_t, 4, AT_3D, QUERIES_2D_ARRAY)

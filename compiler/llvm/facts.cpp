@@ -98,14 +98,16 @@ yoke_argument_facts describeArgument(const Function &source, unsigned index, Fac
     facts.name = writer.text(source.getMetadata(names) ? metadataText(source, names, index).str()
                                                        : "arg" + utostr(index));
     facts.type_name = writer.text(metadataText(source, "kernel_arg_type", index).str());
-    facts.image_type = StringSwitch<uint16_t>(metadataText(source, "kernel_arg_base_type", index))
+    StringRef baseType = metadataText(source, "kernel_arg_base_type", index);
+    facts.image_type = StringSwitch<uint16_t>(baseType)
                            .Case("image1d_t", CL_MEM_OBJECT_IMAGE1D)
                            .Case("image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY)
                            .Case("image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER)
-                           .Case("image2d_t", CL_MEM_OBJECT_IMAGE2D)
-                           .Case("image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY)
+                           .Cases({"image2d_t", "image2d_depth_t"}, CL_MEM_OBJECT_IMAGE2D)
+                           .Cases({"image2d_array_t", "image2d_array_depth_t"}, CL_MEM_OBJECT_IMAGE2D_ARRAY)
                            .Case("image3d_t", CL_MEM_OBJECT_IMAGE3D)
                            .Default(0);
+    facts.is_depth = facts.image_type && baseType.ends_with("_depth_t");
     facts.is_real = source.getArg(index)->getType()->isFPOrFPVectorTy();
     facts.is_integer = source.getArg(index)->getType()->isIntegerTy();
     const auto *opaque = dyn_cast<TargetExtType>(source.getArg(index)->getType());

@@ -14,7 +14,7 @@ TEST(bad_images_are_refused) {
     ASSERT_REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage, context, 0,
                    (&(cl_image_format){CL_RGB, CL_FLOAT}), &flat, NULL);
     ASSERT_REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage, context, 0,
-                   (&(cl_image_format){CL_DEPTH, CL_FLOAT}), &flat, NULL);
+                   (&(cl_image_format){CL_ABGR, CL_UNORM_INT8}), &flat, NULL);
     ASSERT_REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage2D, context, 0, &one_float, 1 << 20, 1, 0, NULL);
     cl_mem image = image_of(one_float, flat, 0, NULL);
     float pixels[16];
@@ -201,6 +201,113 @@ TEST(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(images, CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
-      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
+static cl_mem flat_image(cl_channel_order order, cl_channel_type type, size_t width, size_t height,
+                         size_t pitch, cl_mem over) {
+    return image_of(
+        (cl_image_format){order, type},
+        (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, width, height, .image_row_pitch = pitch, .mem_object = over},
+        0, NULL);
+}
+
+TEST(a_flat_image_is_a_view_of_a_buffer) {
+    enum { WIDTH = 100, PITCH = 173, HEIGHT = 64 };
+    static float rows[HEIGHT][PITCH];
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < PITCH; x++)
+            rows[y][x] = (float)(1000 * y + x);
+    cl_mem buffer = buffer_of(sizeof rows, rows);
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE2D, WIDTH, HEIGHT + 1, .image_row_pitch = sizeof *rows,
+                                 .buffer = buffer};
+    ASSERT_REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage, context, 0, &one_float, &description, NULL);
+    description.image_row_pitch = 4 * WIDTH + 2;
+    ASSERT_REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage, context, 0, &one_float, &description,
+                   NULL);
+    cl_mem image = flat_image(CL_R, CL_FLOAT, WIDTH, HEIGHT, sizeof *rows, buffer);
+    assert_ptr_equal(ASK(cl_mem, clGetImageInfo, image, CL_IMAGE_BUFFER), buffer);
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(read_write image2d_t image) {
+                                        int2 at = (int2)(get_global_id(0), get_global_id(1));
+                                        write_imagef(image, at, -read_imagef(image, at));
+                                    }),
+                                    "-cl-std=CL3.0");
+    SET_ARGS(kernel, ARG(image));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){WIDTH, HEIGHT}, (size_t[]){10, 2},
+                              NO_EVENTS));
+    take_content(buffer, sizeof rows, rows);
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < PITCH; x++)
+            assert_int_equal((int)rows[y][x], (x < WIDTH ? -1 : 1) * (1000 * y + x));
+    OK(clReleaseMemObject(image));
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(depth_images_hold_one_number) {
+    cl_kernel kernel =
+        build_kernel(SOURCE(kernel void k(image2d_depth_t in, write_only image2d_array_depth_t out) {
+                         const sampler_t sampler = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+                         write_imagef(out, (int4)(0, 0, 1, 0), read_imagef(in, sampler, (float2)(1, 0.5f)));
+                         write_imagef(out, (int4)0, read_imagef(in, (int2)(get_image_width(in) - 1, 0)));
+                     }),
+                     NULL);
+    cl_mem plain = flat_image(CL_R, CL_FLOAT, 2, 1, 0, NULL);
+    cl_mem in = flat_image(CL_DEPTH, CL_FLOAT, 2, 1, 0, plain);
+    const cl_image_format shorts = {CL_DEPTH, CL_UNORM_INT16};
+    cl_mem out =
+        image_of(shorts, (cl_image_desc){CL_MEM_OBJECT_IMAGE2D_ARRAY, 1, 1, .image_array_size = 2}, 0, NULL);
+    ASSERT_REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage3D, context, 0, &shorts, 2, 2, 2, 0, 0, NULL);
+    assert_int_equal(clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&plain), CL_INVALID_MEM_OBJECT);
+    OK(clEnqueueFillImage(queue, in, &(float){0.4F}, (size_t[]){1, 0, 0}, (size_t[]){1, 1, 1}, NO_EVENTS));
+    SET_ARGS(kernel, ARG(in), ARG(out));
+    launch(kernel, 1, 1);
+    cl_ushort depths[2];
+    OK(clEnqueueReadImage(queue, out, CL_TRUE, zero, (size_t[]){1, 1, 2}, 0, 0, depths, NO_EVENTS));
+    assert_int_equal(depths[0], 65535 * 2 / 5);
+    assert_int_equal(depths[1], 65535 / 5);
+    cl_mem all[] = {plain, in, out};
+    for (size_t i = 0; i < YOKE_COUNT(all); i++)
+        OK(clReleaseMemObject(all[i]));
+    OK(clReleaseKernel(kernel));
+}
+
+static float linear_of(int code) {
+    double c = code / 255.0;
+    return (float)(c <= 0.04045 ? c / 12.92 : pow((c + 0.055) / 1.055, 2.4));
+}
+
+TEST(srgb_is_encoded_by_fills_and_decoded_by_reads) {
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(image2d_t in, write_only image2d_t out) {
+                                        int2 at = (int2)(get_global_id(0), 0);
+                                        write_imagef(out, at, read_imagef(in, at));
+                                    }),
+                                    NULL);
+    cl_mem plain = flat_image(CL_BGRA, CL_UNORM_INT8, 256, 1, 0, NULL);
+    cl_mem in = flat_image(CL_sBGRA, CL_UNORM_INT8, 256, 1, 0, plain);
+    cl_mem out = flat_image(CL_RGBA, CL_FLOAT, 256, 1, 0, NULL);
+    ASSERT_REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage, context, 0,
+                   (&(cl_image_format){CL_sRGBA, CL_UNORM_INT8}),
+                   (&(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 256, 1, .mem_object = plain}), NULL);
+    assert_int_equal(clSetKernelArg(kernel, 1, sizeof(cl_mem), (void *)&in), CL_INVALID_ARG_VALUE);
+    float colours[256][4];
+    for (int i = 0; i < 256; i++) {
+        memcpy(colours[i], (float[]){linear_of(i), linear_of(255 - i), linear_of(i / 2), 1}, sizeof *colours);
+        OK(clEnqueueFillImage(queue, in, colours[i], (size_t[]){(size_t)i, 0, 0}, (size_t[]){1, 1, 1},
+                              NO_EVENTS));
+    }
+    SET_ARGS(kernel, ARG(in), ARG(out));
+    launch(kernel, 256, 8);
+    float read[256][4];
+    cl_uchar codes[256][4];
+    OK(clEnqueueReadImage(queue, out, CL_TRUE, zero, (size_t[]){256, 1, 1}, 0, 0, read, NO_EVENTS));
+    OK(clEnqueueReadImage(queue, plain, CL_TRUE, zero, (size_t[]){256, 1, 1}, 0, 0, codes, NO_EVENTS));
+    assert_memory_equal(read, colours, sizeof read);
+    assert_memory_equal(codes[100], ((cl_uchar[]){50, 155, 100, 255}), 4);
+    cl_mem all[] = {plain, in, out};
+    for (size_t i = 0; i < YOKE_COUNT(all); i++)
+        OK(clReleaseMemObject(all[i]));
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(images, CASE(a_flat_image_is_a_view_of_a_buffer), CASE(depth_images_hold_one_number),
+      CASE(srgb_is_encoded_by_fills_and_decoded_by_reads), CASE(bad_images_are_refused),
+      CASE(every_format_is_filled_written_and_read_alike), CASE(samplers_address_and_filter),
+      CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
       CASE(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers))

@@ -13,7 +13,7 @@ from harness import PREFIX
 
 CALLS_PER_KERNEL = 40
 DECLARATION = re.compile(r"\s*([\w ]+?\*?) *(\w+) *\((.*)\)\s*", re.DOTALL)
-SHAPES = ["1d", "1d_buffer", "1d_array", "2d", "2d_array", "3d"]
+SHAPES = ["1d", "1d_buffer", "1d_array", "2d", "2d_array", "2d_depth", "2d_array_depth", "3d"]
 IMAGES = [f"{access} image{shape}_t" for access in ("read_only", "write_only", "read_write") for shape in SHAPES]
 LITERALS = {"memory_order": "memory_order_acq_rel", "memory_scope": "memory_scope_device", "event_t": "event"}
 POINTERS = ["global char *global_", "local char *local_", "constant char *constant_"]
@@ -39,7 +39,7 @@ def argument(parameter: str, place: int) -> str:
 
 def statement(declaration: str, place: int) -> str | None:
     found = DECLARATION.fullmatch(re.sub(r"__attribute__\(\(.*?\)\)+", " ", declaration))
-    if not found or "typedef" in declaration or "..." in declaration or "_depth_t" in declaration:
+    if not found or "typedef" in declaration or "..." in declaration:
         return None
     result, name, parameters = (part.strip() for part in found.groups())
     given = [] if parameters in ("", "void") else parameters.split(",")
