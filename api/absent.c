@@ -2,7 +2,6 @@
 #include "api/absent.h"
 
 #include <CL/cl_egl.h>
-#include <CL/cl_gl.h>
 
 #include "api/api.h"
 
@@ -24,52 +23,14 @@ static void *refuse_in(cl_context context, cl_int *out_status) {
 
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *out_event
 
-/* OpenGL and EGL sharing: no context is made from one of theirs. */
+/* EGL's images and fences. */
 
-cl_mem clCreateFromGLBuffer(cl_context context, cl_mem_flags flags, cl_GLuint buffer, cl_int *out_status) {
-    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
-}
-
-cl_mem clCreateFromGLRenderbuffer(cl_context context, cl_mem_flags flags, cl_GLuint buffer,
-                                  cl_int *out_status) {
-    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
-}
-
-#define FROM_GL_TEXTURE(name)                                                                                \
-    cl_mem name(cl_context context, cl_mem_flags flags, cl_GLenum target, cl_GLint level, cl_GLuint texture, \
-                cl_int *out_status) {                                                                        \
-        return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);                                            \
-    }
-FROM_GL_TEXTURE(clCreateFromGLTexture)
-FROM_GL_TEXTURE(clCreateFromGLTexture2D)
-FROM_GL_TEXTURE(clCreateFromGLTexture3D)
-
-#define SHARING(name, error)                                                                                 \
+#define SHARING(name)                                                                                        \
     cl_int name(cl_command_queue queue, cl_uint count, const cl_mem *objects, EVENTS) {                      \
-        return yoke_queue_from_handle(queue) ? (error) : CL_INVALID_COMMAND_QUEUE;                           \
+        return yoke_queue_from_handle(queue) ? CL_INVALID_OPERATION : CL_INVALID_COMMAND_QUEUE;              \
     }
-SHARING(clEnqueueAcquireGLObjects, CL_INVALID_CONTEXT)
-SHARING(clEnqueueReleaseGLObjects, CL_INVALID_CONTEXT)
-SHARING(clEnqueueAcquireEGLObjectsKHR, CL_INVALID_OPERATION)
-SHARING(clEnqueueReleaseEGLObjectsKHR, CL_INVALID_OPERATION)
-
-cl_int clGetGLObjectInfo(cl_mem memory, cl_gl_object_type *out_type, cl_GLuint *out_name) {
-    return yoke_memory_from_handle(memory) ? CL_INVALID_GL_OBJECT : CL_INVALID_MEM_OBJECT;
-}
-
-cl_int clGetGLTextureInfo(cl_mem memory, cl_gl_texture_info name, size_t room, void *value,
-                          size_t *out_size) {
-    return clGetGLObjectInfo(memory, NULL, NULL);
-}
-
-cl_int clGetGLContextInfoKHR(const cl_context_properties *properties, cl_gl_context_info name, size_t room,
-                             void *value, size_t *out_size) {
-    return CL_INVALID_OPERATION;
-}
-
-cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *out_status) {
-    return yoke_return(NULL, CL_INVALID_CONTEXT, out_status);
-}
+SHARING(clEnqueueAcquireEGLObjectsKHR)
+SHARING(clEnqueueReleaseEGLObjectsKHR)
 
 cl_mem clCreateFromEGLImageKHR(cl_context context, CLeglDisplayKHR display, CLeglImageKHR image,
                                cl_mem_flags flags, const cl_egl_image_properties_khr *properties,

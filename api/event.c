@@ -11,7 +11,7 @@ cl_event clCreateUserEvent(cl_context handle, cl_int *out_status) {
 cl_int clSetUserEventStatus(cl_event handle, cl_int status) {
     YOKE_ACCOUNT_CALL(YOKE_IN_HOST);
     struct yoke_event *event = yoke_event_from_handle(handle);
-    if (!event || event->queue)
+    if (!event || event->type != CL_COMMAND_USER)
         return CL_INVALID_EVENT;
     if (status > CL_COMPLETE)
         return CL_INVALID_VALUE;

@@ -12,6 +12,10 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 /* clang-format off */
+#define GL_ENTRY_POINTS(X) \
+    X(clCreateFromGLBuffer) X(clCreateFromGLTexture) X(clCreateFromGLTexture2D) X(clCreateFromGLTexture3D) \
+    X(clCreateFromGLRenderbuffer) X(clGetGLObjectInfo) X(clGetGLTextureInfo) X(clEnqueueAcquireGLObjects) \
+    X(clEnqueueReleaseGLObjects) X(clGetGLContextInfoKHR) X(clCreateEventFromGLsyncKHR)
 #define ENTRY_POINTS(X) \
     X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) \
     X(clCreateContextFromType) X(clRetainContext) X(clReleaseContext) X(clGetContextInfo) \
@@ -28,17 +32,15 @@
     X(clEnqueueCopyImageToBuffer) X(clEnqueueCopyBufferToImage) X(clEnqueueMapBuffer) X(clEnqueueMapImage) \
     X(clEnqueueUnmapMemObject) X(clEnqueueNDRangeKernel) X(clEnqueueTask) X(clEnqueueNativeKernel) \
     X(clEnqueueMarker) X(clEnqueueWaitForEvents) X(clEnqueueBarrier) X(clGetExtensionFunctionAddress) \
-    X(clCreateFromGLBuffer) X(clCreateFromGLTexture2D) X(clCreateFromGLTexture3D) \
-    X(clCreateFromGLRenderbuffer) X(clGetGLObjectInfo) X(clGetGLTextureInfo) X(clEnqueueAcquireGLObjects) \
-    X(clEnqueueReleaseGLObjects) X(clGetGLContextInfoKHR) X(clSetEventCallback) X(clCreateSubBuffer) \
+    GL_ENTRY_POINTS(X) X(clSetEventCallback) X(clCreateSubBuffer) \
     X(clSetMemObjectDestructorCallback) X(clCreateUserEvent) X(clSetUserEventStatus) \
     X(clEnqueueReadBufferRect) X(clEnqueueWriteBufferRect) X(clEnqueueCopyBufferRect) \
-    X(clCreateSubDevicesEXT) X(clRetainDeviceEXT) X(clReleaseDeviceEXT) X(clCreateEventFromGLsyncKHR) \
+    X(clCreateSubDevicesEXT) X(clRetainDeviceEXT) X(clReleaseDeviceEXT) \
     X(clCreateSubDevices) X(clRetainDevice) X(clReleaseDevice) X(clCreateImage) \
     X(clCreateProgramWithBuiltInKernels) X(clCompileProgram) X(clLinkProgram) X(clUnloadPlatformCompiler) \
     X(clGetKernelArgInfo) X(clEnqueueFillBuffer) X(clEnqueueFillImage) X(clEnqueueMigrateMemObjects) \
     X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList) \
-    X(clGetExtensionFunctionAddressForPlatform) X(clCreateFromGLTexture) X(clCreateFromEGLImageKHR) \
+    X(clGetExtensionFunctionAddressForPlatform) X(clCreateFromEGLImageKHR) \
     X(clEnqueueAcquireEGLObjectsKHR) X(clEnqueueReleaseEGLObjectsKHR) X(clCreateEventFromEGLSyncKHR) \
     X(clCreateCommandQueueWithProperties) X(clCreatePipe) X(clGetPipeInfo) X(clSVMAlloc) X(clSVMFree) \
     X(clEnqueueSVMFree) X(clEnqueueSVMMemcpy) X(clEnqueueSVMMemFill) X(clEnqueueSVMMap) \
@@ -81,8 +83,8 @@ EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out_platfor
 }
 
 EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
-#define PLAIN(name) {#name, (void *)(name)},
 #define PREFIXED(name) {#name, (void *)yoke_##name},
+#define PLAIN(name) {#name, (void *)(name)},
     static const struct {
         const char *name;
         void *address;
@@ -93,7 +95,7 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
                      {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
                      {"clGetKernelSuggestedLocalWorkSize", (void *)clGetKernelSuggestedLocalWorkSizeKHR},
                      PLAIN(clGetKernelSuggestedLocalWorkSizeKHR) PREFIXED(clSetKernelArgDevicePointerEXT)
-                         YOKE_USM_ENTRY_POINTS(PLAIN) YOKE_KHR_ENTRY_POINTS(PREFIXED)};
+                         YOKE_USM_ENTRY_POINTS(PLAIN) YOKE_KHR_ENTRY_POINTS(PREFIXED) GL_ENTRY_POINTS(PLAIN)};
     for (size_t i = 0; name && i < YOKE_COUNT(functions); i++)
         if (strcmp(name, functions[i].name) == 0)
             return functions[i].address;

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/gl/share.h"
 #include "core/platform.h"
 #include "scheduler/commands/start.h"
 
 static void destroy(struct yoke_object *object) {
     struct yoke_context *context = (struct yoke_context *)object;
     yoke_farewells_call(context->farewells, object, YOKE_CONTEXT);
+    yoke_gl_share_destroy(context->gl);
     for (unsigned i = 0; i < context->device_count; i++)
         yoke_release(context->devices[i]);
     yoke_bytes_finish(&context->properties);

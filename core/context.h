@@ -10,6 +10,8 @@ struct yoke_context {
     void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *);
     void *user_data;
     _Atomic(struct yoke_farewell *) farewells;
+    struct yoke_gl_share *gl;      /* NULL unless it shares with OpenGL. */
+    _Atomic unsigned unset_events; /* User events that the program has yet to set. */
     pthread_mutex_t lock;
     void *allocations;    /* Guarded by lock. A search tree of retained shared virtual memory. */
     _Atomic bool has_usm; /* It has had some. */

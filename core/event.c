@@ -19,6 +19,8 @@ static void destroy(struct yoke_object *object) {
     struct yoke_event *event = (struct yoke_event *)object;
     for (struct yoke_callback *callback; (callback = event->callbacks); free(callback))
         event->callbacks = callback->next;
+    if (event->type == CL_COMMAND_USER && yoke_event_status(event) > CL_COMPLETE)
+        event->context->unset_events--;
     yoke_release(event->queue ? (void *)event->queue : event->context);
     free(event);
 }
@@ -33,6 +35,8 @@ struct yoke_event *yoke_event_create(struct yoke_context *context, struct yoke_q
                                  .type = type,
                                  .status.value = queue ? CL_QUEUED : CL_SUBMITTED};
     yoke_object_init(&event->object, YOKE_EVENT, destroy);
+    if (type == CL_COMMAND_USER)
+        context->unset_events++;
     return event;
 }
 
@@ -91,6 +95,8 @@ bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
         yoke_unlock(&event->lock, YOKE_OBJECT_LOCK);
         return false;
     }
+    if (event->type == CL_COMMAND_USER)
+        event->context->unset_events--;
     yoke_signal_set(&event->status, (uint32_t)status);
     struct yoke_callback *due = take_due_locked(event, status);
     struct yoke_waiter *waiters = status <= CL_COMPLETE ? event->waiters : NULL;
@@ -99,7 +105,7 @@ bool yoke_event_set_status(struct yoke_event *event, cl_int status) {
     for (struct yoke_callback *next; due; due = next) {
         next = due->next;
         /* The thread was there when the callback was added. A user event's run on the thread that set it. */
-        if (event->queue)
+        if (event->type != CL_COMMAND_USER)
             yoke_worker_post(&caller, &due->job);
         else
             call(NULL, &due->job);

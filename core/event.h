@@ -14,7 +14,7 @@ enum { YOKE_TIME_QUEUED, YOKE_TIME_SUBMITTED, YOKE_TIME_STARTED, YOKE_TIME_ENDED
 struct yoke_event {
     struct yoke_object object;
     struct yoke_context *context; /* Borrowed from queue, or else retained. */
-    struct yoke_queue *queue;     /* Retained. NULL for a user event. */
+    struct yoke_queue *queue;     /* Retained. NULL for a user event, or one of OpenGL. */
     cl_command_type type;
     uint64_t serial;  /* Of its command, in its queue. */
     bool is_private;  /* Only the call that enqueued its command can wait for it. */

@@ -4,6 +4,7 @@
 #include <CL/cl_ext.h>
 
 #include "core/context.h"
+#include "core/gl/objects.h"
 #include "scheduler/commands/launch.h"
 #include "scheduler/commands/transfer.h"
 
@@ -40,6 +41,7 @@ struct yoke_memory {
     cl_mem_flags flags;
     struct yoke_binding binding;
     struct yoke_image image;
+    struct yoke_gl_object gl;        /* The one of OpenGL's that it stands for. */
     cl_uint packet_size;     /* Of a pipe. */
     bool is_shared;          /* Its store is shared virtual memory. */
     bool has_device_address; /* Which is its host replica's. */
