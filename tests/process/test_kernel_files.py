@@ -90,6 +90,18 @@ class Explain(KernelFiles):
         for group in ("0", "", "4,", "4,,4", "1,1,1,1", "64,64", "-1", "four"):
             self.refuse(2, "--group takes", YOKE, "explain", f"--group={group}", "a.cl")
 
+    def test_an_image_is_indexed_by_its_coordinates(self):
+        source = """kernel void k(image1d_array_t in, write_only image2d_t out, sampler_t s, float scale,
+                                  global int *a) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            float4 colour = read_imagef(in, s, (float2)(at.x * scale + 0.5f, a[0]));
+            write_imagef(out, get_image_dim(out) - at, colour);
+        }"""
+        said = self.succeed(YOKE, "explain", self.save("a.cl", source))
+        self.assertIn("reads   in[global_id(0)*scale + 0.5, ?]", said)
+        self.assertIn("writes  out[out.width - global_id(0), out.height - global_id(1)]", said)
+        self.assertIn("split: yes", said)
+
     def test_memory_that_no_argument_names_is_told(self):
         for source, told in (
             ("kernel void k(ulong address) { *(global int *)(address ^ 4) = 1; }", "may follow pointers"),
