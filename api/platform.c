@@ -31,8 +31,9 @@ cl_int yoke_answer_extensions(struct yoke_info query, const struct yoke_caps *ca
         {CL_MAKE_VERSION(1, 0, 2), "cl_ext_buffer_device_address"},
         {CL_MAKE_VERSION(1, 1, 0), "cl_intel_unified_shared_memory"},
         {CL_MAKE_VERSION(1, 0, 0), "cl_yoke_report"},
-        VERSIONED(cl_khr_device_uuid) VERSIONED(cl_khr_suggested_local_work_size) VERSIONED(cl_khr_gl_event) VERSIONED(cl_khr_gl_sharing) VERSIONED(cl_khr_image2d_from_buffer) VERSIONED(cl_khr_icd)
-            SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
+        VERSIONED(cl_khr_device_uuid) VERSIONED(cl_khr_suggested_local_work_size) VERSIONED(cl_khr_gl_event)
+            VERSIONED(cl_khr_gl_sharing) VERSIONED(cl_khr_image2d_from_buffer) VERSIONED(cl_khr_icd)
+                SPIRV_EXTENSIONS(VERSIONED) YOKE_LANGUAGE_EXTENSIONS(VERSIONED) NVIDIA_EXTENSIONS(VERSIONED)};
     bool is_nvidia = caps ? caps->nvidia.major : yoke_platform()->is_all_nvidia;
     size_t count = YOKE_COUNT(extensions) - (is_nvidia ? 0 : YOKE_COUNT(nvidia));
     if (with_versions)

@@ -41,10 +41,10 @@ struct yoke_memory {
     cl_mem_flags flags;
     struct yoke_binding binding;
     struct yoke_image image;
-    struct yoke_gl_object gl;        /* The one of OpenGL's that it stands for. */
-    cl_uint packet_size;     /* Of a pipe. */
-    bool is_shared;          /* Its store is shared virtual memory. */
-    bool has_device_address; /* Which is its host replica's. */
+    struct yoke_gl_object gl; /* The one of OpenGL's that it stands for. */
+    cl_uint packet_size;      /* Of a pipe. */
+    bool is_shared;           /* Its store is shared virtual memory. */
+    bool has_device_address;  /* Which is its host replica's. */
     struct yoke_usm usm;
     void *host_pointer;              /* With CL_MEM_USE_HOST_PTR. */
     struct yoke_bytes property_list; /* As the program gave it. */
