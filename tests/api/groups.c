@@ -328,7 +328,26 @@ TEST(millions_of_light_work_items_each_run_once) {
     }
 }
 
+TEST(a_mirrored_index_is_right_at_its_turns_and_under_masks) {
+    enum { ITEMS = 100, LAST = 70 };
+    int data[2 * ITEMS];
+    for (int i = 0; i < 2 * ITEMS; i++)
+        data[i] = i;
+    run_over(SOURCE(kernel void k(global int *a) {
+                 int i = get_global_id(0), x = i - 3;
+                 if (i > 4 || i == 1)
+                     a[100 + i] = a[min(140 - x, max(x, -x))];
+             }),
+             NULL, ITEMS, ITEMS, sizeof data, data);
+    for (int i = 0; i < ITEMS; i++)
+        assert_int_equal(data[ITEMS + i], i == 1          ? 2
+                                          : i <= 4        ? ITEMS + i
+                                          : i - 3 <= LAST ? i - 3
+                                                          : 2 * LAST + 3 - i);
+}
+
 SUITE(groups, CASE(millions_of_light_work_items_each_run_once),
+      CASE(a_mirrored_index_is_right_at_its_turns_and_under_masks),
       CASE(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks),
       CASE(records_move_whole_at_each_work_items_own_address), CASE(a_ballot_has_every_lane_that_reaches_it),
       CASE(hundreds_of_barriers_under_branches_build), CASE(a_work_item_that_has_returned_counts_as_arrived),

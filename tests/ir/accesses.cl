@@ -55,3 +55,32 @@ kernel void indexed_records(global float4 *to, global const float4 *from, global
     if (record.x > 0)
         to[order[get_global_id(0) + 1]] = record.wzyx * record.y;
 }
+
+// The index is computed before and after a branch at which lanes part.
+// X86-LABEL: <k_index_across_join>:
+// X86-NOT: {{gather|scatter}}
+// X86: vaddps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void index_across_join(global float *a, global float *b, int n) {
+    int i = get_global_id(0);
+    if (a[n] > i)
+        b[i * 2 - n] = 0;
+    a[i * 2 - n] += 1;
+}
+
+// X86-LABEL: <k_neighbours_by_index>:
+// X86-NOT: {{gather|scatter}}
+// X86: vaddps {{.*}}zmm
+// X86-NOT: {{gather|scatter}}
+kernel void neighbours_by_index(global float *to, global const float *from, global const int *order) {
+    int i = 4 * order[get_global_id(0)];
+    to[get_global_id(0)] = from[i] + from[i + 1] + from[i + 2] + from[i + 3];
+}
+
+// Only vectors at the borders gather.
+// X86-LABEL: <k_mirrored>:
+// X86: {{vpcmpneqq|vpcmpeqq}}
+kernel void mirrored(global float *to, global const float *from, int n) {
+    int x = get_global_id(0) - 2;
+    to[get_global_id(0)] = from[min(2 * n - 2 - x, max(x, -x))];
+}

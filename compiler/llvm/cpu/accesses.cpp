@@ -267,9 +267,12 @@ SmallVector<Value *> Accesses::emitScattered(const Group &group, bool isRare) {
 
 SmallVector<Value *> Accesses::emitTested(const Group &group) {
     Value *addresses = builder.CreateFreeze(lanes.vector(group.base));
-    Value *base = builder.CreateExtractElement(addresses, uint64_t{0});
-    Value *expected = builder.CreatePtrAdd(
-        base, lanes.laneNumbers(builder.getInt64Ty(), lanes.shapes.of(group.base).stride));
+    int64_t stride = lanes.shapes.of(group.base).stride;
+    // An idle lane is often one whose index was clamped.
+    Value *lane = builder.CreateZExt(lanes.firstActive(), builder.getInt64Ty());
+    Value *base = builder.CreatePtrAdd(builder.CreateExtractElement(addresses, lane),
+                                       builder.CreateMul(lane, builder.getInt64(-stride)));
+    Value *expected = builder.CreatePtrAdd(base, lanes.laneNumbers(builder.getInt64Ty(), stride));
     BasicBlock *strided = lanes.newBlock("strided");
     BasicBlock *scattered = lanes.newBlock("scattered");
     BasicBlock *after = lanes.newBlock();

@@ -8,7 +8,6 @@ namespace {
 
 // A step's attribute: the bytes of its private memory.
 constexpr StringLiteral privateSizeName = "yoke-private-size";
-constexpr uint64_t slotAlignment = 64;
 
 std::string stepName(const Function &callee, unsigned lanes) {
     return (callee.getName() + ".x" + Twine(lanes)).str();
@@ -119,7 +118,7 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
     ArrayRef<Type *> results = instruction.getType()->subtypes();
     uint64_t slotsSize = slotOffset(std::max(callee->arg_size(), results.size()), lanes.count);
     Value *slots = lanes.memoryOf(callee, slotsSize + step->getFnAttributeAsParsedInteger(privateSizeName),
-                                  Align(slotAlignment));
+                                  slotAlignment);
     auto slot = [&](unsigned index) {
         return builder.CreatePtrAdd(slots, builder.getInt64(slotOffset(index, lanes.count)));
     };
@@ -127,14 +126,12 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
         Value *vector = lanes.vector(argument);
         // Idle lanes repeat an active one, as their own values might trap or never end a loop.
         if (!lanes.isFull()) {
-            Value *active = builder.CreateBinaryIntrinsic(
-                Intrinsic::cttz, builder.CreateOr(lanes.asBits(lanes.mask), uint64_t{1} << (lanes.count - 1)),
-                builder.getTrue());
+            Value *active = lanes.firstActive();
             vector = builder.CreateSelect(
                 lanes.mask, vector,
                 builder.CreateVectorSplat(lanes.count, builder.CreateExtractElement(vector, active)));
         }
-        builder.CreateAlignedStore(builder.CreateFreeze(vector), slot(index), Align(slotAlignment));
+        builder.CreateAlignedStore(builder.CreateFreeze(vector), slot(index), slotAlignment);
     }
     SmallVector<Value *> arguments(map_range(step->getFunctionType()->params(),
                                              [](Type *type) -> Value * { return PoisonValue::get(type); }));
@@ -144,7 +141,7 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
     Value *record = PoisonValue::get(lanes.widen(instruction.getType()));
     for (auto [index, type] : enumerate(results))
         record = builder.CreateInsertValue(
-            record, builder.CreateAlignedLoad(lanes.widen(type), slot(index), Align(slotAlignment)), index);
+            record, builder.CreateAlignedLoad(lanes.widen(type), slot(index), slotAlignment), index);
     return record;
 }
 

@@ -15,12 +15,13 @@
 namespace yoke {
 namespace {
 
-// For one work-item. It leaves out what would tangle control flow (jump threading, unswitching) and what
-// would double the width of varying counters.
+// For one work-item. It leaves out what would tangle control flow (jump threading, unswitching), what would
+// double the width of varying counters, and partial redundancy elimination, whose phis hide uniform and strided
+// values where lanes meet.
 constexpr StringLiteral optimiseItem =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,reassociate,"
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop(loop-deletion,loop-unroll-full),sroa,sccp,gvn,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),"
+    "loop(loop-deletion,loop-unroll-full),sroa,sccp,gvn<no-pre>,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),"
     "adce,"
     "simplifycfg)";
 constexpr StringLiteral tidyVector =

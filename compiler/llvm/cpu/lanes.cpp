@@ -33,6 +33,11 @@ void Lanes::define(const Instruction *instruction, Forms forms) {
         builder.CreateStore(forms.vector, variables.vector);
 }
 
+Value *Lanes::firstActive() {
+    return isFull() ? builder.getIntN(count, 0)
+                    : builder.CreateBinaryIntrinsic(Intrinsic::cttz, asBits(mask), builder.getTrue());
+}
+
 Value *Lanes::load(Value *variable) {
     return builder.CreateLoad(cast<AllocaInst>(variable)->getAllocatedType(), variable);
 }

@@ -8,6 +8,9 @@
 
 namespace yoke {
 
+// Of a place in the frame through which a vector is passed.
+constexpr Align slotAlignment = Align::Constant<64>();
+
 // A value's lane 0 and all its lanes, each only if its shape calls for it.
 struct Forms {
     Value *first = nullptr, *vector = nullptr;
@@ -34,6 +37,7 @@ public:
     Constant *laneNumbers(Type *element, int64_t stride) const;
     Value *asBits(Value *lanes) { return builder.CreateBitCast(lanes, builder.getIntNTy(count)); }
     Value *any(Value *lanes) { return builder.CreateIsNotNull(asBits(lanes)); }
+    Value *firstActive();
     // Not an `and`: a condition may be poison in lanes that are not active.
     Value *activeAnd(Value *condition) { return builder.CreateLogicalAnd(mask, condition); }
     Value *load(Value *variable);

@@ -163,8 +163,11 @@ Shape Shapes::ofExtension(const Instruction &extension) const {
     return atMost(of(narrow), narrow->getType()->isIntegerTy(32) ? widened : Shape::likely);
 }
 
-// Each lane takes one of two values. Where one runs along with the ids, the other is taken to be for edges.
+// Each lane takes one of two values. Where one runs along with the ids, the other is taken to be for edges,
+// even if it runs back, as in a mirrored border.
 Shape Shapes::ofChoice(Shape a, Shape b) const {
+    if (a.stride && sum(a, b, 1).stride == 0)
+        a.stride = b.stride = std::max(a.stride, b.stride);
     Shape shape = a.isUniform() ? b : b.isUniform() ? a : join(a, b);
     return shape.stride ? atMost(shape, Shape::likely) : varying;
 }
@@ -192,6 +195,8 @@ Shape Shapes::derive(const Instruction &instruction, const Schedule &schedule) c
         return of(instruction.getOperand(0));
     if (const auto *extreme = dyn_cast<MinMaxIntrinsic>(&instruction))
         return ofChoice(of(extreme->getLHS()), of(extreme->getRHS()));
+    if (PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::abs>()))
+        return ofChoice(of(instruction.getOperand(0)), sum(uniform, of(instruction.getOperand(0)), -1));
     if (const auto *select = dyn_cast<SelectInst>(&instruction)) {
         Shape a = of(select->getTrueValue());
         Shape b = of(select->getFalseValue());

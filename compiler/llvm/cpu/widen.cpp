@@ -5,8 +5,6 @@
 
 namespace yoke {
 
-constexpr Align slotAlignment = Align::Constant<64>();
-
 static Instruction *copyOf(Lanes &lanes, Instruction &instruction, function_ref<Value *(Use &)> operandFor) {
     Instruction *copy = instruction.clone();
     for (Use &operand : instruction.operands())
