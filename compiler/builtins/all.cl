@@ -26,7 +26,8 @@ local void *__yoke_scratch_array(void); /* 8 bytes for each of its work-items. *
 
 /* A function called shared_* depends on its arguments alone, and calls with the same ones are made once.
  * So does one called rare_*, which a GPU calls rather than inlines: each copy is slow for its driver to
- * compile. */
+ * compile. One called reading_* or writing_* does that to the image that is its first argument, and the CPU's
+ * first code calls it. */
 
 #include "bits.cl"
 #include "dot.cl"

@@ -161,15 +161,23 @@ static float4 colour_of(IMAGE image, float4 channels) {
     return as_float4(to_rgba(image, as_uint4(channels), as_uint(1.0f)));
 }
 
-static float4 fetch_f(IMAGE image, int3 at) {
+static float4 reading_channels(IMAGE image, int3 at) {
+    return load_floats(image, at);
+}
+
+static float4 reading_colour(IMAGE image, float4 channels) {
+    return colour_of(image, channels);
+}
+
+static float4 reading_f(IMAGE image, int3 at) {
     return colour_of(image, load_floats(image, at));
 }
 
-static int4 fetch_i(IMAGE image, int3 at) {
+static int4 reading_i(IMAGE image, int3 at) {
     return as_int4(to_rgba(image, as_uint4(sign_extended(image, load_channels(image, at))), 1));
 }
 
-static uint4 fetch_ui(IMAGE image, int3 at) {
+static uint4 reading_ui(IMAGE image, int3 at) {
     return to_rgba(image, load_channels(image, at), 1);
 }
 
@@ -177,7 +185,7 @@ static half4 to_half(float4 colour) {
     return __builtin_convertvector(colour, half4);
 }
 
-static void put_f(IMAGE image, int3 at, float4 colour) {
+static void writing_f(IMAGE image, int3 at, float4 colour) {
     uint4 bits = from_rgba(image, as_uint4(colour));
     if (is_type(image, CLK_HALF_FLOAT)) {
         bits = convert_uint4(as_ushort4(to_half(as_float4(bits))));
@@ -191,16 +199,16 @@ static void put_f(IMAGE image, int3 at, float4 colour) {
     store_channels(image, at, bits);
 }
 
-#define fetch_h(...) to_half(fetch_f(__VA_ARGS__))
+#define reading_h(...) to_half(reading_f(__VA_ARGS__))
 #define sample_h(...) to_half(sample_f(__VA_ARGS__))
-#define put_h(image, at, colour) put_f(image, at, __builtin_convertvector(colour, float4))
+#define writing_h(image, at, colour) writing_f(image, at, __builtin_convertvector(colour, float4))
 
-static void put_i(IMAGE image, int3 at, int4 colour) {
+static void writing_i(IMAGE image, int3 at, int4 colour) {
     int largest = INT_MAX >> (32 - 8 * channel_size(image));
     store_channels(image, at, from_rgba(image, as_uint4(clamp(colour, ~largest, largest))));
 }
 
-static void put_ui(IMAGE image, int3 at, uint4 colour) {
+static void writing_ui(IMAGE image, int3 at, uint4 colour) {
     store_channels(image, at, from_rgba(image, min(colour, UINT_MAX >> (32 - 8 * channel_size(image)))));
 }
 
@@ -239,7 +247,7 @@ static BUILTIN int3 nearest(IMAGE image, uint sampler, int3 axes, float3 at) {
 }
 
 static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, int3 at) {
-    return fetch_f(image, nearest(image, sampler, axes, at));
+    return reading_f(image, nearest(image, sampler, axes, at));
 }
 
 /* Nearest is the loop with one corner: the code for every format is there once. */
@@ -254,10 +262,10 @@ static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, float3 at) 
     for (int corner = 0; corner < corners; corner++) {
         int3 far = (int3)corner >> (int3)(0, 1, 2) & 1;
         float3 weight = far != 0 ? fraction : 1 - fraction;
-        float4 channels = load_floats(image, addressed(image, sampler, axes, first + far));
+        float4 channels = reading_channels(image, addressed(image, sampler, axes, first + far));
         sum = corners == 1 ? channels : fma(weight.x * weight.y * weight.z, channels, sum);
     }
-    return colour_of(image, sum);
+    return reading_colour(image, sum);
 }
 
 void *__translate_sampler_initializer(uint bits) {
@@ -278,16 +286,16 @@ BUILTIN size_t __yoke_unwrap(sampler_t);
 
 #define READER(suffix, colour, image_type, width, widen)                                                     \
     BUILTIN colour read_image##suffix(image_type image, int##width at) {                                     \
-        return fetch_##suffix(__yoke_unwrap(image), nearest(__yoke_unwrap(image), 0, -1, widen(int, at)));   \
+        return reading_##suffix(__yoke_unwrap(image), nearest(__yoke_unwrap(image), 0, -1, widen(int, at))); \
     }
 
 #define WRITER(suffix, colour, image_type, width, widen)                                                     \
     BUILTIN void write_image##suffix(image_type image, int##width at, colour value) {                        \
-        put_##suffix(__yoke_unwrap(image), widen(int, at), value);                                           \
+        writing_##suffix(__yoke_unwrap(image), widen(int, at), value);                                       \
     }
 
-#define sample_i(image, ...) fetch_i(image, nearest(image, __VA_ARGS__))
-#define sample_ui(image, ...) fetch_ui(image, nearest(image, __VA_ARGS__))
+#define sample_i(image, ...) reading_i(image, nearest(image, __VA_ARGS__))
+#define sample_ui(image, ...) reading_ui(image, nearest(image, __VA_ARGS__))
 #define SAMPLER(suffix, colour, image_type, kind, width, widen, axes)                                        \
     BUILTIN colour read_image##suffix(read_only image_type image, sampler_t sampler, kind##width at) {       \
         return sample_##suffix(__yoke_unwrap(image), __yoke_unwrap(sampler), axes, widen(kind, at));         \
@@ -340,7 +348,7 @@ SAMPLED_IMAGE(image3d_t, 4, AT_3D, QUERIES_3D, -1, -1)
 
 #define DEPTH_WRITER(image_type, width, widen)                                                               \
     BUILTIN void write_imagef(image_type image, int##width at, float depth) {                                \
-        put_f(__yoke_unwrap(image), widen(int, at), depth);                                                  \
+        writing_f(__yoke_unwrap(image), widen(int, at), depth);                                                  \
     }
 
 #define DEPTH_SAMPLER(image_type, kind, width, widen)                                                        \

@@ -10,6 +10,7 @@ namespace {
 constexpr StringLiteral builtinPrefix = "builtin.";
 // Of the built-ins' functions that compiler/builtins/all.cl calls so.
 constexpr StringLiteral sharedPrefix = "builtin.shared_", rarePrefix = "builtin.rare_";
+constexpr StringLiteral readingPrefix = "builtin.reading_", writingPrefix = "builtin.writing_";
 // Attributes. The first has the function's operations.
 constexpr StringLiteral keptName = "yoke-kept", approximatingName = "yoke-approximating";
 // No more than tidying: each target optimises once it has said what ids are.
@@ -39,6 +40,14 @@ SetVector<Function *> calleesFirst(const Function &kernel) {
     SetVector<Function *> list;
     listCalleesFirst(kernel, list);
     return list;
+}
+
+bool writesImage(const Function &function) {
+    return function.getName().starts_with(writingPrefix);
+}
+
+bool takesImage(const Function &function) {
+    return writesImage(function) || function.getName().starts_with(readingPrefix);
 }
 
 bool isNumber(const Type *type) {
@@ -92,8 +101,9 @@ void chooseKept(Function &kernel) {
         if (all_of(instructions(*function), [&](const Instruction &each) { return isClosed(each, closed); }))
             closed.insert(function);
         bool isWorthIt = size >= smallestKept && SaturatingMultiply(copies[function] - 1, size) >= leastSaved;
-        if (isWorthIt && closed.contains(function) && function->getReturnType()->isFPOrFPVectorTy() &&
-            all_of(function->getFunctionType()->params(), isNumber))
+        bool isOfNumbers = closed.contains(function) && function->getReturnType()->isFPOrFPVectorTy() &&
+                           all_of(function->getFunctionType()->params(), isNumber);
+        if ((isWorthIt && isOfNumbers) || takesImage(*function))
             function->addFnAttr(keptName, "1");
         else
             sizes[function] = size;
@@ -156,7 +166,10 @@ void inlineFunctions(Function &kernel) {
         if (!isRare(function) && !isKept(function))
             continue;
         function.setNotConvergent();
-        function.setDoesNotAccessMemory();
+        if (!takesImage(function))
+            function.setDoesNotAccessMemory();
+        else if (!writesImage(function))
+            function.setOnlyReadsMemory();
         function.setWillReturn();
         function.addFnAttr(Attribute::NoInline);
     }
@@ -170,7 +183,8 @@ bool isKept(const Function &function) {
 }
 
 Function *keptCalleeOf(const Instruction &instruction) {
-    Function *callee = calleeOf(instruction);
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    Function *callee = call ? call->getCalledFunction() : nullptr;
     return callee && isKept(*callee) ? callee : nullptr;
 }
 
@@ -210,6 +224,10 @@ void summariseKeptFunctions(Module &module) {
 void inlineCall(CallInst *call) {
     InlineFunctionInfo inlining;
     InlineFunction(*call, inlining);
+}
+
+void inlineImageFunctions(Module &module) {
+    inlineWhere(module, takesImage);
 }
 
 void inlineKeptFunctions(Module &module) {

@@ -10,8 +10,8 @@ constexpr uint64_t mostInlinedInstructions = 1 << 25;
 
 // There is no recursion. It stops counting at the limit.
 uint64_t inlinedSize(const Function &kernel);
-// Leaves rare functions, and kept ones: large functions of numbers alone, of which there would be many
-// copies.
+// Leaves rare functions, and kept ones: those that read or write an image in any format, and large functions
+// of numbers alone, of which there would be many copies.
 void inlineFunctions(Function &kernel);
 bool isKept(const Function &function);
 // The kept function that it calls, or null.
@@ -24,6 +24,7 @@ void summariseKeptFunctions(Module &module);
 // Whether it calls a kept function that has something for which mayBeApproximated holds.
 bool callsApproximating(const Instruction &instruction);
 void inlineCall(CallInst *call);
+void inlineImageFunctions(Module &module);
 void inlineKeptFunctions(Module &module);
 
 } // namespace yoke

@@ -201,6 +201,32 @@ TEST(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers) {
     OK(clReleaseKernel(kernel));
 }
 
+/* One read is the same for a whole vector, some are under masks, and idle lanes must write nothing. */
+TEST(pixels_are_read_and_written_by_some_work_items) {
+    enum { WIDTH = 90 };
+    float pixels[WIDTH];
+    for (int i = 0; i < WIDTH; i++)
+        pixels[i] = (float)i;
+    cl_image_desc row = {CL_MEM_OBJECT_IMAGE1D, .image_width = WIDTH};
+    cl_mem image = image_of(one_float, row, CL_MEM_COPY_HOST_PTR, pixels);
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(read_write image1d_t image) {
+                                        int x = get_global_id(0) + 1;
+                                        if (x % 3 == 0)
+                                            return;
+                                        write_imagef(image, x, read_imagef(image, x) + read_imagef(image, 3));
+                                        if (x & 4)
+                                            write_imagef(image, x, read_imagef(image, x) * 2);
+                                    }),
+                                    "-cl-std=CL3.0");
+    SET_ARGS(kernel, ARG(image));
+    launch(kernel, 75, 25);
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, zero, (size_t[]){WIDTH, 1, 1}, 0, 0, pixels, NO_EVENTS));
+    for (int x = 0; x < WIDTH; x++)
+        assert_int_equal(pixels[x], x % 3 == 0 || x > 75 ? x : (x + 3) * (x & 4 ? 2 : 1));
+    OK(clReleaseMemObject(image));
+    OK(clReleaseKernel(kernel));
+}
+
 static cl_mem flat_image(cl_channel_order order, cl_channel_type type, size_t width, size_t height,
                          size_t pitch, cl_mem over) {
     return image_of(
@@ -306,7 +332,7 @@ TEST(srgb_is_encoded_by_fills_and_decoded_by_reads) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(images, CASE(a_flat_image_is_a_view_of_a_buffer), CASE(depth_images_hold_one_number),
+SUITE(images, CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer), CASE(depth_images_hold_one_number),
       CASE(srgb_is_encoded_by_fills_and_decoded_by_reads), CASE(bad_images_are_refused),
       CASE(every_format_is_filled_written_and_read_alike), CASE(samplers_address_and_filter),
       CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),

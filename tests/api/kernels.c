@@ -72,6 +72,20 @@ TEST(memory_may_be_contiguous_along_any_dimension) {
 
 /* With so many copies these functions stay calls, and in the loop they are inlined. Work-items that do not
  * call `steps` would divide by zero in it, or never leave it. */
+/* The two programs differ only in a function that a function of theirs calls. */
+TEST(a_function_that_was_compiled_for_one_program_serves_no_other_of_its_name) {
+    static const char source[] = "#define FOUR(step) step step step step\n" SOURCE(
+        float inner(float x) { FOUR(FOUR(FOUR(x += STEP;)))
+                               return x; } float outer(float x) {
+            FOUR(FOUR(FOUR(x = inner(x);))) return x;
+        } kernel void k(global float *a) { FOUR(FOUR(a[get_global_id(0)] = outer(a[get_global_id(0)]);)) });
+    for (int step = 1; step <= 2; step++) {
+        float data[40] = {0};
+        run_over(source, step == 1 ? "-DSTEP=1" : "-DSTEP=2", 40, 40, sizeof data, data);
+        assert_int_equal(data[39], step << 16);
+    }
+}
+
 TEST(functions_give_the_same_called_or_inlined) {
     enum { ITEMS = 100 };
     const char *source =
@@ -441,6 +455,7 @@ TEST(what_c_leaves_to_its_libraries_launches) {
 
 SUITE(kernels, CASE(work_item_functions_answer_for_the_whole_range),
       CASE(memory_may_be_contiguous_along_any_dimension), CASE(functions_give_the_same_called_or_inlined),
+      CASE(a_function_that_was_compiled_for_one_program_serves_no_other_of_its_name),
       CASE(ids_pass_32_bits_and_groups_pass_65535), CASE(launches_are_checked),
       CASE(arguments_are_copied_when_set), CASE(a_kernel_with_many_registers_takes_the_largest_group),
       CASE(generic_pointers_know_their_space), CASE(program_scope_variables_last_from_launch_to_launch),

@@ -306,13 +306,9 @@ bool Accesses::emit(Instruction &instruction) {
 
     SmallVector<Value *> values;
     if (lanes.shapes.of(group.base).isUniform()) {
-        // Of the lanes that store to one address, the last prevails. Its choice may be hoisted to where no
-        // lane is active, and must be a lane even there: x86 reads it from the stack, unchecked.
-        Value *skipped = builder.CreateBinaryIntrinsic(
-            Intrinsic::ctlz, builder.CreateOr(lanes.asBits(lanes.mask), 1), builder.getTrue());
-        Value *last = builder.CreateSub(ConstantInt::get(skipped->getType(), lanes.count - 1), skipped);
+        // Of the lanes that store to one address, the last prevails.
         builder.CreateAlignedStore(
-            builder.CreateExtractElement(lanes.vector(instruction.getOperand(0)), last),
+            builder.CreateExtractElement(lanes.vector(instruction.getOperand(0)), lanes.lastActive()),
             lanes.first(instruction.getOperand(1)), getLoadStoreAlignment(&instruction));
     } else if (!isDense(instruction, lanes.shapes.of(group.base), group.members.size())) {
         values = emitScattered(group);

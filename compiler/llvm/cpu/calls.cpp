@@ -1,5 +1,6 @@
 // Calls of kept functions (inlining.h) from a vector of work-items. Each such function becomes a step of its
 // own for each number of lanes, which finds its arguments in its saved values and leaves its results there.
+// An image is one for the whole vector.
 #include "compiler/llvm/cpu/lanes.h"
 #include "compiler/llvm/inlining.h"
 
@@ -9,8 +10,8 @@ namespace {
 // A step's attribute: the bytes of its private memory.
 constexpr StringLiteral privateSizeName = "yoke-private-size";
 
-std::string stepName(const Function &callee, unsigned lanes) {
-    return (callee.getName() + ".x" + Twine(lanes)).str();
+std::string stepName(StringRef callee, unsigned lanes) {
+    return (callee + ".x" + Twine(lanes)).str();
 }
 
 // Each argument or result has one, with all its lanes.
@@ -37,13 +38,15 @@ Value *gather(IRBuilder<> &builder, Type *type, function_ref<Value *(unsigned)> 
 
 } // namespace
 
-Function &flattenSignature(Function &callee) {
+void flattenSignature(Function &callee) {
     SmallVector<Type *> parameters;
     for (Type *type : callee.getFunctionType()->params())
         parameters.append(widthOf(type), type->getScalarType());
     Type *result = callee.getReturnType();
-    auto *record =
-        StructType::get(callee.getContext(), SmallVector<Type *>(widthOf(result), result->getScalarType()));
+    Type *record = result;
+    if (!result->isVoidTy())
+        record = StructType::get(callee.getContext(),
+                                 SmallVector<Type *>(widthOf(result), result->getScalarType()));
     auto *flat = Function::Create(FunctionType::get(record, parameters, false), GlobalValue::InternalLinkage,
                                   "", callee.getParent());
     flat->takeName(&callee);
@@ -55,8 +58,8 @@ Function &flattenSignature(Function &callee) {
         for (Value *argument : call->args())
             scatter(builder, argument, arguments);
         Value *results = builder.CreateCall(flat, arguments);
-        replace(call,
-                gather(builder, result, [&](unsigned i) { return builder.CreateExtractValue(results, i); }));
+        auto field = [&](unsigned i) { return builder.CreateExtractValue(results, i); };
+        replace(call, result->isVoidTy() ? nullptr : gather(builder, result, field));
     }
 
     IRBuilder<> builder(BasicBlock::Create(callee.getContext(), "", flat));
@@ -65,26 +68,30 @@ Function &flattenSignature(Function &callee) {
     for (Type *type : callee.getFunctionType()->params())
         arguments.push_back(gather(builder, type, [&](unsigned) { return flat->getArg(next++); }));
     CallInst *call = builder.CreateCall(&callee, arguments);
-    SmallVector<Value *> results;
-    scatter(builder, call, results);
-    builder.CreateAggregateRet(results.data(), results.size());
+    if (result->isVoidTy()) {
+        builder.CreateRetVoid();
+    } else {
+        SmallVector<Value *> results;
+        scatter(builder, call, results);
+        builder.CreateAggregateRet(results.data(), results.size());
+    }
     inlineCall(call);
     callee.eraseFromParent();
-    return *flat;
 }
 
-Function *createCalleeStep(Function &callee, const Function &like, unsigned lanes) {
-    if (callee.getParent()->getFunction(stepName(callee, lanes)))
-        return nullptr;
+Function &createCalleeStep(Function &callee, unsigned lanes) {
     auto *step =
-        Function::Create(like.getFunctionType(), GlobalValue::InternalLinkage, "", callee.getParent());
-    step->addFnAttrs(AttrBuilder(callee.getContext(), like.getAttributes().getFnAttrs()));
+        Function::Create(stepType(callee.getContext()), GlobalValue::ExternalLinkage, "", callee.getParent());
+    step->addFnAttrs(AttrBuilder(callee.getContext(), callee.getAttributes().getFnAttrs()));
+    step->removeFnAttr(Attribute::Memory);
     for (unsigned parameter : {stepPrivate, stepSaved})
         step->addParamAttr(parameter, Attribute::NoAlias);
     IRBuilder<> builder(BasicBlock::Create(callee.getContext(), "", step));
     auto place = [&](unsigned index, Type *type) {
         Value *slot =
             builder.CreatePtrAdd(step->getArg(stepSaved), builder.getInt64(slotOffset(index, lanes)));
+        if (type->isPointerTy())
+            return slot;
         return builder.CreateGEP(type, slot,
                                  builder.CreateZExt(step->getArg(stepLane), builder.getInt64Ty()));
     };
@@ -96,23 +103,38 @@ Function *createCalleeStep(Function &callee, const Function &like, unsigned lane
         builder.CreateStore(builder.CreateExtractValue(call, index), place(index, type));
     builder.CreateRetVoid();
     inlineCall(call);
-    return step;
+    callee.eraseFromParent();
+    return *step;
 }
 
-void finishCalleeStep(const Function &callee, const Form &form) {
+void finishCalleeStep(StringRef callee, const Form &form) {
     Function &step = *form.step;
     step.setName(stepName(callee, form.lanes));
-    step.addFnAttr(privateSizeName, utostr(form.privateSize));
-    step.addFnAttr(Attribute::NoInline);
+    step.setVisibility(GlobalValue::HiddenVisibility);
     for (auto [parameter, value] : {std::pair{stepActive, form.lanes}, std::pair{stepLane, 0U}})
         step.getArg(parameter)->replaceAllUsesWith(
             ConstantInt::get(step.getArg(parameter)->getType(), value));
 }
 
+Function &declareCalleeStep(Function &callee, unsigned lanes, uint64_t privateSize) {
+    auto *step = cast<Function>(
+        callee.getParent()
+            ->getOrInsertFunction(stepName(callee.getName(), lanes), stepType(callee.getContext()))
+            .getCallee());
+    step->setVisibility(GlobalValue::HiddenVisibility);
+    step->setDoesNotThrow();
+    step->setWillReturn();
+    step->addFnAttr(privateSizeName, utostr(privateSize));
+    return *step;
+}
+
 Value *callStep(Lanes &lanes, Instruction &instruction) {
     const Function *callee = keptCalleeOf(instruction);
-    Function *step = callee ? callee->getParent()->getFunction(stepName(*callee, lanes.count)) : nullptr;
-    if (!step)
+    Function *step =
+        callee ? callee->getParent()->getFunction(stepName(callee->getName(), lanes.count)) : nullptr;
+    if (!step || any_of(instruction.operands(), [&](const Value *operand) {
+            return operand->getType()->isPointerTy() && !lanes.shapes.of(operand).isUniform();
+        }))
         return nullptr;
     IRBuilder<> &builder = lanes.builder;
     ArrayRef<Type *> results = instruction.getType()->subtypes();
@@ -123,10 +145,14 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
         return builder.CreatePtrAdd(slots, builder.getInt64(slotOffset(index, lanes.count)));
     };
     for (auto [index, argument] : enumerate(cast<CallInst>(instruction).args())) {
+        if (argument->getType()->isPointerTy()) {
+            builder.CreateStore(lanes.first(argument), slot(index));
+            continue;
+        }
         Value *vector = lanes.vector(argument);
-        // Idle lanes repeat an active one, as their own values might trap or never end a loop.
+        // Idle lanes' own values might trap or never end a loop. They repeat the lane whose store prevails.
         if (!lanes.isFull()) {
-            Value *active = lanes.firstActive();
+            Value *active = lanes.lastActive();
             vector = builder.CreateSelect(
                 lanes.mask, vector,
                 builder.CreateVectorSplat(lanes.count, builder.CreateExtractElement(vector, active)));
@@ -137,7 +163,9 @@ Value *callStep(Lanes &lanes, Instruction &instruction) {
                                              [](Type *type) -> Value * { return PoisonValue::get(type); }));
     arguments[stepSaved] = slots;
     arguments[stepPrivate] = builder.CreatePtrAdd(slots, builder.getInt64(slotsSize));
-    builder.CreateCall(step, arguments);
+    CallInst *call = builder.CreateCall(step, arguments);
+    if (results.empty())
+        return call;
     Value *record = PoisonValue::get(lanes.widen(instruction.getType()));
     for (auto [index, type] : enumerate(results))
         record = builder.CreateInsertValue(

@@ -2,6 +2,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 
+#include "compiler/llvm/cpu/library.h"
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
 #include "compiler/llvm/facts.h"
@@ -16,12 +17,13 @@ namespace yoke {
 namespace {
 
 // For one work-item. It leaves out what would tangle control flow (jump threading, unswitching), what would
-// double the width of varying counters, and partial redundancy elimination, whose phis hide uniform and strided
-// values where lanes meet.
+// double the width of varying counters, and partial redundancy elimination, whose phis hide uniform and
+// strided values where lanes meet.
 constexpr StringLiteral optimiseItem =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,reassociate,"
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop(loop-deletion,loop-unroll-full),sroa,sccp,gvn<no-pre>,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),"
+    "loop(loop-deletion,loop-unroll-full),sroa,sccp,gvn<no-pre>,instcombine<no-verify-fixpoint>,dse,loop-"
+    "mssa(licm),"
     "adce,"
     "simplifycfg)";
 constexpr StringLiteral tidyVector =
@@ -53,12 +55,7 @@ Function &createStep(const Generation &job, const LocalLayout &locals) {
     markOneWayAccesses(kernel, job.facts, areApart, YOKE_USE_WRITE,
                        kernel.getContext().getMDKindID(writeOnlyName));
     IRBuilder<> builder(job.module.getContext());
-    SmallVector<Type *> types(stepParameterCount, builder.getInt32Ty());
-    types[stepBlock] = types[stepPrivate] = types[stepSaved] = builder.getPtrTy();
-    types[stepLocal] = builder.getPtrTy(localSpace);
-    if (job.variant & YOKE_VARIANT_WIDE)
-        std::fill(types.begin() + stepGroupId, types.end(), builder.getInt64Ty());
-    auto *step = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+    auto *step = Function::Create(stepType(builder.getContext(), job.variant & YOKE_VARIANT_WIDE),
                                   GlobalValue::ExternalLinkage, "step", job.module);
     for (unsigned parameter : {stepBlock, stepPrivate, stepSaved})
         step->addParamAttr(parameter, Attribute::NoAlias);
@@ -173,32 +170,11 @@ Function *copyOf(Function &function) {
     return CloneFunction(&function, clones);
 }
 
-Error makeStep(Form &form, Function &source, const StepLayout &layout, const Generation &job,
-               TargetMachine &machine);
-
-// A function that cannot have a step is called for one lane at a time.
-void makeCalleeSteps(Function &caller, unsigned lanes, const Generation &job, TargetMachine &machine) {
-    SetVector<Function *> callees;
-    for (Instruction &instruction : instructions(caller))
-        if (Function *callee = keptCalleeOf(instruction))
-            callees.insert(callee);
-    for (Function *callee : callees) {
-        Function *source = createCalleeStep(*callee, caller, lanes);
-        if (!source)
-            continue;
-        runPasses(*source, "instcombine<no-verify-fixpoint>", &machine);
-        scalarise(*source, machine);
-        if (Form form = {lanes}; !errorToBool(makeStep(form, *source, {}, job, machine)))
-            finishCalleeStep(*callee, form);
-        source->eraseFromParent();
-    }
-}
-
 // Gives the form a finished step, unless it returns why it cannot have several lanes.
 Error makeStep(Form &form, Function &source, const StepLayout &layout, const Generation &job,
-               TargetMachine &machine) {
+               TargetMachine &machine, Library &library) {
     if (form.lanes > 1)
-        makeCalleeSteps(source, form.lanes, job, machine);
+        library.declareSteps(source, form.lanes);
     form.step = copyOf(source);
     form.privateSize = placePrivateArrays(*form.step, form.lanes);
     answerSpaces(*form.step, form.privateSize);
@@ -215,6 +191,33 @@ Error makeStep(Form &form, Function &source, const StepLayout &layout, const Gen
     return Error::success();
 }
 
+void optimiseForItem(Function &function, TargetMachine &machine) {
+    function.addFnAttr("prefer-vector-width", "512");
+    forbidApproximations(function);
+    expandInstructions(function);
+    expandBulkMemory(function);
+    runPasses(*function.getParent(), optimiseItem, &machine);
+    expandWideArithmetic(function);
+}
+
+bool optimiseCallee(Form &form, const Generation &job, TargetMachine &machine, Library &library) {
+    Function &callee = kernelOf(job.module);
+    optimiseForItem(callee, machine);
+    forgetGlobalAlignment(callee);
+    if (form.lanes > 1) {
+        std::string name = callee.getName().str();
+        Function &source = createCalleeStep(callee, form.lanes);
+        runPasses(source, "instcombine<no-verify-fixpoint>", &machine);
+        scalarise(source, machine);
+        if (errorToBool(makeStep(form, source, {}, job, machine, library)))
+            return false;
+        source.eraseFromParent();
+        finishCalleeStep(name, form);
+    }
+    runPasses(job.module, optimiseGroup, &machine);
+    return true;
+}
+
 void describe(const Form &form, raw_ostream &notes) {
     if (form.lanes == 1)
         notes << "scalar";
@@ -227,7 +230,7 @@ void describe(const Form &form, raw_ostream &notes) {
 
 // Consumes `step`.
 Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const Generation &job,
-                                      TargetMachine &machine) {
+                                      TargetMachine &machine, Library &library) {
     Function *scalarised = copyOf(step);
     scalarise(*scalarised, machine);
     chooseDimension(step, *scalarised, job, layout, registerBitsOf(machine));
@@ -236,7 +239,7 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const 
         layout.isInLockStep = layout.hasSubGroups;
     SmallVector<Form> forms = chooseForms(step, *scalarised, job, layout, registerBitsOf(machine));
     for (Form &form : forms) {
-        Error refusal = makeStep(form, form.lanes > 1 ? *scalarised : step, layout, job, machine);
+        Error refusal = makeStep(form, form.lanes > 1 ? *scalarised : step, layout, job, machine, library);
         if (!refusal)
             continue;
         if (layout.hasSubGroups)
@@ -246,7 +249,7 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const 
         forms = {{1,
                   {toString(std::move(refusal)),
                    "keep structs and arrays in variables, and pass them by address"}}};
-        cantFail(makeStep(forms[0], step, layout, job, machine));
+        cantFail(makeStep(forms[0], step, layout, job, machine, library));
         break;
     }
     job.vectors = {forms[0].lanes, layout.dimension};
@@ -266,17 +269,19 @@ Expected<std::string> generateCpu(const Generation &job) {
     LocalLayout locals = layOutLocals(job.module);
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
+    // Hot code knows its images' formats, which leaves little of their functions.
     if (job.variant & YOKE_VARIANT_HOT && operationsIn(kernelOf(job.module)) <= mostHotOperations)
         inlineKeptFunctions(job.module);
+    else if (job.variant & YOKE_VARIANT_HOT)
+        inlineImageFunctions(job.module);
     inlineRareFunctions(job.module);
-    SmallVector<Function *> functions(make_pointer_range(make_filter_range(job.module, isKept)));
-    for (Function *&function : functions)
-        function = &flattenSignature(*function);
+    for (Function *function : to_vector(make_pointer_range(make_filter_range(job.module, isKept))))
+        flattenSignature(*function);
+    Library library(job, *machine, optimiseCallee);
     dropPrivateVolatility(kernelOf(job.module));
     bool keepsOrder = !isAloneInGroup(job) && storesVolatileLocal(kernelOf(job.module));
     bool passesLocally = !isAloneInGroup(job) && holdLocalPassing(kernelOf(job.module));
     Function &step = createStep(job, locals);
-    step.addFnAttr("prefer-vector-width", "512");
     StepLayout layout;
     layout.hasSubGroups =
         any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
@@ -286,24 +291,16 @@ Expected<std::string> generateCpu(const Generation &job) {
         unfoldLinearIds(step);
     answerQueries(step, job);
     foldKnownWords(step, step.getArg(stepBlock), job);
-    functions.push_back(&step);
-    for (Function *function : functions) {
-        forbidApproximations(*function);
-        expandInstructions(*function);
-        expandBulkMemory(*function);
-    }
-    runPasses(job.module, optimiseItem, machine.get());
+    optimiseForItem(step, *machine);
     if (passesLocally)
         releaseLocalPassing(step);
-    for (Function *function : functions)
-        expandWideArithmetic(*function);
     placeLocals(step, locals);
     forgetGlobalAlignment(step);
     dropImpliedFences(step);
 
     layout.localSize = alignTo(locals.size, YOKE_LOCAL_ALIGNMENT);
     layout.suspends = any_of(all(step), isBarrier);
-    Expected<SmallVector<Form>> forms = makeForms(step, layout, job, *machine);
+    Expected<SmallVector<Form>> forms = makeForms(step, layout, job, *machine, library);
     if (!forms)
         return forms.takeError();
     interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
@@ -315,10 +312,12 @@ Expected<std::string> generateCpu(const Generation &job) {
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());
 
-    if (job.wantsAssembly)
-        return emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
-    Expected<std::string> object = emitCode(job.module, *machine, CodeGenFileType::ObjectFile);
-    return object ? linkSharedObject(*object) : object.takeError();
+    Expected<std::string> code = emitCode(job.module, *machine, fileTypeOf(job));
+    if (!code)
+        return code.takeError();
+    std::vector<StringRef> texts = library.findCalled();
+    texts.insert(texts.begin(), *code);
+    return job.wantsAssembly ? join(texts, "") : linkSharedObject(texts);
 }
 
 } // namespace yoke

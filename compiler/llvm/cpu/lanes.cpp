@@ -33,9 +33,18 @@ void Lanes::define(const Instruction *instruction, Forms forms) {
         builder.CreateStore(forms.vector, variables.vector);
 }
 
+// Either choice may be hoisted to where no lane is active, and must be a lane even there: x86 reads it from the
+// stack, unchecked.
 Value *Lanes::firstActive() {
-    return isFull() ? builder.getIntN(count, 0)
-                    : builder.CreateBinaryIntrinsic(Intrinsic::cttz, asBits(mask), builder.getTrue());
+    if (isFull())
+        return builder.getIntN(count, 0);
+    return builder.CreateBinaryIntrinsic(
+        Intrinsic::cttz, builder.CreateOr(asBits(mask), uint64_t{1} << (count - 1)), builder.getTrue());
+}
+
+Value *Lanes::lastActive() {
+    Value *skipped = builder.CreateBinaryIntrinsic(Intrinsic::ctlz, builder.CreateOr(asBits(mask), 1), builder.getTrue());
+    return builder.CreateSub(builder.getIntN(count, count - 1), skipped);
 }
 
 Value *Lanes::load(Value *variable) {

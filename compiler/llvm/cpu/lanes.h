@@ -38,6 +38,7 @@ public:
     Value *asBits(Value *lanes) { return builder.CreateBitCast(lanes, builder.getIntNTy(count)); }
     Value *any(Value *lanes) { return builder.CreateIsNotNull(asBits(lanes)); }
     Value *firstActive();
+    Value *lastActive();
     // Not an `and`: a condition may be poison in lanes that are not active.
     Value *activeAnd(Value *condition) { return builder.CreateLogicalAnd(mask, condition); }
     Value *load(Value *variable);

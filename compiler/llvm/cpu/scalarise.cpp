@@ -109,7 +109,8 @@ void scalarise(Function &step, TargetMachine &machine) {
         expand(conversion);
     for (auto *call : all<IntrinsicInst>(step))
         expand(call);
-    runPasses(step, "scalarizer<load-store>,separate-const-offset-from-gep,early-cse,adce,simplifycfg", &machine);
+    runPasses(step, "scalarizer<load-store>,separate-const-offset-from-gep,early-cse,adce,simplifycfg",
+              &machine);
     makeReducible(step);
     runPasses(step, "loop-simplify,lcssa", &machine);
 }

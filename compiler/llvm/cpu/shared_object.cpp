@@ -1,5 +1,6 @@
-// Links one object file into a shared object with lld, in this process and without a file system.
+// Links object files into a shared object with lld, in this process and without a file system.
 #include <lld/Common/Driver.h>
+#include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,20 +16,33 @@ static std::string pathOf(int descriptor) {
     return "/proc/self/fd/" + itostr(descriptor);
 }
 
-Expected<std::string> linkSharedObject(StringRef object) {
+static bool refill(int descriptor, StringRef content) {
+    if (ftruncate(descriptor, 0) != 0 || lseek(descriptor, 0, SEEK_SET) != 0)
+        return false;
+    raw_fd_ostream(descriptor, /*shouldClose=*/false) << content;
+    return true;
+}
+
+Expected<std::string> linkSharedObject(ArrayRef<StringRef> objects) {
     // lld replaces an output file by renaming, but writes "-" to standard output, which is ours to redirect.
-    static const int input = memfd_create("kernel.o", 0);
+    static const int input = memfd_create("kernel.a", 0);
     static const int output = dup2(memfd_create("kernel.so", 0), STDOUT_FILENO);
-    if (ftruncate(input, 0) != 0 || ftruncate(output, 0) != 0 || lseek(output, 0, SEEK_SET) != 0 ||
-        lseek(input, 0, SEEK_SET) != 0)
+    // As an archive, any number of objects take one descriptor.
+    std::vector<NewArchiveMember> members;
+    for (StringRef object : objects)
+        members.emplace_back(MemoryBufferRef(object, "kernel.o"));
+    Expected<std::unique_ptr<MemoryBuffer>> archive = writeArchiveToBuffer(
+        members, SymtabWritingMode::NoSymtab, object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false);
+    if (!archive)
+        return archive.takeError();
+    if (!refill(input, (*archive)->getBuffer()) || !refill(output, ""))
         return errorCodeToError(errnoAsErrorCode());
-    raw_fd_ostream(input, /*shouldClose=*/false) << object;
 
     std::string complaint;
     raw_string_ostream errors(complaint);
     lld::Result result =
         lld::lldMain({"ld.lld", "-shared", "--threads=1", "-z", "noexecstack", "--no-rosegment", "-z",
-                      "norelro", "--entry=yoke_kernel", "-o", "-", pathOf(input).c_str()},
+                      "norelro", "--entry=yoke_kernel", "-o", "-", "--whole-archive", pathOf(input).c_str()},
                      errors, errors, {{lld::Gnu, &lld::elf::link}});
     outs().flush();
     ErrorOr<std::unique_ptr<MemoryBuffer>> library = MemoryBuffer::getFile(pathOf(output));

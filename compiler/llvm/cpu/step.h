@@ -2,6 +2,7 @@
 // barrier or end. The CPU's passes turn a step for one work-item into that, and then build loops around it.
 #pragma once
 
+#include "compiler/llvm/ir.h"
 #include "compiler/llvm/machine.h"
 
 namespace yoke {
@@ -42,6 +43,20 @@ struct Form {
     uint64_t privateSize = 0, savedSize = 0;
 };
 
+inline FunctionType *stepType(LLVMContext &context, bool hasWideIds = false) {
+    IRBuilder<> builder(context);
+    SmallVector<Type *> types(stepParameterCount, builder.getInt32Ty());
+    types[stepBlock] = types[stepPrivate] = types[stepSaved] = builder.getPtrTy();
+    types[stepLocal] = builder.getPtrTy(localSpace);
+    if (hasWideIds)
+        std::fill(types.begin() + stepGroupId, types.end(), builder.getInt64Ty());
+    return FunctionType::get(builder.getVoidTy(), types, false);
+}
+
+inline CodeGenFileType fileTypeOf(const Generation &job) {
+    return job.wantsAssembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+}
+
 // The kind of metadata on stores to memory that the launch does not read.
 constexpr StringLiteral writeOnlyName = "yoke.write.only";
 
@@ -64,17 +79,18 @@ void answerSpaces(Function &step, uint64_t privateSize);
 // The error says why the form's step has to stay scalar.
 Error vectorise(Form &form, const StepLayout &layout, const Generation &job);
 // Replaces a kept function by one that takes scalars and returns a record of them.
-Function &flattenSignature(Function &callee);
-// A step for one work-item that does what such a function does. Null if it has a finished one for these
-// lanes.
-Function *createCalleeStep(Function &callee, const Function &like, unsigned lanes);
-// Vectors call the form's step from then on.
-void finishCalleeStep(const Function &callee, const Form &form);
+void flattenSignature(Function &callee);
+// Replaces such a function by a step for one work-item that does the same.
+Function &createCalleeStep(Function &callee, unsigned lanes);
+// Exports the form's step, under the name that the next declares.
+void finishCalleeStep(StringRef callee, const Form &form);
+// Vectors of these lanes call it from then on.
+Function &declareCalleeStep(Function &callee, unsigned lanes, uint64_t privateSize);
 void dropImpliedFences(Function &step);
 void lowerScopes(Function &step);
 uint64_t suspendAtBarriers(Function &step);
 void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job);
-Expected<std::string> linkSharedObject(StringRef object);
+Expected<std::string> linkSharedObject(ArrayRef<StringRef> objects);
 
 // What a step that has been through suspendAtBarriers leaves at the start of its saved values.
 constexpr uint32_t stepFinished = UINT32_MAX;
