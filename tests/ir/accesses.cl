@@ -68,13 +68,16 @@ kernel void index_across_join(global float *a, global float *b, int n) {
     a[i * 2 - n] += 1;
 }
 
-// X86-LABEL: <k_neighbours_by_index>:
+// X86-LABEL: <k_neighbours_in_tile>:
 // X86-NOT: {{gather|scatter}}
 // X86: vaddps {{.*}}zmm
 // X86-NOT: {{gather|scatter}}
-kernel void neighbours_by_index(global float *to, global const float *from, global const int *order) {
-    int i = 4 * order[get_global_id(0)];
-    to[get_global_id(0)] = from[i] + from[i + 1] + from[i + 2] + from[i + 3];
+kernel void neighbours_in_tile(global float *to, local float (*tile)[32]) {
+    int row = get_local_id(0) % 4 * 8, column = get_local_id(0) / 4 * 4;
+    float sum = 0;
+    for (int k = 0; k < 4; k++)
+        sum += tile[row][column + k] + tile[row + 1][column + k];
+    to[get_global_id(0)] = sum;
 }
 
 // Only vectors at the borders gather.

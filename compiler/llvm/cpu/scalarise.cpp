@@ -1,6 +1,8 @@
 // Breaks a work-item's own vectors and bulk copies into scalars, which the vectoriser then widens across
 // work-items, and puts the control flow in the form that it needs.
 // Leaves: reducible loops in simplified and LCSSA form, no switch, and almost always no value of vector type.
+#include <llvm/Support/KnownBits.h>
+
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/ir.h"
 
@@ -104,12 +106,28 @@ static void expand(IntrinsicInst *call) {
     }
 }
 
+// The optimiser spells `i / 4 * 4 + 3` as `i | 3`, which hides that it is the last of four neighbours.
+static void restoreSum(BinaryOperator *operation) {
+    using namespace PatternMatch;
+    Value *number = nullptr;
+    const APInt *last = nullptr;
+    if (!match(operation, m_Or(m_Value(number), m_LowBitMask(last))) ||
+        cast<PossiblyDisjointInst>(operation)->isDisjoint())
+        return;
+    IRBuilder<> builder(operation);
+    APInt zeros = computeKnownBits(number, operation->getDataLayout()).Zero;
+    operation->setOperand(0, builder.CreateAnd(number, ~(*last | zeros)));
+    cast<PossiblyDisjointInst>(operation)->setIsDisjoint(true);
+}
+
 void scalarise(Function &step, TargetMachine &machine) {
     for (auto *conversion : all<BitCastInst>(step))
         expand(conversion);
     for (auto *call : all<IntrinsicInst>(step))
         expand(call);
-    runPasses(step, "scalarizer<load-store>,separate-const-offset-from-gep,early-cse,adce,simplifycfg",
+    for_each(all<BinaryOperator>(step), restoreSum);
+    runPasses(step,
+              "scalarizer<load-store>,early-cse,separate-const-offset-from-gep,early-cse,adce,simplifycfg",
               &machine);
     makeReducible(step);
     runPasses(step, "loop-simplify,lcssa", &machine);
