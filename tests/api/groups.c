@@ -346,7 +346,80 @@ TEST(a_mirrored_index_is_right_at_its_turns_and_under_masks) {
                                                           : 2 * LAST + 3 - i);
 }
 
+TEST(reads_come_before_writes_across_the_rows_of_a_sub_group) {
+    int data[128];
+    /* A scan within each sub-group, with its barriers after the writes and then before them. */
+    static const char *const scans[] = {
+        SOURCE(f[me] = 1; barrier(CLK_LOCAL_MEM_FENCE);
+               for (int reach = 1; reach < 4 * get_local_size(0); reach *= 2) {
+                   if (me % 32 >= reach)
+                       f[me] += f[me - reach];
+                   barrier(CLK_LOCAL_MEM_FENCE);
+               } out[me] = f[me];),
+        SOURCE(f[me] = 1; for (int reach = 1; reach < 4 * get_local_size(0); reach *= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (me % 32 >= reach)
+                f[me] += f[me - reach];
+        } barrier(CLK_LOCAL_MEM_FENCE);
+               out[me] = f[me];),
+        SOURCE(f[me] = 1; for (int reach = 1; reach < 4 * get_local_size(0); reach *= 2) {
+            if (me % 32 >= reach)
+                f[me] += f[me - reach];
+        } barrier(CLK_LOCAL_MEM_FENCE);
+               out[me] = f[me];),
+    };
+    for (int scan = 0; scan < 3; scan++) {
+        run_in_squares(scans[scan], data);
+        for (int i = 0; i < 128; i++)
+            assert_int_equal(data[i], i % 32 + 1);
+    }
+}
+
+#define GUARDS(X)                                                                                            \
+    X(x < n && y <= n)                                                                                       \
+    X(x > n && y != n)                                                                                       \
+    X(n - 7 <= x && x < n + 40) X(4 * x + 2 < n) X(8 * x >= n + y) X((unsigned)(x - n) < 30)                 \
+        X((unsigned)x + (unsigned)n > 2147483647U) X((int)((unsigned)x + (unsigned)n) > 20)                  \
+            X((size_t)x + n < 50) X((unsigned char)(x + n) < 100) X(x < n || y < 1)
+
+static bool passes_guard(int guard, int x, int y, int n) {
+#define OUTCOME(test) (test),
+    return (bool[]){GUARDS(OUTCOME)}[guard];
+#undef OUTCOME
+}
+
+/* Some of the sums wrap in the middle of a row. */
+TEST(the_work_items_that_pass_a_kernels_first_test_all_run) {
+#define TEXT(test) "-DTEST=\"" #test "\"",
+    static const char *const options[] = {GUARDS(TEXT)};
+#undef TEXT
+    static const int bounds[] = {-60, 0, 2, 33, 47, 200, 1000, INT32_MAX - 70};
+    enum { WIDTH = 120, HEIGHT = 4, FIRST = 3 };
+    for (int guard = 0; guard < (int)(sizeof options / sizeof *options); guard++) {
+        cl_kernel kernel = build_kernel(SOURCE(kernel void k(global int *a, int n) {
+                                            int x = get_global_id(0), y = get_global_id(1);
+                                            if (TEST)
+                                                a[y * 120 + x - 3]++;
+                                        }),
+                                        options[guard]);
+        for (const int *n = bounds; n < bounds + sizeof bounds / sizeof *bounds; n++) {
+            int seen[HEIGHT * WIDTH] = {0};
+            cl_mem buffer = buffer_of(sizeof seen, seen);
+            cl_int bound = *n;
+            SET_ARGS(kernel, ARG(buffer), ARG(bound));
+            OK(clEnqueueNDRangeKernel(queue, kernel, 2, (size_t[]){FIRST, 0}, (size_t[]){WIDTH, HEIGHT},
+                                      (size_t[]){60, 2}, NO_EVENTS));
+            take_content(buffer, sizeof seen, seen);
+            for (int i = 0; i < HEIGHT * WIDTH; i++)
+                assert_int_equal(seen[i], passes_guard(guard, i % WIDTH + FIRST, i / WIDTH, bound));
+        }
+        OK(clReleaseKernel(kernel));
+    }
+}
+
 SUITE(groups, CASE(millions_of_light_work_items_each_run_once),
+      CASE(reads_come_before_writes_across_the_rows_of_a_sub_group),
+      CASE(the_work_items_that_pass_a_kernels_first_test_all_run),
       CASE(a_mirrored_index_is_right_at_its_turns_and_under_masks),
       CASE(bytes_are_gathered_and_scattered_at_clamped_edges_and_under_masks),
       CASE(records_move_whole_at_each_work_items_own_address), CASE(a_ballot_has_every_lane_that_reaches_it),

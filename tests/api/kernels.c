@@ -75,8 +75,10 @@ TEST(memory_may_be_contiguous_along_any_dimension) {
 /* The two programs differ only in a function that a function of theirs calls. */
 TEST(a_function_that_was_compiled_for_one_program_serves_no_other_of_its_name) {
     static const char source[] = "#define FOUR(step) step step step step\n" SOURCE(
-        float inner(float x) { FOUR(FOUR(FOUR(x += STEP;)))
-                               return x; } float outer(float x) {
+        float inner(float x) {
+            FOUR(FOUR(FOUR(x += STEP;)))
+            return x;
+        } float outer(float x) {
             FOUR(FOUR(FOUR(x = inner(x);))) return x;
         } kernel void k(global float *a) { FOUR(FOUR(a[get_global_id(0)] = outer(a[get_global_id(0)]);)) });
     for (int step = 1; step <= 2; step++) {

@@ -1,6 +1,7 @@
 // Makes the step return at each barrier, and resume there when it is called again. That is right under any
 // control flow: the driver simply calls every vector of a group in turn until all have finished.
-// Leaves: no barrier; where to resume in the first word of the saved values. Returns their size.
+// Leaves: no barrier; where to resume in the first word of the saved values. Sets `savedSize` and
+// `separateSweeps`.
 #include <llvm/Analysis/CaptureTracking.h>
 
 #include "compiler/llvm/cpu/step.h"
@@ -11,6 +12,10 @@ namespace {
 
 // Up to this many instructions are repeated to recompute a value, rather than store and load it.
 constexpr int recomputationBudget = 12;
+
+// A loop for each barrier saves a jump for each vector, which matters little in long code. So it may add only
+// so many instructions to compile, of which each loop takes some for itself.
+constexpr uint64_t mostRepeated = 2000, sweepLength = 20;
 
 // Whether `value` follows cheaply from the step's parameters, which are the same on every call.
 bool isRecomputable(Value *value, int &budget) {
@@ -60,9 +65,24 @@ void cutAtBarriers(Function &step) {
     }
 }
 
+// Code that can be reached from several barriers would be in the loop of each.
+unsigned countSeparateSweeps(Function &step) {
+    uint64_t allowed = step.getInstructionCount() + mostRepeated;
+    uint64_t total = 0;
+    for (BasicBlock *start : successors(&step.getEntryBlock())) {
+        total += sweepLength;
+        for (BasicBlock *block : depth_first(start))
+            total += block->size();
+        if (total > allowed)
+            return 0;
+    }
+    return succ_size(&step.getEntryBlock());
+}
+
 } // namespace
 
-uint64_t suspendAtBarriers(Function &step) {
+void suspendAtBarriers(Form &form) {
+    Function &step = *form.step;
     cutAtBarriers(step);
 
     // A use that its definition still dominates is reached only in the same call; the others cross a barrier.
@@ -84,7 +104,7 @@ uint64_t suspendAtBarriers(Function &step) {
     }
 
     const DataLayout &layout = step.getDataLayout();
-    uint64_t size = sizeof stepFinished;
+    uint64_t size = savedWordCount * sizeof(uint32_t);
     for (const Crossing &crossing : crossings) {
         Type *type = crossing.value->getType();
         Align alignment = std::min(layout.getABITypeAlign(type), Align(64));
@@ -115,7 +135,8 @@ uint64_t suspendAtBarriers(Function &step) {
     // An address that one call stores and the next loads does not derive from the next one's parameter.
     if (PointerMayBeCaptured(step.getArg(stepPrivate), /*ReturnCaptures=*/true))
         step.removeParamAttr(stepPrivate, Attribute::NoAlias);
-    return size;
+    form.savedSize = size;
+    form.separateSweeps = countSeparateSweeps(step);
 }
 
 } // namespace yoke

@@ -1,6 +1,7 @@
 // Builds the loops over groups and vectors around each form's step, and the yoke_cpu_kernel that exports
 // them.
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include "compiler/llvm/cpu/step.h"
 #include "compiler/llvm/entry.h"
@@ -12,10 +13,13 @@ namespace {
 // The parameters of yoke_cpu_form's `run`.
 enum RunParameter : unsigned { runBlock, runLocal, runFrames, runFirstX, runEndX, runY, runZ };
 
+// Of a ticket. A kernel with more barriers would take days to compile.
+constexpr uint64_t barrierBits = (1 << 24) - 1;
+
 class Driver {
 public:
-    Driver(Function &run, const Form &form, const StepLayout &layout)
-        : run(run), step(*form.step), form(form), layout(layout),
+    Driver(Function &run, const Form &form, const StepLayout &layout, const Generation &job)
+        : run(run), step(*form.step), form(form), layout(layout), job(job),
           builder(BasicBlock::Create(run.getContext(), "", &run)),
           idType(step.getArg(stepGlobalId)->getType()) {}
 
@@ -25,12 +29,21 @@ public:
         if (layout.spansRows)
             sizes = {builder.CreateMul(builder.CreateMul(sizes[0], sizes[1]), sizes[2]), builder.getInt32(1),
                      builder.getInt32(1)};
+        else
+            knownWidth = knownAnswer((job.facts.traits & YOKE_TRAIT_NON_UNIFORM ? YOKE_QUERY_LOCAL_SIZE
+                                                                                : YOKE_QUERY_ENQUEUED_SIZE) +
+                                         layout.dimension,
+                                     job);
         Value *first = run.getArg(runFirstX);
         Value *end = run.getArg(runEndX);
         if (layout.ignoresGroups) {
             // The row of groups runs as one, so that narrow groups still fill vectors and memory is streamed.
             Value *groups = builder.CreateTrunc(builder.CreateSub(end, first), builder.getInt32Ty());
             emitGroup(first, builder.CreateNUWMul(groups, sizes[0]));
+        } else if (layout.suspends) {
+            Value *framesSize = numberFrames();
+            createLoop(builder, first, end, builder.getInt64(1),
+                       [&](Value *group) { emitRounds(group, framesSize); });
         } else {
             createLoop(builder, first, end, builder.getInt64(1),
                        [&](Value *group) { emitGroup(group, sizes[0]); });
@@ -52,15 +65,13 @@ private:
                              type);
     }
 
-    // Calls `visit` with each vector's arguments for the step, all but where to resume.
-    void forEachVector(Value *groupX, Value *width, function_ref<void(MutableArrayRef<Value *>)> visit) {
-        std::array<Value *, stepParameterCount> arguments = {};
+    void beginGroup(Value *groupX) {
         arguments[stepBlock] = run.getArg(runBlock);
         arguments[stepLocal] =
             builder.CreateAddrSpaceCast(run.getArg(runLocal), builder.getPtrTy(localSpace));
-        arguments[stepLane] = builder.getInt32(0);
+        arguments[stepLane] = arguments[stepResume] = builder.getInt32(0);
+        setFrame(run.getArg(runFrames));
         std::array<Value *, 3> groups = {groupX, run.getArg(runY), run.getArg(runZ)};
-        std::array<Value *, 3> origins = {};
         for (unsigned dimension = 0; dimension < 3; dimension++) {
             Value *group = arguments[stepGroupId + dimension] =
                 builder.CreateTrunc(groups[dimension], idType);
@@ -68,72 +79,158 @@ private:
             origins[dimension] =
                 builder.CreateAdd(start, answer(YOKE_QUERY_GLOBAL_OFFSET + dimension, idType));
         }
-        auto along = [&](unsigned dimension, Value *extent, unsigned stride,
-                         function_ref<void(Value *)> body) {
-            createLoop(builder, builder.getInt32(0), extent, builder.getInt32(stride), [&](Value *id) {
-                arguments[stepLocalId + dimension] = id;
-                arguments[stepGlobalId + dimension] = builder.CreateAdd(
-                    origins[dimension], builder.CreateZExt(id, idType), "", true, idType->isIntegerTy(32));
-                body(id);
-            });
-        };
-        Value *rowWidth =
-            builder.CreateAnd(builder.CreateAdd(width, builder.getInt32(form.lanes - 1)), -form.lanes);
-        along(2, sizes[2], 1, [&](Value *z) {
-            along(1, sizes[1], 1, [&](Value *y) {
-                Value *rowStart =
-                    builder.CreateMul(builder.CreateAdd(builder.CreateMul(z, sizes[1]), y), rowWidth);
-                along(0, width, form.lanes, [&](Value *x) {
-                    Value *frame = run.getArg(runFrames);
-                    if (layout.suspends)
-                        frame = builder.CreateInBoundsPtrAdd(
-                            frame, builder.CreateMul(builder.CreateZExt(builder.CreateAdd(rowStart, x),
-                                                                        builder.getInt64Ty()),
-                                                     builder.getInt64(frameSize() / form.lanes)));
-                    arguments[stepPrivate] = frame;
-                    arguments[stepSaved] =
-                        builder.CreateInBoundsPtrAdd(frame, builder.getInt64(savedOffset()));
-                    arguments[stepActive] = builder.CreateNUWSub(width, x);
-                    visit(arguments);
-                });
+    }
+
+    void setFrame(Value *frame) {
+        arguments[stepPrivate] = frame;
+        arguments[stepSaved] = builder.CreateInBoundsPtrAdd(frame, builder.getInt64(savedOffset()));
+    }
+
+    void setId(unsigned dimension, Value *id) {
+        arguments[stepLocalId + dimension] = id;
+        arguments[stepGlobalId + dimension] = builder.CreateAdd(
+            origins[dimension], builder.CreateZExt(id, idType), "", true, idType->isIntegerTy(32));
+    }
+
+    // Calls `visit` with the local x id of each vector, once the arguments have its y and z.
+    void forEachVector(Value *width, function_ref<void(Value *)> visit) {
+        Value *zero = builder.getInt32(0);
+        Value *lanes = builder.getInt32(form.lanes);
+        createLoop(builder, zero, sizes[2], builder.getInt32(1), [&](Value *z) {
+            setId(2, z);
+            createLoop(builder, zero, sizes[1], builder.getInt32(1), [&](Value *y) {
+                setId(1, y);
+                if (!layout.clip)
+                    return createLoop(builder, zero, width, lanes, visit);
+                setId(0, zero);
+                arguments[stepActive] = width;
+                Value *part = builder.CreateCall(layout.clip, arguments);
+                Value *begin = builder.CreateAnd(builder.CreateExtractValue(part, 0), -form.lanes);
+                Value *end = builder.CreateExtractValue(part, 1);
+                emitIf(builder.CreateICmpULT(begin, end),
+                       [&] { createLoop(builder, begin, end, lanes, visit); });
             });
         });
     }
 
-    void emitGroup(Value *groupX, Value *width) {
-        if (!layout.suspends)
-            return forEachVector(groupX, width, [&](MutableArrayRef<Value *> arguments) {
-                arguments[stepResume] = builder.getInt32(0);
-                builder.CreateCall(&step, arguments);
-            });
+    void callStep(Value *x, Value *width) {
+        setId(0, x);
+        // The optimiser cannot otherwise tell that a known width leaves no vector partial.
+        arguments[stepActive] = knownWidth && *knownWidth % form.lanes == 0 ? builder.getInt32(form.lanes)
+                                                                            : builder.CreateNUWSub(width, x);
+        builder.CreateCall(&step, arguments);
+    }
 
-        // Rounds, each of which takes every unfinished vector to its next barrier.
-        Value *common = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt32Ty());
-        BasicBlock *before = builder.GetInsertBlock();
-        BasicBlock *round = newBlock();
-        builder.CreateBr(round);
-        builder.SetInsertPoint(round);
-        PHINode *isFirst = builder.CreatePHI(builder.getInt1Ty(), 2);
-        Value *finished = builder.getInt32(stepFinished);
-        builder.CreateStore(finished, common);
-        forEachVector(groupX, width, [&](MutableArrayRef<Value *> arguments) {
-            auto state = [&] { return builder.CreateLoad(builder.getInt32Ty(), arguments[stepSaved]); };
-            arguments[stepResume] = builder.CreateSelect(isFirst, builder.getInt32(0), state());
-            BasicBlock *call = newBlock();
-            BasicBlock *next = newBlock();
-            builder.CreateCondBr(builder.CreateICmpEQ(arguments[stepResume], finished), next, call);
-            builder.SetInsertPoint(call);
-            builder.CreateCall(&step, arguments);
-            Value *sofar = builder.CreateLoad(builder.getInt32Ty(), common);
-            builder.CreateStore(builder.CreateAnd(sofar, state()), common);
-            builder.CreateBr(next);
-            builder.SetInsertPoint(next);
+    void emitGroup(Value *groupX, Value *width) {
+        beginGroup(groupX);
+        forEachVector(width, [&](Value *x) { callStep(x, width); });
+    }
+
+    Value *headerWord(Value *frame, unsigned word) {
+        return builder.CreateInBoundsPtrAdd(frame, builder.getInt64(savedOffset() + word * sizeof(uint32_t)));
+    }
+
+    // Leaves each vector's local ids in its frame, so that a round is one short loop. Returns the frames'
+    // size.
+    Value *numberFrames() {
+        Value *size = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt64Ty());
+        builder.CreateStore(builder.getInt64(0), size);
+        beginGroup(run.getArg(runFirstX));
+        forEachVector(sizes[0], [&](Value *x) {
+            Value *offset = builder.CreateLoad(builder.getInt64Ty(), size);
+            Value *frame = builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset);
+            for (unsigned dimension = 0; dimension < 3; dimension++)
+                builder.CreateStore(dimension ? arguments[stepLocalId + dimension] : x,
+                                    headerWord(frame, savedLocalId + dimension));
+            builder.CreateStore(builder.CreateNUWAdd(offset, builder.getInt64(frameSize())), size);
         });
-        isFirst->addIncoming(builder.getTrue(), before);
-        isFirst->addIncoming(builder.getFalse(), builder.GetInsertBlock());
+        return builder.CreateLoad(builder.getInt64Ty(), size);
+    }
+
+    void forEachFrame(Value *framesSize, function_ref<void(Value *)> visit) {
+        createLoop(
+            builder, builder.getInt64(0), framesSize, builder.getInt64(frameSize()),
+            [&](Value *offset) { visit(builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset)); });
+    }
+
+    Value *loadId(Value *frame, unsigned dimension) {
+        unsigned stride = dimension ? 1 : form.lanes;
+        std::optional<uint32_t> size = layout.spansRows
+                                           ? (dimension ? std::optional(1U) : std::nullopt)
+                                           : knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job);
+        if (size && *size <= stride)
+            return builder.getInt32(0);
+        LoadInst *id = builder.CreateLoad(builder.getInt32Ty(), headerWord(frame, savedLocalId + dimension));
+        id->setMetadata(LLVMContext::MD_range,
+                        MDBuilder(run.getContext())
+                            .createRange(APInt(32, 0), APInt(32, size.value_or(YOKE_MAX_GROUP_SIZE))));
+        return id;
+    }
+
+    // Runs the vectors whose ticket is `due` to their next barrier, and returns the least ticket after that.
+    Value *emitSweep(Value *framesSize, Value *due, Value *resume) {
+        Value *least = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt64Ty());
+        builder.CreateStore(builder.getInt64(UINT64_MAX), least);
+        Value *nextRound = builder.CreateAdd(builder.CreateOr(due, barrierBits), builder.getInt64(1));
+        forEachFrame(framesSize, [&](Value *frame) {
+            Value *ticket = headerWord(frame, savedTicket);
+            emitIf(builder.CreateICmpEQ(builder.CreateLoad(builder.getInt64Ty(), ticket), due), [&] {
+                setFrame(frame);
+                setId(2, loadId(frame, 2));
+                setId(1, loadId(frame, 1));
+                arguments[stepResume] = resume;
+                callStep(loadId(frame, 0), sizes[0]);
+                Value *reached = builder.CreateLoad(builder.getInt32Ty(), headerWord(frame, savedResume));
+                builder.CreateStore(
+                    builder.CreateOr(nextRound, builder.CreateSExt(reached, builder.getInt64Ty())), ticket);
+            });
+            builder.CreateStore(builder.CreateBinaryIntrinsic(
+                                    Intrinsic::umin, builder.CreateLoad(builder.getInt64Ty(), least),
+                                    builder.CreateLoad(builder.getInt64Ty(), ticket)),
+                                least);
+        });
+        return builder.CreateLoad(builder.getInt64Ty(), least);
+    }
+
+    // Each round takes every unfinished vector to its next barrier. A vector's ticket has the round and then
+    // the barrier at which it waits, or is all ones, and those with the least go on. That is nearly always
+    // all.
+    void emitRounds(Value *groupX, Value *framesSize) {
+        beginGroup(groupX);
+        forEachFrame(framesSize, [&](Value *frame) {
+            builder.CreateStore(builder.getInt64(0), headerWord(frame, savedTicket));
+        });
+        BasicBlock *before = builder.GetInsertBlock();
+        BasicBlock *choice = newBlock();
         BasicBlock *after = newBlock();
-        builder.CreateCondBr(builder.CreateICmpEQ(builder.CreateLoad(builder.getInt32Ty(), common), finished),
-                             after, round);
+        builder.CreateBr(choice);
+        builder.SetInsertPoint(choice);
+        PHINode *due = builder.CreatePHI(builder.getInt64Ty(), 2);
+        due->addIncoming(builder.getInt64(0), before);
+        Value *barrier = builder.CreateTrunc(builder.CreateAnd(due, barrierBits), builder.getInt32Ty());
+        auto addSweep = [&](Value *resume) {
+            BasicBlock *sweep = newBlock();
+            builder.SetInsertPoint(sweep);
+            Value *least = emitSweep(framesSize, due, resume);
+            due->addIncoming(least, builder.GetInsertBlock());
+            builder.CreateCondBr(builder.CreateICmpEQ(least, builder.getInt64(UINT64_MAX)), after, choice);
+            return sweep;
+        };
+        // With a constant, the step is inlined as no more than what follows that barrier.
+        BasicBlock *first = addSweep(form.separateSweeps ? builder.getInt32(0) : barrier);
+        SwitchInst *dispatch = IRBuilder<>(choice).CreateSwitch(barrier, first);
+        for (unsigned number = 1; number < form.separateSweeps; number++)
+            dispatch->addCase(builder.getInt32(number), addSweep(builder.getInt32(number)));
+        builder.SetInsertPoint(after);
+    }
+
+    void emitIf(Value *condition, function_ref<void()> then) {
+        BasicBlock *taken = newBlock();
+        BasicBlock *after = newBlock();
+        builder.CreateCondBr(condition, taken, after);
+        builder.SetInsertPoint(taken);
+        then();
+        builder.CreateBr(after);
         builder.SetInsertPoint(after);
     }
 
@@ -143,9 +240,12 @@ private:
     Function &step;
     const Form &form;
     const StepLayout &layout;
+    const Generation &job;
     IRBuilder<> builder;
     Type *idType;
-    std::array<Value *, 3> sizes = {};
+    std::array<Value *, 3> sizes = {}, origins = {};
+    std::optional<uint32_t> knownWidth; // Of a group.
+    std::array<Value *, stepParameterCount> arguments = {};
 };
 
 // Returns its yoke_cpu_form.
@@ -163,7 +263,7 @@ Constant *createDriver(const Form &form, const StepLayout &layout, const Generat
     form.step->setLinkage(GlobalValue::InternalLinkage);
     form.step->addFnAttr(Attribute::AlwaysInline);
 
-    Driver driver(*run, form, layout);
+    Driver driver(*run, form, layout, job);
     driver.emit();
     foldKnownWords(*run, run->getArg(runBlock), job);
     return ConstantStruct::getAnon({run, types.getInt64(form.lanes), types.getInt64(driver.frameSize())});

@@ -187,7 +187,7 @@ Error makeStep(Form &form, Function &source, const StepLayout &layout, const Gen
         reportFatalInternalError(std::move(error));
     runPasses(*form.step, tidyVector, &machine);
     if (layout.suspends)
-        form.savedSize = suspendAtBarriers(*form.step);
+        suspendAtBarriers(form);
     return Error::success();
 }
 
@@ -234,6 +234,9 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const 
     Function *scalarised = copyOf(step);
     scalarise(*scalarised, machine);
     chooseDimension(step, *scalarised, job, layout, registerBitsOf(machine));
+    // Other rows are too short to repay it.
+    if (layout.ignoresGroups)
+        layout.clip = createClip(*scalarised, job);
     // One work-item at a time is then the only way that ends.
     if (layout.isInLockStep && !stretchLocks(*scalarised, machine))
         layout.isInLockStep = layout.hasSubGroups;
@@ -278,13 +281,16 @@ Expected<std::string> generateCpu(const Generation &job) {
     for (Function *function : to_vector(make_pointer_range(make_filter_range(job.module, isKept))))
         flattenSignature(*function);
     Library library(job, *machine, optimiseCallee);
-    dropPrivateVolatility(kernelOf(job.module));
-    bool keepsOrder = !isAloneInGroup(job) && storesVolatileLocal(kernelOf(job.module));
-    bool passesLocally = !isAloneInGroup(job) && holdLocalPassing(kernelOf(job.module));
-    Function &step = createStep(job, locals);
+    Function &kernel = kernelOf(job.module);
+    dropPrivateVolatility(kernel);
+    bool keepsOrder = !isAloneInGroup(job) && storesVolatileLocal(kernel);
     StepLayout layout;
     layout.hasSubGroups =
-        any_of(all(step), [](Instruction *instruction) { return laneOperationOf(instruction).has_value(); });
+        any_of(all(kernel), [](Instruction *each) { return laneOperationOf(each).has_value(); });
+    if (!layout.hasSubGroups && !isAloneInGroup(job) && needsSpanningRows(kernel, job))
+        deferLocalStores(kernel);
+    bool passesLocally = !isAloneInGroup(job) && holdLocalPassing(kernel);
+    Function &step = createStep(job, locals);
     layout.isInLockStep = layout.hasSubGroups || passesLocally || keepsOrder;
     layout.spansRows = layout.hasSubGroups || (layout.isInLockStep && needsSpanningRows(step, job));
     if (layout.spansRows)
@@ -308,6 +314,8 @@ Expected<std::string> generateCpu(const Generation &job) {
         job.notes << ", in lock-step";
     if (layout.dimension)
         job.notes << ", along dimension " << layout.dimension;
+    if (layout.clip)
+        job.notes << ", skipping those that return at once";
     job.hindrance = forms->front().hindrance;
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());

@@ -31,6 +31,7 @@ struct StepLayout {
     bool suspends = false;     // It has barriers.
     unsigned dimension = 0;    // The launch's, that has changed places with x in the step and its driver.
     bool ignoresGroups = true; // It cannot tell one group from its neighbour in x.
+    Function *clip = nullptr;  // See createClip.
 };
 
 // One way to run a kernel, which becomes a yoke_cpu_form.
@@ -41,6 +42,8 @@ struct Form {
     bool streams = false;     // Whole lines of write-only buffers are stored past the caches.
     Function *step = nullptr;
     uint64_t privateSize = 0, savedSize = 0;
+    unsigned separateSweeps =
+        0; // The places to resume at, if each is worth a loop of its own over the vectors.
 };
 
 inline FunctionType *stepType(LLVMContext &context, bool hasWideIds = false) {
@@ -63,12 +66,16 @@ constexpr StringLiteral writeOnlyName = "yoke.write.only";
 // Each of these is a file that states its contract.
 void expandBulkMemory(Function &step);
 void dropPrivateVolatility(Function &kernel);
+void deferLocalStores(Function &kernel);
 void scalarise(Function &step, TargetMachine &machine);
 // False if there is a lock that lanes still cannot take.
 bool stretchLocks(Function &step, TargetMachine &machine);
 // Sets `dimension` and `ignoresGroups`, and makes that dimension the x of both steps.
 void chooseDimension(Function &step, Function &scalarised, const Generation &job, StepLayout &layout,
                      unsigned registerBits);
+// Takes the step's arguments for a row's first vector, and returns the first work-item that may do anything
+// and the end of those. Null if that cannot be told.
+Function *createClip(Function &scalarised, const Generation &job);
 // The loads and stores that a vector makes for each lane by itself.
 SmallVector<const Instruction *> findScattered(Function &scalarised, unsigned lanes, const Generation &job);
 // The best guess first. `scalarised` is a copy of `step` that has been through scalarise.
@@ -88,11 +95,19 @@ void finishCalleeStep(StringRef callee, const Form &form);
 Function &declareCalleeStep(Function &callee, unsigned lanes, uint64_t privateSize);
 void dropImpliedFences(Function &step);
 void lowerScopes(Function &step);
-uint64_t suspendAtBarriers(Function &step);
+void suspendAtBarriers(Form &form);
 void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job);
 Expected<std::string> linkSharedObject(ArrayRef<StringRef> objects);
 
-// What a step that has been through suspendAtBarriers leaves at the start of its saved values.
+// The 32-bit words with which the saved values of a step that suspends begin. All but the first are the
+// driver's.
+enum SavedWord : unsigned {
+    savedResume,
+    savedLocalId,
+    savedTicket = savedLocalId + 3,
+    savedWordCount = savedTicket + 2
+};
+// In place of a barrier to resume at.
 constexpr uint32_t stepFinished = UINT32_MAX;
 
 } // namespace yoke

@@ -1,0 +1,23 @@
+// How vectors are taken through a group.
+
+// NOTE: vectorised, {{.*}}, skipping those that return at once
+kernel void guarded(global float *a, int n) {
+    if (get_global_id(0) < n)
+        a[get_global_id(0)] = 0;
+}
+
+// NOTE-NEXT: vectorised, 16 work-items at a time{{$}}
+kernel void guarded_too_late(global float *a, int n) {
+    a[get_global_id(0)] = 1;
+    if (get_global_id(0) < n)
+        a[get_global_id(0) + n] = 0;
+}
+
+// Each place to resume at has a loop of its own, which keeps the least of the vectors' tickets.
+// X86-LABEL: <k_sweeps>:
+// X86-COUNT-3: cmov
+kernel void sweeps(global float *a, local float *shared) {
+    shared[get_local_id(0)] = a[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[get_global_id(0)] = shared[0];
+}
