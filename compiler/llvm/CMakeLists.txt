@@ -27,7 +27,7 @@ add_executable(yoke-compiler
     aliases.cpp approximate.cpp atomics.cpp components.cpp conversions.cpp embedded.S entry.cpp escapes.cpp expressions.cpp
     facts.cpp footprint.cpp frontend.cpp fuse.cpp helpers.cpp importer.cpp inlining.cpp instructions.cpp intrinsics.cpp ir.cpp limits.cpp link.cpp lock_step.cpp
     machine.cpp main.cpp main_loop.cpp index_tables.cpp operations.cpp options.cpp origin.cpp pin.cpp pixels.cpp pointers.cpp printf.cpp recursion.cpp relaxed.cpp variables.cpp wide.cpp wrap.cpp
-    cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/calls.cpp cpu/deferral.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
+    cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/calls.cpp cpu/chains.cpp cpu/deferral.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/guards.cpp cpu/library.cpp cpu/locks.cpp cpu/private.cpp cpu/records.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
     ptx/arithmetic.cpp ptx/arrays.cpp ptx/atomics.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp

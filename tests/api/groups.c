@@ -378,9 +378,12 @@ TEST(reads_come_before_writes_across_the_rows_of_a_sub_group) {
 #define GUARDS(X)                                                                                            \
     X(x < n && y <= n)                                                                                       \
     X(x > n && y != n)                                                                                       \
-    X(n - 7 <= x && x < n + 40) X(4 * x + 2 < n) X(8 * x >= n + y) X((unsigned)(x - n) < 30)                 \
-        X((unsigned)x + (unsigned)n > 2147483647U) X((int)((unsigned)x + (unsigned)n) > 20)                  \
-            X((size_t)x + n < 50) X((unsigned char)(x + n) < 100) X(x < n || y < 1)
+    X(n - 7 <= x && x < n + 40)                                                                              \
+    X(4 * x + 2 < n)                                                                                         \
+    X(8 * x >= n + y)                                                                                        \
+    X((unsigned)(x - n) < 30) X((unsigned)x + (unsigned)n > 2147483647U)                                     \
+        X((int)((unsigned)x + (unsigned)n) > 20) X((size_t)x + n < 50) X((unsigned char)(x + n) < 100)       \
+            X(x < n || y < 1)
 
 static bool passes_guard(int guard, int x, int y, int n) {
 #define OUTCOME(test) (test),
@@ -417,7 +420,42 @@ TEST(the_work_items_that_pass_a_kernels_first_test_all_run) {
     }
 }
 
+/* Its vectors span the rows of a group, or with groups of one hold several groups. */
+TEST(work_items_of_small_groups_have_their_own_ids) {
+    static const char source[] =
+        SOURCE(__attribute__((reqd_work_group_size(WIDTH, SIDE, SIDE))) kernel void k(global uint * a) {
+            uint mixed = 0;
+            for (int round = 0; round < 300; round++)
+                for (int d = 0; d < 3; d++)
+                    mixed =
+                        mixed * 31 + 7 + (get_group_id(d) << 16) + (get_local_id(d) << 8) + get_global_id(d);
+            a[((get_global_id(2) - 3) * 6 + get_global_id(1) - 2) * 40 + get_global_id(0) - 1] = mixed;
+        });
+    static const size_t range[] = {40, 6, 3};
+    static const size_t groups[][3] = {{2, 3, 3}, {1, 1, 1}};
+    for (int shape = 0; shape < 2; shape++) {
+        cl_uint seen[40 * 6 * 3];
+        cl_kernel kernel = build_kernel(source, shape ? "-DWIDTH=1 -DSIDE=1" : "-DWIDTH=2 -DSIDE=3");
+        cl_mem buffer = buffer_of(sizeof seen, NULL);
+        SET_ARGS(kernel, ARG(buffer));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 3, (size_t[]){1, 2, 3}, range, groups[shape], NO_EVENTS));
+        take_content(buffer, sizeof seen, seen);
+        for (cl_uint i = 0; i < 40 * 6 * 3; i++) {
+            cl_uint ids[] = {i % 40, i / 40 % 6, i / 240};
+            cl_uint mixed = 0;
+            for (cl_uint step = 0; step < 900; step++) {
+                cl_uint id = ids[step % 3];
+                cl_uint size = (cl_uint)groups[shape][step % 3];
+                mixed = mixed * 31 + 7 + (id / size << 16) + (id % size << 8) + id + step % 3 + 1;
+            }
+            assert_int_equal(seen[i], mixed);
+        }
+        OK(clReleaseKernel(kernel));
+    }
+}
+
 SUITE(groups, CASE(millions_of_light_work_items_each_run_once),
+      CASE(work_items_of_small_groups_have_their_own_ids),
       CASE(reads_come_before_writes_across_the_rows_of_a_sub_group),
       CASE(the_work_items_that_pass_a_kernels_first_test_all_run),
       CASE(a_mirrored_index_is_right_at_its_turns_and_under_masks),

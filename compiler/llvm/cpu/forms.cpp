@@ -21,6 +21,8 @@ constexpr unsigned fewChains = 4;
 constexpr double worthExchanging = 0.7;
 // A mask register's bits.
 constexpr unsigned mostLanes = 64;
+// Threads take a launch's groups in about this many runs or more, and no vector spans two.
+constexpr uint64_t fewestRuns = 64;
 // Code that is longer than this has few forms, as each takes long to compile.
 constexpr unsigned longestVaried = 3000;
 // Stores that bypass the cache are a loss unless the buffer is far larger than it.
@@ -118,13 +120,31 @@ bool hasOwnVectors(Function &step) {
                   [](Instruction &instruction) { return instruction.getType()->isVectorTy(); });
 }
 
+// The product of a query's answers in all dimensions.
+std::optional<uint64_t> knownProduct(unsigned query, const Generation &job) {
+    uint64_t product = 1;
+    for (unsigned dimension = 0; dimension < 3; dimension++) {
+        std::optional<uint32_t> answer = knownAnswer(query + dimension, job);
+        if (!answer)
+            return std::nullopt;
+        product = SaturatingMultiply<uint64_t>(product, *answer);
+    }
+    return product;
+}
+
 // A row of work-items that vectors can be cut from, rounded up to a power of two; 0 if it is not known.
 unsigned rowWidth(const Generation &job, const StepLayout &layout) {
-    std::optional<uint32_t> width = knownAnswer(
-        (layout.ignoresGroups ? YOKE_QUERY_GLOBAL_SIZE : YOKE_QUERY_ENQUEUED_SIZE) + layout.dimension, job);
-    if (!width || (layout.ignoresGroups && job.variant & YOKE_VARIANT_WIDE))
-        return layout.ignoresGroups ? mostLanes : 0;
-    return PowerOf2Ceil(std::min(*width, mostLanes));
+    std::optional<uint64_t> group = knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + layout.dimension, job);
+    if (layout.spansRows)
+        group = knownProduct(YOKE_QUERY_ENQUEUED_SIZE, job);
+    if (!layout.ignoresGroups)
+        return PowerOf2Ceil(std::min<uint64_t>(group.value_or(0), mostLanes));
+    if (job.variant & YOKE_VARIANT_WIDE)
+        return mostLanes;
+    uint64_t width = knownAnswer(YOKE_QUERY_GLOBAL_SIZE + layout.dimension, job).value_or(mostLanes);
+    if (std::optional<uint64_t> groups = knownProduct(YOKE_QUERY_GROUP_COUNT, job); groups && group)
+        width = std::min(width, SaturatingMultiply(*group, divideCeil(*groups, fewestRuns)));
+    return PowerOf2Ceil(std::min<uint64_t>(width, mostLanes));
 }
 
 uint64_t knownItems(const Generation &job) {
@@ -170,6 +190,30 @@ void exchangeWithX(Function &step, unsigned dimension) {
     }
 }
 
+// Makes the local x id the linear one, from which the other ids follow. The group's size is known.
+void spanRows(Function &step, const Generation &job) {
+    Argument *linear = step.getArg(stepLocalId);
+    std::array<SmallVector<Use *>, stepParameterCount> uses;
+    for (Argument &parameter : step.args())
+        append_range(uses[parameter.getArgNo()], make_pointer_range(parameter.uses()));
+    IRBuilder<> builder(&*step.getEntryBlock().begin());
+    Value *rest = linear;
+    for (unsigned dimension = 0; dimension < 3; dimension++) {
+        Value *size = builder.getInt32(knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job).value_or(1));
+        Value *local = builder.CreateURem(rest, size);
+        rest = builder.CreateUDiv(rest, size);
+        Value *corner = step.getArg(stepGlobalId + dimension);
+        if (dimension == 0)
+            corner = builder.CreateSub(corner, builder.CreateZExt(linear, corner->getType()));
+        Value *global = builder.CreateAdd(corner, builder.CreateZExt(local, corner->getType()));
+        for (auto [parameter, id] : {std::pair{stepLocalId, local}, std::pair{stepGlobalId, global}}) {
+            step.getArg(parameter + dimension)->removeAttr(Attribute::Range);
+            for (Use *use : uses[parameter + dimension])
+                *use = id;
+        }
+    }
+}
+
 // Of one work-item, in instructions, if vectors lie along the step's x.
 double costOf(Function &scalarised, const Generation &job, const StepLayout &layout, unsigned registerBits) {
     unsigned row = rowWidth(job, layout);
@@ -210,9 +254,25 @@ void chooseDimension(Function &step, Function &scalarised, const Generation &job
             layout = other;
         }
     }
-    if (layout.dimension)
-        for (Function *each : {&step, &scalarised})
+    if (isFree && !(job.facts.traits & YOKE_TRAIT_NON_UNIFORM) &&
+        knownProduct(YOKE_QUERY_ENQUEUED_SIZE, job) && rowWidth(job, layout) < registerBits / 32) {
+        StepLayout whole = along(0);
+        whole.spansRows = true;
+        whole.ignoresGroups = false;
+        ValueToValueMapTy clones;
+        Function *trial = CloneFunction(&scalarised, clones);
+        spanRows(*trial, job);
+        if (!toBeat)
+            toBeat = worthExchanging * costOf(scalarised, job, layout, registerBits);
+        if (costOf(*trial, job, whole, registerBits) < *toBeat)
+            layout = whole;
+        trial->eraseFromParent();
+    }
+    for (Function *each : {&step, &scalarised})
+        if (layout.dimension)
             exchangeWithX(*each, layout.dimension);
+        else if (isFree && layout.spansRows)
+            spanRows(*each, job);
 }
 
 SmallVector<const Instruction *> findScattered(Function &scalarised, unsigned lanes, const Generation &job) {

@@ -115,6 +115,21 @@ void unfoldLinearIds(Function &step) {
     }
 }
 
+// Where groups are one work-item wide, a kernel that asks for the group can still run several in a vector.
+void askItemsForGroups(Function &step, const Generation &job) {
+    for (Instruction *instruction : all(step)) {
+        std::optional<unsigned> query = queryOf(instruction);
+        unsigned dimension = query.value_or(0) % 3;
+        if (query != YOKE_QUERY_GROUP_ID + dimension ||
+            knownAnswer(YOKE_QUERY_ENQUEUED_SIZE + dimension, job) != 1)
+            continue;
+        IRBuilder<> builder(instruction);
+        Value *id = createQuery(builder, YOKE_QUERY_GLOBAL_ID + dimension);
+        replace(instruction,
+                builder.CreateNUWSub(id, createQuery(builder, YOKE_QUERY_GLOBAL_OFFSET + dimension)));
+    }
+}
+
 void answerQueries(Function &step, const Generation &job) {
     constexpr unsigned idParameters[] = {stepGlobalId, stepLocalId, stepGroupId};
     for (Instruction *instruction : all(step)) {
@@ -295,6 +310,8 @@ Expected<std::string> generateCpu(const Generation &job) {
     layout.spansRows = layout.hasSubGroups || (layout.isInLockStep && needsSpanningRows(step, job));
     if (layout.spansRows)
         unfoldLinearIds(step);
+    else
+        askItemsForGroups(step, job);
     answerQueries(step, job);
     foldKnownWords(step, step.getArg(stepBlock), job);
     optimiseForItem(step, *machine);
@@ -312,6 +329,8 @@ Expected<std::string> generateCpu(const Generation &job) {
     interleave(*forms, job.notes, [&](const Form &form) { describe(form, job.notes); }, "; or ");
     if (layout.isInLockStep && forms->front().lanes > 1)
         job.notes << ", in lock-step";
+    if (layout.spansRows && !layout.isInLockStep && forms->front().lanes > 1)
+        job.notes << ", across the rows of a group";
     if (layout.dimension)
         job.notes << ", along dimension " << layout.dimension;
     if (layout.clip)
@@ -319,6 +338,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     job.hindrance = forms->front().hindrance;
     createDrivers(*forms, layout, job);
     runPasses(job.module, optimiseGroup, machine.get());
+    for_each(job.module, shortenChains);
 
     Expected<std::string> code = emitCode(job.module, *machine, fileTypeOf(job));
     if (!code)

@@ -70,7 +70,8 @@ void deferLocalStores(Function &kernel);
 void scalarise(Function &step, TargetMachine &machine);
 // False if there is a lock that lanes still cannot take.
 bool stretchLocks(Function &step, TargetMachine &machine);
-// Sets `dimension` and `ignoresGroups`, and makes that dimension the x of both steps.
+// Sets `dimension` and `ignoresGroups`, or else `spansRows`, and makes the x of both steps what lanes lie
+// along.
 void chooseDimension(Function &step, Function &scalarised, const Generation &job, StepLayout &layout,
                      unsigned registerBits);
 // Takes the step's arguments for a row's first vector, and returns the first work-item that may do anything
@@ -97,6 +98,7 @@ void dropImpliedFences(Function &step);
 void lowerScopes(Function &step);
 void suspendAtBarriers(Form &form);
 void createDrivers(ArrayRef<Form> forms, const StepLayout &layout, const Generation &job);
+void shortenChains(Function &function);
 Expected<std::string> linkSharedObject(ArrayRef<StringRef> objects);
 
 // The 32-bit words with which the saved values of a step that suspends begin. All but the first are the
