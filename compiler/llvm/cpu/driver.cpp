@@ -92,23 +92,13 @@ private:
             origins[dimension], builder.CreateZExt(id, idType), "", true, idType->isIntegerTy(32));
     }
 
-    // Calls `visit` with the local x id of each vector, once the arguments have its y and z.
-    void forEachVector(Value *width, function_ref<void(Value *)> visit) {
-        Value *zero = builder.getInt32(0);
-        Value *lanes = builder.getInt32(form.lanes);
-        createLoop(builder, zero, sizes[2], builder.getInt32(1), [&](Value *z) {
+    // Calls `visit` for each row, once the arguments have its y and z.
+    void forEachRow(function_ref<void()> visit) {
+        createLoop(builder, builder.getInt32(0), sizes[2], builder.getInt32(1), [&](Value *z) {
             setId(2, z);
-            createLoop(builder, zero, sizes[1], builder.getInt32(1), [&](Value *y) {
+            createLoop(builder, builder.getInt32(0), sizes[1], builder.getInt32(1), [&](Value *y) {
                 setId(1, y);
-                if (!layout.clip)
-                    return createLoop(builder, zero, width, lanes, visit);
-                setId(0, zero);
-                arguments[stepActive] = width;
-                Value *part = builder.CreateCall(layout.clip, arguments);
-                Value *begin = builder.CreateAnd(builder.CreateExtractValue(part, 0), -form.lanes);
-                Value *end = builder.CreateExtractValue(part, 1);
-                emitIf(builder.CreateICmpULT(begin, end),
-                       [&] { createLoop(builder, begin, end, lanes, visit); });
+                visit();
             });
         });
     }
@@ -116,14 +106,46 @@ private:
     void callStep(Value *x, Value *width) {
         setId(0, x);
         // The optimiser cannot otherwise tell that a known width leaves no vector partial.
-        arguments[stepActive] = knownWidth && *knownWidth % form.lanes == 0 ? builder.getInt32(form.lanes)
-                                                                            : builder.CreateNUWSub(width, x);
+        arguments[stepActive] = !layout.clip && knownWidth && *knownWidth % form.lanes == 0
+                                    ? builder.getInt32(form.lanes)
+                                    : builder.CreateNUWSub(width, x);
         builder.CreateCall(&step, arguments);
+    }
+
+    void emitVectors(Value *begin, Value *end) {
+        createLoop(builder, begin, end, builder.getInt32(form.lanes), [&](Value *x) { callStep(x, end); });
+    }
+
+    void emitClippedRow(Value *width) {
+        BasicBlock *before = builder.GetInsertBlock();
+        BasicBlock *part = newBlock();
+        builder.CreateBr(part);
+        builder.SetInsertPoint(part);
+        PHINode *start = builder.CreatePHI(width->getType(), 2);
+        setId(0, start);
+        arguments[stepActive] = builder.CreateNUWSub(width, start);
+        Value *clipped = builder.CreateCall(layout.clip, arguments);
+        auto result = [&](unsigned index) {
+            return builder.CreateNUWAdd(start, builder.CreateExtractValue(clipped, index));
+        };
+        Value *begin = result(clipBegin);
+        // A short first vector lets the others start at multiples of the lanes, where memory is aligned.
+        Value *aligned =
+            builder.CreateAnd(builder.CreateAdd(begin, builder.getInt32(form.lanes - 1)), -form.lanes);
+        Value *stop = builder.CreateSelect(builder.CreateICmpEQ(begin, aligned), width, aligned);
+        Value *end = builder.CreateBinaryIntrinsic(Intrinsic::umin, result(clipEnd), stop);
+        Value *next = builder.CreateBinaryIntrinsic(Intrinsic::umin, result(clipCovered), stop);
+        emitIf(builder.CreateICmpULT(begin, end), [&] { emitVectors(begin, end); });
+        start->addIncoming(builder.getInt32(0), before);
+        start->addIncoming(next, builder.GetInsertBlock());
+        BasicBlock *after = newBlock();
+        builder.CreateCondBr(builder.CreateICmpULT(next, width), part, after);
+        builder.SetInsertPoint(after);
     }
 
     void emitGroup(Value *groupX, Value *width) {
         beginGroup(groupX);
-        forEachVector(width, [&](Value *x) { callStep(x, width); });
+        forEachRow([&] { layout.clip ? emitClippedRow(width) : emitVectors(builder.getInt32(0), width); });
     }
 
     Value *headerWord(Value *frame, unsigned word) {
@@ -136,13 +158,16 @@ private:
         Value *size = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt64Ty());
         builder.CreateStore(builder.getInt64(0), size);
         beginGroup(run.getArg(runFirstX));
-        forEachVector(sizes[0], [&](Value *x) {
+        auto number = [&](Value *x) {
             Value *offset = builder.CreateLoad(builder.getInt64Ty(), size);
             Value *frame = builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset);
             for (unsigned dimension = 0; dimension < 3; dimension++)
                 builder.CreateStore(dimension ? arguments[stepLocalId + dimension] : x,
                                     headerWord(frame, savedLocalId + dimension));
             builder.CreateStore(builder.CreateNUWAdd(offset, builder.getInt64(frameSize())), size);
+        };
+        forEachRow([&] {
+            createLoop(builder, builder.getInt32(0), sizes[0], builder.getInt32(form.lanes), number);
         });
         return builder.CreateLoad(builder.getInt64Ty(), size);
     }
@@ -260,6 +285,7 @@ Constant *createDriver(const Form &form, const StepLayout &layout, const Generat
     run->addFnAttrs(AttrBuilder(types.getContext(), form.step->getAttributes().getFnAttrs()));
     for (unsigned parameter : {runBlock, runLocal, runFrames})
         run->addParamAttr(parameter, Attribute::NoAlias);
+    run->addDereferenceableParamAttr(runBlock, job.facts.block_size);
     form.step->setLinkage(GlobalValue::InternalLinkage);
     form.step->addFnAttr(Attribute::AlwaysInline);
 

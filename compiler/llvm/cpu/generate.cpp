@@ -252,6 +252,8 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const 
     // Other rows are too short to repay it.
     if (layout.ignoresGroups)
         layout.clip = createClip(*scalarised, job);
+    if (layout.clip)
+        scalarise(*scalarised, machine);
     // One work-item at a time is then the only way that ends.
     if (layout.isInLockStep && !stretchLocks(*scalarised, machine))
         layout.isInLockStep = layout.hasSubGroups;

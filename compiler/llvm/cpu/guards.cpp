@@ -1,6 +1,6 @@
-// Finds the part of a row of work-items that gets past the tests with which a kernel starts, such as
-// `if (x < n && y < m)`. A range that is far larger than its work then costs nothing. The tests stay.
-// Needs: scalarise. Keeps: the step.
+// Takes the tests with which a kernel starts, such as `if (x < n && y < m)`, out of the step, and finds the
+// part of a row that passes them instead. A range that is far larger than its work then costs nothing. Needs:
+// scalarise. Leaves: those tests as constants, for scalarise to tidy.
 #include "compiler/llvm/cpu/shapes.h"
 #include "compiler/llvm/cpu/step.h"
 
@@ -39,32 +39,30 @@ class Clipper {
 public:
     Clipper(Function &clip, const Shapes &shapes)
         : clip(clip), shapes(shapes), builder(BasicBlock::Create(clip.getContext(), "", &clip)),
-          width(clip.getArg(stepActive)), begin(builder.getInt32(0)), end(width) {}
+          width(clip.getArg(stepActive)), begin(builder.getInt32(0)), end(width), covered(width) {}
 
-    // Only work-items for which `test` has this outcome do anything.
-    void require(Value *test, bool outcome) {
+    // Leaves only work-items for which `test` has this outcome, or returns false.
+    bool require(Value *test, bool outcome) {
         int budget = longestTest;
-        if (!isKnownAhead(test, budget))
-            return;
+        if (!isa<Instruction>(test) || !isKnownAhead(test, budget))
+            return false;
         if (shapes.of(test).isUniform()) {
             Value *holds = builder.CreateICmpEQ(builder.CreateFreeze(first(test)), builder.getInt1(outcome));
             end = builder.CreateSelect(holds, end, builder.getInt32(0));
-            return;
+            return true;
         }
         auto *comparison = dyn_cast<ICmpInst>(test);
         if (!comparison || comparison->isEquality() || !comparison->getOperand(0)->getType()->isIntegerTy())
-            return;
+            return false;
         CmpInst::Predicate order = outcome ? comparison->getPredicate() : comparison->getInversePredicate();
-        requireOrder(comparison->getOperand(0), order, comparison->getOperand(1));
-        requireOrder(comparison->getOperand(1), CmpInst::getSwappedPredicate(order),
-                     comparison->getOperand(0));
+        return requireOrder(comparison->getOperand(0), order, comparison->getOperand(1)) ||
+               requireOrder(comparison->getOperand(1), CmpInst::getSwappedPredicate(order),
+                            comparison->getOperand(0));
     }
 
-    // False if it has found nothing.
-    bool finish() {
-        std::array<Value *, 2> part = {begin, end};
-        builder.CreateAggregateRet(part.data(), part.size());
-        return !isa<Constant>(begin) || end != width;
+    void finish() {
+        std::array<Value *, clipResultCount> results = {begin, least(end, covered), covered};
+        builder.CreateAggregateRet(results.data(), results.size());
     }
 
 private:
@@ -84,11 +82,13 @@ private:
         return builder.Insert(copy);
     }
 
-    void requireOrder(Value *rising, CmpInst::Predicate order, Value *bound) {
+    Value *least(Value *a, Value *b) { return builder.CreateBinaryIntrinsic(Intrinsic::umin, a, b); }
+
+    bool requireOrder(Value *rising, CmpInst::Predicate order, Value *bound) {
         Shape shape = shapes.of(rising);
         if (shape.kind != Shape::exact || shape.stride <= 0 || shape.stride > INT32_MAX ||
             !isPowerOf2_64(shape.stride) || !shapes.of(bound).isUniform())
-            return;
+            return false;
         // In which nothing overflows.
         unsigned bits = rising->getType()->getIntegerBitWidth();
         IntegerType *wide = builder.getIntNTy(bits <= 32 ? 64 : 128);
@@ -98,33 +98,28 @@ private:
         };
         auto number = [&](int64_t value) { return ConstantInt::getSigned(wide, value); };
         Value *start = widen(first(rising));
-        Value *items = builder.CreateZExt(width, wide);
-        Value *last = builder.CreateAdd(
-            start, builder.CreateMul(builder.CreateSub(items, number(1)), number(shape.stride)));
-        Value *wraps = builder.CreateICmpSGT(
-            last,
-            widen(builder.getInt(isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits))));
-
-        // How many work-items come before the one at which the outcome changes.
-        bool includesBound = ICmpInst::isLE(order) || ICmpInst::isGT(order);
-        Value *distance = builder.CreateSub(widen(first(bound)), start);
-        Value *below = builder.CreateAShr(
-            builder.CreateAdd(distance, number(shape.stride - 1 + includesBound)), Log2_64(shape.stride));
-        below = builder.CreateBinaryIntrinsic(Intrinsic::smax, below, number(0));
-        below = builder.CreateTrunc(builder.CreateBinaryIntrinsic(Intrinsic::smin, below, items),
-                                    width->getType());
+        // How many work-items have a value below `limit`, or equal to it.
+        auto countUpTo = [&](Value *limit, bool isIncluded) {
+            Value *distance = builder.CreateAdd(builder.CreateSub(widen(limit), start),
+                                                number(shape.stride - 1 + isIncluded));
+            Value *count = builder.CreateBinaryIntrinsic(
+                Intrinsic::smax, builder.CreateAShr(distance, Log2_64(shape.stride)), number(0));
+            return builder.CreateTrunc(least(count, builder.CreateZExt(width, wide)), width->getType());
+        };
+        APInt largest = isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits);
+        covered = least(covered, countUpTo(builder.getInt(largest), true));
+        Value *turn = countUpTo(first(bound), ICmpInst::isLE(order) || ICmpInst::isGT(order));
         if (ICmpInst::isLT(order) || ICmpInst::isLE(order))
-            end =
-                builder.CreateSelect(wraps, end, builder.CreateBinaryIntrinsic(Intrinsic::umin, end, below));
+            end = least(end, turn);
         else
-            begin = builder.CreateSelect(wraps, begin,
-                                         builder.CreateBinaryIntrinsic(Intrinsic::umax, begin, below));
+            begin = builder.CreateBinaryIntrinsic(Intrinsic::umax, begin, turn);
+        return true;
     }
 
     Function &clip;
     const Shapes &shapes;
     IRBuilder<> builder;
-    Value *width, *begin, *end;
+    Value *width, *begin, *end, *covered;
 };
 
 } // namespace
@@ -136,11 +131,12 @@ Function *createClip(Function &scalarised, const Generation &job) {
     // Exact shapes, the only ones that it trusts, hold for any number of lanes.
     Shapes shapes(scalarised, order, YOKE_SUB_GROUP_SIZE, !(job.variant & YOKE_VARIANT_WIDE));
     Type *number = Type::getInt32Ty(scalarised.getContext());
-    auto *clip = Function::Create(
-        FunctionType::get(StructType::get(number, number), scalarised.getFunctionType()->params(), false),
-        GlobalValue::InternalLinkage, "clip", job.module);
+    auto *clip = Function::Create(FunctionType::get(ArrayType::get(number, clipResultCount),
+                                                    scalarised.getFunctionType()->params(), false),
+                                  GlobalValue::InternalLinkage, "clip", job.module);
     clip->addFnAttr(Attribute::AlwaysInline);
     Clipper clipper(*clip, shapes);
+    MapVector<Value *, bool> outcomes;
     for (BasicBlock *block = &scalarised.getEntryBlock(); !hasEffects(*block) && !loops.getLoopFor(block);) {
         auto *branch = dyn_cast<BranchInst>(block->getTerminator());
         if (!branch || !branch->isConditional())
@@ -148,14 +144,20 @@ Function *createClip(Function &scalarised, const Generation &job) {
         bool goesOn = onlyReturns(*branch->getSuccessor(1));
         if (!goesOn && !onlyReturns(*branch->getSuccessor(0)))
             break;
-        forEachConjunct(branch->getCondition(), goesOn,
-                        [&](Value *test, bool outcome) { clipper.require(test, outcome); });
+        forEachConjunct(branch->getCondition(), goesOn, [&](Value *test, bool outcome) {
+            if (clipper.require(test, outcome))
+                outcomes[test] = outcome;
+        });
         block = branch->getSuccessor(!goesOn);
     }
-    if (clipper.finish())
-        return clip;
-    clip->eraseFromParent();
-    return nullptr;
+    if (outcomes.empty()) {
+        clip->eraseFromParent();
+        return nullptr;
+    }
+    clipper.finish();
+    for (auto [test, outcome] : outcomes)
+        test->replaceAllUsesWith(ConstantInt::getBool(test->getContext(), outcome));
+    return clip;
 }
 
 } // namespace yoke

@@ -22,6 +22,10 @@ enum StepParameter : unsigned {
     stepParameterCount = stepGlobalId + 3,
 };
 
+// What the function from createClip returns, counted from the first work-item. Its answer covers at least
+// one, and ends where a sum wraps around.
+enum ClipResult : unsigned { clipBegin, clipEnd, clipCovered, clipResultCount };
+
 // What holds for all forms of a kernel.
 struct StepLayout {
     uint64_t localSize = 0;
@@ -74,8 +78,8 @@ bool stretchLocks(Function &step, TargetMachine &machine);
 // along.
 void chooseDimension(Function &step, Function &scalarised, const Generation &job, StepLayout &layout,
                      unsigned registerBits);
-// Takes the step's arguments for a row's first vector, and returns the first work-item that may do anything
-// and the end of those. Null if that cannot be told.
+// Null, or a function of the step's arguments that says which of the active work-items the step is now to
+// run.
 Function *createClip(Function &scalarised, const Generation &job);
 // The loads and stores that a vector makes for each lane by itself.
 SmallVector<const Instruction *> findScattered(Function &scalarised, unsigned lanes, const Generation &job);
