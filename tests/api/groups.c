@@ -382,8 +382,9 @@ TEST(reads_come_before_writes_across_the_rows_of_a_sub_group) {
     X(4 * x + 2 < n)                                                                                         \
     X(8 * x >= n + y)                                                                                        \
     X((unsigned)(x - n) < 30)                                                                                \
-    X((unsigned)x + (unsigned)n > 2147483647U) X((int)((unsigned)x + (unsigned)n) > 20)                      \
-        X((size_t)x + n < 50) X((unsigned char)(x + n) < 100) X(x < n || y < 1)
+    X((unsigned)x + (unsigned)n > 2147483647U)                                                               \
+    X((int)((unsigned)x + (unsigned)n) > 20)                                                                 \
+    X((size_t)x + n < 50) X((unsigned char)(x + n) < 100) X(x < n || y < 1)
 
 static bool passes_guard(int guard, int x, int y, int n) {
 #define OUTCOME(test) (test),

@@ -6,6 +6,7 @@ Order::Order(const DominatorTree &dominators, const LoopInfo &loops) : loops(loo
     unsigned rank = 0;
     for (BasicBlock *block : ReversePostOrderTraversal<Function *>(dominators.getRoot()->getParent()))
         ranks[block] = rank++;
+    dominators.updateDFSNumbers();
     SmallVector<const DomTreeNode *> none;
     place(dominators.getRootNode(), nullptr, none);
     blocks.push_back(nullptr);
@@ -14,9 +15,14 @@ Order::Order(const DominatorTree &dominators, const LoopInfo &loops) : loops(loo
 // Keeping each subtree of the dominator tree together keeps a uniform branch's arms from waiting for others.
 void Order::placeAll(SmallVector<const DomTreeNode *> nodes, const Loop *loop,
                      SmallVectorImpl<const DomTreeNode *> &outside) {
-    sort(nodes, [&](const DomTreeNode *a, const DomTreeNode *b) {
-        return ranks[a->getBlock()] < ranks[b->getBlock()];
-    });
+    // Arms that no other leads to go first, the shorter before the longer. Otherwise lanes would wait at
+    // every early exit of a long kernel while the rest of it runs, and each exit would take a mask to the
+    // end.
+    auto keyOf = [&](const DomTreeNode *node) {
+        unsigned size = node->getDFSNumOut() - node->getDFSNumIn();
+        return std::pair{node->getBlock()->getSinglePredecessor() ? size : UINT_MAX, ranks[node->getBlock()]};
+    };
+    sort(nodes, [&](const DomTreeNode *a, const DomTreeNode *b) { return keyOf(a) < keyOf(b); });
     for (const DomTreeNode *node : nodes) {
         if (loop && !loop->contains(node->getBlock()))
             outside.push_back(node);

@@ -266,9 +266,7 @@ Expected<SmallVector<Form>> makeForms(Function &step, StepLayout &layout, const 
             return failure("its sub-groups cannot be run, because " + toString(std::move(refusal)));
         for (Form *made = forms.begin(); made != &form; made++)
             made->step->eraseFromParent();
-        forms = {{1,
-                  {toString(std::move(refusal)),
-                   "keep structs and arrays in variables, and pass them by address"}}};
+        forms = {{1, {toString(std::move(refusal)), form.hindrance.remedy}}};
         cantFail(makeStep(forms[0], step, layout, job, machine, library));
         break;
     }

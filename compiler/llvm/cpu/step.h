@@ -88,7 +88,7 @@ SmallVector<Form> chooseForms(Function &step, Function &scalarised, const Genera
                               const StepLayout &layout, unsigned registerBits);
 uint64_t placePrivateArrays(Function &step, unsigned lanes);
 void answerSpaces(Function &step, uint64_t privateSize);
-// The error says why the form's step has to stay scalar.
+// The error says why the form's step has to stay scalar, and the form's hindrance then has the remedy.
 Error vectorise(Form &form, const StepLayout &layout, const Generation &job);
 // Replaces a kept function by one that takes scalars and returns a record of them.
 void flattenSignature(Function &callee);

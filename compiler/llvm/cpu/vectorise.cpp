@@ -17,6 +17,12 @@ namespace {
 
 // A step longer than this has the general copy only, which halves its compile time.
 constexpr unsigned longestDuplicated = 5000;
+// With its tests and masks, a block takes as long to compile as this many instructions. Hot code can afford
+// that.
+constexpr unsigned blockLength = 12;
+// Each place where lanes may wait while a block runs is a mask to carry through it, and there can be as many
+// as the square of the blocks. Past this many on average, one work-item at a time compiles many times sooner.
+constexpr uint64_t mostWaiting = 32;
 
 struct Copy {
     Schedule schedule;
@@ -33,7 +39,8 @@ public:
           builder(lanes.builder), maskType(lanes.widen(builder.getInt1Ty())) {}
 
     void run() {
-        bool duplicates = step.getInstructionCount() <= longestDuplicated;
+        bool duplicates =
+            step.getInstructionCount() + (lanes.isHot ? 0 : blockLength * order.size()) <= longestDuplicated;
         createVariables();
         Value *active = step.getArg(stepActive);
         general = createCopy(false, builder.CreateICmpULT(lanes.laneNumbers(builder.getInt32Ty(), 1),
@@ -259,6 +266,14 @@ Error checkTypes(Function &step, const Shapes &shapes) {
     return Error::success();
 }
 
+bool isTangled(const Order &order, const Shapes &shapes) {
+    Schedule schedule(order, [&](const BasicBlock *block) { return shapes.isDivergent(block); }, false);
+    uint64_t waiting = 0;
+    for (Stop stop = 0; stop < order.size(); stop++)
+        waiting += schedule.waitingAt(stop).size();
+    return waiting > mostWaiting * order.size();
+}
+
 } // namespace
 
 Error vectorise(Form &form, const StepLayout &layout, const Generation &job) {
@@ -267,8 +282,14 @@ Error vectorise(Form &form, const StepLayout &layout, const Generation &job) {
     LoopInfo loops(dominators);
     Order order(dominators, loops);
     Shapes shapes(step, order, form.lanes, !(job.variant & YOKE_VARIANT_WIDE));
-    if (Error refusal = checkTypes(step, shapes))
+    if (Error refusal = checkTypes(step, shapes)) {
+        form.hindrance.remedy = "keep structs and arrays in variables, and pass them by address";
         return refusal;
+    }
+    if (!layout.isInLockStep && isTangled(order, shapes)) {
+        form.hindrance.remedy = "nest branches less deeply, and leave a loop in fewer ways";
+        return failure("its work-items can be in too many places at once");
+    }
     Vectoriser(form, layout, job.variant & YOKE_VARIANT_HOT, order, shapes).run();
 
     EliminateUnreachableBlocks(step); // The scalar body, and tests that nothing jumps to.
