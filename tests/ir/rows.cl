@@ -24,9 +24,10 @@ __attribute__((reqd_work_group_size(1, 1, 1))) kernel void groups_of_one(global 
     a[get_group_id(0) + get_local_id(0)] *= 2;
 }
 
-// Each place to resume at has a loop of its own, which keeps the least of the vectors' tickets.
+// The code after each barrier is a loop of its own, which goes on while the next vector waits there too.
 // X86-LABEL: <k_sweeps>:
-// X86-COUNT-3: cmov
+// X86-DAG: cmpl $0x1, {{.*}}(
+// X86-DAG: cmpl $0x2, {{.*}}(
 kernel void sweeps(global float *a, local float *shared) {
     shared[get_local_id(0)] = a[get_global_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -13,9 +13,6 @@ namespace {
 // The parameters of yoke_cpu_form's `run`.
 enum RunParameter : unsigned { runBlock, runLocal, runFrames, runFirstX, runEndX, runY, runZ };
 
-// Of a ticket. A kernel with more barriers would take days to compile.
-constexpr uint64_t barrierBits = (1 << 24) - 1;
-
 class Driver {
 public:
     Driver(Function &run, const Form &form, const StepLayout &layout, const Generation &job)
@@ -155,11 +152,11 @@ private:
     // Leaves each vector's local ids in its frame, so that a round is one short loop. Returns the frames'
     // size.
     Value *numberFrames() {
-        Value *size = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt64Ty());
+        AllocaInst *size = createVariable(builder.getInt64Ty());
         builder.CreateStore(builder.getInt64(0), size);
         beginGroup(run.getArg(runFirstX));
         auto number = [&](Value *x) {
-            Value *offset = builder.CreateLoad(builder.getInt64Ty(), size);
+            Value *offset = load(size);
             Value *frame = builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset);
             for (unsigned dimension = 0; dimension < 3; dimension++)
                 builder.CreateStore(dimension ? arguments[stepLocalId + dimension] : x,
@@ -169,13 +166,7 @@ private:
         forEachRow([&] {
             createLoop(builder, builder.getInt32(0), sizes[0], builder.getInt32(form.lanes), number);
         });
-        return builder.CreateLoad(builder.getInt64Ty(), size);
-    }
-
-    void forEachFrame(Value *framesSize, function_ref<void(Value *)> visit) {
-        createLoop(
-            builder, builder.getInt64(0), framesSize, builder.getInt64(frameSize()),
-            [&](Value *offset) { visit(builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset)); });
+        return load(size);
     }
 
     Value *loadId(Value *frame, unsigned dimension) {
@@ -192,62 +183,74 @@ private:
         return id;
     }
 
-    // Runs the vectors whose ticket is `due` to their next barrier, and returns the least ticket after that.
-    Value *emitSweep(Value *framesSize, Value *due, Value *resume) {
-        Value *least = IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(builder.getInt64Ty());
-        builder.CreateStore(builder.getInt64(UINT64_MAX), least);
-        Value *nextRound = builder.CreateAdd(builder.CreateOr(due, barrierBits), builder.getInt64(1));
-        forEachFrame(framesSize, [&](Value *frame) {
-            Value *ticket = headerWord(frame, savedTicket);
-            emitIf(builder.CreateICmpEQ(builder.CreateLoad(builder.getInt64Ty(), ticket), due), [&] {
-                setFrame(frame);
-                setId(2, loadId(frame, 2));
-                setId(1, loadId(frame, 1));
-                arguments[stepResume] = resume;
-                callStep(loadId(frame, 0), sizes[0]);
-                Value *reached = builder.CreateLoad(builder.getInt32Ty(), headerWord(frame, savedResume));
-                builder.CreateStore(
-                    builder.CreateOr(nextRound, builder.CreateSExt(reached, builder.getInt64Ty())), ticket);
-            });
-            builder.CreateStore(builder.CreateBinaryIntrinsic(
-                                    Intrinsic::umin, builder.CreateLoad(builder.getInt64Ty(), least),
-                                    builder.CreateLoad(builder.getInt64Ty(), ticket)),
-                                least);
-        });
-        return builder.CreateLoad(builder.getInt64Ty(), least);
+    void resumeVector(Value *frame, Value *resume) {
+        setFrame(frame);
+        setId(2, loadId(frame, 2));
+        setId(1, loadId(frame, 1));
+        arguments[stepResume] = resume;
+        callStep(loadId(frame, 0), sizes[0]);
     }
 
-    // Each round takes every unfinished vector to its next barrier. A vector's ticket has the round and then
-    // the barrier at which it waits, or is all ones, and those with the least go on. That is nearly always
-    // all.
+    // Each round takes every unfinished vector to its next barrier.
     void emitRounds(Value *groupX, Value *framesSize) {
         beginGroup(groupX);
-        forEachFrame(framesSize, [&](Value *frame) {
-            builder.CreateStore(builder.getInt64(0), headerWord(frame, savedTicket));
-        });
-        BasicBlock *before = builder.GetInsertBlock();
+        auto frameAt = [&](Value *offset) {
+            return builder.CreateInBoundsPtrAdd(run.getArg(runFrames), offset);
+        };
+        createLoop(builder, builder.getInt64(0), framesSize, builder.getInt64(frameSize()),
+                   [&](Value *offset) {
+                       builder.CreateStore(builder.getInt32(0), headerWord(frameAt(offset), savedResume));
+                   });
+        AllocaInst *place = createVariable(builder.getInt64Ty());
+        AllocaInst *common = createVariable(builder.getInt32Ty());
+        auto state = [&] {
+            return builder.CreateLoad(builder.getInt32Ty(), headerWord(frameAt(load(place)), savedResume));
+        };
+        ConstantInt *finished = builder.getInt32(stepFinished);
+        BasicBlock *round = newBlock();
         BasicBlock *choice = newBlock();
-        BasicBlock *after = newBlock();
+        BasicBlock *roundEnd = newBlock();
+        builder.CreateBr(round);
+        builder.SetInsertPoint(round);
+        builder.CreateStore(builder.getInt64(0), place);
+        builder.CreateStore(finished, common);
         builder.CreateBr(choice);
-        builder.SetInsertPoint(choice);
-        PHINode *due = builder.CreatePHI(builder.getInt64Ty(), 2);
-        due->addIncoming(builder.getInt64(0), before);
-        Value *barrier = builder.CreateTrunc(builder.CreateAnd(due, barrierBits), builder.getInt32Ty());
-        auto addSweep = [&](Value *resume) {
+
+        // A sweep goes on for as long as the next vector waits where the last did, which is nearly always.
+        auto addSweep = [&](ConstantInt *resume) {
             BasicBlock *sweep = newBlock();
             builder.SetInsertPoint(sweep);
-            Value *least = emitSweep(framesSize, due, resume);
-            due->addIncoming(least, builder.GetInsertBlock());
-            builder.CreateCondBr(builder.CreateICmpEQ(least, builder.getInt64(UINT64_MAX)), after, choice);
+            if (resume != finished) {
+                resumeVector(frameAt(load(place)), resume ? static_cast<Value *>(resume) : state());
+                builder.CreateStore(builder.CreateAnd(load(common), state()), common);
+            }
+            builder.CreateStore(builder.CreateNUWAdd(load(place), builder.getInt64(frameSize())), place);
+            BasicBlock *next = resume ? newBlock() : choice;
+            builder.CreateCondBr(builder.CreateICmpULT(load(place), framesSize), next, roundEnd);
+            if (resume) {
+                builder.SetInsertPoint(next);
+                builder.CreateCondBr(builder.CreateICmpEQ(state(), resume), sweep, choice);
+            }
             return sweep;
         };
-        // With a constant, the step is inlined as no more than what follows that barrier.
-        BasicBlock *first = addSweep(form.separateSweeps ? builder.getInt32(0) : barrier);
-        SwitchInst *dispatch = IRBuilder<>(choice).CreateSwitch(barrier, first);
+        // With a constant, no more of the step is inlined than what follows that barrier.
+        BasicBlock *first = addSweep(form.separateSweeps ? builder.getInt32(0) : nullptr);
+        builder.SetInsertPoint(choice);
+        SwitchInst *dispatch = builder.CreateSwitch(state(), first);
+        dispatch->addCase(finished, addSweep(finished));
         for (unsigned number = 1; number < form.separateSweeps; number++)
             dispatch->addCase(builder.getInt32(number), addSweep(builder.getInt32(number)));
+
+        builder.SetInsertPoint(roundEnd);
+        BasicBlock *after = newBlock();
+        builder.CreateCondBr(builder.CreateICmpEQ(load(common), finished), after, round);
         builder.SetInsertPoint(after);
     }
+
+    AllocaInst *createVariable(Type *type) {
+        return IRBuilder<>(&*run.getEntryBlock().begin()).CreateAlloca(type);
+    }
+    Value *load(AllocaInst *variable) { return builder.CreateLoad(variable->getAllocatedType(), variable); }
 
     void emitIf(Value *condition, function_ref<void()> then) {
         BasicBlock *taken = newBlock();

@@ -107,12 +107,7 @@ Expected<std::string> linkSharedObject(ArrayRef<StringRef> objects);
 
 // The 32-bit words with which the saved values of a step that suspends begin. All but the first are the
 // driver's.
-enum SavedWord : unsigned {
-    savedResume,
-    savedLocalId,
-    savedTicket = savedLocalId + 3,
-    savedWordCount = savedTicket + 2
-};
+enum SavedWord : unsigned { savedResume, savedLocalId, savedWordCount = savedLocalId + 3 };
 // In place of a barrier to resume at.
 constexpr uint32_t stepFinished = UINT32_MAX;
 
