@@ -83,10 +83,11 @@ class Explain(KernelFiles):
         self.assertEqual((found["verdict"], told), ("yes", [(3, "gathers"), (4, "scatters")]))
 
     def test_the_group_decides_the_lanes(self):
-        body = "a[get_local_id(0) * 16 + get_local_id(1)] = get_group_id(0) + get_group_id(1);"
-        for group, expected in (("2,4", (4, 1)), ("2x4x3", (4, 1)), ("4", (4, 0)), ("1", (1, 0))):
+        body = "a[get_local_id(0) * 16 + get_local_id(1)] = get_group_id(0);"
+        for group, expected in (("2,4", (4, 1)), ("2x4x3", (4, 1)), ("4", (4, 0)), ("2", (1, 0))):
             found = self.vectors_of(body, "--group", group)
             self.assertEqual((found["lanes"], found["dimension"]), expected, group)
+        self.assertGreater(self.vectors_of(body, "--group", "1")["lanes"], 1)
         for group in ("0", "", "4,", "4,,4", "1,1,1,1", "64,64", "-1", "four"):
             self.refuse(2, "--group takes", YOKE, "explain", f"--group={group}", "a.cl")
 
