@@ -70,24 +70,24 @@ TEST(memory_may_be_contiguous_along_any_dimension) {
     }
 }
 
-/* With so many copies these functions stay calls, and in the loop they are inlined. Work-items that do not
- * call `steps` would divide by zero in it, or never leave it. */
 /* The two programs differ only in a function that a function of theirs calls. */
 TEST(a_function_that_was_compiled_for_one_program_serves_no_other_of_its_name) {
-    static const char source[] = "#define FOUR(step) step step step step\n" SOURCE(
-        float inner(float x) {
-            FOUR(FOUR(FOUR(x += STEP;)))
-            return x;
-        } float outer(float x) {
-            FOUR(FOUR(FOUR(x = inner(x);))) return x;
-        } kernel void k(global float *a) { FOUR(FOUR(a[get_global_id(0)] = outer(a[get_global_id(0)]);)) });
+    static const char source[] = "#define FOUR(step) step step step step\n"
+                                 "#define MANY(step) FOUR(FOUR(FOUR(step)))\n"
+                                 "float inner(float x) { MANY(x += STEP;) return x; }\n"
+                                 "float outer(float x) { MANY(x = inner(x);) return x; }\n"
+                                 "kernel void k(global float *a) {\n"
+                                 "    MANY(a[get_global_id(0)] = outer(a[get_global_id(0)]);)\n"
+                                 "}";
     for (int step = 1; step <= 2; step++) {
         float data[40] = {0};
         run_over(source, step == 1 ? "-DSTEP=1" : "-DSTEP=2", 40, 40, sizeof data, data);
-        assert_int_equal(data[39], step << 16);
+        assert_int_equal(data[39], step << 18);
     }
 }
 
+/* With so many copies these functions stay calls, and in the loop they are inlined. Work-items that do not
+ * call `steps` would divide by zero in it, or never leave it. */
 TEST(functions_give_the_same_called_or_inlined) {
     enum { ITEMS = 100 };
     const char *source =

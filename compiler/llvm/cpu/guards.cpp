@@ -28,8 +28,8 @@ bool isKnownAhead(const Value *value, int &budget) {
     if (load)
         return GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, load->getDataLayout()) ==
                load->getFunction()->getArg(stepBlock);
-    return --budget >= 0 &&
-           isa<BinaryOperator, CastInst, CmpInst, SelectInst, MinMaxIntrinsic>(instruction) &&
+    budget--;
+    return budget >= 0 && isa<BinaryOperator, CastInst, CmpInst, SelectInst, MinMaxIntrinsic>(instruction) &&
            isSafeToSpeculativelyExecute(instruction) &&
            all_of(instruction->operands(),
                   [&](const Value *operand) { return isKnownAhead(operand, budget); });

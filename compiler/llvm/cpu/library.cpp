@@ -10,8 +10,10 @@ namespace yoke {
 // Past so many bytes of code, the process starts afresh.
 constexpr uint64_t mostRemembered = 16 << 20;
 
-StringMap<Library::Code> Library::made;
-uint64_t Library::madeSize;
+Library::Memory &Library::memory() {
+    static Memory shared;
+    return shared;
+}
 
 static SetVector<Function *> keptCalleesOf(Function &caller) {
     SetVector<Function *> callees;
@@ -23,10 +25,8 @@ static SetVector<Function *> keptCalleesOf(Function &caller) {
 
 Library::Library(const Generation &job, TargetMachine &machine, Optimiser optimise)
     : job(job), machine(machine), optimise(optimise) {
-    if (madeSize > mostRemembered) {
-        made.clear();
-        madeSize = 0;
-    }
+    if (memory().size > mostRemembered)
+        memory() = {};
     for (Function &function : job.module)
         if (isKept(function))
             takeBody(function);
@@ -71,8 +71,8 @@ const Library::Code &Library::provide(const Need &need) {
     unsigned variant = job.variant & (YOKE_VARIANT_WIDE | YOKE_VARIANT_HOT);
     std::string key = join_items(':', source.digest, utostr(need.second), utostr(variant),
                                  utostr(job.wantsAssembly), job.processor, job.features);
-    if (made.contains(key))
-        return made[key];
+    if (memory().codes.contains(key))
+        return memory().codes[key];
     std::unique_ptr<Module> module = cantFail(readBitcode(source.bitcode, job.module.getContext()));
     Generation own = {*module,           job.facts, job.processor, job.features,  variant,    job.exactMaths,
                       job.wantsAssembly, {},        job.notes,     job.hindrance, job.vectors};
@@ -85,8 +85,8 @@ const Library::Code &Library::provide(const Need &need) {
             reportFatalInternalError(text.takeError());
         code.text = std::move(*text);
     }
-    madeSize += key.size() + code.text.size();
-    return made[key] = std::move(code);
+    memory().size += key.size() + code.text.size();
+    return memory().codes[key] = std::move(code);
 }
 
 void Library::declareSteps(Function &caller, unsigned lanes) {

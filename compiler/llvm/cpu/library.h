@@ -34,12 +34,16 @@ private:
         std::vector<Need> needs;
     };
 
+    // What the process has compiled, by all that decides it.
+    struct Memory {
+        StringMap<Code> codes;
+        uint64_t size = 0;
+    };
+
+    static Memory &memory();
     void takeBody(Function &function);
     std::vector<Need> needsOf(const Module &module) const;
     const Code &provide(const Need &need);
-
-    static StringMap<Code> made;
-    static uint64_t madeSize;
 
     const Generation &job;
     TargetMachine &machine;
