@@ -59,9 +59,12 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
             status = CL_INVALID_DEVICE;
     if (status == CL_SUCCESS)
         status = yoke_refuse_if_forked();
+    yoke_members members = 0;
+    for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++)
+        members |= yoke_device_from_handle(devices[i])->members;
     struct yoke_gl_share *share = NULL;
     if (status == CL_SUCCESS && gl.original)
-        status = yoke_gl_share_create(gl, &share);
+        status = yoke_gl_share_create(gl, members, &share);
     if (status != CL_SUCCESS)
         return yoke_return(NULL, status, out_status);
     struct yoke_context *context =
@@ -102,7 +105,7 @@ cl_int clGetGLContextInfoKHR(const cl_context_properties *properties, cl_gl_cont
         status = gl.original ? yoke_refuse_if_forked() : CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
     struct yoke_gl_share *trial = NULL;
     if (status == CL_SUCCESS)
-        status = yoke_gl_share_create(gl, &trial);
+        status = yoke_gl_share_create(gl, 0, &trial);
     yoke_gl_share_destroy(trial);
     struct yoke_cl_device *devices[YOKE_MAX_MEMBERS + 1];
     cl_uint count = 0;

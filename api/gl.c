@@ -86,13 +86,15 @@ static cl_int exchange(struct yoke_enqueue enqueue, cl_uint count, const cl_mem 
         !yoke_require(&enqueue, enqueue.queue->context->gl, CL_INVALID_CONTEXT))
         return enqueue.status;
     const struct yoke_context *context = enqueue.queue->context;
-    struct yoke_command *command = yoke_enqueue_command(&enqueue, count, sizeof(struct yoke_gl_job));
+    struct yoke_command *command = yoke_enqueue_command(&enqueue, count, yoke_gl_exchange_size(count));
     for (cl_uint i = 0; command && i < count; i++) {
         struct yoke_memory *memory = yoke_require_memory(&enqueue, handles[i]);
         if (memory && yoke_require(&enqueue, memory->gl.type, CL_INVALID_GL_OBJECT))
             yoke_command_keep(command, memory);
     }
-    if (enqueue.status != CL_SUCCESS || !yoke_note(&enqueue, yoke_gl_exchange_init(command)) || !count)
+    if (enqueue.status == CL_SUCCESS)
+        yoke_gl_exchange_init(command);
+    if (enqueue.status != CL_SUCCESS || !count)
         return yoke_submit(&enqueue, command);
     if (enqueue.type == CL_COMMAND_ACQUIRE_GL_OBJECTS)
         yoke_gl_drain_current(context->gl, true);

@@ -5,5 +5,5 @@ add_library(yoke_core STATIC
     program.c queue.c routine.c
     checks/messages.c checks/proof.c checks/twin.c journal.c source.c
     fusion/fused.c fusion/link.c fusion/window.c
-    gl/egl.c gl/fence.c gl/formats.c gl/glx.c gl/memory.c gl/objects.c gl/share.c)
+    gl/egl.c gl/fence.c gl/formats.c gl/glx.c gl/memory.c gl/objects.c gl/share.c gl/staging.c)
 target_link_libraries(yoke_core PUBLIC yoke_scheduler yoke_devices yoke_compiler_client m)

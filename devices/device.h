@@ -202,6 +202,14 @@ struct yoke_module {
     /* Whether all of these addresses are among such pages. It must be quick. May be NULL. */
     bool (*is_pinned)(struct yoke_range addresses);
 
+    /* For a buffer of the OpenGL context that is current on the calling thread. The first gives NULL unless
+     * that context runs on this device. The second copies between the buffer's start and the device's
+     * addresses, and waits. All three may be NULL. */
+    void *(*import_gl_buffer)(struct yoke_device *device, uint32_t buffer);
+    cl_int (*copy_gl_buffer)(struct yoke_device *device, void *import, struct yoke_range addresses,
+                             bool is_to_gl);
+    void (*forget_gl_buffer)(struct yoke_device *device, void *import);
+
     /* Both are NULL if devices cannot be divided. The first gives a device that only launches, takes the
      * whole one's kernels and runs them on `units` alone; or NULL. The second gives the same number for
      * compute units that share one of caps.affinity_domains. */

@@ -256,6 +256,35 @@ TEST(contexts_are_checked) {
     ASSERT_REFUSED(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, clCreateContext, wrong, 1, &device, NULL, NULL);
 }
 
+/* With no kernel, the bytes stay wherever they were acquired. */
+TEST(several_objects_are_acquired_and_copied_at_once) {
+    enum { SIDE = 600 };
+    static cl_uint pixels[SIDE * SIDE];
+    for (cl_uint i = 0; i < SIDE * SIDE; i++)
+        pixels[i] = i * 2654435761U;
+    GLuint textures[2];
+    cl_mem objects[3];
+    for (int i = 0; i < 2; i++) {
+        textures[i] = bound_texture(GL_TEXTURE_2D);
+        glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, SIDE, SIDE, 0, GL_RGBA, GL_UNSIGNED_BYTE, i ? NULL : pixels);
+        objects[i] = CREATE(clCreateFromGLTexture, context, 0, GL_TEXTURE_2D, 0, textures[i]);
+    }
+    objects[2] = CREATE(clCreateFromGLBuffer, context, 0, bound_buffer(GL_ARRAY_BUFFER, NULL, sizeof pixels));
+    const size_t origin[3] = {0};
+    const size_t region[] = {SIDE, SIDE, 1};
+    OK(clEnqueueAcquireGLObjects(queue, 3, objects, NO_EVENTS));
+    OK(clEnqueueCopyImageToBuffer(queue, objects[0], objects[2], origin, region, 0, NO_EVENTS));
+    OK(clEnqueueCopyBufferToImage(queue, objects[2], objects[1], 0, origin, region, NO_EVENTS));
+    OK(clEnqueueReleaseGLObjects(queue, 3, objects, NO_EVENTS));
+    static cl_uint copies[2][SIDE * SIDE];
+    glGetBufferSubData(GL_ARRAY_BUFFER, 0, sizeof pixels, copies[0]);
+    glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, copies[1]);
+    for (int i = 0; i < 2; i++)
+        assert_memory_equal(copies[i], pixels, sizeof pixels);
+    for (int i = 0; i < 3; i++)
+        OK(clReleaseMemObject(objects[i]));
+}
+
 TEST(the_display_may_be_closed_before_the_context_is_released) {
     void *display = yoke_pointer((uint64_t)properties[DISPLAY]);
     if (properties[DISPLAY_KIND] == CL_EGL_DISPLAY_KHR) {
@@ -270,9 +299,10 @@ TEST(the_display_may_be_closed_before_the_context_is_released) {
 
 SUITE(gl, CASE(each_side_sees_what_the_other_left_in_a_buffer), CASE(a_buffer_may_have_immutable_storage),
       CASE(a_level_of_each_kind_of_texture_is_an_image), CASE(a_texture_over_a_buffer_is_an_image),
-      CASE(a_renderbuffer_is_an_image), CASE(commands_wait_for_fences_and_user_events),
-      CASE(bad_objects_are_refused), CASE(a_texture_that_has_grown_fails_its_acquisition),
-      CASE(contexts_are_checked), CASE(the_display_may_be_closed_before_the_context_is_released))
+      CASE(a_renderbuffer_is_an_image), CASE(several_objects_are_acquired_and_copied_at_once),
+      CASE(commands_wait_for_fences_and_user_events), CASE(bad_objects_are_refused),
+      CASE(a_texture_that_has_grown_fails_its_acquisition), CASE(contexts_are_checked),
+      CASE(the_display_may_be_closed_before_the_context_is_released))
 
 int main(int count, char **words) {
     if (!(count > 1 && strcmp(words[1], "glx") == 0 ? open_glx() : open_egl()))

@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/image.h"
 #include "scheduler/execute/moves.h"
+#include "scheduler/execute/preparation.h"
 
 struct inquiry {
     struct yoke_gl_object object;
@@ -49,12 +50,26 @@ cl_int yoke_gl_memory_create(const struct yoke_memory_request *request, struct y
     return status;
 }
 
+struct exchange {
+    struct yoke_gl_job job;
+    /* For each object: the replica that is copied. */
+    struct replica {
+        struct yoke_node *node;
+        uint64_t address;
+    } replicas[];
+};
+
+size_t yoke_gl_exchange_size(size_t object_count) {
+    return sizeof(struct exchange) + object_count * sizeof(struct replica);
+}
+
 static bool releases(const struct yoke_command *command) {
     return command->event->type == CL_COMMAND_RELEASE_GL_OBJECTS;
 }
 
 /* The program may have given the object other storage since. */
-static cl_int copy_one(const struct yoke_gl *gl, const struct yoke_memory *memory, bool is_to_gl) {
+static cl_int copy_one(const struct yoke_gl *gl, const struct yoke_memory *memory, struct replica replica,
+                       bool is_to_gl) {
     struct yoke_gl_content content;
     cl_int status = yoke_gl_describe(gl, &memory->gl, &content);
     if (status != CL_SUCCESS)
@@ -68,17 +83,23 @@ static cl_int copy_one(const struct yoke_gl *gl, const struct yoke_memory *memor
         return yoke_fail(CL_INVALID_GL_OBJECT,
                          "OpenGL: object %u has changed its size or format since it was shared",
                          memory->gl.name);
-    return yoke_gl_copy(gl, &memory->gl, &content, yoke_pointer(memory->binding.store->replicas[0].address),
-                        memory->binding.size, is_to_gl);
+    uint64_t size = memory->binding.size;
+    if (replica.node->device)
+        return yoke_gl_staging_copy(yoke_gl_staging_of(memory->context->gl), gl, &memory->gl, &content,
+                                    (struct yoke_range){replica.address, replica.address + size}, is_to_gl);
+    return yoke_gl_copy(gl, &memory->gl, &content,
+                        (struct yoke_gl_bytes){.host = yoke_pointer(replica.address), .size = size},
+                        is_to_gl);
 }
 
 static cl_int copy_all(const struct yoke_gl *gl, void *subject) {
     struct yoke_step *step = subject;
     const struct yoke_command *command = (struct yoke_command *)step->task;
+    const struct exchange *exchange = command->subject;
     cl_int status = CL_SUCCESS;
     step->work.started = yoke_now_ns();
     for (size_t i = 0; status == CL_SUCCESS && i < command->kept_count; i++)
-        status = copy_one(gl, command->kept[i], releases(command));
+        status = copy_one(gl, command->kept[i], exchange->replicas[i], releases(command));
     return status;
 }
 
@@ -90,45 +111,73 @@ static void end_step(struct yoke_gl_job *job, cl_int status) {
 
 static cl_int issue(struct yoke_step *step) {
     const struct yoke_command *command = (struct yoke_command *)step->task;
-    struct yoke_gl_job *job = command->subject;
+    struct yoke_gl_job *job = &((struct exchange *)command->subject)->job;
     *job = (struct yoke_gl_job){.run = copy_all, .done = end_step, .subject = step};
     yoke_gl_post(command->event->context->gl, job);
     return CL_SUCCESS;
 }
 
-/* To the scheduler, the host overwrites the stores or reads them. */
+/* OpenGL's own GPU, unless the bytes are, or will be wanted, on the host. */
+static struct yoke_node *best_node(const struct yoke_command *command, const struct yoke_store *store) {
+    const struct yoke_member *gpu = yoke_gl_staging_of(command->event->context->gl)->member;
+    if (!gpu || !(command->event->queue->device->members >> gpu->index & 1) || gpu->device->is_lost ||
+        store->stays_on_host || yoke_is_partial(store, gpu->node))
+        return yoke_host_node();
+    struct yoke_region bytes = yoke_store_whole(store);
+    const struct yoke_node *user = releases(command) ? yoke_store_holder(store, &bytes) : store->access.home;
+    return user == yoke_host_node() ? yoke_host_node() : gpu->node;
+}
+
+static cl_int plan_bytes(struct yoke_task *task, struct yoke_store *store, struct replica *replica,
+                         bool reads) {
+    struct yoke_region bytes = yoke_store_whole(store);
+    struct yoke_task_mover mover = yoke_mover_for(task, false);
+    /* A GPU that has no room only means that the bytes pass through the host. */
+    if (!store->replicas[replica->node->index].address)
+        replica->node = yoke_host_node();
+    cl_int status = yoke_store_address(store, replica->node, &replica->address);
+    if (status == CL_SUCCESS && reads)
+        status = yoke_check_bytes(task, store, &bytes);
+    if (status != CL_SUCCESS)
+        return status;
+    return reads ? yoke_store_gather(store, replica->node, &bytes, &mover.base)
+                 : yoke_store_claim(store, replica->node, &bytes);
+}
+
+/* To the scheduler, one step overwrites a replica of each store, or reads it. */
 static cl_int plan(struct yoke_task *task) {
     const struct yoke_command *command = (struct yoke_command *)task;
     struct yoke_memory *const *objects = (struct yoke_memory *const *)command->kept;
-    bool reads = releases(command);
+    struct replica *replicas = ((struct exchange *)command->subject)->replicas;
     for (size_t i = 0; i < command->kept_count; i++) {
         struct yoke_store *store = objects[i]->binding.store;
-        struct yoke_region bytes = yoke_store_whole(store);
         cl_int status = yoke_space_note_use(task, store);
-        if (status == CL_SUCCESS && reads)
-            status = yoke_check_bytes(task, store, &bytes);
-        if (status == CL_SUCCESS)
-            status = yoke_bring_to_host(task, store, &bytes, reads, !reads);
         if (status != CL_SUCCESS)
             return status;
+        /* Once: the task remembers only its latest refusal. */
+        bool is_first = !replicas[i].node;
+        replicas[i].node = best_node(command, store);
+        if (is_first && replicas[i].node->device &&
+            yoke_plan_allocation(task, store, replicas[i].node, (struct yoke_range){0, store->size}) ==
+                YOKE_PLAN_LATER)
+            return YOKE_PLAN_LATER;
     }
-    struct yoke_step *step = yoke_step_create(task, issue);
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; status == CL_SUCCESS && i < command->kept_count; i++)
+        status = plan_bytes(task, objects[i]->binding.store, &replicas[i], releases(command));
+    struct yoke_step *step = status == CL_SUCCESS ? yoke_step_create(task, issue) : NULL;
     if (!step)
-        return CL_OUT_OF_HOST_MEMORY;
+        return status == CL_SUCCESS ? CL_OUT_OF_HOST_MEMORY : status;
     step->is_timed = true;
     for (size_t i = 0; i < command->kept_count; i++)
-        yoke_step_touches_store(step, objects[i]->binding.store, yoke_host_node(),
-                                (struct yoke_range){0, objects[i]->binding.size}, !reads);
+        yoke_step_touches_store(step, objects[i]->binding.store, replicas[i].node,
+                                (struct yoke_range){0, objects[i]->binding.size}, !releases(command));
     return yoke_step_commit(step);
 }
 
-cl_int yoke_gl_exchange_init(struct yoke_command *command) {
+void yoke_gl_exchange_init(struct yoke_command *command) {
+    memset(command->subject, 0, yoke_gl_exchange_size(command->kept_count));
     command->task.plan = command->kept_count ? plan : NULL;
     /* The graph orders by bytes, and does not see that two objects can stand for the same one of OpenGL's. */
     command->runs_alone = true;
-    cl_int status = CL_SUCCESS;
-    for (size_t i = 0; status == CL_SUCCESS && i < command->kept_count; i++)
-        status = yoke_store_address(((struct yoke_memory *)command->kept[i])->binding.store, yoke_host_node(),
-                                    &(uint64_t){0});
-    return status;
 }

@@ -10,5 +10,6 @@ cl_int yoke_gl_memory_create(const struct yoke_memory_request *request, struct y
                              struct yoke_memory **out_memory);
 
 /* Turns a new command, which keeps such objects and no others, into their acquisition or release, by its
- * type. Its storage has room for a yoke_gl_job. */
-cl_int yoke_gl_exchange_init(struct yoke_command *command);
+ * type. Its storage is of that size. */
+size_t yoke_gl_exchange_size(size_t object_count);
+void yoke_gl_exchange_init(struct yoke_command *command);

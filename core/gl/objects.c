@@ -158,6 +158,17 @@ static void copy_buffer(const struct yoke_gl *gl, const struct yoke_gl_content *
     gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
 }
 
+static void copy_between_buffers(const struct yoke_gl *gl, const struct yoke_gl_content *content,
+                                 struct yoke_gl_bytes other, bool is_to_gl) {
+    GLintptr offset = (GLintptr)content->offset;
+    gl->BindBuffer(GL_COPY_READ_BUFFER, is_to_gl ? other.buffer : content->buffer);
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, is_to_gl ? content->buffer : other.buffer);
+    gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, is_to_gl ? 0 : offset,
+                          is_to_gl ? offset : 0, (GLsizeiptr)other.size);
+    gl->BindBuffer(GL_COPY_READ_BUFFER, 0);
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+}
+
 static void copy_texture(const struct yoke_gl *gl, const struct yoke_gl_object *texture,
                          const struct yoke_gl_content *content, void *bytes, bool is_to_gl) {
     GLenum target = texture->target;
@@ -203,13 +214,19 @@ static void copy_renderbuffer(const struct yoke_gl *gl, GLuint name, const struc
 }
 
 cl_int yoke_gl_copy(const struct yoke_gl *gl, const struct yoke_gl_object *object,
-                    const struct yoke_gl_content *content, void *bytes, uint64_t size, bool is_to_gl) {
-    if (content->buffer)
-        copy_buffer(gl, content, bytes, (GLsizeiptr)size, is_to_gl);
+                    const struct yoke_gl_content *content, struct yoke_gl_bytes bytes, bool is_to_gl) {
+    /* With a buffer bound, the address of pixels is an offset in that. */
+    GLenum pixels = is_to_gl ? GL_PIXEL_UNPACK_BUFFER : GL_PIXEL_PACK_BUFFER;
+    gl->BindBuffer(pixels, bytes.buffer);
+    if (content->buffer && bytes.buffer)
+        copy_between_buffers(gl, content, bytes, is_to_gl);
+    else if (content->buffer)
+        copy_buffer(gl, content, bytes.host, (GLsizeiptr)bytes.size, is_to_gl);
     else if (object->type == CL_GL_OBJECT_RENDERBUFFER)
-        copy_renderbuffer(gl, object->name, content, bytes, is_to_gl);
+        copy_renderbuffer(gl, object->name, content, bytes.host, is_to_gl);
     else
-        copy_texture(gl, object, content, bytes, is_to_gl);
+        copy_texture(gl, object, content, bytes.host, is_to_gl);
+    gl->BindBuffer(pixels, 0);
     if (is_to_gl)
         gl->Finish();
     GLenum error = take_error(gl);

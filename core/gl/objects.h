@@ -1,4 +1,4 @@
-/* OpenGL's buffers, textures and renderbuffers: what each holds, and copies of that to and from the host.
+/* OpenGL's buffers, textures and renderbuffers: what each holds, and copies of that as plain bytes.
  * What takes `gl` runs on a share's thread. */
 #pragma once
 
@@ -24,11 +24,18 @@ struct yoke_gl_content {
     uint64_t offset;  /* In that. */
 };
 
+/* The other end of a copy: the start of a buffer, or else the host's memory. */
+struct yoke_gl_bytes {
+    cl_GLuint buffer;
+    void *host;
+    uint64_t size;
+};
+
 /* 0 if no image can be made from a texture of that target. */
 cl_gl_object_type yoke_gl_type_of_target(cl_GLenum target);
 
 cl_int yoke_gl_describe(const struct yoke_gl *gl, const struct yoke_gl_object *object,
                         struct yoke_gl_content *out_content);
-/* `content` is what the object holds now, and takes `size` bytes. A copy to it ends with glFinish. */
+/* `content` is what the object holds now. A copy to it ends with glFinish. */
 cl_int yoke_gl_copy(const struct yoke_gl *gl, const struct yoke_gl_object *object,
-                    const struct yoke_gl_content *content, void *bytes, uint64_t size, bool is_to_gl);
+                    const struct yoke_gl_content *content, struct yoke_gl_bytes bytes, bool is_to_gl);

@@ -15,6 +15,8 @@ enum { OLDEST_VERSION = 32 };
 struct yoke_gl_share {
     struct yoke_gl_context context;
     struct yoke_gl gl;
+    yoke_members members;
+    struct yoke_gl_staging staging;
     bool has_left; /* The thread's own. */
     pthread_cond_t changed;
     /* All guarded by lock. The thread frees the share when it has no users. */
@@ -46,12 +48,13 @@ static cl_int enter(const struct yoke_gl *unloaded, void *subject) {
         return yoke_fail(CL_INVALID_OPERATION, "OpenGL: sharing needs version 3.2 or later");
     gl->PixelStorei(GL_PACK_ALIGNMENT, 1);
     gl->PixelStorei(GL_UNPACK_ALIGNMENT, 1);
+    yoke_gl_staging_init(&share->staging, gl, share->members);
     return CL_SUCCESS;
 }
 
 static cl_int leave(const struct yoke_gl *gl, void *subject) {
-    (void)gl;
     struct yoke_gl_share *share = subject;
+    yoke_gl_staging_finish(&share->staging, gl);
     share->context.system->leave(&share->context);
     share->has_left = true;
     yoke_lock(&lock, YOKE_LEAF_LOCK);
@@ -86,6 +89,10 @@ static void *serve(void *argument) {
     free(yoke_take_reason());
     free(share);
     return NULL;
+}
+
+struct yoke_gl_staging *yoke_gl_staging_of(struct yoke_gl_share *share) {
+    return &share->staging;
 }
 
 void yoke_gl_post(struct yoke_gl_share *share, struct yoke_gl_job *job) {
@@ -150,12 +157,14 @@ static void leave_display(void *display) {
         yoke_gl_share_destroy(share);
 }
 
-cl_int yoke_gl_share_create(struct yoke_gl_context source, struct yoke_gl_share **out_share) {
+cl_int yoke_gl_share_create(struct yoke_gl_context source, yoke_members members,
+                            struct yoke_gl_share **out_share) {
     struct yoke_gl_share *share = malloc(sizeof *share);
     if (!share)
         return CL_OUT_OF_HOST_MEMORY;
     *share = (struct yoke_gl_share){
         .context = {source.system, source.display, source.original, .on_closing = leave_display},
+        .members = members,
         .changed = PTHREAD_COND_INITIALIZER,
         .users = 1};
     STAILQ_INIT(&share->jobs);

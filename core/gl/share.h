@@ -4,9 +4,9 @@
 
 #include <sys/queue.h>
 
+#include "core/gl/staging.h"
 #include "core/gl/system.h"
 
-struct yoke_gl;
 struct yoke_gl_share;
 
 /* Runs on the share's thread. The reason for a failure is that of yoke_fail. */
@@ -20,10 +20,15 @@ struct yoke_gl_job {
     STAILQ_ENTRY(yoke_gl_job) link;
 };
 
-/* Of `source`, only the system and what is the program's count. */
-cl_int yoke_gl_share_create(struct yoke_gl_context source, struct yoke_gl_share **out_share);
+/* Of `source`, only the system and what is the program's count. Copies can stay on the card for one of
+ * `members`. */
+cl_int yoke_gl_share_create(struct yoke_gl_context source, yoke_members members,
+                            struct yoke_gl_share **out_share);
 /* Takes NULL too. No job may be waiting. */
 void yoke_gl_share_destroy(struct yoke_gl_share *share);
+
+/* Other threads than the share's may only read its `member`. */
+struct yoke_gl_staging *yoke_gl_staging_of(struct yoke_gl_share *share);
 
 /* Jobs run in the order of posting. */
 void yoke_gl_post(struct yoke_gl_share *share, struct yoke_gl_job *job);

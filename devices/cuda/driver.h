@@ -66,6 +66,7 @@
     X(CU_, GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                            \
     X(CU_, DEV_RESOURCE_TYPE_SM, 1)                                                                          \
     X(CU_, GREEN_CTX_DEFAULT_STREAM, 1)                                                                      \
+    X(CU_, GL_DEVICE_LIST_ALL, 1)                                                                            \
     X(CU_, STREAM_NON_BLOCKING, 1)                                                                           \
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
@@ -134,6 +135,8 @@ struct cuda_edge {
     X(CUjit_option, int)                                                                                     \
     X(CUlibraryOption, int)                                                                                  \
     X(CUstreamCaptureMode, int)                                                                              \
+    X(CUGLDeviceList, int)                                                                                   \
+    X(CUgraphicsResource, void *)                                                                            \
     X(CUcontext, void *)                                                                                     \
     X(CUstream, void *)                                                                                      \
     X(CUevent, void *)                                                                                       \
@@ -196,6 +199,13 @@ CUDA_TYPES(CUDA_DECLARE_TYPE)
     X(set_8, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                                \
     X(set_16, cuMemsetD16Async, (CUdeviceptr, unsigned short, size_t, CUstream))                             \
     X(set_32, cuMemsetD32Async, (CUdeviceptr, unsigned, size_t, CUstream))                                   \
+    X(gl_devices, cuGLGetDevices_v2, (unsigned *, CUdevice *, unsigned, CUGLDeviceList))                     \
+    X(gl_register, cuGraphicsGLRegisterBuffer, (CUgraphicsResource *, unsigned, unsigned))                   \
+    X(graphics_unregister, cuGraphicsUnregisterResource, (CUgraphicsResource))                               \
+    X(graphics_map, cuGraphicsMapResources, (unsigned, CUgraphicsResource *, CUstream))                      \
+    X(graphics_unmap, cuGraphicsUnmapResources, (unsigned, CUgraphicsResource *, CUstream))                  \
+    X(graphics_address, cuGraphicsResourceGetMappedPointer_v2,                                               \
+      (CUdeviceptr *, size_t *, CUgraphicsResource))                                                         \
     X(library_load, cuLibraryLoadData,                                                                       \
       (CUlibrary *, const void *, CUjit_option *, void **, unsigned, CUlibraryOption *, void **, unsigned))  \
     X(library_unload, cuLibraryUnload, (CUlibrary))                                                          \

@@ -222,6 +222,11 @@ void cuda_forget_host_memory(struct yoke_device *device, uint64_t address);
 /* Whether the host's end of a copy lies within one range that has been reached. */
 bool cuda_is_pinned(struct yoke_range addresses);
 
+void *cuda_import_gl_buffer(struct yoke_device *device, uint32_t buffer);
+cl_int cuda_copy_gl_buffer(struct yoke_device *device, void *import, struct yoke_range addresses,
+                           bool is_to_gl);
+void cuda_forget_gl_buffer(struct yoke_device *device, void *import);
+
 int cuda_queue_strip(void *stream, enum yoke_direction direction, const struct yoke_strip *strip);
 /* The two hops of a strip that passes through `memory`: into it, and out of it. */
 struct yoke_strip cuda_hop_into(const char *memory, struct yoke_strip strip);

@@ -64,7 +64,10 @@ static void check(cl_int status, const char *doing) {
 }
 
 static void open_gl(void) {
-    EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
+    PFNEGLQUERYDEVICESEXTPROC list = (PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT");
+    EGLDeviceEXT device = NULL;
+    require(list && list(1, &device, &(EGLint){0}), "looking for a device of EGL's");
+    EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL);
     require(eglInitialize(display, NULL, NULL) && eglBindAPI(EGL_OPENGL_API), "opening EGL");
     EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, NULL);
     require(context && eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context),

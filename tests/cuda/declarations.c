@@ -1,6 +1,7 @@
 /* Holds the CUDA module's own declarations against the toolkit's. Compiling this file is the test. */
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+#include <cudaGL.h>
 #endif
 
 #include "devices/cuda/driver.h"

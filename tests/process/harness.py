@@ -15,6 +15,7 @@ PREFIX = Path(os.environ["TEST_PREFIX"])
 SOURCE = Path(__file__).resolve().parents[2]
 YOKE = PREFIX / "bin/yoke"
 PROGRAMS = PREFIX / "tests/bin"
+FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
 TWO_MEMORIES = "cpu:threads=1,cpu:threads=1:memory=private"
 TIMEOUT = 600
 # Maxwell to Blackwell.

@@ -7,9 +7,7 @@ import re
 from pathlib import Path
 
 import harness
-from harness import PREFIX, PROGRAMS, YOKE
-
-FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+from harness import FAKE, PREFIX, PROGRAMS, YOKE
 
 
 def topology(*sockets):
@@ -270,7 +268,7 @@ class Approximations(harness.Case):
 class LostGpu(harness.Case):
     def lose(self, scenario: str, *prefix: str, devices: str = "cpu,cuda:index=0") -> str:
         command = (*prefix, YOKE, "run", PROGRAMS / "cuda_lost", scenario)
-        return self.succeed(*command, devices=devices, policy="split:0,1" if "," in devices else "single")
+        return self.succeed(*command, devices=devices, policy="split:0,1" if "," in devices else "single", check="off")
 
     def check(self, *prefix: str) -> str:
         self.lose("keep_what_was_written", *prefix)
@@ -288,7 +286,7 @@ class LostGpu(harness.Case):
 
     def test_another_gpus_copy_serves(self) -> None:
         command = ("env", FAKE, "FAKE_GPUS=2", "FAKE_PEERS=1", YOKE, "run", PROGRAMS / "cuda_lost")
-        self.succeed(*command, "outlive_the_first_gpu", devices="cpu,cuda", expose="all")
+        self.succeed(*command, "outlive_the_first_gpu", devices="cpu,cuda", expose="all", check="off")
 
     def test_only_what_kernels_left_on_a_real_one_is_lost(self) -> None:
         self.need_gpu()

@@ -1,9 +1,7 @@
 """Fusion, replay and tiling: that they happen, and that no program can tell."""
 
 import harness
-from harness import PREFIX, PROGRAMS, TWO_MEMORIES, YOKE
-
-FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
+from harness import FAKE, PREFIX, PROGRAMS, TWO_MEMORIES, YOKE
 
 
 class Sequences(harness.Case):

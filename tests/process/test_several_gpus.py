@@ -4,9 +4,8 @@ import collections
 import re
 
 import harness
-from harness import PREFIX, PROGRAMS, YOKE
+from harness import FAKE, PROGRAMS, YOKE
 
-FAKE = f"LD_LIBRARY_PATH={PREFIX}/tests/fake"
 PRIVATE = "cpu:threads=1:memory=private"
 
 
