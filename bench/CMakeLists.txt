@@ -12,7 +12,7 @@ add_library(bench-workloads STATIC
     harness/arguments.c harness/caches.c harness/check.c harness/device.c harness/instance.c harness/outcome.c
     harness/plan.c harness/process.c harness/results.c harness/series.c
     workloads/alternating.c workloads/arithmetic.c workloads/catalogue.c workloads/cooperative.c workloads/dense.c
-    workloads/limits.c workloads/sequences.c workloads/sparse.c workloads/stencils.c workloads/streaming.c workloads/textbook.c
+    workloads/images.c workloads/limits.c workloads/sequences.c workloads/sparse.c workloads/stencils.c workloads/streaming.c workloads/textbook.c
     ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
 target_link_libraries(bench-workloads PUBLIC PkgConfig::OpenCL PkgConfig::jansson OpenMP::OpenMP_C m)
 

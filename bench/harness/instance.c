@@ -58,15 +58,17 @@ static void create_memory(struct instance *instance, size_t index) {
     cl_context context = instance->device->context;
     cl_mem_flags flags =
         buffer->input.any && !buffer->output.any && !buffer->updated ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
-    if (!buffer->image_side) {
+    if (!buffer->image_size[0]) {
         CREATE(&instance->outcome, instance->memory[index], clCreateBuffer, context,
                flags | (instance->pinned ? CL_MEM_ALLOC_HOST_PTR : 0), buffer->size, NULL);
         return;
     }
-    cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
-    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D,
-                           .image_width = buffer->image_side,
-                           .image_height = buffer->image_side};
+    cl_image_format format = {CL_RGBA, buffer->element == BYTES ? CL_UNORM_INT8 : CL_FLOAT};
+    cl_image_desc shape = {.image_type =
+                               buffer->image_size[2] ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D,
+                           .image_width = buffer->image_size[0],
+                           .image_height = buffer->image_size[1],
+                           .image_depth = buffer->image_size[2]};
     CREATE(&instance->outcome, instance->memory[index], clCreateImage, context,
            buffer->output.any ? CL_MEM_WRITE_ONLY : flags, &format, &shape, NULL);
 }
@@ -113,11 +115,12 @@ static void transfer(struct instance *instance, size_t index, enum direction dir
     struct outcome *outcome = &instance->outcome;
     cl_command_queue queue = instance->device->queue;
     cl_mem memory = instance->memory[index];
-    const size_t origin[3] = {0}, region[3] = {buffer->image_side, buffer->image_side, 1};
-    if (buffer->image_side && direction == TO_DEVICE)
+    const size_t *size = buffer->image_size;
+    const size_t origin[3] = {0}, region[3] = {size[0], size[1], size[2] ? size[2] : 1};
+    if (size[0] && direction == TO_DEVICE)
         CALL(outcome, clEnqueueWriteImage, queue, memory, blocking, origin, region, 0, 0, host, 0, NULL,
              NULL);
-    else if (buffer->image_side)
+    else if (size[0])
         CALL(outcome, clEnqueueReadImage, queue, memory, blocking, origin, region, 0, 0, host, 0, NULL, NULL);
     else if (direction == TO_DEVICE)
         CALL(outcome, clEnqueueWriteBuffer, queue, memory, blocking, 0, buffer->size, host, 0, NULL, NULL);

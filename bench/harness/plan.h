@@ -29,9 +29,9 @@ struct buffer {
     const char *name; /* Of an output, for complaints. */
     enum element element;
     size_t count, size;
-    size_t image_side; /* Not 0: a square RGBA image of normalised bytes. */
-    bool updated;      /* An input that kernels write, though it is not read back. */
-    bool host_only;    /* No memory object: an application moves it through others, piece by piece. */
+    size_t image_size[3]; /* Not 0: an RGBA image of floats or normalised bytes. A 2D one has no depth. */
+    bool updated;         /* An input that kernels write, though it is not read back. */
+    bool host_only;       /* No memory object: an application moves it through others, piece by piece. */
     union elements input, output;
     double tolerance;        /* Relative, or absolute for values under 1 and for integers. */
     union elements expected; /* Every element; or NULL, and `samples` has some. */

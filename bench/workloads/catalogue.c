@@ -7,8 +7,8 @@
 
 const struct workload *workload_at(size_t index) {
     static const struct workload *const families[] = {
-        streaming_workloads,   arithmetic_workloads, dense_workloads,   stencil_workloads,
-        cooperative_workloads, sparse_workloads,     textbook_workloads};
+        streaming_workloads, arithmetic_workloads,  dense_workloads,  stencil_workloads,
+        image_workloads,     cooperative_workloads, sparse_workloads, textbook_workloads};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const struct workload *workload = families[i]; workload->name; workload++)
             if (index-- == 0)

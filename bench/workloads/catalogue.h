@@ -5,7 +5,7 @@
 
 /* Each ends with a NULL name. */
 extern const struct workload streaming_workloads[], arithmetic_workloads[], dense_workloads[],
-    stencil_workloads[], cooperative_workloads[], sparse_workloads[], textbook_workloads[];
+    stencil_workloads[], image_workloads[], cooperative_workloads[], sparse_workloads[], textbook_workloads[];
 
 /* Not in the catalogue: simple kernels, of which the fastest show what the hardware can do. */
 extern const struct workload limit_workloads[];

@@ -181,30 +181,10 @@ static void convolution(struct plan *plan, size_t n) {
     }
 }
 
-static void image_filter(struct plan *plan, size_t n) {
-    /* The inputs stay clear of 255, which marks a byte that was never written. */
-    struct buffer *in = add_random(plan, BYTES, 4 * n * n, 0, 250);
-    struct buffer *out = add_output(plan, "pixel", BYTES, 4 * n * n, 1);
-    in->image_side = out->image_side = n;
-    LAUNCH(plan, "blur", RANGE(n, n), ANY_GROUP, BUFFER(in), BUFFER(out));
-    plan->bytes = 8.0 * n * n;
-    plan->flops = 76.0 * n * n;
-
-    for (size_t i = 0; i < out->count; i = next_sample(i, out->count, 1 << 16)) {
-        double sum = 0;
-        for (int dy = -1; dy <= 1; dy++)
-            for (int dx = -1; dx <= 1; dx++)
-                sum +=
-                    (2 - abs(dx)) * (2 - abs(dy)) * in->input.bytes[4 * neighbour(i / 4, dx, dy, n) + i % 4];
-        expect(out, i, sum / 16);
-    }
-}
-
 const struct workload stencil_workloads[] = {
     {"heat_2d", heat_2d, .n = {100, 2048, 4096, 23552}},
     {"stencil_3d", stencil_3d, .n = {35, 256, 448}},
     {"convolution", convolution, .n = {100, 1536, 6144}},
     {"lattice_boltzmann", lattice_boltzmann, .n = {70, 1000, 2000}},
-    {"image_filter", image_filter, .n = {96, 1024, 8192}, .needs = NEEDS_IMAGES},
     {0},
 };
