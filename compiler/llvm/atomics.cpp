@@ -113,12 +113,27 @@ private:
         return builder.CreateBitCast(value, builder.getIntNTy(value->getType()->getPrimitiveSizeInBits()));
     }
 
+    // LLVM would make the same loop, but with a call to the C library for a half on x86.
+    Value *keepExtreme(Intrinsic::ID choice, Value *operand) {
+        BasicBlock *loop = newBlock();
+        BasicBlock *after = newBlock();
+        builder.CreateBr(loop);
+        builder.SetInsertPoint(loop);
+        LoadInst *bits = builder.CreateLoad(asInteger(operand)->getType(), argument(0));
+        bits->setAtomic(AtomicOrdering::Monotonic, scope());
+        Value *old = builder.CreateBitCast(bits, operand->getType());
+        Value *outcome = exchangeIf(old, builder.CreateBinaryIntrinsic(choice, old, operand));
+        builder.CreateCondBr(builder.CreateExtractValue(outcome, 1), after, loop);
+        builder.SetInsertPoint(after);
+        return old;
+    }
+
     // A GPU has an instruction to add, and none to subtract.
     Value *modifyReal(AtomicRMWInst::BinOp kind, Value *operand) {
-        AtomicRMWInst::BinOp real = kind == AtomicRMWInst::Min   ? AtomicRMWInst::FMin
-                                    : kind == AtomicRMWInst::Max ? AtomicRMWInst::FMax
-                                                                 : AtomicRMWInst::FAdd;
-        return builder.CreateAtomicRMW(real, argument(0),
+        if (kind == AtomicRMWInst::Min || kind == AtomicRMWInst::Max)
+            return keepExtreme(kind == AtomicRMWInst::Min ? Intrinsic::minimumnum : Intrinsic::maximumnum,
+                               operand);
+        return builder.CreateAtomicRMW(AtomicRMWInst::FAdd, argument(0),
                                        kind == AtomicRMWInst::Sub ? builder.CreateFNeg(operand) : operand,
                                        MaybeAlign(), AtomicOrdering::Monotonic, scope());
     }
