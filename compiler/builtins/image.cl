@@ -348,7 +348,7 @@ SAMPLED_IMAGE(image3d_t, 4, AT_3D, QUERIES_3D, -1, -1)
 
 #define DEPTH_WRITER(image_type, width, widen)                                                               \
     BUILTIN void write_imagef(image_type image, int##width at, float depth) {                                \
-        writing_f(__yoke_unwrap(image), widen(int, at), depth);                                                  \
+        writing_f(__yoke_unwrap(image), widen(int, at), depth);                                              \
     }
 
 #define DEPTH_SAMPLER(image_type, kind, width, widen)                                                        \

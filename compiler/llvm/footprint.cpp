@@ -57,7 +57,7 @@ class FootprintFinder {
 public:
     FootprintFinder(Function &kernel, ArrayRef<yoke_argument_facts> arguments)
         : kernel(kernel), arguments(arguments), dominators(kernel), postDominators(kernel), loops(dominators),
-          expressions(loops, dominators, arguments), anywhere(arguments.size()), marked(arguments.size()) {}
+          expressions(loops, dominators, arguments), anywhere(arguments.size()) {}
 
     // `original` is the kernel as targets get it.
     Footprint find(const Function &original) {
@@ -185,17 +185,6 @@ private:
         return isa<Argument>(value) && is_contained(kinds, arguments[cast<Argument>(value)->getArgNo()].kind);
     }
 
-    // False unless `load` reads the address out of images' records.
-    bool imagesOf(const LoadInst *load, SmallVectorImpl<uint32_t> &images) const {
-        SmallVector<const Value *> records;
-        getUnderlyingObjects(load->getPointerOperand(), records, nullptr, /*MaxLookup=*/0);
-        return all_of(records, [&](const Value *record) {
-            if (isOfKind(record, {YOKE_ARGUMENT_IMAGE}))
-                images.push_back(cast<Argument>(record)->getArgNo());
-            return isOfKind(record, {YOKE_ARGUMENT_IMAGE});
-        });
-    }
-
     void visit(Instruction &instruction) {
         const DataLayout &layout = kernel.getDataLayout();
         if (queryOf(&instruction) == YOKE_QUERY_PRINT_BUFFER)
@@ -237,13 +226,10 @@ private:
         SmallVector<const Value *> objects;
         getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
         for (const Value *object : objects) {
-
             if (isOfKind(object, {YOKE_ARGUMENT_BUFFER, YOKE_ARGUMENT_PIPE}))
                 buffers.push_back(cast<Argument>(object)->getArgNo());
-            else if (isRuntimeMemory(object) ||
-                     (isa<LoadInst>(object) && imagesOf(cast<LoadInst>(object), buffers)))
-                continue;
-            else if (!isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object))
+            else if (!isRuntimeMemory(object) &&
+                     !isa<Argument, AllocaInst, GlobalVariable, ConstantPointerNull, UndefValue>(object))
                 return false;
         }
         return true;
@@ -283,11 +269,7 @@ private:
         if (instruction.isVolatile())
             addTrait(YOKE_TRAIT_GLOBAL_VOLATILE, instruction);
 
-        bool isImage = isTraced && arguments[buffers[0]].kind == YOKE_ARGUMENT_IMAGE;
-        // The mark that came before has accounted for it.
-        if (isImage && all_of(buffers, [&](uint32_t image) { return (marked[image] & use) == use; }))
-            return;
-        if (!isTraced || isImage || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
+        if (!isTraced || size > UINT32_MAX || result.accesses.size() >= mostAccesses) {
             for (uint32_t buffer : buffers)
                 anywhere[buffer] = {anywhere[buffer].first | use, originOf(instruction)};
             return;
@@ -295,15 +277,19 @@ private:
         record(instruction, pointer, buffers, expressions.of(pointer), size, use);
     }
 
+    // Only marks tell of an image's pixels: the accesses themselves are in kept functions.
     void notePixel(Instruction &instruction, const PixelMark &mark) {
         SmallVector<const Value *> objects;
         getUnderlyingObjects(mark.image, objects, nullptr, /*MaxLookup=*/0);
-        for (const Value *object : objects) {
-            if (!isOfKind(object, {YOKE_ARGUMENT_IMAGE}))
+        bool isTraced = all_of(objects, IsaPred<Argument, UndefValue>);
+        for (const Argument &parameter : kernel.args()) {
+            uint32_t image = parameter.getArgNo();
+            if (!isOfKind(&parameter, {YOKE_ARGUMENT_IMAGE}) ||
+                (isTraced && !is_contained(objects, &parameter)))
                 continue;
-            uint32_t image = cast<Argument>(object)->getArgNo();
-            marked[image] |= mark.use;
-            if (result.accesses.size() >= mostAccesses)
+            if (mark.use & YOKE_USE_WRITE)
+                result.writes[image] = {YOKE_MERGE_CHANGES, 1, true};
+            if (!isTraced || result.accesses.size() >= mostAccesses)
                 anywhere[image] = {anywhere[image].first | mark.use, originOf(instruction)};
             else
                 record(instruction, mark.image, image, expressions.of(mark, arguments[image].image_type), 1,
@@ -334,7 +320,6 @@ private:
     std::set<std::tuple<uint32_t, uint32_t, uint64_t, uint32_t, uint32_t>> seen;
     // By argument: the use of accesses with no known address, and where the last is.
     std::vector<std::pair<uint32_t, Origin>> anywhere;
-    std::vector<uint32_t> marked; // By argument: the uses of an image that marks have described.
     Footprint result;
 };
 

@@ -33,8 +33,8 @@ void Lanes::define(const Instruction *instruction, Forms forms) {
         builder.CreateStore(forms.vector, variables.vector);
 }
 
-// Either choice may be hoisted to where no lane is active, and must be a lane even there: x86 reads it from the
-// stack, unchecked.
+// Either choice may be hoisted to where no lane is active, and must be a lane even there: x86 reads it from
+// the stack, unchecked.
 Value *Lanes::firstActive() {
     if (isFull())
         return builder.getIntN(count, 0);
@@ -43,7 +43,8 @@ Value *Lanes::firstActive() {
 }
 
 Value *Lanes::lastActive() {
-    Value *skipped = builder.CreateBinaryIntrinsic(Intrinsic::ctlz, builder.CreateOr(asBits(mask), 1), builder.getTrue());
+    Value *skipped =
+        builder.CreateBinaryIntrinsic(Intrinsic::ctlz, builder.CreateOr(asBits(mask), 1), builder.getTrue());
     return builder.CreateSub(builder.getIntN(count, count - 1), skipped);
 }
 
