@@ -332,8 +332,8 @@ TEST(srgb_is_encoded_by_fills_and_decoded_by_reads) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(images, CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer), CASE(depth_images_hold_one_number),
-      CASE(srgb_is_encoded_by_fills_and_decoded_by_reads), CASE(bad_images_are_refused),
-      CASE(every_format_is_filled_written_and_read_alike), CASE(samplers_address_and_filter),
-      CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
+SUITE(images, CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer),
+      CASE(depth_images_hold_one_number), CASE(srgb_is_encoded_by_fills_and_decoded_by_reads),
+      CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
+      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
       CASE(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers))
