@@ -104,10 +104,16 @@ static cl_int load(struct yoke_launch *launch, const struct yoke_member *member,
                                              yoke_product(launch->block->local_size), &piece->kernel);
 }
 
+static yoke_members find_loaded(const struct yoke_launch *launch) {
+    const struct yoke_ndrange *ndrange = ((const struct yoke_command *)launch)->subject;
+    return yoke_routine_having(ndrange->routine, ndrange->variant, launch->members);
+}
+
 static void conclude(struct yoke_command *command) {
     const struct yoke_ndrange *ndrange = command->subject;
-    /* It was made under its queue's lock, and could not ask for other members' code then. */
-    if (command->launch.facts->part_count)
+    /* Its time may justify starting more members, for launches that are already queued. A fused one has had
+     * no other chance to ask for their code. */
+    if (command->launch.loaded != command->launch.members && ndrange->routine->latest != command)
         yoke_routine_loaded(ndrange->routine, ndrange->variant, command->launch.members);
     yoke_routine_keep_costs(ndrange->routine);
     yoke_visit_end(&command->launch.visit);
@@ -177,7 +183,8 @@ static struct yoke_command *create_bare(struct yoke_queue *queue, struct yoke_ro
                                            .members = queue->device->members,
                                            .engine = queue->device->engine,
                                            .reached = (struct yoke_store **)(block + facts->block_size),
-                                           .load = load};
+                                           .load = load,
+                                           .find_loaded = find_loaded};
     yoke_launch_init(&command->launch);
     return command;
 }
@@ -224,6 +231,7 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
         routine->first_ns =
             1 + (uint64_t)fmin(yoke_guess_compute_ns(&command->launch, yoke_first_member(unstarted)),
                                (double)INT64_MAX);
+    atomic_store_explicit(&routine->latest, command, memory_order_relaxed);
     command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);
     return command;
 }

@@ -29,6 +29,7 @@ struct yoke_routine {
     /* Whether its CPU code was made before any launch asked for it. */
     _Atomic enum yoke_speculation { YOKE_UNASKED, YOKE_SPECULATED, YOKE_DECLINED, YOKE_SETTLED } speculation;
     unsigned serial;
+    const void *_Atomic latest;  /* Its last launch to be enqueued. Only for comparing. */
     _Atomic uint64_t first_ns;   /* A guess at its first launch, while there are GPUs to start; else 0. */
     _Atomic uint64_t kept_at_ns; /* How long it had run when its costs were last put in the cache. */
 

@@ -185,7 +185,8 @@ struct yoke_module {
     int (*open)(const struct yoke_services *services, const struct yoke_device_request *request,
                 struct yoke_device **out_devices, int room, char out_complaint[YOKE_COMPLAINT_SIZE]);
     /* Work is coming. The first call begins any slow start-up without waiting for it, and the module calls
-     * `started` when that is over, whatever came of it. Called on the program's threads. May be NULL. */
+     * `started` when that is over, whatever came of it. One of the module's devices gets it on a thread of
+     * the program's first. May be NULL. */
     void (*warm_up)(struct yoke_device *device);
 
     cl_int (*allocate)(struct yoke_device *device, uint64_t size, uint64_t *out_address);

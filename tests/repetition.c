@@ -366,6 +366,22 @@ static void shifting_steps(void) {
     }
 }
 
+/* All are enqueued before the first can run. */
+static void gated_steps(void) {
+    enum { STEPS = 300, ITEMS_IN_ALL = 1 << 22 };
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    cl_mem buffer = buffer_of(sizeof(cl_uint[ITEMS_IN_ALL]), NULL);
+    cl_event gate = CREATE(clCreateUserEvent, context);
+    SET_ARGS(kernel, ARG(buffer));
+    OK(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+    for (int step = 0; step < STEPS; step++)
+        launch(kernel, ITEMS_IN_ALL, GROUP);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    cl_uint last = 0;
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 4UL * (ITEMS_IN_ALL - 1), 4, &last, NO_EVENTS));
+    assert_int_equal(last, STEPS);
+}
+
 /* A grid that wraps round, as one range of cells, stepped in place: odd and even steps use its two halves in
  * turn. */
 static void wrapped_steps(void) {
@@ -404,6 +420,7 @@ int main(int count, char **words) {
                                                   SCENARIO(temporaries),
                                                   SCENARIO(brief_steps),
                                                   SCENARIO(shifting_steps),
+                                                  SCENARIO(gated_steps),
                                                   SCENARIO(wrapped_steps),
                                                   {0}});
 }

@@ -228,6 +228,9 @@ static cl_int place_and_plan(struct yoke_launch *launch) {
         return status;
     if (!launch->execution)
         yoke_trim_backups();
+    /* A program may queue all its launches before the first has run. */
+    if (!launch->execution && launch->loaded != launch->members)
+        launch->loaded |= launch->find_loaded(launch);
     struct yoke_placement placement;
     placement.launch = launch;
     placement.members = launch->members;

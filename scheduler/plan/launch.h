@@ -30,7 +30,7 @@ struct yoke_launch {
     uint64_t local_size;                    /* Of the arguments. */
     uint64_t tenant;                        /* For its pieces. */
     yoke_members members;                   /* Those that may run it. */
-    yoke_members loaded;                    /* Those that had its code when it was enqueued. */
+    yoke_members loaded;                    /* Those that had its code when that was last asked. */
     bool is_in_long_run;        /* The program queues so many without a wait that they can be replayed. */
     bool approximates;          /* Only GPUs give its bits, so others run it only if none of those can. */
     struct yoke_device *engine; /* If set, a part of the one member, which runs it. */
@@ -46,6 +46,8 @@ struct yoke_launch {
     /* Sets the piece's kernel. Called with no lock held; it may wait for the compiler. A piece with no block
      * is only a trial. */
     cl_int (*load)(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece);
+    /* Those that have its code by now. Called with the lock held, unless all had. */
+    yoke_members (*find_loaded)(const struct yoke_launch *launch);
 
     /* The scheduler's, and 0 at first. */
     struct yoke_execution *execution; /* While it is being planned in several goes. */

@@ -179,28 +179,47 @@ static double exposure_of(const struct yoke_effort *effort, double steady_ns) {
     return fmin((memory_ns + YOKE_CHUNKS_OF_PART * YOKE_DECISION_NS) / steady_ns, 1);
 }
 
+/* Whether the choice is a GPU just like the home. Their times differ only by noise, which is not worth a move
+ * or a trial. */
+static bool is_like_home(struct yoke_case in, unsigned choice) {
+    unsigned home = in.layout->accounts.home;
+    if (choice < YOKE_FIRST_WHOLE || home < YOKE_FIRST_WHOLE || choice == home)
+        return false;
+    const struct yoke_processor *one = &in.node->members[choice - YOKE_FIRST_WHOLE];
+    const struct yoke_processor *other = &in.node->members[home - YOKE_FIRST_WHOLE];
+    return one->is_gpu && other->is_gpu && one->operations_per_ns == other->operations_per_ns &&
+           one->bytes_per_ns == other->bytes_per_ns;
+}
+
 static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) {
     const struct yoke_layout *layout = weighing->in.layout;
     bool is_home = choice == layout->accounts.home;
     uint32_t rivals = is_home ? 0 : yoke_takers(&weighing->home);
+    bool is_alike = is_like_home(weighing->in, choice);
+    unsigned timed = is_alike ? layout->accounts.home : choice == YOKE_RECUT ? YOKE_SPLIT : choice;
+    if (is_alike) {
+        rivals = 1U << (choice - YOKE_FIRST_WHOLE);
+        weighing->simulator.runs[choice - YOKE_FIRST_WHOLE][false] =
+            weighing->simulator.runs[timed - YOKE_FIRST_WHOLE][false];
+    }
     double expected_ns = weighing->simulated_ns[choice] =
         simulate(weighing, choice, (struct yoke_conditions){false, YOKE_EXPECTED, rivals});
-    struct yoke_forecast excess = yoke_forecast_iteration(
-        &layout->iterations, choice == YOKE_RECUT ? YOKE_SPLIT : choice, choice_count(weighing->in.node),
-        exposure_of(&weighing->workload->effort, expected_ns));
+    struct yoke_forecast excess =
+        yoke_forecast_iteration(&layout->iterations, timed, choice_count(weighing->in.node),
+                                exposure_of(&weighing->workload->effort, expected_ns));
     struct yoke_quote quote = {.is_open = true};
     for (enum yoke_outlook outlook = 0; outlook < YOKE_OUTLOOK_COUNT; outlook++) {
         struct yoke_conditions conditions = {false, outlook, rivals};
         double steady_ns = outlook == YOKE_EXPECTED ? expected_ns : simulate(weighing, choice, conditions);
         conditions.is_now = true;
         double moves_ns = fmax(simulate(weighing, choice, conditions) - steady_ns, 0);
-        double factor = excess.factors[choice == YOKE_RECUT ? YOKE_EXPECTED : outlook];
+        double factor = excess.factors[choice == YOKE_RECUT || is_alike ? YOKE_EXPECTED : outlook];
         quote.now[outlook] = factor * steady_ns + moves_ns;
         if (outlook != YOKE_FEARED)
             quote.steady[outlook] = factor * steady_ns;
     }
     /* Launches that are queued hide a member's latency. */
-    if (choice >= YOKE_FIRST_WHOLE && !excess.samples) {
+    if (choice >= YOKE_FIRST_WHOLE && !excess.samples && !is_alike) {
         const struct yoke_processor *member = &weighing->in.node->members[choice - YOKE_FIRST_WHOLE];
         double hidden_ns = fmax(yoke_overhead_ns(member, &weighing->workload->effort) - member->least_ns, 0);
         quote.now[YOKE_HOPED] -= hidden_ns;

@@ -10,6 +10,7 @@
  * - FAKE_CAPTURE=1 is a program that captures a graph, and FAKE_PITCH=N refuses other multiples within a GPU.
  * - FAKE_DIES=N makes that GPU fault in its hundredth kernel.
  * - FAKE_SLOW_START=1 makes a context take as long as a real one.
+ * - FAKE_US=N is what events say that any work has taken.
  * - FAKE_GL=1 has OpenGL, which is really Mesa, run on the first GPU.
  * - FAKE_LOG=1 prints each symbol that is called. */
 #include "devices/cuda/driver.h"
@@ -412,7 +413,7 @@ int cuEventElapsedTime(float *out_ms, void *first, void *last) {
     const struct event *events[] = {first, last};
     assert(events[0]->is_timed && events[1]->is_timed && events[0]->stream &&
            events[1]->position <= events[1]->stream->done);
-    *out_ms = 0.005F;
+    *out_ms = (float)number("FAKE_US", 5) / 1000;
     return NV_SUCCESS;
 }
 

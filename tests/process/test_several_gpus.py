@@ -44,6 +44,11 @@ class SeveralGpus(harness.Case):
                 self.assertGreater(lines["cuStreamWaitEvent"], 0)
                 self.assertAlmostEqual(self.moved()["cuda1", "cuda0"], 300 * 128, delta=256)
 
+    def test_launches_that_are_already_queued_get_the_other_gpus(self):
+        command = self.command("gated_steps", FAKE, "FAKE_SMS=4", "FAKE_US=3000")
+        self.succeed(*command, devices="cuda:sms=2,cuda:sms=2")
+        self.assertIn("cuda1", self.last_report()["kernels"][0]["groups"])
+
     def test_peers_are_not_used_if_they_corrupt_or_are_turned_off(self):
         for peers, devices, told in (("2", "cuda", True), ("1", "cuda:peers=off", False)):
             with self.subTest(devices):

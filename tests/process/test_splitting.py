@@ -190,7 +190,7 @@ class Simulated(harness.Case):
                 self.assertLess(max(self.scores(name, others, link)), 1.1)
 
     def test_eight_cards_share_dense_and_stencil_kernels(self):
-        for name, link in (("dense_cards", "25"), ("stencil_cards", "350")):
+        for name, link in (("dense_cards", "25"), ("stencil_cards", "350"), ("small_cards", "350")):
             with self.subTest(name):
                 self.assertLess(max(self.scores(name, "8", link)), 1.25)
 

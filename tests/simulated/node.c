@@ -244,18 +244,19 @@ void node_start(const struct scenario *given, const struct yoke_settings *settin
     for (unsigned i = 0; i < scenario->device_count; i++) {
         const struct device *device = &scenario->devices[i];
         cpu_count += !device->is_gpu;
-        devices[i] =
-            (struct yoke_device){device->is_gpu ? &gpu : &cpu,
-                                 .caps = {.type = device->is_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
-                                          .compute_units = device->is_gpu ? 128 : 16,
-                                          .memory_size = 64 * YOKE_GIB,
-                                          .shares_host_memory = !device->is_gpu,
-                                          .operations_per_ns = device->operations_per_ns,
-                                          .bytes_per_ns = device->bytes_per_ns,
-                                          .link_bytes_per_ns = device->link_bytes_per_ns,
-                                          .latency_ns = device->is_gpu ? 10000 : 1000,
-                                          .least_ns = device->is_gpu ? 5000 : 50,
-                                          .filling_items = device->is_gpu ? GPU_FILLING : 1}};
+        devices[i] = (struct yoke_device){
+            device->is_gpu ? &gpu : &cpu,
+            .caps = {.type = device->is_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU,
+                     .compute_units = device->is_gpu ? 128 : 16,
+                     .memory_size = device->is_gpu && scenario->gpu_memory_size ? scenario->gpu_memory_size
+                                                                                : 64 * YOKE_GIB,
+                     .shares_host_memory = !device->is_gpu,
+                     .operations_per_ns = device->operations_per_ns,
+                     .bytes_per_ns = device->bytes_per_ns,
+                     .link_bytes_per_ns = device->link_bytes_per_ns,
+                     .latency_ns = device->is_gpu ? 10000 : 1000,
+                     .least_ns = device->is_gpu ? 5000 : 50,
+                     .filling_items = device->is_gpu ? GPU_FILLING : 1}};
         members[i] = &devices[i];
     }
     yoke_machine_init(settings, members, scenario->device_count);

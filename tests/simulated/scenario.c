@@ -170,6 +170,9 @@ bool named_scenario(const char *name, unsigned others, double link, struct scena
         scenario = cards_scenario(others, link, (struct kernel){ELEMENTWISE, .repeats = 250});
     } else if (strcmp(name, "stencil_cards") == 0) {
         scenario = cards_scenario(others, link, (struct kernel){STENCIL, .repeats = 1});
+    } else if (strcmp(name, "small_cards") == 0) {
+        scenario = cards_scenario(others, link, (struct kernel){STENCIL, .repeats = 1});
+        scenario.gpu_memory_size = 700 << 20;
     } else if (strcmp(name, "gather_cards") == 0) {
         scenario = cards_scenario(others, link, (struct kernel){GATHER, .repeats = 250});
     } else if (strcmp(name, "resident") != 0) {

@@ -48,6 +48,7 @@ struct scenario {
     double memory_bytes_per_ns; /* Of the host. CPUs, copies and links share it. */
     double peer_bytes_per_ns;   /* Between two GPUs, which then wait for each other; 0 if that is through the
                                    host. */
+    uint64_t gpu_memory_size;   /* 0 for plenty. */
     unsigned kernel_count;
     struct kernel kernels[MOST_KERNELS];
     enum flow flow;
