@@ -57,6 +57,10 @@ struct yoke_image_record {
     uint8_t order, type; /* Less CL_R and CL_SNORM_INT8. */
 };
 
+/* A bit of `type`. `data` is then the handle of a texture that gives the normalised bytes of a pixel as
+ * floats, in the order of memory, and zeros outside. */
+enum { YOKE_TEXTURE = 0x80 };
+
 /* In memory, where CL_RGB's packed types are one channel. */
 static inline int yoke_channel_count(int order) {
     if (order == YOKE_FORMAT(RGBA) || order == YOKE_FORMAT(BGRA) || order == YOKE_FORMAT(ARGB) ||

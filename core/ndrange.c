@@ -93,10 +93,27 @@ static void settle_maths(struct yoke_command *command, const struct yoke_kernel 
         launch->approximates = true;
 }
 
+/* A texture's cache does not see the launch's own writes. */
+static void bind_textures(const struct yoke_launch *launch, struct yoke_device *device, char *block) {
+    for (uint32_t i = 0; i < launch->facts->argument_count; i++) {
+        const struct yoke_argument_facts *argument = yoke_facts_argument(launch->facts, i);
+        if (argument->kind != YOKE_ARGUMENT_IMAGE || (argument->use & ~YOKE_USE_CERTAIN) != YOKE_USE_READ)
+            continue;
+        struct yoke_image_record *image = (struct yoke_image_record *)(block + argument->offset);
+        uint64_t texture = image->type & YOKE_TEXTURE ? 0 : device->module->texture_of(device, image);
+        if (texture) {
+            image->data = texture;
+            image->type |= YOKE_TEXTURE;
+        }
+    }
+}
+
 static cl_int load(struct yoke_launch *launch, const struct yoke_member *member, struct yoke_piece *piece) {
     const struct yoke_ndrange *ndrange = ((struct yoke_command *)launch)->subject;
     struct yoke_routine *routine = ndrange->routine;
     unsigned variant = yoke_variant_for(member, ndrange->variant);
+    if (piece->block && member->device->module->texture_of && variant & YOKE_VARIANT_APART)
+        bind_textures(launch, member->device, (char *)piece->block);
     if (piece->block && yoke_is_warm(routine, member))
         piece->kernel = yoke_hot_code(routine, member, variant, piece->block);
     return piece->kernel ? CL_SUCCESS

@@ -203,6 +203,10 @@ struct yoke_module {
     /* Whether all of these addresses are among such pages. It must be quick. May be NULL. */
     bool (*is_pinned)(struct yoke_range addresses);
 
+    /* A handle by which kernels can read an image at the device's own addresses, until those are released; or
+     * 0. May be NULL. */
+    uint64_t (*texture_of)(struct yoke_device *device, const struct yoke_image_record *image);
+
     /* For a buffer of the OpenGL context that is current on the calling thread. The first gives NULL unless
      * that context runs on this device. The second copies between the buffer's start and the device's
      * addresses, and waits. All three may be NULL. */

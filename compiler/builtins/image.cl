@@ -9,8 +9,12 @@ static bool is_order(IMAGE image, int order) {
     return image->order == order - CLK_R;
 }
 
+static int type_of(IMAGE image) {
+    return (image->type & ~YOKE_TEXTURE) + CLK_SNORM_INT8;
+}
+
 static bool is_type(IMAGE image, int type) {
-    return image->type == type - CLK_SNORM_INT8;
+    return type_of(image) == type;
 }
 
 static bool is_packed(IMAGE image) {
@@ -19,7 +23,7 @@ static bool is_packed(IMAGE image) {
 
 /* The three packed types count as one channel. */
 static int channel_size(IMAGE image) {
-    return yoke_channel_size(image->type + CLK_SNORM_INT8);
+    return yoke_channel_size(type_of(image));
 }
 
 static int channel_count(IMAGE image) {
@@ -39,6 +43,10 @@ static bool is_inside(IMAGE image, int3 at) {
     return (uint)at.x < image->width & (uint)at.y < image->height & (uint)at.z < image->depth;
 }
 
+static float4 fetch(IMAGE image, int3 at) {
+    return __yoke_fetch((ulong)image->data, at.x, at.z ? -1 : at.y);
+}
+
 /* The channels in the order of memory, not extended. All 0 outside the image, which becomes the border
  * colour. */
 static uint4 load_channels(IMAGE image, int3 at) {
@@ -49,7 +57,7 @@ static uint4 load_channels(IMAGE image, int3 at) {
     if (!is_inside(image, at))
         return bits;
     if (size == 4 && count == 4)
-        return vload4(0, (const global uint *)pixel);
+        return *(const global uint4 *)pixel;
     uint2 words = 0;
     if (size * count == 1)
         words.x = *pixel;
@@ -58,7 +66,7 @@ static uint4 load_channels(IMAGE image, int3 at) {
     else if (size * count == 4)
         words.x = *(const global uint *)pixel;
     else
-        words = vload2(0, (const global uint *)pixel);
+        words = *(const global uint2 *)pixel;
     if (size == 4 || count == 1)
         return (uint4)(words, 0, 0);
     return size == 1 ? (uint4)words.x >> (uint4)(0, 8, 16, 24) & 0xff
@@ -81,9 +89,9 @@ static void store_channels(IMAGE image, int3 at, uint4 bits) {
     else if (size * count == 4)
         *(global uint *)pixel = words.x;
     else if (size * count == 8)
-        vstore2(words, 0, (global uint *)pixel);
+        *(global uint2 *)pixel = words;
     else
-        vstore4(bits, 0, (global uint *)pixel);
+        *(global uint4 *)pixel = bits;
 }
 
 /* These two move bits, so they serve every kind of colour. `one` is the kind's opaque alpha. */
@@ -138,6 +146,8 @@ static uint4 packed_shifts(IMAGE image) {
 }
 
 static float4 load_floats(IMAGE image, int3 at) {
+    if (image->type & YOKE_TEXTURE)
+        return fetch(image, at);
     uint4 bits = load_channels(image, at);
     if (is_type(image, CLK_FLOAT))
         return as_float4(bits);
@@ -145,12 +155,15 @@ static float4 load_floats(IMAGE image, int3 at) {
         return __builtin_convertvector(as_half4(convert_ushort4(bits)), float4);
     if (image->order >= CLK_sRGBA - CLK_R)
         return (float4)(from_srgb[bits.x], from_srgb[bits.y], from_srgb[bits.z], bits.w * (1 / 255.0f));
+    /* Conversions are slow on a GPU, so the bits' value stands in the low bits of 2^23. This is the correctly
+     * rounded quotient, as a texture gives it. */
+    if (is_type(image, CLK_UNORM_INT8))
+        return __builtin_elementwise_fma(as_float4(bits | as_uint(0x1p23f)), (float4)3, (float4)-0x3p23f) *
+               (1 / 765.0f);
     if (is_packed(image))
         bits = bits.xxxx >> packed_shifts(image) & largest_fraction(image);
     /* For each of these denominators, its rounded reciprocal still takes it to exactly 1. */
     float4 unit = 1 / convert_float4(largest_fraction(image));
-    /* The product with the bits' value, which stands in the low bits of 2^23: conversions are slow on a GPU.
-     */
     if (!is_signed_fraction(image))
         return __builtin_elementwise_fma(as_float4(bits | as_uint(0x1p23f)), unit, -0x1p23f * unit);
     float4 fraction = convert_float4(sign_extended(image, bits)) * unit;
@@ -173,12 +186,16 @@ static float4 reading_f(IMAGE image, int3 at) {
     return colour_of(image, load_floats(image, at));
 }
 
+static uint4 load_integers(IMAGE image, int3 at) {
+    return image->type & YOKE_TEXTURE ? convert_uint4_rte(255 * fetch(image, at)) : load_channels(image, at);
+}
+
 static int4 reading_i(IMAGE image, int3 at) {
-    return as_int4(to_rgba(image, as_uint4(sign_extended(image, load_channels(image, at))), 1));
+    return as_int4(to_rgba(image, as_uint4(sign_extended(image, load_integers(image, at))), 1));
 }
 
 static uint4 reading_ui(IMAGE image, int3 at) {
-    return to_rgba(image, load_channels(image, at), 1);
+    return to_rgba(image, load_integers(image, at), 1);
 }
 
 static half4 to_half(float4 colour) {
@@ -190,9 +207,13 @@ static void writing_f(IMAGE image, int3 at, float4 colour) {
     if (is_type(image, CLK_HALF_FLOAT)) {
         bits = convert_uint4(as_ushort4(to_half(as_float4(bits))));
     } else if (!is_type(image, CLK_FLOAT)) {
-        int4 largest = as_int4(largest_fraction(image));
-        int4 value = __builtin_convertvector(rint(as_float4(bits) * convert_float4(largest)), int4);
-        bits = as_uint4(clamp(value, is_signed_fraction(image) ? ~largest : 0, largest));
+        float4 largest = convert_float4(largest_fraction(image));
+        float4 value =
+            is_signed_fraction(image)
+                ? clamp(isnan(as_float4(bits)) ? 0 : as_float4(bits) * largest, -1 - largest, largest)
+                : fmin(fmax(as_float4(bits), 0), 1) * largest;
+        /* The sum rounds it to the low bits. */
+        bits = as_uint4(value + 0x3p22f) - as_uint(0x3p22f);
         uint4 shifted = bits << packed_shifts(image);
         bits.x = is_packed(image) ? shifted.x | shifted.y | shifted.z : bits.x;
     }
@@ -250,7 +271,8 @@ static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, int3 at) {
     return reading_f(image, nearest(image, sampler, axes, at));
 }
 
-/* Nearest is the loop with one corner: the code for every format is there once. */
+/* Nearest is the loop with one corner: the code for every format is there once. Hot code, which knows
+ * the format, is short enough to be unrolled. */
 static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, float3 at) {
     int3 blends = sampler & CLK_FILTER_LINEAR ? axes : 0;
     float3 shifted = in_pixels(image, sampler, axes, at) - (blends ? 0.5f : 0.0f);
@@ -258,7 +280,6 @@ static BUILTIN float4 sample_f(IMAGE image, uint sampler, int3 axes, float3 at) 
     int3 first = min(__builtin_convertvector(floor(shifted), int3), INT_MAX - 1);
     float4 sum = 0;
     int corners = 1 << -(blends.x + blends.y + blends.z);
-#pragma nounroll
     for (int corner = 0; corner < corners; corner++) {
         int3 far = (int3)corner >> (int3)(0, 1, 2) & 1;
         float3 weight = far != 0 ? fraction : 1 - fraction;
@@ -311,7 +332,7 @@ BUILTIN size_t __yoke_unwrap(sampler_t);
     BUILTIN IMAGE __yoke_unwrap(kind);                                                                       \
     IMAGE_QUERY(int, width, kind, image->width)                                                              \
     IMAGE_QUERY(int, channel_order, kind, image->order + CLK_R)                                              \
-    IMAGE_QUERY(int, channel_data_type, kind, image->type + CLK_SNORM_INT8)
+    IMAGE_QUERY(int, channel_data_type, kind, type_of(image))
 #define QUERIES_1D_ARRAY(kind) QUERIES_1D(kind) IMAGE_QUERY(size_t, array_size, kind, image->depth)
 #define QUERIES_2D(kind)                                                                                     \
     QUERIES_1D(kind)                                                                                         \

@@ -17,6 +17,7 @@ enum AddressSpace : unsigned { genericSpace = 0, globalSpace = 1, localSpace = 3
 
 constexpr StringLiteral primitivePrefix = "__yoke_";
 constexpr StringLiteral queryName = "__yoke_query";
+constexpr StringLiteral fetchName = "__yoke_fetch";
 constexpr StringLiteral spaceName = "__yoke_space_of";
 constexpr StringLiteral barrierName = "__yoke_barrier";
 constexpr StringLiteral approximatesName = "__yoke_approximates";

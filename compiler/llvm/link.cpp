@@ -101,9 +101,12 @@ static void declarePrimitives(Module &module) {
             function.getName().starts_with(instructionPrefix);
         if (isPure)
             function.setDoesNotAccessMemory();
-        for (auto attribute : {Attribute::NoUnwind, Attribute::WillReturn,
-                               isPure ? Attribute::Speculatable : Attribute::Convergent})
-            function.addFnAttr(attribute);
+        function.setDoesNotThrow();
+        function.setWillReturn();
+        if (function.getName() == fetchName)
+            function.setMemoryEffects(MemoryEffects::inaccessibleMemOnly(ModRefInfo::Ref));
+        else
+            function.addFnAttr(isPure ? Attribute::Speculatable : Attribute::Convergent);
     }
 }
 

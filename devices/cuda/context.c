@@ -33,6 +33,7 @@ bool cuda_watch_process(void) {
 void cuda_context_init(struct cuda_gpu *gpu) {
     gpu->next = cuda_gpus;
     gpu->number = cuda_gpus ? cuda_gpus->number + 1 : 0;
+    pthread_mutex_init(&gpu->textures_lock, NULL);
     cuda_gpus = gpu;
 }
 

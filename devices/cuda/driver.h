@@ -28,6 +28,7 @@
     X(CUDA_, ERROR_MPS_CLIENT_TERMINATED, 810)                                                               \
     X(CUDA_, ERROR_EXTERNAL_DEVICE, 911)                                                                     \
     X(CU_, DEVICE_ATTRIBUTE_ECC_ENABLED, 32)                                                                 \
+    X(CU_, POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                                                 \
     X(CU_, POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                                                           \
     X(CU_, POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                                                 \
     X(CU_, STREAM_CAPTURE_MODE_RELAXED, 2)                                                                   \
@@ -66,11 +67,15 @@
     X(CU_, GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                            \
     X(CU_, DEV_RESOURCE_TYPE_SM, 1)                                                                          \
     X(CU_, GREEN_CTX_DEFAULT_STREAM, 1)                                                                      \
+    X(CU_, RESOURCE_TYPE_PITCH2D, 3)                                                                         \
+    X(CU_, AD_FORMAT_UNSIGNED_INT8, 1)                                                                       \
+    X(CU_, TR_ADDRESS_MODE_BORDER, 3)                                                                        \
     X(CU_, GL_DEVICE_LIST_ALL, 1)                                                                            \
     X(CU_, STREAM_NON_BLOCKING, 1)                                                                           \
     X(CU_, EVENT_DEFAULT, 0)                                                                                 \
     X(CU_, EVENT_DISABLE_TIMING, 2)                                                                          \
     X(CU_, MEMORYTYPE_HOST, 1)                                                                               \
+    X(CU_, MEMORYTYPE_DEVICE, 2)                                                                             \
     X(CU_, MEMORYTYPE_UNIFIED, 4)
 
 #define CUDA_DECLARE_CONSTANT(prefix, name, value) NV_##name = (value),
@@ -125,6 +130,21 @@ struct cuda_edge {
     unsigned char from_port, to_port, type, reserved[5];
 };
 
+/* A CUDA_RESOURCE_DESC of linear memory with a pitch. */
+struct cuda_texels {
+    int kind;
+    uint64_t address;
+    int format;
+    unsigned channel_count;
+    size_t width, height, pitch;
+    int reserved[24];
+};
+
+/* With zeros, the nearest texel at coordinates that are not normalised. */
+struct cuda_sampling {
+    int addressing[3], rest[23];
+};
+
 /* The driver's types, and what stands for each. */
 #define CUDA_TYPES(X)                                                                                        \
     X(CUresult, int)                                                                                         \
@@ -137,6 +157,9 @@ struct cuda_edge {
     X(CUstreamCaptureMode, int)                                                                              \
     X(CUGLDeviceList, int)                                                                                   \
     X(CUgraphicsResource, void *)                                                                            \
+    X(CUtexObject, uint64_t)                                                                                 \
+    X(CUDA_RESOURCE_DESC, struct cuda_texels)                                                                \
+    X(CUDA_TEXTURE_DESC, struct cuda_sampling)                                                               \
     X(CUcontext, void *)                                                                                     \
     X(CUstream, void *)                                                                                      \
     X(CUevent, void *)                                                                                       \
@@ -159,6 +182,7 @@ struct cuda_edge {
 #ifndef CUDA_VERSION
 #define CUDA_DECLARE_TYPE(theirs, ours) typedef ours theirs;
 CUDA_TYPES(CUDA_DECLARE_TYPE)
+typedef void CUDA_RESOURCE_VIEW_DESC;
 #endif
 
 /* Our name, the exported symbol, and the parameters. From graph_add_edges on, they are NULL in drivers before
@@ -199,6 +223,10 @@ CUDA_TYPES(CUDA_DECLARE_TYPE)
     X(set_8, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                                \
     X(set_16, cuMemsetD16Async, (CUdeviceptr, unsigned short, size_t, CUstream))                             \
     X(set_32, cuMemsetD32Async, (CUdeviceptr, unsigned, size_t, CUstream))                                   \
+    X(texture_create, cuTexObjectCreate,                                                                     \
+      (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *,                                 \
+       const CUDA_RESOURCE_VIEW_DESC *))                                                                     \
+    X(texture_destroy, cuTexObjectDestroy, (CUtexObject))                                                    \
     X(gl_devices, cuGLGetDevices_v2, (unsigned *, CUdevice *, unsigned, CUGLDeviceList))                     \
     X(gl_register, cuGraphicsGLRegisterBuffer, (CUgraphicsResource *, unsigned, unsigned))                   \
     X(graphics_unregister, cuGraphicsUnregisterResource, (CUgraphicsResource))                               \

@@ -141,6 +141,9 @@ struct cuda_gpu {
     atomic_flag is_being_reaped;            /* By a thread that concludes work, in order. */
     uint64_t last_ended, last_seen_running; /* That thread's. */
 
+    pthread_mutex_t textures_lock;
+    struct cuda_texture *textures; /* Guarded by that. */
+
     void *small_stream;
     struct cuda_engine engine;
 };
@@ -221,6 +224,10 @@ cl_int cuda_reach_host_memory(struct yoke_device *device, uint64_t address, uint
 void cuda_forget_host_memory(struct yoke_device *device, uint64_t address);
 /* Whether the host's end of a copy lies within one range that has been reached. */
 bool cuda_is_pinned(struct yoke_range addresses);
+
+uint64_t cuda_texture_of(struct yoke_device *device, const struct yoke_image_record *image);
+/* Those of memory that is about to be freed. In the context. */
+void cuda_forget_textures(struct cuda_gpu *gpu, struct yoke_range addresses);
 
 void *cuda_import_gl_buffer(struct yoke_device *device, uint32_t buffer);
 cl_int cuda_copy_gl_buffer(struct yoke_device *device, void *import, struct yoke_range addresses,

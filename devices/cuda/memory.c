@@ -17,10 +17,10 @@ cl_int cuda_allocate(struct yoke_device *device, uint64_t size, uint64_t *out_ad
 }
 
 void cuda_release(struct yoke_device *device, uint64_t address, uint64_t size) {
-    (void)size;
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     if (device->is_lost || cuda_enter(gpu) != NV_SUCCESS)
         return;
+    cuda_forget_textures(gpu, (struct yoke_range){address, address + size});
     cuda_status(gpu, cuda.release(address), "releasing memory");
     cuda_leave();
 }

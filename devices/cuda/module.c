@@ -220,6 +220,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .reach_host_memory = cuda_reach_host_memory,
     .forget_host_memory = cuda_forget_host_memory,
     .is_pinned = cuda_is_pinned,
+    .texture_of = cuda_texture_of,
     .import_gl_buffer = cuda_import_gl_buffer,
     .copy_gl_buffer = cuda_copy_gl_buffer,
     .forget_gl_buffer = cuda_forget_gl_buffer,

@@ -332,7 +332,58 @@ TEST(srgb_is_encoded_by_fills_and_decoded_by_reads) {
     OK(clReleaseKernel(kernel));
 }
 
-SUITE(images, CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer),
+/* A GPU reads these through its texture units, but for the narrow one. */
+TEST(normalised_bytes_are_exact_quotients) {
+    enum { ROWS = 8, READS = 4, MOST = 64 * ROWS };
+    cl_kernel kernel = build_kernel(
+        SOURCE(kernel void k(image2d_t in, global float4 * out) {
+            const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+            const sampler_t linear = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            out += 4 * (at.y * get_global_size(0) + at.x);
+            out[0] = read_imagef(in, at);
+            out[1] = read_imagef(in, border, at + (int2)(-1, 1));
+            out[2] = read_imagef(in, linear, convert_float2(at) + (float2)(0.5f + 0x1p-12f, 0.5f));
+            out[3] =
+                get_image_channel_data_type(in) == CLK_UNORM_INT8 ? convert_float4(read_imageui(in, at)) : -1;
+        }),
+        NULL);
+    static const struct {
+        cl_channel_order order;
+        size_t channels, width;
+    } cases[] = {{CL_RGBA, 4, 64}, {CL_RG, 2, 64}, {CL_R, 1, 64}, {CL_RGBA, 4, 60}};
+    cl_uchar bytes[4 * MOST];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (cl_uchar)(i * 37 + i / 256);
+    for (size_t c = 0; c < YOKE_COUNT(cases); c++) {
+        size_t width = cases[c].width;
+        size_t channels = cases[c].channels;
+        cl_mem in = image_of((cl_image_format){cases[c].order, CL_UNORM_INT8},
+                             (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, width, .image_height = ROWS},
+                             CL_MEM_COPY_HOST_PTR, bytes);
+        static float seen[MOST][READS][4];
+        cl_mem out = buffer_of(sizeof seen, NULL);
+        SET_ARGS(kernel, ARG(in), ARG(out));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, (size_t[]){width, ROWS}, (size_t[]){4, 2},
+                                  NO_EVENTS));
+        take_content(out, sizeof seen, seen);
+        for (size_t i = 0; i < width * ROWS * channels; i++) {
+            size_t x = i / channels % width;
+            bool is_beside = x > 0 && i / channels / width < ROWS - 1;
+            float own = (float)bytes[i] / 255;
+            float next = (float)bytes[x < width - 1 ? i + channels : i] / 255;
+            const float wanted[READS] = {own, is_beside ? (float)bytes[i + (width - 1) * channels] / 255 : 0,
+                                         fmaf(0x1p-12F, next, (1 - 0x1p-12F) * own), bytes[i]};
+            for (int read = 0; read < READS; read++)
+                assert_memory_equal(&seen[i / channels][read][i % channels], &wanted[read], sizeof(float));
+        }
+        OK(clReleaseMemObject(in));
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+SUITE(images, CASE(normalised_bytes_are_exact_quotients),
+      CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer),
       CASE(depth_images_hold_one_number), CASE(srgb_is_encoded_by_fills_and_decoded_by_reads),
       CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
       CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),

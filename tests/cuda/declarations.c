@@ -40,6 +40,13 @@ _Static_assert(offsetof(struct cuda_kernel_node, extent) == offsetof(CUDA_KERNEL
 _Static_assert(offsetof(struct cuda_resource, multiprocessors) == offsetof(CUdevResource, sm.smCount),
                "CUdevResource");
 
+_Static_assert(offsetof(struct cuda_texels, address) == offsetof(CUDA_RESOURCE_DESC, res.pitch2D.devPtr) &&
+                   offsetof(struct cuda_texels, channel_count) ==
+                       offsetof(CUDA_RESOURCE_DESC, res.pitch2D.numChannels) &&
+                   offsetof(struct cuda_texels, pitch) ==
+                       offsetof(CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes),
+               "CUDA_RESOURCE_DESC");
+
 #define CHECK_TYPE(theirs, ours)                                                                             \
     _Static_assert(sizeof(theirs) == sizeof(ours) &&                                                         \
                        __builtin_classify_type((theirs){0}) == __builtin_classify_type((ours){0}),           \

@@ -454,7 +454,9 @@ int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
 int cuPointerGetAttribute(void *out_value, int which, uint64_t address) {
     IN_CONTEXT;
     const struct block *block = block_at(address, 1);
-    if (block)
+    if (block && which == NV_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        *(unsigned *)out_value = block->place >= 0 ? NV_MEMORYTYPE_DEVICE : NV_MEMORYTYPE_HOST;
+    else if (block)
         *(uint64_t *)out_value = which == NV_POINTER_ATTRIBUTE_RANGE_SIZE ? block->size : block->address;
     return block ? NV_SUCCESS : NV_ERROR_INVALID_VALUE;
 }
@@ -644,6 +646,21 @@ int cuGraphDestroy(void *graph) {
 
 int cuGraphExecDestroy(void *executable) {
     return cuGraphDestroy(executable);
+}
+
+/* A texture's handle is its address. */
+int cuTexObjectCreate(uint64_t *out_handle, const struct cuda_texels *texels,
+                      const struct cuda_sampling *sampling, const void *view) {
+    IN_CONTEXT;
+    struct yoke_strip rows = {.to = texels->address, .width = texels->height * texels->pitch, .rows = 1};
+    assert(sampling && !view && place_of(&rows, true) == current && texels->address % 512 == 0);
+    *out_handle = texels->address;
+    return NV_SUCCESS;
+}
+int cuTexObjectDestroy(uint64_t handle) {
+    IN_CONTEXT;
+    assert(block_at(handle, 1));
+    return NV_SUCCESS;
 }
 
 /* A resource is the name of a buffer. While it is mapped, the bytes are in a block of the GPU's. */

@@ -71,6 +71,21 @@ static void edit_in_place(cl_mem buffer) {
     }
 }
 
+static void read_an_image(cl_mem buffer) {
+    cl_kernel reader = build_kernel(SOURCE(kernel void k(global uint * a, image2d_t zeros) {
+                                        a[get_global_id(0)] += 1 + (uint)read_imagef(zeros, (int2)0).x;
+                                    }),
+                                    NULL);
+    cl_mem image =
+        CREATE(clCreateImage2D, context, 0, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, 64, 64, 0, NULL);
+    SET_ARGS(reader, ARG(buffer), ARG(image));
+    require(clEnqueueNDRangeKernel(queue, reader, 1, NULL, (size_t[]){ROW}, (size_t[]){64}, NO_EVENTS));
+    for (size_t i = 0; i < ROW; i++)
+        model[i]++;
+    OK(clReleaseMemObject(image));
+    OK(clReleaseKernel(reader));
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     require(clGetPlatformIDs(1, &platform, NULL));
@@ -83,6 +98,7 @@ int main(void) {
     cl_mem second = CREATE(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, sizeof model, NULL);
     write_in_all_sizes(first);
     fill_and_queue(first);
+    read_an_image(first);
     require(clEnqueueCopyBuffer(queue, first, second, 0, 0, sizeof model, NO_EVENTS));
     OK(clReleaseMemObject(first));
     edit_in_place(second);

@@ -1,10 +1,13 @@
-// The CPU's first code calls what reads and writes an image in any format. A GPU's inlines it.
+// The CPU's first code calls what reads and writes an image in any format. A GPU's inlines it, and may
+// be given a texture.
 
 // X86-LABEL: <k_differences>:
 // X86: call{{.*}}reading_f.x16>
 // X86: call{{.*}}reading_f.x16>
 // X86: call{{.*}}writing_f.x16>
 // PTX-LABEL: .entry k_differences
+// PTX-NOT: call
+// PTX: tex.2d.v4.f32.f32
 // PTX-NOT: call
 kernel void differences(write_only image2d_t to, read_only image2d_t from) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));

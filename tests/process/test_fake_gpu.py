@@ -40,6 +40,7 @@ class FakeGpu(harness.Case):
         self.assertEqual(outcome, "right")
         counts = collections.Counter(calls)
         self.assertGreater(len(counts), 25)
+        self.assertEqual(counts["cuTexObjectCreate"], 1)
         refusals = 0
         for symbol, count in counts.items():
             for which in sorted({1, count // 3 + 1, count * 2 // 3 + 1}):

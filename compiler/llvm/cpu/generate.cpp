@@ -1,6 +1,7 @@
 // Portable IR to x86-64: the order of the CPU's passes.
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/llvm/cpu/library.h"
 #include "compiler/llvm/cpu/step.h"
@@ -43,6 +44,16 @@ void inlineRareFunctions(Module &module) {
         for (User *call : make_early_inc_range(function.users()))
             inlineCall(cast<CallInst>(call));
         function.eraseFromParent();
+    }
+}
+
+void dropTextures(Module &module) {
+    Function *fetch = module.getFunction(fetchName);
+    while (fetch && !fetch->use_empty()) {
+        auto *call = cast<CallInst>(fetch->user_back());
+        Function &caller = *call->getFunction();
+        changeToUnreachable(call);
+        removeUnreachableBlocks(caller);
     }
 }
 
@@ -287,6 +298,7 @@ Expected<std::string> generateCpu(const Generation &job) {
     LocalLayout locals = layOutLocals(job.module);
     std::unique_ptr<TargetMachine> machine =
         createMachine(job.module, "x86_64-unknown-linux-gnu", job.processor, job.features);
+    dropTextures(job.module);
     // Hot code knows its images' formats, which leaves little of their functions.
     if (job.variant & YOKE_VARIANT_HOT && operationsIn(kernelOf(job.module)) <= mostHotOperations)
         inlineKeptFunctions(job.module);

@@ -1,5 +1,5 @@
 // Asks for a short loop to be unrolled completely, however long its body, if that makes its indices into a
-// private array constant. Only such an array can live in registers.
+// private array constant. Only such an array can live in registers. Hot code does so for constant tables too.
 // Needs: a simplified loop whose inner loops have had their turn. Leaves: llvm.loop.unroll.full on it.
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -20,6 +20,12 @@ bool isSmallArray(const Value *object) {
     const auto *array = dyn_cast<AllocaInst>(object);
     std::optional<TypeSize> size = array ? array->getAllocationSize(array->getDataLayout()) : std::nullopt;
     return size && *size <= largestArray;
+}
+
+bool isSmallTable(const Value *object) {
+    const auto *table = dyn_cast<GlobalVariable>(object);
+    return table && table->isConstant() &&
+           table->getDataLayout().getTypeAllocSize(table->getValueType()) <= largestArray;
 }
 
 class Indices {
@@ -65,7 +71,7 @@ private:
 
 } // namespace
 
-void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution) {
+void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution, bool isHot) {
     unsigned trips = evolution.getSmallConstantTripCount(&loop);
     if (!trips || trips > mostTrips || hasUnrollTransformation(&loop) != TM_Unspecified)
         return;
@@ -76,7 +82,11 @@ void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution) {
         for (Instruction &instruction : *block) {
             length++;
             Value *pointer = getLoadStorePointerOperand(&instruction);
-            if (!pointer || loop.isLoopInvariant(pointer) || !isSmallArray(getUnderlyingObject(pointer)))
+            if (!pointer || loop.isLoopInvariant(pointer))
+                continue;
+            const Value *object = getUnderlyingObject(pointer);
+            helps |= isHot && isSmallTable(object) && indices.settles(pointer);
+            if (!isSmallArray(object))
                 continue;
             if (instruction.isVolatile() || !indices.settles(pointer))
                 return;

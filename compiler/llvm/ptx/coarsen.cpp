@@ -35,6 +35,11 @@ bool readsBlock(const Instruction &instruction) {
     return load && isa<Argument>(load->getPointerOperand()->stripInBoundsConstantOffsets());
 }
 
+bool fetchesTexel(const Instruction &instruction) {
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    return call && call->isInlineAsm() && call->onlyReadsMemory() && !call->doesNotAccessMemory();
+}
+
 // Whether no other work-item can tell when it runs, but by a race.
 bool isSolitary(const Instruction &instruction) {
     if (const auto *load = dyn_cast<LoadInst>(&instruction))
@@ -42,8 +47,9 @@ bool isSolitary(const Instruction &instruction) {
     if (const auto *store = dyn_cast<StoreInst>(&instruction))
         return store->isSimple() && store->getPointerAddressSpace() == globalSpace;
     if (const auto *call = dyn_cast<CallInst>(&instruction))
-        return isAssumeLikeIntrinsic(call) || ((isa<IntrinsicInst>(call) || call->isInlineAsm()) &&
-                                               !call->isConvergent() && call->doesNotAccessMemory());
+        return isAssumeLikeIntrinsic(call) || fetchesTexel(*call) ||
+               ((isa<IntrinsicInst>(call) || call->isInlineAsm()) && !call->isConvergent() &&
+                call->doesNotAccessMemory());
     return !instruction.mayReadOrWriteMemory() && !isa<AllocaInst, SwitchInst>(instruction);
 }
 
@@ -114,7 +120,7 @@ private:
     unsigned chooseFactor() const {
         uint64_t words = 0;
         for (Instruction *instruction : varying)
-            if (isa<LoadInst>(instruction))
+            if (isa<LoadInst>(instruction) || fetchesTexel(*instruction))
                 words += divideCeil(entry.getDataLayout().getTypeStoreSize(instruction->getType()), 4);
         unsigned factor = largestFactor;
         while (factor > 1 && (factor * words > mostWords || factor * varying.size() > mostInstructions))

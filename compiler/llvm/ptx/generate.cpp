@@ -1,6 +1,6 @@
 // Portable IR to PTX: one entry whose only parameter is the block.
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
-
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 
@@ -149,6 +149,25 @@ Function &createEntry(const Generation &job) {
     return *entry;
 }
 
+// LLVM's intrinsic takes only a handle that it can trace to a parameter.
+Value *fetchTexel(CallInst *call) {
+    IRBuilder<> builder(call);
+    Type *real = builder.getFloatTy();
+    auto *type =
+        FunctionType::get(StructType::get(real, real, real, real), call->getFunctionType()->params(), false);
+    CallInst *texel =
+        builder.CreateCall(InlineAsm::get(type, "tex.2d.v4.f32.f32 {$0, $1, $2, $3}, [$4, {$5, $6}];",
+                                          "=f,=f,=f,=f,l,f,f", false),
+                           to_vector_of<Value *>(call->args()));
+    texel->setMemoryEffects(MemoryEffects::inaccessibleMemOnly(ModRefInfo::Ref));
+    texel->setDoesNotThrow();
+    texel->addFnAttr(Attribute::WillReturn);
+    Value *channels = PoisonValue::get(call->getType());
+    for (unsigned i = 0; i < 4; i++)
+        channels = builder.CreateInsertElement(channels, builder.CreateExtractValue(texel, i), i);
+    return channels;
+}
+
 Value *onWarp(CallInst *call, LaneOperation operation) {
     IRBuilder<> builder(call);
     if (operation == LaneOperation::meet)
@@ -194,6 +213,8 @@ Expected<std::string> generatePtx(const Generation &job) {
             answers.emplace_back(instruction, ConstantInt::get(instruction->getType(), 1));
         } else if (calls(instruction, approximateName)) {
             answers.emplace_back(instruction, approximate(cast<CallInst>(instruction)));
+        } else if (calls(instruction, fetchName)) {
+            answers.emplace_back(instruction, fetchTexel(cast<CallInst>(instruction)));
         } else if (asksSpace(instruction)) {
             IRBuilder<> builder(instruction);
             Value *isLocal =

@@ -10,7 +10,7 @@ namespace yoke {
 
 // Runs the two below as parts of the whole pipeline, and may limit the entry's registers.
 void optimiseForGpu(const Generation &job, TargetMachine &machine);
-void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution);
+void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution, bool isHot);
 // A batch loads up to `mostWords` words of 32 bits. Returns whether any is worth that many registers.
 bool batchLoads(Function &function, FunctionAnalysisManager &analyses, unsigned mostWords);
 

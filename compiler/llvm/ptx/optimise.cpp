@@ -11,11 +11,13 @@ namespace yoke {
 namespace {
 
 struct ArraysPass : PassInfoMixin<ArraysPass> {
-    static PreservedAnalyses run(Loop &loop, LoopAnalysisManager &, LoopStandardAnalysisResults &results,
-                                 LPMUpdater &) {
-        unrollOverPrivateArrays(loop, results.SE);
+    PreservedAnalyses run(Loop &loop, LoopAnalysisManager &, LoopStandardAnalysisResults &results,
+                          LPMUpdater &) const {
+        unrollOverPrivateArrays(loop, results.SE, isHot);
         return PreservedAnalyses::all();
     }
+
+    bool isHot;
 };
 
 struct Budget {
@@ -74,8 +76,9 @@ struct BatchesPass : PassInfoMixin<BatchesPass> {
 
 void optimiseForGpu(const Generation &job, TargetMachine &machine) {
     PassBuilder builder(&machine);
-    builder.registerLateLoopOptimizationsEPCallback(
-        [](LoopPassManager &passes, OptimizationLevel) { passes.addPass(ArraysPass()); });
+    builder.registerLateLoopOptimizationsEPCallback([&](LoopPassManager &passes, OptimizationLevel) {
+        passes.addPass(ArraysPass{{}, (job.variant & YOKE_VARIANT_HOT) != 0});
+    });
     builder.registerVectorizerStartEPCallback([&](FunctionPassManager &passes, OptimizationLevel) {
         passes.addPass(LoopSimplifyPass());
         passes.addPass(LCSSAPass());
