@@ -245,9 +245,10 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     settle_maths(command, kernel);
     yoke_members unstarted = command->launch.members & ~yoke_started_among(command->launch.members);
     if (unstarted && !routine->first_ns)
-        routine->first_ns =
+        yoke_routine_expect(
+            routine, command->launch.members,
             1 + (uint64_t)fmin(yoke_guess_compute_ns(&command->launch, yoke_first_member(unstarted)),
-                               (double)INT64_MAX);
+                               (double)INT64_MAX));
     atomic_store_explicit(&routine->latest, command, memory_order_relaxed);
     command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);
     return command;

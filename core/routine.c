@@ -1,5 +1,6 @@
 #include "core/routine.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -325,6 +326,22 @@ static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
         routine->wanted_variants = 0;
         yoke_routine_prepare(routine, members);
     }
+}
+
+void yoke_routine_expect(struct yoke_routine *routine, yoke_members members, uint64_t ns) {
+    routine->first_ns = ns;
+    call_more_gpus(routine, members);
+    yoke_members gpus = yoke_started_among(members) & yoke_machine.gpus;
+    double start_ns = 0;
+    YOKE_FOR_MEMBERS (member, gpus & ~yoke_first_to_start(members))
+        start_ns = fmax(start_ns, member->device->caps.start_ns);
+    /* The guess may well be twice too long. */
+    if (yoke_is_one_member(gpus) || (double)ns * (1 - 1.0 / __builtin_popcount(gpus)) < 2 * start_ns)
+        return;
+    YOKE_ACCOUNT(YOKE_IN_CODE_WAIT);
+    YOKE_FOR_MEMBERS (member, gpus)
+        prepare(routine, member);
+    yoke_await_start(gpus);
 }
 
 yoke_members yoke_routine_having(const struct yoke_routine *routine, unsigned variant, yoke_members members) {

@@ -61,6 +61,9 @@ struct yoke_routine *yoke_routine_create(struct yoke_slice facts, struct yoke_sl
 void yoke_routine_prepare(struct yoke_routine *routine, yoke_members members);
 /* Waits for that on the members that a first launch goes to, and for their start-up. */
 void yoke_routine_await(struct yoke_routine *routine, yoke_members members);
+/* Its first launch is guessed to take so long on one GPU. Starts others, and waits for their code, if either
+ * would pay. */
+void yoke_routine_expect(struct yoke_routine *routine, yoke_members members, uint64_t ns);
 /* The members that have code of the variant. */
 yoke_members yoke_routine_having(const struct yoke_routine *routine, unsigned variant, yoke_members members);
 /* The same, with no lock held. The first time, it has the others' code made in the background. */

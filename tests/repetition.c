@@ -382,6 +382,21 @@ static void gated_steps(void) {
     assert_int_equal(last, STEPS);
 }
 
+/* By its loop, it would take seconds. The fake driver only adds one. */
+static void long_launch(void) {
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) {
+                                        uint x = a[get_global_id(0)];
+                                        for (int i = 0; i < 100000; i++)
+                                            x = x * x + 1;
+                                        a[get_global_id(0)] = x;
+                                    }),
+                                    NULL);
+    cl_mem buffer = buffer_of(4 << 20, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    launch(kernel, 1 << 20, GROUP);
+    OK(clFinish(queue));
+}
+
 /* A grid that wraps round, as one range of cells, stepped in place: odd and even steps use its two halves in
  * turn. */
 static void wrapped_steps(void) {
@@ -421,6 +436,7 @@ int main(int count, char **words) {
                                                   SCENARIO(brief_steps),
                                                   SCENARIO(shifting_steps),
                                                   SCENARIO(gated_steps),
+                                                  SCENARIO(long_launch),
                                                   SCENARIO(wrapped_steps),
                                                   {0}});
 }

@@ -49,6 +49,10 @@ class SeveralGpus(harness.Case):
         self.succeed(*command, devices="cuda:sms=2,cuda:sms=2")
         self.assertIn("cuda1", self.last_report()["kernels"][0]["groups"])
 
+    def test_a_long_first_launch_waits_for_the_other_gpus(self):
+        self.succeed(*self.command("long_launch", FAKE, "FAKE_GPUS=3", "FAKE_SLOW_START=1"), devices="cuda")
+        self.assertEqual(len(self.last_report()["kernels"][0]["groups"]), 3)
+
     def test_peers_are_not_used_if_they_corrupt_or_are_turned_off(self):
         for peers, devices, told in (("2", "cuda", True), ("1", "cuda:peers=off", False)):
             with self.subTest(devices):
