@@ -12,7 +12,7 @@ __attribute__((const)) int __yoke_space_of(const void *pointer); /* A yoke_space
 __attribute__((const)) int __yoke_approximates(void);
 __attribute__((const)) float __yoke_approximate(int operation, float x);
 /* Only a GPU is ever given a texture. */
-__attribute__((pure)) float4 __yoke_fetch(ulong texture, float x, float y);
+__attribute__((pure)) float4 __yoke_fetch(ulong texture, int x, int y);
 void __yoke_barrier(void);
 /* Within a sub-group. `lanes` are those that make the call together. A lane's number counts modulo their
  * limit. */

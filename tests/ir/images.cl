@@ -7,7 +7,7 @@
 // X86: call{{.*}}writing_f.x16>
 // PTX-LABEL: .entry k_differences
 // PTX-NOT: call
-// PTX: tex.2d.v4.f32.f32
+// PTX: tex.2d.v4.f32.s32
 // PTX-NOT: call
 kernel void differences(write_only image2d_t to, read_only image2d_t from) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));

@@ -156,8 +156,8 @@ Value *fetchTexel(CallInst *call) {
     auto *type =
         FunctionType::get(StructType::get(real, real, real, real), call->getFunctionType()->params(), false);
     CallInst *texel =
-        builder.CreateCall(InlineAsm::get(type, "tex.2d.v4.f32.f32 {$0, $1, $2, $3}, [$4, {$5, $6}];",
-                                          "=f,=f,=f,=f,l,f,f", false),
+        builder.CreateCall(InlineAsm::get(type, "tex.2d.v4.f32.s32 {$0, $1, $2, $3}, [$4, {$5, $6}];",
+                                          "=f,=f,=f,=f,l,r,r", false),
                            to_vector_of<Value *>(call->args()));
     texel->setMemoryEffects(MemoryEffects::inaccessibleMemOnly(ModRefInfo::Ref));
     texel->setDoesNotThrow();
