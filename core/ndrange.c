@@ -243,11 +243,12 @@ static struct yoke_command *create(struct yoke_queue *queue, const struct yoke_k
     }
     ndrange->variant |= are_apart(&command->launch) ? YOKE_VARIANT_APART : 0;
     settle_maths(command, kernel);
-    yoke_members unstarted = command->launch.members & ~yoke_started_among(command->launch.members);
-    if (unstarted && !routine->first_ns)
+    yoke_members unprepared =
+        command->launch.members & ~yoke_first_to_start(command->launch.members) & ~routine->posted;
+    if (unprepared && !routine->first_ns)
         yoke_routine_expect(
             routine, command->launch.members,
-            1 + (uint64_t)fmin(yoke_guess_compute_ns(&command->launch, yoke_first_member(unstarted)),
+            1 + (uint64_t)fmin(yoke_guess_alone_ns(&command->launch, yoke_first_member(unprepared)),
                                (double)INT64_MAX));
     atomic_store_explicit(&routine->latest, command, memory_order_relaxed);
     command->launch.loaded = yoke_routine_loaded(routine, ndrange->variant, command->launch.members);

@@ -1,5 +1,6 @@
 #include "scheduler/commands/launch.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -274,7 +275,7 @@ void yoke_launch_init(struct yoke_launch *launch) {
     launch->shapes = &launch->history->shapes;
 }
 
-double yoke_guess_compute_ns(const struct yoke_launch *launch, const struct yoke_member *member) {
+static double guess_compute_ns(const struct yoke_launch *launch, const struct yoke_member *member) {
     struct yoke_box box = {0};
     memcpy(box.count, launch->block->group_count, sizeof box.count);
     double items = (double)yoke_product(launch->block->global_size);
@@ -283,9 +284,19 @@ double yoke_guess_compute_ns(const struct yoke_launch *launch, const struct yoke
                      : 0;
 }
 
-bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member) {
+static double bound_bytes(const struct yoke_launch *launch) {
     double bytes = 0;
     for (uint32_t i = 0; i < launch->facts->argument_count; i++)
         bytes += (double)launch->bindings[i].size;
-    return yoke_guess_compute_ns(launch, member) > bytes / member->device->caps.link_bytes_per_ns;
+    return bytes;
+}
+
+double yoke_guess_alone_ns(const struct yoke_launch *launch, const struct yoke_member *member) {
+    double bytes = bound_bytes(launch);
+    return fmax(guess_compute_ns(launch, member),
+                bytes > (double)member->node->capacity ? bytes / member->device->caps.link_bytes_per_ns : 0);
+}
+
+bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member) {
+    return guess_compute_ns(launch, member) > bound_bytes(launch) / member->device->caps.link_bytes_per_ns;
 }

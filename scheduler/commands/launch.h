@@ -5,7 +5,8 @@
 
 /* Makes a task of one whose history is set. */
 void yoke_launch_init(struct yoke_launch *launch);
-/* These go by the stated speeds alone, and need no lock. */
-double yoke_guess_compute_ns(const struct yoke_launch *launch, const struct yoke_member *member);
+/* These go by the stated speeds alone, and need no lock. A member that cannot hold the buffers streams them.
+ */
+double yoke_guess_alone_ns(const struct yoke_launch *launch, const struct yoke_member *member);
 /* Whether it would run for longer on the member than its buffers take to get there. */
 bool yoke_is_compute_bound(const struct yoke_launch *launch, const struct yoke_member *member);

@@ -78,7 +78,43 @@ static bool find_room(const struct planning *planning, struct yoke_store *store,
     return status != YOKE_PLAN_LATER;
 }
 
-/* Each part comes straight from where it is; replicas stay as they are. */
+/* By node, and for the bytes that were never written. Returns how many strips there are. */
+static size_t locate_rows(const struct yoke_transfer *transfer, struct yoke_bytes *out_strips,
+                          struct yoke_bytes *out_zeros) {
+    const struct yoke_store *store = transfer->from.store;
+    for (uint64_t row = 0; row < row_count(transfer); row++) {
+        uint64_t start = row_start(transfer, &transfer->from, row);
+        uint64_t end = start + transfer->region[0];
+        for (uint64_t at = start, until = 0; at < end; at = until) {
+            struct yoke_node *node = yoke_store_locate(store, at, &until);
+            uint64_t to = row_start(transfer, &transfer->to, row) + (at - start);
+            yoke_strips_add(node ? &out_strips[node->index] : out_zeros, to,
+                            node ? store->replicas[node->index].address + at : to, yoke_min(until, end) - at);
+        }
+    }
+    size_t size = 0;
+    for (unsigned i = 1; i < yoke_node_count(); i++)
+        size += out_strips[i].size;
+    return size / sizeof(struct yoke_strip);
+}
+
+/* Several columns on several devices are a strip for each row and column, but only a copy for each column if
+ * one device collects them first. That device, or NULL if it would not save most of the copies. */
+static struct yoke_node *collector_for(const struct planning *planning, size_t strip_count) {
+    const struct yoke_store *store = planning->transfer->from.store;
+    size_t box_count = planning->read.count;
+    for (unsigned i = 0; i < yoke_node_count(); i++)
+        box_count += store->replicas[i].valid.count;
+    if (strip_count <= 2 * box_count)
+        return NULL;
+    struct yoke_node *node = yoke_store_holder(store, &planning->read);
+    return node->device && !node->device->is_lost && store->replicas[node->index].address &&
+                   !yoke_is_partial(store, node)
+               ? node
+               : NULL;
+}
+
+/* Each part comes straight from where it is. */
 static cl_int plan_read(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->from.store;
@@ -86,15 +122,18 @@ static cl_int plan_read(struct planning *planning) {
     memset(strips, 0, yoke_node_count() * sizeof *strips);
     struct yoke_bytes zeros = {0};
     cl_int status = CL_SUCCESS;
-    for (uint64_t row = 0; row < row_count(transfer); row++) {
-        uint64_t start = row_start(transfer, &transfer->from, row);
-        uint64_t end = start + transfer->region[0];
-        for (uint64_t at = start, until = 0; at < end; at = until) {
-            struct yoke_node *node = yoke_store_locate(store, at, &until);
-            uint64_t to = row_start(transfer, &transfer->to, row) + (at - start);
-            yoke_strips_add(node ? &strips[node->index] : &zeros, to,
-                            node ? store->replicas[node->index].address + at : to, yoke_min(until, end) - at);
-        }
+    struct yoke_node *collector = collector_for(planning, locate_rows(transfer, strips, &zeros));
+    if (collector) {
+        yoke_bytes_finish(&zeros);
+        for (unsigned i = 0; i < yoke_node_count(); i++)
+            yoke_bytes_finish(&strips[i]);
+        struct yoke_task_mover preparation = yoke_mover_for(planning->mover.task, false);
+        status = yoke_store_gather(store, collector, &planning->read, &preparation.base);
+        for (uint64_t row = 0; row < row_count(transfer); row++)
+            yoke_strips_add(&strips[collector->index], row_start(transfer, &transfer->to, row),
+                            store->replicas[collector->index].address +
+                                row_start(transfer, &transfer->from, row),
+                            transfer->region[0]);
     }
     if (zeros.size || zeros.failed)
         status = yoke_plan_fill(&planning->mover, yoke_host_node(), &zeros, (struct yoke_slice){"", 1});

@@ -179,25 +179,33 @@ static double exposure_of(const struct yoke_effort *effort, double steady_ns) {
     return fmin((memory_ns + YOKE_CHUNKS_OF_PART * YOKE_DECISION_NS) / steady_ns, 1);
 }
 
-/* Whether the choice is a GPU just like the home. Their times differ only by noise, which is not worth a move
- * or a trial. */
-static bool is_like_home(struct yoke_case in, unsigned choice) {
-    unsigned home = in.layout->accounts.home;
-    if (choice < YOKE_FIRST_WHOLE || home < YOKE_FIRST_WHOLE || choice == home)
-        return false;
-    const struct yoke_processor *one = &in.node->members[choice - YOKE_FIRST_WHOLE];
-    const struct yoke_processor *other = &in.node->members[home - YOKE_FIRST_WHOLE];
+static bool are_alike(const struct yoke_node_model *node, unsigned choice, unsigned other_choice) {
+    const struct yoke_processor *one = &node->members[choice - YOKE_FIRST_WHOLE];
+    const struct yoke_processor *other = &node->members[other_choice - YOKE_FIRST_WHOLE];
     return one->is_gpu && other->is_gpu && one->operations_per_ns == other->operations_per_ns &&
            one->bytes_per_ns == other->bytes_per_ns;
+}
+
+/* The times of like GPUs differ only by noise, which is not worth a move or a trial. So the home's stand for
+ * them all, or else the first one's. */
+static unsigned timed_as(struct yoke_case in, unsigned choice) {
+    unsigned home = in.layout->accounts.home;
+    if (choice < YOKE_FIRST_WHOLE)
+        return choice == YOKE_RECUT ? YOKE_SPLIT : choice;
+    if (home >= YOKE_FIRST_WHOLE && are_alike(in.node, choice, home))
+        return home;
+    unsigned first = YOKE_FIRST_WHOLE;
+    while (first < choice && !are_alike(in.node, choice, first))
+        first++;
+    return first;
 }
 
 static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) {
     const struct yoke_layout *layout = weighing->in.layout;
     bool is_home = choice == layout->accounts.home;
     uint32_t rivals = is_home ? 0 : yoke_takers(&weighing->home);
-    bool is_alike = is_like_home(weighing->in, choice);
-    unsigned timed = is_alike ? layout->accounts.home : choice == YOKE_RECUT ? YOKE_SPLIT : choice;
-    if (is_alike) {
+    unsigned timed = timed_as(weighing->in, choice);
+    if (choice >= YOKE_FIRST_WHOLE && timed != choice) {
         rivals = 1U << (choice - YOKE_FIRST_WHOLE);
         weighing->simulator.runs[choice - YOKE_FIRST_WHOLE][false] =
             weighing->simulator.runs[timed - YOKE_FIRST_WHOLE][false];
@@ -213,13 +221,13 @@ static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) 
         double steady_ns = outlook == YOKE_EXPECTED ? expected_ns : simulate(weighing, choice, conditions);
         conditions.is_now = true;
         double moves_ns = fmax(simulate(weighing, choice, conditions) - steady_ns, 0);
-        double factor = excess.factors[choice == YOKE_RECUT || is_alike ? YOKE_EXPECTED : outlook];
+        double factor = excess.factors[timed != choice ? YOKE_EXPECTED : outlook];
         quote.now[outlook] = factor * steady_ns + moves_ns;
         if (outlook != YOKE_FEARED)
             quote.steady[outlook] = factor * steady_ns;
     }
     /* Launches that are queued hide a member's latency. */
-    if (choice >= YOKE_FIRST_WHOLE && !excess.samples && !is_alike) {
+    if (choice >= YOKE_FIRST_WHOLE && !excess.samples && timed == choice) {
         const struct yoke_processor *member = &weighing->in.node->members[choice - YOKE_FIRST_WHOLE];
         double hidden_ns = fmax(yoke_overhead_ns(member, &weighing->workload->effort) - member->least_ns, 0);
         quote.now[YOKE_HOPED] -= hidden_ns;
