@@ -511,12 +511,23 @@ int cuMemsetD32Async(uint64_t address, unsigned value, size_t count, void *strea
     return enqueue_set(stream, address, value, 4, count);
 }
 
+/* Yoke leaves to the driver the libraries that its threads let go of once the exit has begun. So leaks are
+ * looked for before its exit handler, which is older than any library. */
+static void check_leaks_early(void) {
+#ifdef __SANITIZE_ADDRESS__
+    extern void __lsan_do_leak_check(void);
+    atexit(__lsan_do_leak_check);
+#endif
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature. */
 int cuLibraryLoadData(void **out_library, const void *ptx, int *options, void **values, unsigned count,
                       int *other_options, void **other_values, unsigned other_count) {
     MAY_FAIL;
     assert(count && options && values && !other_count && !other_options && !other_values);
     assert(strstr(ptx, strstr(ptx, "inline asm") ? ".version 8.7\n" : ".version 8.0\n"));
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, check_leaks_early);
     *out_library = strdup(ptx);
     return NV_SUCCESS;
 }
