@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -23,7 +24,7 @@ static void *serve(void *unused) {
     for (ssize_t size;
          (size = read(faults, &message, sizeof message)) > 0 || errno == EINTR || errno == EAGAIN;)
         if (size > 0 && message.event == UFFD_EVENT_PAGEFAULT)
-            report(message.arg.pagefault.address);
+            atomic_load(&report)(message.arg.pagefault.address);
     return unused;
 }
 
