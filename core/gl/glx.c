@@ -1,6 +1,7 @@
 #include <GL/glx.h>
 #include <X11/Xlibint.h>
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <pthread.h>
 
 #include "core/base/log.h"
@@ -76,7 +77,7 @@ static void (*_Atomic on_closing)(void *display);
 
 static int note_closing(Display *display, XExtCodes *codes) {
     (void)codes;
-    on_closing(display);
+    atomic_load(&on_closing)(display);
     return 0;
 }
 
