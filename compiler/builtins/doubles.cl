@@ -92,6 +92,11 @@ BUILTIN double cos(double x) {
     return shared_double_sine_and_cosine(x).y;
 }
 
+BUILTIN double tan(double x) {
+    double2 both = shared_double_sine_and_cosine(x);
+    return x == 0 ? x : both.x / both.y;
+}
+
 /* Scaling in two steps rounds once, also into the denormals. */
 BUILTIN double exp(double x) {
     x = fabs(x) > 750 ? copysign(750, x) : x;
@@ -117,6 +122,7 @@ BUILTIN double sqrt(double x) {
     }
 BY_HALVES(DOUBLE_VECTOR, sin)
 BY_HALVES(DOUBLE_VECTOR, cos)
+BY_HALVES(DOUBLE_VECTOR, tan)
 BY_HALVES(DOUBLE_VECTOR, exp)
 
 #define SINE_AND_COSINE(n, space, type)                                                                      \

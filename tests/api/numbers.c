@@ -396,7 +396,7 @@ TEST(conversions_are_right_at_the_edges) {
 
 TEST(double_maths_is_close_to_the_hosts) {
     enum { COUNT = 1 << 14 };
-    static double data[COUNT][4];
+    static double data[COUNT][8];
     uint64_t seed = 3;
     for (int i = 0; i < COUNT; i++) {
         double fraction = (double)(int64_t)yoke_random(&seed) * 0x1p-63;
@@ -408,19 +408,20 @@ TEST(double_maths_is_close_to_the_hosts) {
     static const double special[] = {0.0, -0.0, INFINITY, -INFINITY, NAN, 0x1p40, 0x1.6ac5b262ca1ffp849};
     for (size_t i = 0; i < YOKE_COUNT(special); i++)
         data[i][0] = special[i];
-    run_over(SOURCE(kernel void k(global double4 * a) {
-                 double x = a[get_global_id(0)].x, cosine, sine = sincos(x, &cosine);
-                 a[get_global_id(0)] = (double4)(x, sine, cosine, exp(x));
+    run_over(SOURCE(kernel void k(global double8 * a) {
+                 double x = a[get_global_id(0)].s0, cosine, sine = sincos(x, &cosine);
+                 a[get_global_id(0)] = (double8)(x, sine, cosine, exp(x), tan(x), 0, 0, 0);
              }),
              NULL, COUNT, 0, sizeof data, data);
     for (int i = 0; i < COUNT; i++) {
         long double x = data[i][0];
-        long double expected[] = {x, sinl(x), cosl(x), expl(x)};
-        for (int j = 1; j < 4; j++) {
+        long double expected[] = {x, sinl(x), cosl(x), expl(x), tanl(x)};
+        static const double most_ulps[] = {0, 2, 2, 2, 5};
+        for (int j = 1; j < 5; j++) {
             double nearest = (double)expected[j];
             double ulp = nextafter(fabs(nearest), INFINITY) - fabs(nearest);
             if (bits_of(data[i][j]) != bits_of(nearest) &&
-                (x == 0 || !(fabsl(data[i][j] - expected[j]) <= 2 * ulp)))
+                (x == 0 || !(fabsl(data[i][j] - expected[j]) <= most_ulps[j] * ulp)))
                 fail_msg("function %d of %La gives %a", j, x, data[i][j]);
         }
     }
