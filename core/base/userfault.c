@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,11 +19,12 @@ static int faults = -1;
 static void (*_Atomic report)(uintptr_t address);
 
 static void *serve(void *unused) {
+    void (*touched)(uintptr_t address) = report;
     struct uffd_msg message;
     for (ssize_t size;
          (size = read(faults, &message, sizeof message)) > 0 || errno == EINTR || errno == EAGAIN;)
         if (size > 0 && message.event == UFFD_EVENT_PAGEFAULT)
-            atomic_load(&report)(message.arg.pagefault.address);
+            touched(message.arg.pagefault.address);
     return unused;
 }
 

@@ -1,7 +1,6 @@
 #include <GL/glx.h>
 #include <X11/Xlibint.h>
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <pthread.h>
 
 #include "core/base/log.h"
@@ -77,7 +76,8 @@ static void (*_Atomic on_closing)(void *display);
 
 static int note_closing(Display *display, XExtCodes *codes) {
     (void)codes;
-    atomic_load(&on_closing)(display);
+    void (*closing)(void *display) = on_closing;
+    closing(display);
     return 0;
 }
 
