@@ -59,11 +59,11 @@ class Endings(harness.Case):
         self.assertTrue(page.read_text().endswith("</html>\n"))
 
     def test_a_process_that_leaves_without_its_exit_handlers_has_a_report(self):
-        self.under_yoke(JOBS, "leaves_at_once", report="report.json")
+        self.under_yoke(JOBS, "leaves_abruptly", report="report.json")
         self.assertEqual(launches_in(self.folder / "report.json"), 1)
 
     def test_a_report_that_cannot_be_written_is_told_at_the_start(self):
-        done = self.attempt(YOKE, "run", JOBS, "leaves_at_once", report="absent/report.json")
+        done = self.attempt(YOKE, "run", JOBS, "leaves_abruptly", report="absent/report.json")
         self.assertEqual(done.stderr.count("cannot write the report"), 1)
 
 
