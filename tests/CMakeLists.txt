@@ -61,7 +61,7 @@ add_executable(cuda_first_run cuda/first_run.c)
 add_executable(cuda_lost cuda/lost.c)
 add_executable(cuda_neighbour cuda/neighbour.c ../devices/cuda/driver.c)
 add_executable(cuda_roots cuda/roots.c)
-add_library(fake_cuda MODULE cuda/driver.c)
+add_library(fake_cuda MODULE cuda/fake/devices.c cuda/fake/graphics.c cuda/fake/kernels.c cuda/fake/memory.c cuda/fake/streams.c)
 target_link_libraries(fake_cuda PRIVATE yoke_base)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
 

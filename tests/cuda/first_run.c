@@ -1,5 +1,5 @@
 /* The shape of most benchmarks: write, build, and time a launch of each kernel. It prints "timer" before and
- * after that, to be found among the calls that tests/cuda/driver.c logs. Then short copies and launches
+ * after that, to be found among the calls that tests/cuda/fake logs. Then short copies and launches
  * follow each other in a profiled queue, between two lines of "chain". */
 #include <stdio.h>
 

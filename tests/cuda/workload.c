@@ -1,4 +1,4 @@
-/* Takes every path through the CUDA module, with the one kernel that tests/cuda/driver.c can run. It prints
+/* Takes every path through the CUDA module, with the one kernel that tests/cuda/fake can run. It prints
  * "right", or "refused" after the first error; a wrong result ends it with a status that is not 0. */
 #include <stdio.h>
 
