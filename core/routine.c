@@ -311,14 +311,12 @@ static void make_wanted_variants(struct yoke_routine *routine, const struct yoke
                                                         .on_failure = YOKE_LOG_INFO});
 }
 
-/* More GPUs are started once a kernel has run, or is about to, for about as long as that takes. */
+/* More GPUs are started once they could have saved a kernel, or are about to, about as long as that takes. */
 static void call_more_gpus(struct yoke_routine *routine, yoke_members members) {
-    uint64_t spent = routine->first_ns;
+    uint64_t spent = routine->first_ns + routine->history->sharable_ns;
     bool has_lost_one = false;
-    YOKE_FOR_MEMBERS (member, members) {
-        spent += yoke_history_spent_ns(routine->history, member);
+    YOKE_FOR_MEMBERS (member, members)
         has_lost_one |= member->device->is_lost;
-    }
     YOKE_FOR_MEMBERS (member, members & ~yoke_started_among(members))
         if ((double)spent >= member->device->caps.start_ns || has_lost_one)
             yoke_start_members(1U << member->index);

@@ -117,6 +117,7 @@ struct yoke_copy {
     size_t strip_count;
     uint64_t size;             /* Of all strips. */
     uint64_t turn;             /* Of the copies that are waiting, those with the lowest are needed first. */
+    uint64_t exchange;         /* Unless 0: copies from peers that have the same may run in any order. */
     bool is_non_temporal;      /* It is part of far more than the host's caches hold. */
     bool is_in_order;          /* The module's `orders` has agreed to it. */
     struct yoke_parcel parcel; /* For the module. */

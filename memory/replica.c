@@ -103,6 +103,7 @@ void yoke_store_release(struct yoke_store *store) {
             keep_host_replica(store);
         }
         yoke_region_finish(&store->replicas[i].wanted);
+        yoke_region_finish(&store->replicas[i].received);
     }
     yoke_store_set_leave(store->access.set, store->size);
     yoke_fills_finish(store);

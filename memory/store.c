@@ -82,6 +82,28 @@ static cl_int pull(struct yoke_store *store, struct yoke_node *to, struct yoke_n
     return status;
 }
 
+/* Takes from `missing` what `from` had before the exchange. So each byte comes straight from its owner, and
+ * no GPU has to pass on what all the others need. */
+static cl_int pull_in_exchange(struct yoke_store *store, struct yoke_node *to, struct yoke_node *from,
+                               struct yoke_region *missing, struct yoke_mover *mover) {
+    const struct yoke_replica *source = &store->replicas[from->index];
+    struct yoke_replica *replica = &store->replicas[to->index];
+    struct yoke_region offered = {0};
+    yoke_region_add_common(&offered, missing, &source->valid);
+    if (source->exchange == mover->exchange)
+        yoke_region_subtract(&offered, &source->received);
+    if (replica->exchange != mover->exchange)
+        yoke_region_finish(&replica->received);
+    replica->exchange = mover->exchange;
+    yoke_region_unite(&replica->received, &offered);
+    mover->is_exchanging = true;
+    cl_int status = replicate(store, to, from, &offered, mover);
+    mover->is_exchanging = false;
+    yoke_region_subtract(missing, &offered);
+    yoke_region_finish(&offered);
+    return status;
+}
+
 /* Each store finds out for itself, when it next needs to know where its bytes are. */
 static cl_int withdraw_lost(struct yoke_store *store, struct yoke_mover *mover) {
     cl_int status = CL_SUCCESS;
@@ -131,8 +153,12 @@ cl_int yoke_store_gather(struct yoke_store *store, struct yoke_node *node, const
     struct yoke_region missing = {0};
     yoke_region_unite(&missing, wanted);
     yoke_region_subtract(&missing, valid);
+    for (unsigned i = 1; status == CL_SUCCESS && mover->exchange && missing.count && i < yoke_node_count();
+         i++)
+        if (i != node->index && yoke_node_peer_speed(node, yoke_node_at(i)) > 0)
+            status = pull_in_exchange(store, node, yoke_node_at(i), &missing, mover);
     /* Between two devices that do not reach each other, bytes go by way of the host. */
-    for (unsigned i = 1; status == CL_SUCCESS && i < yoke_node_count(); i++) {
+    for (unsigned i = 1; status == CL_SUCCESS && missing.count && i < yoke_node_count(); i++) {
         struct yoke_node *other = yoke_node_at(i);
         if (other == node || !yoke_region_common_size(&missing, &store->replicas[i].valid))
             continue;
@@ -254,13 +280,25 @@ uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_no
     uint64_t lacking =
         yoke_region_size(wanted) - yoke_region_common_size(wanted, &store->replicas[node->index].valid);
     uint64_t elsewhere = 0;
-    for (unsigned i = 0; lacking && i < yoke_node_count(); i++)
+    for (unsigned i = 0; elsewhere < lacking && i < yoke_node_count(); i++)
         if (i != node->index)
             elsewhere += yoke_region_common_size(wanted, &store->replicas[i].valid);
     if (elsewhere && store->unwritten.count)
         lacking =
             yoke_min(lacking, yoke_region_size(wanted) - yoke_region_common_size(wanted, &store->unwritten));
     return yoke_min(lacking, elsewhere);
+}
+
+uint64_t yoke_store_on_peers(const struct yoke_store *store, const struct yoke_node *node,
+                             const struct yoke_region *wanted) {
+    struct yoke_region offered = {0};
+    for (unsigned i = 1; i < yoke_node_count(); i++)
+        if (i != node->index && yoke_node_peer_speed(node, yoke_node_at(i)) > 0)
+            yoke_region_add_common(&offered, wanted, &store->replicas[i].valid);
+    yoke_region_subtract(&offered, &store->replicas[node->index].valid);
+    uint64_t size = yoke_region_size(&offered);
+    yoke_region_finish(&offered);
+    return size;
 }
 
 struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted) {

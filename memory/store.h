@@ -13,7 +13,9 @@ struct yoke_replica {
     struct yoke_range
         extent; /* The offsets that have memory, set before `address`, which is that of offset 0. */
     struct yoke_region valid;
-    struct yoke_region wanted; /* What the node needed in the last split launch. */
+    struct yoke_region wanted;   /* What the node needed in the last split launch. */
+    struct yoke_region received; /* What it got from peers in the exchange of that number. */
+    uint64_t exchange;
     _Atomic bool was_zero;     /* When it was allocated. Its unwritten bytes then need no fill. */
     _Atomic bool reaches_host; /* The node's device can use the host's replica in place. */
 
@@ -121,6 +123,10 @@ struct yoke_mover {
     /* Has yoke_store_pin called, if it can. */
     void (*pin)(struct yoke_mover *mover, struct yoke_store *store, struct yoke_node *node);
     struct yoke_store *replicated; /* While either is making its bytes valid on one more node. */
+    /* Unless 0, the number of a set of gathers between which nothing is claimed. Their copies from peers read
+     * nothing that another of them writes, and are asked for with `is_exchanging`. */
+    uint64_t exchange;
+    bool is_exchanging;
 };
 
 /* Copies `ranges` of something that starts at `from_base` on one node, and at `to_base` on the other. */
@@ -197,6 +203,9 @@ bool yoke_store_can_spare_host(const struct yoke_store *store);
 /* Roughly how many bytes yoke_store_gather would move. */
 uint64_t yoke_store_missing(const struct yoke_store *store, const struct yoke_node *node,
                             const struct yoke_region *wanted);
+/* How many of those would come straight from other devices. */
+uint64_t yoke_store_on_peers(const struct yoke_store *store, const struct yoke_node *node,
+                             const struct yoke_region *wanted);
 /* The node that has the most of `wanted`. */
 struct yoke_node *yoke_store_holder(const struct yoke_store *store, const struct yoke_region *wanted);
 /* A node from which to read the bytes from `position` up to `out_until`; NULL if they were never written. */

@@ -366,6 +366,23 @@ static void shifting_steps(void) {
     }
 }
 
+/* Launches over a range alternate with some over a part of it. A GPU then needs words of several others. */
+static void regrouping_steps(void) {
+    enum { STEPS = 100, ITEMS_IN_ALL = 1 << 14 };
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    static cl_uint model[ITEMS_IN_ALL], seen[ITEMS_IN_ALL];
+    cl_mem buffer = buffer_of(sizeof model, model);
+    SET_ARGS(kernel, ARG(buffer));
+    for (size_t step = 0; step < STEPS; step++) {
+        size_t count = step % 2 ? ITEMS_IN_ALL / 4 : ITEMS_IN_ALL;
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, (size_t[]){GROUP}, NO_EVENTS));
+        for (size_t i = 0; i < count; i++)
+            model[i]++;
+    }
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof seen, seen, NO_EVENTS));
+    assert_memory_equal(seen, model, sizeof model);
+}
+
 /* All are enqueued before the first can run. */
 static void gated_steps(void) {
     enum { STEPS = 300, ITEMS_IN_ALL = 1 << 22 };
@@ -435,6 +452,7 @@ int main(int count, char **words) {
                                                   SCENARIO(temporaries),
                                                   SCENARIO(brief_steps),
                                                   SCENARIO(shifting_steps),
+                                                  SCENARIO(regrouping_steps),
                                                   SCENARIO(gated_steps),
                                                   SCENARIO(long_launch),
                                                   SCENARIO(wrapped_steps),

@@ -198,21 +198,25 @@ static unsigned is_within(const struct yoke_range *span, uint64_t at, uint64_t *
     return span && span->begin <= at;
 }
 
-static void sweep_band(struct builder *builder, struct yoke_range rows, struct boxes bands[2],
+static void sweep_band(struct builder *builder, struct yoke_range rows, struct boxes a, struct boxes b,
                        enum operation operation) {
-    for (uint64_t column = 0, until = UINT64_MAX;; column = until, until = UINT64_MAX) {
-        unsigned owners = 0;
-        for (unsigned i = 0; i < 2; i++) {
-            bands[i].first += bands[i].first < bands[i].end && bands[i].first->columns.end == column;
-            owners |=
-                is_within(bands[i].first < bands[i].end ? &bands[i].first->columns : NULL, column, &until)
-                << i;
-        }
-        if (until == UINT64_MAX)
-            return;
+    uint64_t column = 0;
+    while (a.first < a.end && b.first < b.end) {
+        uint64_t a_begin = yoke_max(a.first->columns.begin, column);
+        uint64_t b_begin = yoke_max(b.first->columns.begin, column);
+        unsigned owners = (a_begin <= b_begin) + 2 * (b_begin <= a_begin);
+        column = yoke_min(owners & 1 ? a.first->columns.end : a_begin,
+                          owners & 2 ? b.first->columns.end : b_begin);
         if (operation >> owners & 1)
-            put(builder, rows, (struct yoke_range){column, until});
+            put(builder, rows, (struct yoke_range){yoke_min(a_begin, b_begin), column});
+        a.first += a.first->columns.end == column;
+        b.first += b.first->columns.end == column;
     }
+    unsigned owners = a.first < a.end ? 1 : 2;
+    for (struct boxes rest = owners == 1 ? a : b; operation >> owners & 1 && rest.first < rest.end;
+         rest.first++)
+        put(builder, rows,
+            (struct yoke_range){yoke_max(rest.first->columns.begin, column), rest.first->columns.end});
 }
 
 /* Both have the builder's pitch. */
@@ -229,7 +233,7 @@ static void sweep(struct builder *builder, const struct yoke_region *a, const st
         }
         if (until == UINT64_MAX)
             return;
-        sweep_band(builder, (struct yoke_range){row, until}, bands, operation);
+        sweep_band(builder, (struct yoke_range){row, until}, bands[0], bands[1], operation);
     }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "devices/cuda/driver.h"
+#include "devices/cuda/gather.h"
 #include "devices/device.h"
 
 extern const struct yoke_services *cuda_services;
@@ -104,7 +105,8 @@ struct cuda_gpu {
     unsigned group_count;
     int most_shared_memory;
     bool shuns_peers;
-    _Atomic uint64_t peers; /* Those whose memory it can read, by handle, as bits. */
+    _Atomic uint64_t peers;        /* Those whose memory it can read, by handle, as bits. */
+    void *_Atomic gather_function; /* NULL while it has no peer. */
 
     pthread_mutex_t start_lock;
     _Atomic bool has_started;
@@ -124,7 +126,9 @@ struct cuda_gpu {
         struct yoke_piece *pieces[CUDA_LONGEST_RUN];
         unsigned count;
         uint64_t since, work_ns;
-    } held;             /* The last of the unmarked, which the driver has not been given yet. */
+    } held;                         /* The last of the unmarked, which the driver has not been given yet. */
+    struct cuda_gather held_copies; /* The same, of one exchange. Only one of the two holds any. */
+    uint64_t held_exchange;
     uint64_t fed_until; /* When the GPU is expected to have done all that it has been given. */
     struct cuda_replayer replayer;
     _Atomic unsigned coarsened_count;
@@ -133,7 +137,7 @@ struct cuda_gpu {
         awaited[YOKE_MAX_MEMBERS]; /* By a GPU's number: its latest work that this stream waits for. */
     /* Other cards, as bits: those that the next work waits for, and that any unfinished work has. */
     uint32_t next_suppliers, suppliers;
-    _Atomic int held_failure; /* For good: held pieces could not be launched, and later ones may need them. */
+    _Atomic int held_failure; /* For good: held work could not be launched, and later work may need it. */
     bool is_watched; /* `duty` has been posted, and the watcher has not yet found the stream empty. */
     struct yoke_job duty;
     struct yoke_worker watcher;
@@ -172,6 +176,8 @@ void cuda_prepare_for_exit(void);
 
 cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
                  const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size);
+/* For a kernel of the module's own, which stays loaded. It has its library from the first GPU on. */
+int cuda_load_own(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol);
 void cuda_unload(struct yoke_device *device, void *kernel);
 
 enum { CUDA_MOST_CARDS = 64 };
@@ -197,6 +203,14 @@ cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stre
 
 /* The same for a piece that joins a run, and cannot fail here. False if it is not taken. */
 bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece);
+/* And for a copy that joins the others of its exchange. */
+bool cuda_hold_copy(struct cuda_gpu *gpu, struct yoke_copy *copy);
+
+/* Outside any context. After a failure, the driver makes the GPU's copies. */
+void cuda_load_gather(struct cuda_gpu *gpu);
+/* False, with none added, if they do not fit or are not whole words. */
+bool cuda_gather_add(struct cuda_gather *gather, const struct yoke_strip *strips, size_t count);
+int cuda_write_gather(const struct cuda_gpu *gpu, void *stream, struct cuda_gather *gather);
 
 /* Does the work on a stream of its own, and waits for it. It sets the times, and returns the driver's result.
  */

@@ -94,6 +94,18 @@ static int load_kernel(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const c
                : result;
 }
 
+int cuda_load_own(struct cuda_gpu *gpu, struct cuda_kernel *kernel, const char *ptx, const char *symbol) {
+    int result = NV_ERROR_DEINITIALIZED;
+    if (cuda_step_in() && pthread_rwlock_tryrdlock(&compiling) == 0) {
+        result = kernel->library ? NV_SUCCESS : compile(kernel, ptx);
+        if (result == NV_SUCCESS)
+            result = find_function(gpu, kernel, symbol, &(int){0});
+        pthread_rwlock_unlock(&compiling);
+    }
+    cuda_step_out();
+    return result;
+}
+
 cl_int cuda_load(struct yoke_device *device, const char *code, size_t size,
                  const struct yoke_kernel_facts *facts, void **out_kernel, uint64_t *out_max_group_size) {
 

@@ -27,13 +27,20 @@ static int stock(struct side *side, const uint64_t *words) {
     return result == NV_SUCCESS ? finished : result;
 }
 
+/* Half by the driver, and half by our kernel. */
 static int fetch(struct side to, struct side from, uint64_t *out_words) {
     int result = cuda.context_push(to.gpu->context);
     if (result != NV_SUCCESS)
         return result;
+    uint64_t half = to.gpu->gather_function ? PROBE_SIZE / 2 : 0;
+    struct cuda_gather gather = {0};
+    cuda_gather_add(&gather, &(struct yoke_strip){to.address, from.address, half, .rows = 1}, 1);
     result = cuda.enable_peer_access(from.gpu->context, 0);
     if (result == NV_SUCCESS || result == NV_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-        result = cuda.copy_within(to.address, from.address, PROBE_SIZE, to.gpu->small_stream);
+        result =
+            cuda.copy_within(to.address + half, from.address + half, PROBE_SIZE - half, to.gpu->small_stream);
+    if (result == NV_SUCCESS && half)
+        result = cuda_write_gather(to.gpu, to.gpu->small_stream, &gather);
     if (result == NV_SUCCESS)
         result = cuda.download(out_words, to.address, PROBE_SIZE, to.gpu->small_stream);
     int finished = cuda.stream_wait(to.gpu->small_stream);
@@ -73,10 +80,12 @@ static bool copies_truly(const struct cuda_gpu *gpu, const struct cuda_gpu *othe
 }
 
 static void meet(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
-    int can = 0;
-    if (other->handle != gpu->handle && other->handle < 64 && !gpu->shuns_peers && !other->shuns_peers &&
-        cuda.can_access_peer(&can, gpu->handle, other->handle) == NV_SUCCESS && can &&
-        copies_truly(gpu, other))
+    int can = other->handle == gpu->handle;
+    if (other == gpu || other->handle >= 64 || gpu->shuns_peers || other->shuns_peers ||
+        (!can && cuda.can_access_peer(&can, gpu->handle, other->handle) != NV_SUCCESS) || !can)
+        return;
+    cuda_load_gather(gpu);
+    if (other->handle != gpu->handle && copies_truly(gpu, other))
         gpu->peers |= UINT64_C(1) << other->handle;
 }
 

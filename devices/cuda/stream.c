@@ -2,7 +2,8 @@
  * see it end: another thread would take the driver and the commands' cache lines from them, and double the
  * cost of a launch. When they pause, a watcher thread does.
  *
- * Brief pieces that come faster than the driver would take them are held back, and go to it as one run. */
+ * Brief pieces that come faster than the driver would take them are held back, and go to it as one run.
+ * So are the copies from peers that one launch needs. */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -66,7 +67,7 @@ static int take_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
 }
 
 /* They have been accepted, and so have others that need their results. So a second refusal loses the GPU. */
-static void send_held_locked(struct cuda_gpu *gpu) {
+static void send_run_locked(struct cuda_gpu *gpu) {
     struct cuda_run run = gpu->held;
     gpu->held.count = 0;
     gpu->held.work_ns = 0;
@@ -86,10 +87,30 @@ static void send_held_locked(struct cuda_gpu *gpu) {
     }
 }
 
+/* As with a run, a second refusal loses the GPU. */
+static void send_copies_locked(struct cuda_gpu *gpu) {
+    int result = cuda_write_gather(gpu, gpu->stream, &gpu->held_copies);
+    if (result != NV_SUCCESS) {
+        cuda.stream_wait(gpu->stream);
+        result = cuda_write_gather(gpu, gpu->stream, &gpu->held_copies);
+    }
+    if (result != NV_SUCCESS) {
+        gpu->base.is_lost = true;
+        gpu->held_failure = result;
+    }
+    gpu->held_copies.count = gpu->held_copies.threads = 0;
+}
+
+static void send_held_locked(struct cuda_gpu *gpu) {
+    if (gpu->held.count)
+        send_run_locked(gpu);
+    else if (gpu->held_copies.count)
+        send_copies_locked(gpu);
+}
+
 /* Puts an event after `work`, which is the last on the stream. */
 static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
-    if (gpu->held.count)
-        send_held_locked(gpu);
+    send_held_locked(gpu);
     int result = work->scratch[CUDA_BRACKET] ? NV_SUCCESS : take_bracket_locked(gpu, work);
 
     const struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
@@ -170,7 +191,7 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
     int result = NV_SUCCESS;
     pthread_mutex_lock(&gpu->stream_lock);
     struct yoke_work *unmarked = gpu->unmarked;
-    if (may_mark && unmarked && gpu->marked_count <= (gpu->held.count > 0)) {
+    if (may_mark && unmarked && gpu->marked_count <= (gpu->held.count || gpu->held_copies.count)) {
         if ((result = cuda_enter(gpu)) == NV_SUCCESS) {
             if ((result = mark_locked(gpu, unmarked)) != NV_SUCCESS)
                 cuda.stream_wait(gpu->stream);
@@ -179,7 +200,7 @@ static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
         /* It then ends with a failure, after those before it. */
         if (result != NV_SUCCESS && !gpu->marked_count) {
             gpu->unmarked = NULL;
-            gpu->held.count = 0;
+            gpu->held.count = gpu->held_copies.count = gpu->held_copies.threads = 0;
         }
     }
     struct yoke_work *last = gpu->marked_count ? first_marked_locked(gpu) : NULL;
@@ -331,8 +352,7 @@ static bool hold_locked(struct cuda_gpu *gpu, struct yoke_piece *piece) {
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
     assert(write);
     bool may_share = work->is_brief && work->may_skip_times;
-    if (gpu->held.count)
-        send_held_locked(gpu);
+    send_held_locked(gpu);
     int result = gpu->held_failure;
     if (result == NV_SUCCESS && gpu->unmarked && !may_share)
         result = mark_locked(gpu, gpu->unmarked);
@@ -419,7 +439,7 @@ static void send_run(struct cuda_gpu *gpu) {
     pthread_mutex_lock(&gpu->stream_lock);
     if (gpu->unmarked_count >= CUDA_LONGEST_RUN && gpu->unmarked)
         mark_locked(gpu, gpu->unmarked);
-    else if (gpu->held.count)
+    else
         send_held_locked(gpu);
     pthread_mutex_unlock(&gpu->stream_lock);
     cuda_leave();
@@ -445,7 +465,7 @@ bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece) {
         return false;
     pthread_mutex_lock(&gpu->stream_lock);
     bool holds = gpu->first_unfinished && cuda_may_hold(piece) && gpu->held.count < CUDA_LONGEST_RUN &&
-                 !gpu->base.is_lost;
+                 !gpu->held_copies.count && !gpu->base.is_lost;
     note_arrival_locked(gpu, &piece->work);
     uint64_t now = piece->work.started;
     bool is_due = holds && hold_locked(gpu, piece);
@@ -455,6 +475,29 @@ bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece) {
         send_run(gpu);
     if (reaps)
         reap(gpu, false, now);
+    return holds;
+}
+
+/* What came before gets its event first: a peer that waits for that is not to wait for these too. */
+bool cuda_hold_copy(struct cuda_gpu *gpu, struct yoke_copy *copy) {
+    if (!copy->exchange || !copy->work.may_skip_times || !gpu->gather_function || gpu->base.is_lost ||
+        !yoke_worker_start(&gpu->watcher) || cuda_enter(gpu) != NV_SUCCESS)
+        return false;
+    pthread_mutex_lock(&gpu->stream_lock);
+    bool holds = gpu->held_copies.count && gpu->held_exchange == copy->exchange &&
+                 cuda_gather_add(&gpu->held_copies, copy->strips, copy->strip_count);
+    if (!holds && (!gpu->unmarked || mark_locked(gpu, gpu->unmarked) == NV_SUCCESS))
+        holds = cuda_gather_add(&gpu->held_copies, copy->strips, copy->strip_count);
+    if (holds) {
+        note_arrival_locked(gpu, &copy->work);
+        copy->work.scratch[CUDA_BRACKET] = copy->work.scratch[CUDA_STAGING] = NULL;
+        gpu->held_exchange = copy->exchange;
+        gpu->unmarked = &copy->work;
+        gpu->unmarked_writer = NULL;
+        append_locked(gpu, &copy->work);
+    }
+    pthread_mutex_unlock(&gpu->stream_lock);
+    cuda_leave();
     return holds;
 }
 

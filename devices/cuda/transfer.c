@@ -114,6 +114,8 @@ static bool takes_slot(const struct yoke_copy *copy) {
 
 cl_int cuda_copy(struct yoke_device *device, struct yoke_copy *copy) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
+    if (cuda_hold_copy(gpu, copy))
+        return CL_SUCCESS;
     bool is_on_stream = copy->direction == YOKE_WITHIN || copy->is_in_order;
     bool is_pageable =
         copy->direction != YOKE_WITHIN &&

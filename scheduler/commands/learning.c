@@ -131,7 +131,8 @@ void yoke_learn_from_step(const struct yoke_step *step) {
     if (step->shows_link && step->copy.size >= SHORTEST_MEASURED_COPY)
         learn_from_copy(step);
     else if (step->source != step->destination && step->copy.direction == YOKE_WITHIN &&
-             step->copy.size >= YOKE_PIPELINE_PART && step->work.ended > step->work.started)
+             step->copy.size >= YOKE_PIPELINE_PART && !step->work.may_skip_times &&
+             step->work.ended > step->work.started)
         yoke_learn_peer_link(yoke_node_model(), step->destination->index, step->source->index,
                              (double)step->copy.size, (double)(step->work.ended - step->work.started));
     else if (step->is_piece && !step->work.may_skip_times)

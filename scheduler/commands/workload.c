@@ -34,7 +34,11 @@ static void describe_store(const struct yoke_store *store, const struct yoke_sto
         .can_pin = yoke_store_can_pin(store)};
     for (unsigned i = 0; i < yoke_node_count(); i++) {
         out_load->held[i] = (double)(needed - yoke_store_missing(store, yoke_node_at(i), &use->needed));
-        if (!i || out_load->held[0] == out_load->needed || !store->replicas[i].valid.count)
+        if (!i || !store->replicas[i].valid.count)
+            continue;
+        out_load->on_devices = fmax(out_load->on_devices,
+                                    (double)yoke_region_common_size(&use->needed, &store->replicas[i].valid));
+        if (out_load->held[0] == out_load->needed)
             continue;
         out_load->holder_count++;
         if (!out_load->holder || out_load->held[i] > out_load->held[out_load->holder])
@@ -95,7 +99,10 @@ uint64_t yoke_bytes_in_transit(const struct yoke_placement *placement, unsigned 
         const struct yoke_access_pattern *access = &store->access;
         if (store->size < YOKE_PIPELINE_PART)
             continue;
-        bytes += yoke_store_missing(store, node, &use->needed);
+        uint64_t missing = yoke_store_missing(store, node, &use->needed);
+        bytes += missing < YOKE_PIPELINE_PART
+                     ? missing
+                     : missing - yoke_min(missing, yoke_store_on_peers(store, node, &use->needed));
         uint64_t base = store->replicas[node->index].address;
         struct yoke_range hull = yoke_region_hull(&use->needed);
         if (access->writing.is_queued && !access->writing.since)

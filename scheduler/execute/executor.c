@@ -7,6 +7,8 @@
 #include "scheduler/execute/merge.h"
 #include "scheduler/execute/stream.h"
 
+static uint64_t exchanges;
+
 /* The footprint is NULL if there is no memory. */
 static struct yoke_chunk chunk_of(struct yoke_placement *placement, unsigned index, struct yoke_range rows) {
     const struct yoke_plan *plan = &placement->plan;
@@ -109,6 +111,7 @@ static cl_int take_all(struct yoke_placement *placement) {
         part->max_chunk = part->is_pipelined ? part->max_chunk : yoke_length(part->own);
         part->write_back = twins.size ? 0 : part->write_back;
     }
+    exchanges++;
     for (int launches = placement->is_resident; launches < 2; launches++)
         for (unsigned i = 0; i < plan->part_count; i++) {
             const struct yoke_part *part = &plan->parts[i];
@@ -116,6 +119,7 @@ static cl_int take_all(struct yoke_placement *placement) {
                  row += part->max_chunk) {
                 struct yoke_chunk chunk = chunk_of(placement, i, rows_from(part, row));
                 chunk.mover.position = (double)(row - part->own.begin) / (double)yoke_length(part->own);
+                chunk.mover.base.exchange = launches ? 0 : exchanges;
                 status = launches ? launch_and_write_back(placement->launch, &chunk, NULL)
                                   : gather(placement->launch, &chunk);
             }
@@ -139,6 +143,7 @@ static cl_int take_one(struct yoke_execution *execution, unsigned part, struct y
                                "%s: no room for the bytes of one row of work-groups", chunk.member->name);
     yoke_take_chunk(&execution->progress, part, offer);
     yoke_moves_next_round();
+    chunk.mover.base.exchange = ++exchanges;
     uint64_t windows[YOKE_MOST_WINDOWED];
     cl_int status = chunk.part->windowed ? yoke_open_windows(launch, &chunk, windows) : CL_SUCCESS;
     if (status == CL_SUCCESS)

@@ -12,6 +12,9 @@ enum { TURNS_PER_ROUND = 1 << 16 };
  */
 enum { MOST_RUNS_APART = 4 };
 
+/* Of a pair of peers' long copies, these are timed. */
+enum { FIRST_SAMPLES = 3, SAMPLING_PERIOD = 64 };
+
 static uint64_t rounds;
 
 void yoke_moves_next_round(void) {
@@ -85,6 +88,8 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     for (size_t i = 0; i < area->strip_count; i++)
         area->size += area->strips[i].width * area->strips[i].rows;
     area->turn = rounds * TURNS_PER_ROUND + (uint64_t)(mover->position * (TURNS_PER_ROUND - 1));
+    area->exchange = step->exchange = mover->base.is_exchanging ? mover->base.exchange : 0;
+    step->has_siblings = mover->base.is_exchanging;
     area->is_non_temporal = mover->is_non_temporal || area->size >= YOKE_NON_TEMPORAL_SIZE;
     step->work.may_skip_times = !mover->task->is_profiled;
     step->work.is_brief = area->size < YOKE_PIPELINE_PART;
@@ -97,6 +102,18 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     return step;
 }
 
+/* A download that is mostly latency holds up nothing by following the piece that it needs anyway. */
+static bool would_wait_in_order(const struct yoke_step *step) {
+    const struct yoke_copy *copy = &step->copy;
+    const struct yoke_caps *caps = &step->device->caps;
+    bool follows =
+        copy->direction == YOKE_DOWNLOAD && (double)copy->size < caps->least_ns * caps->link_bytes_per_ns;
+    return yoke_graph_has_long_work(
+        step->device, follows ? yoke_graph_last_writer(
+                                    step->source, yoke_strips_hull(copy->strips, copy->strip_count, false))
+                              : 0);
+}
+
 /* A short copy that is in order with the device's pieces saves two trips through the host. One that has
  * pieces to overlap would lose more. */
 static void order(struct yoke_step *step) {
@@ -104,10 +121,17 @@ static void order(struct yoke_step *step) {
     bool suits = device && device->module->orders && device->module->orders(device, &step->copy);
     step->is_in_order = step->copy.is_in_order =
         suits && (step->copy.direction == YOKE_WITHIN ||
-                  (!step->is_pipelined && !step->work.is_shared && !yoke_graph_has_long_work(device)));
+                  (!step->is_pipelined && !step->work.is_shared && !would_wait_in_order(step)));
     touch_strips(step, step->destination, true);
     if (step->is_timed)
         yoke_step_keep_lane(step);
+}
+
+/* A copy between peers that is timed has to run by itself. */
+static bool is_sampled(const struct yoke_node *to, const struct yoke_node *from) {
+    static unsigned counts[YOKE_MAX_NODES][YOKE_MAX_NODES];
+    unsigned count = counts[to->index][from->index]++;
+    return count < FIRST_SAMPLES || count % SAMPLING_PERIOD == 0;
 }
 
 static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *to, struct yoke_node *from,
@@ -120,14 +144,15 @@ static cl_int move_whole(const struct yoke_task_mover *mover, struct yoke_node *
     const struct yoke_node *far = to->device ? to : from;
     step->device = far->device;
     step->issue = !far->device && mover->is_aside ? issue_copy_aside : issue_copy;
+    step->source = from;
     step->is_pipelined = mover->is_pipelined;
     step->work.is_shared &= !to->device || !from->device || mover->shares_cores;
     copy->direction = !to->device == !from->device ? YOKE_WITHIN : to->device ? YOKE_UPLOAD : YOKE_DOWNLOAD;
-    step->work.may_skip_times &= step->work.is_brief || copy->direction != YOKE_WITHIN || to == from;
+    if (!step->work.is_brief && copy->direction == YOKE_WITHIN && to != from)
+        step->work.may_skip_times &= !is_sampled(to, from);
     order(step);
     touch_strips(step, from, false);
     step->replicated = mover->base.replicated;
-    step->source = from;
     step->shows_link = (!to->device || !from->device) && !mover->is_crowded && !step->is_in_order;
     step->learn = note_failure;
     if (to != from) {
@@ -173,7 +198,7 @@ static void pin(struct yoke_mover *mover, struct yoke_store *store, struct yoke_
 }
 
 struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed) {
-    return (struct yoke_task_mover){{move, fill, pin, NULL}, .task = task, .is_timed = is_timed};
+    return (struct yoke_task_mover){{move, fill, .pin = pin}, .task = task, .is_timed = is_timed};
 }
 
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,

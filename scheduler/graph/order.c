@@ -97,10 +97,11 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier, const stru
 
 /* A launch's groups may run in any order, and none really reads what another writes, though their spans
  * (which are hulls of estimates) may say so. A piece waits only for the steps that bring its data, and for
- * fences. */
+ * fences. The copies of an exchange are as independent. */
 static bool is_harmless(const struct yoke_step *step, const struct span *span, bool is_written) {
-    return span->step == step || (span->step->task == step->task &&
-                                  (!span->node || (step->is_piece && (span->step->is_piece || !is_written))));
+    return span->step == step || (step->exchange && step->exchange == span->step->exchange) ||
+           (span->step->task == step->task &&
+            (!span->node || (step->is_piece && (span->step->is_piece || !is_written))));
 }
 
 static void follow_spans(const struct span *own, bool covers, bool of_written) {
@@ -147,9 +148,19 @@ void yoke_step_keep_lane(struct yoke_step *step) {
         yoke_step_touches(step, NULL, (struct yoke_range){lane, lane + 1}, true);
 }
 
-bool yoke_graph_has_long_work(const struct yoke_device *device) {
+uint64_t yoke_graph_last_writer(const struct yoke_node *node, struct yoke_range addresses) {
+    uint64_t serial = 0;
     for (const struct span *span = first_span(true), *end = end_of_spans(true); span != end; span++)
-        if (span->step->device == device && span->step->is_in_order && !span->step->work.is_brief)
+        if (span->node == node && span->addresses.begin < addresses.end &&
+            addresses.begin < span->addresses.end)
+            serial = yoke_max(serial, span->step->serial);
+    return serial;
+}
+
+bool yoke_graph_has_long_work(const struct yoke_device *device, uint64_t serial) {
+    for (const struct span *span = first_span(true), *end = end_of_spans(true); span != end; span++)
+        if (span->step->device == device && span->step->is_in_order && !span->step->work.is_brief &&
+            span->step->serial > serial)
             return true;
     return false;
 }

@@ -24,5 +24,8 @@ void yoke_order_forget(struct yoke_step *step);
 /* How many of these bytes, at most, unfinished pieces are to write; or unfinished copies. */
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces);
 
-/* Whether a step that the device took in order would have to wait for long. */
-bool yoke_graph_has_long_work(const struct yoke_device *device);
+/* The serial of the latest unfinished step that writes any of them; or 0. */
+uint64_t yoke_graph_last_writer(const struct yoke_node *node, struct yoke_range addresses);
+/* Whether a step that the device took in order would have to wait for long, once that of `serial` has ended.
+ */
+bool yoke_graph_has_long_work(const struct yoke_device *device, uint64_t serial);

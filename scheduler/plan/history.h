@@ -10,6 +10,7 @@ struct yoke_history {
     double item_bytes; /* Of a work-item, in the latest footprint. */
     bool has_had_footprint;
     _Atomic uint64_t spent_ns[YOKE_MAX_MEMBERS];
+    _Atomic uint64_t sharable_ns; /* The part of those that more GPUs could have shortened. */
     uint64_t piece_counts[YOKE_MAX_MEMBERS];
     unsigned running;               /* Pieces. */
     double running_ns, latest_ns;   /* Expected: of those, and of the latest launch's. */

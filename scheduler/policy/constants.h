@@ -41,6 +41,10 @@
 /* For handing out a part or a chunk, and hearing of it from another thread. More leaves short launches whole.
  */
 #define YOKE_PART_NS 6e3
+/* What a launch that is split among GPUs takes the host, with its halos. Only a piece's time beyond this
+ * counts towards starting more of them. Less starts them sooner, which stalls the first, for launches that
+ * stay whole. */
+#define YOKE_SPLIT_NS 60e3
 /* The speed of a copy on one core. Less keeps small copied data on GPUs. */
 #define YOKE_CORE_BYTES_PER_NS 8.0
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */

@@ -361,9 +361,12 @@ static void record(const struct weighing *weighing, struct yoke_ruling ruling, c
     bool stays =
         plan->part_count == 1 && choice >= YOKE_FIRST_WHOLE && moves_ns < 1 && !ruling.moves &&
         (choice == layout->accounts.home || (!ruling.is_trial && decision->receipt.choice == choice));
-    /* Some halos show only as moves: those of a kernel that works in place. */
+    /* Some halos show only as moves: those of a kernel that works in place, or that cuts its buffers in
+     * another way than the last. They are small, or come with every launch. */
+    bool recurs = decision->layout_serial == layout->serial && decision->receipt.choice == YOKE_SPLIT &&
+                  fabs(quote->now[YOKE_EXPECTED] - decision->receipt.now_ns) < moves_ns / 4;
     stays |= ruling.choice == YOKE_SPLIT && layout->accounts.home == YOKE_SPLIT && !ruling.moves &&
-             !ruling.is_trial && !layout->host_use && moves_ns < steady_ns / 4;
+             !ruling.is_trial && !layout->host_use && (moves_ns < steady_ns / 4 || recurs);
     decision->repeats = decision->layout_serial == layout->serial ? decision->repeats : 0;
     decision->repeats = decision->repeats_left =
         stays ? repeats_of(weighing->in, ruling.is_trial, steady_ns) : 0;

@@ -175,9 +175,10 @@ static void add_store(struct pricing *pricing, const struct yoke_store_load *sto
     lacking -= store->is_mapped && store->is_fresh && writes.rate > 0 ? writes.bytes : 0;
     if (!pricing->conditions.is_now || lacking < 1)
         return;
-    if (store->holder_count && pricing->simulator->peer_ns[node] > 0) {
-        double direct = fmin(lacking, store->needed - store->held[0]);
-        pricing->load.serial += peer_ns(pricing->simulator, node, direct) / store->holder_count;
+    if (pricing->simulator->peer_ns[node] > 0) {
+        double direct =
+            fmin(lacking, fmax(store->needed - store->held[0], store->on_devices - store->held[node]));
+        pricing->load.serial += peer_ns(pricing->simulator, node, direct) / fmax(store->holder_count, 1);
         cross(pricing, store, node, (struct yoke_traffic){lacking - direct, .rate = 1}, true);
         return;
     }

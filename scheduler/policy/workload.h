@@ -16,6 +16,7 @@ struct yoke_store_load {
     double needed, written;
     double common, overlap;        /* Of those, what every part has, however small it is. */
     double held[YOKE_MODEL_NODES]; /* Of `needed`, by node: what would not have to be moved there. */
+    double on_devices;             /* At least this much of it, whether or not the host has it too. */
     unsigned holder,
         holder_count; /* The device that has most of what the host lacks, and how many have any. */
     unsigned user;    /* The node where it was last used; YOKE_MODEL_NODES if none, or several. */

@@ -42,7 +42,19 @@ class SeveralGpus(harness.Case):
                 lines = collections.Counter(self.succeed(*command, devices=devices, policy="split:1,1,1").split())
                 self.assertEqual(lines["right"], 2)
                 self.assertGreater(lines["cuStreamWaitEvent"], 0)
+                self.assertLess(lines["cuMemcpyAsync"], 20)
                 self.assertAlmostEqual(self.moved()["cuda1", "cuda0"], 300 * 128, delta=256)
+
+    def test_what_a_launch_needs_of_several_peers_comes_in_one_gather(self):
+        command = self.command("regrouping_steps", FAKE, "FAKE_LOG=1", "FAKE_GPUS=4", "FAKE_PEERS=1")
+        self.assertIn("gather:3", self.succeed(*command, devices="cuda", policy="split:1,1,1,1").split())
+
+    def test_the_driver_copies_if_the_gather_cannot_be_loaded(self):
+        command = self.command(
+            "regrouping_steps", FAKE, "FAKE_LOG=1", "FAKE_GPUS=4", "FAKE_PEERS=1", "FAKE_NO_GATHER=1"
+        )
+        self.assertNotIn("gather:", self.succeed(*command, devices="cuda", policy="split:1,1,1,1"))
+        self.assertTrue(self.has_direct_copies())
 
     def test_launches_that_are_already_queued_get_the_other_gpus(self):
         command = self.command("gated_steps", FAKE, "FAKE_SMS=4", "FAKE_US=3000")
@@ -75,6 +87,12 @@ class SeveralGpus(harness.Case):
             )
             self.assertIn("failed", self.succeed(*command, devices="cuda", policy="split:1,1,1"))
 
+    def test_a_launch_or_a_gather_that_is_refused_is_tried_again(self):
+        for which in range(30, 35):
+            wishes = (FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", f"FAKE_FAIL=cuLaunchKernelEx:{which}")
+            said = self.succeed(*self.command("shifting_steps", *wishes), devices="cuda", policy="split:1,1,1")
+            self.assertEqual(said, "right\nright\n")
+
     def check_wrapped_grid(self, member, names):
         whole = self.succeed(*self.command("wrapped_steps"), devices="cpu")
         said = self.succeed(*self.command("wrapped_steps"), devices=",".join([member] * 3), policy="split:1,1,1")
@@ -90,6 +108,8 @@ class SeveralGpus(harness.Case):
     def test_it_does_on_partitions_of_a_real_card(self):
         self.need_gpu()
         self.check_wrapped_grid("cuda:index=0:sms=16", ("cuda1", "cuda2"))
+        devices = ",".join(["cuda:index=0:sms=16"] * 4)
+        self.succeed(*self.command("regrouping_steps"), devices=devices, policy="split:1,1,1,1")
 
     def test_members_hold_their_parts_of_buffers_that_none_has_room_for(self):
         whole = self.scenario("stencil_checksum", devices="cpu")

@@ -1,6 +1,6 @@
 /* A fake libcuda.so.1, for testing the CUDA module where there is no GPU. It aborts on misuse, and does
- * queued work as late as it may: only when that is waited for. Every kernel adds one to its first argument's
- * word at each global id in x.
+ * queued work as late as it may: only when that is waited for. Every kernel of a program adds one to its
+ * first argument's word at each global id in x.
  *
  * - FAKE_GPUS=N, FAKE_SMS=N and FAKE_PEERS=1 describe the node. With FAKE_PEERS=2, copies between peers lose
  * a byte.
@@ -11,8 +11,9 @@
  * - FAKE_DIES=N makes that GPU fault in its hundredth kernel.
  * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_US=N is what events say that any work has taken.
+ * - FAKE_NO_GATHER=1 refuses the kernel that copies from peers.
  * - FAKE_GL=1 has OpenGL, which is really Mesa, run on the first GPU.
- * - FAKE_LOG=1 prints each symbol that is called. */
+ * - FAKE_LOG=1 prints each symbol that is called, and how many strips each gather has. */
 #pragma once
 
 #include <assert.h>
@@ -76,4 +77,5 @@ struct block *block_at(uint64_t address, uint64_t size);
 int place_of(const struct yoke_strip *strip, bool of_written);
 uint64_t allocate(size_t size, int place);
 int enqueue(struct stream *stream, struct operation operation);
+int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_device, bool from_device);
 void run_until(struct stream *stream, uint64_t position);

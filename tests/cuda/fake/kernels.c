@@ -1,8 +1,10 @@
 /* Libraries, and the launch of their kernels, singly or as graphs. */
+#include <stdio.h>
 #include <string.h>
 
 #include "compiler/abi.h"
 #include "core/base/arithmetic.h"
+#include "devices/cuda/gather.h"
 #include "tests/cuda/fake/fake.h"
 
 /* Yoke leaves to the driver the libraries that its threads let go of once the exit has begun. So leaks are
@@ -34,7 +36,8 @@ int cuLibraryUnload(void *library) {
 
 int cuLibraryGetKernel(void **out_kernel, void *library, const char *name) {
     IN_CONTEXT;
-    *out_kernel = strstr(library, name);
+    *out_kernel =
+        getenv("FAKE_NO_GATHER") && strcmp(name, CUDA_GATHER_SYMBOL) == 0 ? NULL : strstr(library, name);
     return *out_kernel ? NV_SUCCESS : UNKNOWN_ERROR;
 }
 
@@ -68,8 +71,29 @@ static struct operation increment_of(struct cuda_extent extent, void *function, 
     return (struct operation){{.to = first, .width = 4 * groups * width, .rows = 1}, .kind = INCREMENT};
 }
 
+static int gather(const struct cuda_launch *launch, const struct cuda_gather *gather) {
+    assert(!launch->attribute_count && gather->count &&
+           gather->threads == gather->strips[gather->count - 1].end &&
+           launch->extent.grid[0] == yoke_divide_up(gather->threads, launch->extent.block[0]));
+    if (getenv("FAKE_LOG"))
+        printf("gather:%u\n", gather->count);
+    /* Backwards, as they have no order. */
+    for (const struct cuda_gathered_strip *strip = gather->strips + gather->count;
+         strip-- > gather->strips;) {
+        assert(strip->to % strip->unit == 0 && strip->from % strip->unit == 0);
+        enqueue_copy(launch->stream,
+                     (struct yoke_strip){strip->to, strip->from, (uint64_t)strip->row_units * strip->unit,
+                                         (strip->end - strip->begin) / strip->row_units, strip->to_pitch,
+                                         strip->from_pitch},
+                     true, true);
+    }
+    return NV_SUCCESS;
+}
+
 int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
     IN_CONTEXT;
+    if (strncmp(function, CUDA_GATHER_SYMBOL, strlen(CUDA_GATHER_SYMBOL)) == 0)
+        return gather(launch, parameters[0]);
     struct stream *stream = launch->stream;
     /* One that may start early waits by itself, and that is only for a kernel. */
     assert(!extra && (!launch->attribute_count ||

@@ -34,7 +34,7 @@ static void add_block(uint64_t address, uint64_t size, int place) {
 }
 
 /* As with the real driver, pageable memory is done with when the call returns. */
-static int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_device, bool from_device) {
+int enqueue_copy(struct stream *stream, struct yoke_strip strip, bool to_device, bool from_device) {
     int places[] = {place_of(&strip, true), place_of(&strip, false)};
     assert((places[0] >= 0) == to_device && (places[1] >= 0) == from_device);
     if (places[0] == PARTLY_PINNED || places[1] == PARTLY_PINNED)
