@@ -352,9 +352,11 @@ static bool hold_locked(struct cuda_gpu *gpu, struct yoke_piece *piece) {
 static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_writer *write) {
     assert(write);
     bool may_share = work->is_brief && work->may_skip_times;
+    /* A piece's halos end with it. */
+    bool follows_halos = gpu->held_copies.count && write == cuda_write_piece;
     send_held_locked(gpu);
     int result = gpu->held_failure;
-    if (result == NV_SUCCESS && gpu->unmarked && !may_share)
+    if (result == NV_SUCCESS && gpu->unmarked && !may_share && !follows_halos)
         result = mark_locked(gpu, gpu->unmarked);
     work->scratch[CUDA_BRACKET] = NULL;
     work->scratch[CUDA_FOLLOWS_ITS_KIND] = gpu->unmarked_writer == write ? gpu->unmarked : NULL;

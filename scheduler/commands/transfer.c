@@ -253,21 +253,22 @@ static cl_int plan_write_through(struct planning *planning, struct yoke_node *no
 }
 
 /* Each node gets the bytes that it needed last time, and the host those that none did or that could be lost.
- * What several GPUs need crosses the host's link once, and its launch passes it on. */
+ * What several GPUs need goes to the first of them, and its launch passes it on. */
 static cl_int plan_spread_write(struct planning *planning) {
     const struct yoke_transfer *transfer = planning->transfer;
     struct yoke_store *store = transfer->to.store;
     struct yoke_region parts[YOKE_MAX_NODES];
     memset(parts, 0, yoke_node_count() * sizeof *parts);
     yoke_region_unite(&parts[0], &planning->written);
-    for (unsigned i = yoke_node_count(); i--;) {
+    for (unsigned turn = 1; turn <= yoke_node_count(); turn++) {
+        unsigned i = turn % yoke_node_count();
         struct yoke_region wanted = {0};
         if (!i || (yoke_store_covers(store, yoke_node_at(i), yoke_region_hull(&store->replicas[i].wanted)) &&
                    !yoke_node_at(i)->device->is_lost))
             yoke_region_add_common(&wanted, &planning->written, &store->replicas[i].wanted);
         if (i && wanted.count && !(can_be_lost(yoke_node_at(i)) && yoke_find_backup(store)))
             yoke_region_subtract(&parts[0], &wanted);
-        for (unsigned peer = i + 1; peer < yoke_node_count(); peer++)
+        for (unsigned peer = 1; peer < i; peer++)
             if (yoke_node_peer_speed(yoke_node_at(i), yoke_node_at(peer)) > 0 && can_be_lost(yoke_node_at(i)))
                 yoke_region_subtract(&wanted, &parts[peer]);
         yoke_region_unite(&parts[i], &wanted);

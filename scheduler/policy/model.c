@@ -73,8 +73,14 @@ double yoke_peer_ns_per_byte(const struct yoke_node_model *node, unsigned index,
     return ns;
 }
 
+/* A copy that waits for no one on the host starts sooner. */
+double yoke_peer_latency_ns(const struct yoke_node_model *node, unsigned index) {
+    return node->links[index].latency_ns / 2;
+}
+
 void yoke_learn_peer_link(struct yoke_node_model *node, unsigned to, unsigned from, double bytes, double ns) {
     struct yoke_peer_link *link = &node->peers[to][from];
+    ns = fmax(ns - yoke_peer_latency_ns(node, to), ns / 2);
     if (link->bytes_per_ns > 0)
         yoke_estimate_learn(&link->estimate, ns * link->bytes_per_ns / bytes, peer_factor(node, link),
                             ++node->link_clock);

@@ -65,6 +65,8 @@ void yoke_learn_link(struct yoke_node_model *node, unsigned index, enum yoke_con
 /* For each byte that a node takes from the slowest of the members' other devices. 0 if there are none, or it
  * cannot read them all. */
 double yoke_peer_ns_per_byte(const struct yoke_node_model *node, unsigned index, uint32_t members);
+/* What any copy from a peer takes besides. */
+double yoke_peer_latency_ns(const struct yoke_node_model *node, unsigned index);
 void yoke_learn_peer_link(struct yoke_node_model *node, unsigned to, unsigned from, double bytes, double ns);
 
 size_t yoke_estimate_count(unsigned member_count);

@@ -149,6 +149,11 @@ struct yoke_ruling yoke_judge(struct yoke_accounts *accounts, const struct yoke_
                                                                        : fmin(gain_ns, 0));
         }
     }
+    /* A launch that stays away only for its moves saves up for them, or it would do so for ever. */
+    const struct yoke_quote *home = &quotes[accounts->home];
+    if (home->is_open && best.ruling.choice != accounts->home && !best.ruling.is_trial)
+        out_entry->gains[accounts->home][YOKE_EXPECTED] =
+            (float)fmax((1 - YOKE_MARGIN) * paid_ns - home->steady[YOKE_EXPECTED], 0);
     return best.ruling;
 }
 

@@ -24,6 +24,7 @@ struct copying {
 struct load {
     struct copying before, after; /* The program waits for these. */
     double exchange, serial;    /* Before any part starts: beside the others', and one part after another. */
+    double taken, given;        /* Then too, between peers: on its own link, and on each of its holders'. */
     struct copying around;      /* Only this part waits for these, */
     double overlapping, chunks; /* and so many chunks could hide this much of their time on the link. */
     double run;
@@ -125,9 +126,9 @@ static void serve_host(struct pricing *pricing, const struct yoke_store_load *st
         traffic.is_queued ? overlapping_share(store, is_in) * ns * (1 - 1 / store->parts) : 0;
 }
 
-/* Straight from other devices; a copy that waits for no one on the host starts sooner. */
+/* Straight from other devices. */
 static double peer_ns(const struct yoke_simulator *simulator, unsigned node, double bytes) {
-    return bytes < 1 ? 0 : simulator->node->links[node].latency_ns / 2 + simulator->peer_ns[node] * bytes;
+    return bytes < 1 ? 0 : yoke_peer_latency_ns(simulator->node, node) + simulator->peer_ns[node] * bytes;
 }
 
 /* What a part needs of other parts' results, such as halos. Returns the bytes. */
@@ -173,12 +174,15 @@ static void add_store(struct pricing *pricing, const struct yoke_store_load *sto
     }
     double lacking = needed - store->held[node] - exchange(pricing, store, node);
     lacking -= store->is_mapped && store->is_fresh && writes.rate > 0 ? writes.bytes : 0;
+    lacking -= store->is_fresh && writes.rate > 0 ? fmin(passed, store->writes.bytes) : 0;
     if (!pricing->conditions.is_now || lacking < 1)
         return;
     if (pricing->simulator->peer_ns[node] > 0) {
         double direct =
             fmin(lacking, fmax(store->needed - store->held[0], store->on_devices - store->held[node]));
-        pricing->load.serial += peer_ns(pricing->simulator, node, direct) / fmax(store->holder_count, 1);
+        double ns = peer_ns(pricing->simulator, node, direct);
+        pricing->load.taken += ns;
+        pricing->load.given += ns / fmax(store->holder_count, 1);
         cross(pricing, store, node, (struct yoke_traffic){lacking - direct, .rate = 1}, true);
         return;
     }
@@ -234,12 +238,14 @@ static double span_of(const struct load *loads, unsigned count) {
             (struct copying){fmax(all.after.link, load->after.link), all.after.cores + load->after.cores};
         all.exchange = fmax(all.exchange, load->exchange);
         all.serial += load->serial;
+        all.taken = fmax(all.taken, load->taken);
+        all.given += load->given;
         all.around.cores += load->around.cores;
     }
     for (const struct load *load = loads; load < loads + count; load++)
         all.run = fmax(all.run, chain_of(load, all.around.cores));
-    return fmax(all.before.link, all.before.cores) + all.exchange + all.serial + all.run +
-           fmax(all.after.link, all.after.cores);
+    return fmax(all.before.link, all.before.cores) + all.exchange + all.serial + fmax(all.taken, all.given) +
+           all.run + fmax(all.after.link, all.after.cores);
 }
 
 static unsigned far_node_among(const struct yoke_node_model *node, uint32_t members) {
@@ -303,7 +309,8 @@ struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned
     double fixed_ns = chain_of(&least, least.around.cores);
     double chain_ns = chain_of(&most, most.around.cores);
     /* The copies that the program waits for are shared out too, and help to repay the overhead. */
-    return (struct yoke_slope){fixed_ns + least.exchange, fmax(chain_ns + most.serial - fixed_ns, 1),
+    return (struct yoke_slope){fixed_ns + least.exchange,
+                               fmax(chain_ns + most.serial + most.given - fixed_ns, 1),
                                YOKE_PART_NS * chain_ns / (chain_ns + most.before.link + most.after.link)};
 }
 

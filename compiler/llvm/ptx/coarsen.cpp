@@ -78,7 +78,8 @@ public:
         if (factor == 1)
             return std::nullopt;
         rewrite(factor);
-        if (!entry.hasFnAttribute("nvvm.maxnreg"))
+        // With a limit the driver keeps the loads together. Fetches gain more from further threads.
+        if (!entry.hasFnAttribute("nvvm.maxnreg") && none_of(instructions(entry), fetchesTexel))
             entry.addFnAttr("nvvm.maxnreg", utostr(registers));
         return Coarsening{dimension, factor};
     }
