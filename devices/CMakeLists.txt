@@ -11,5 +11,5 @@ endfunction()
 
 yoke_module(cpu cpu/autotuner.c cpu/image.c cpu/kernel.c cpu/module.c cpu/openmp.c cpu/team.c cpu/tiles.c cpu/topology.c)
 target_link_libraries(module_cpu PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc )
-yoke_module(cuda cuda/compute.c cuda/context.c cuda/driver.c cuda/engine.c cuda/gather.c cuda/graphics.c cuda/kernel.c cuda/nearest.c cuda/partition.c cuda/peers.c cuda/replay.c cuda/staging.c cuda/stream.c cuda/memory.c cuda/module.c cuda/textures.c cuda/transfer.c)
+yoke_module(cuda cuda/compute.c cuda/context.c cuda/driver.c cuda/engine.c cuda/gather.c cuda/graphics.c cuda/kernel.c cuda/nearest.c cuda/partition.c cuda/peers.c cuda/replay.c cuda/staging.c cuda/stream.c cuda/memory.c cuda/module.c cuda/textures.c cuda/transfer.c cuda/watcher.c)
 target_link_libraries(module_cuda PRIVATE PkgConfig::hwloc)

@@ -1,48 +1,20 @@
-/* The compute stream. Callers put work on it themselves and, while they keep doing so or wait for it, also
- * see it end: another thread would take the driver and the commands' cache lines from them, and double the
- * cost of a launch. When they pause, a watcher thread does.
+/* Putting work on the compute stream, which callers do themselves.
  *
- * Brief pieces that come faster than the driver would take them are held back, and go to it as one run.
- * So are the copies from peers that one launch needs. */
+ * Brief pieces that come faster than the driver would take them are held back, and go to it as one run. So
+ * are the copies from peers that one launch needs. */
 #include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
 #include "core/base/clock.h"
-#include "devices/cuda/gpu.h"
+#include "devices/cuda/stream.h"
 
-/* The watcher polls without pause for this long, and then naps for 1/NAP_DIVISOR of the time gone by:
- * short work is seen at once, and long work neither burns a core nor is seen much too late. */
-enum { POLL_NS = 5000000, NAP_DIVISOR = 128, SHORTEST_NAP_NS = 15000, LONGEST_NAP_NS = 1000000 };
 /* An event between two kernels holds up the second by microseconds, so brief ones share one. Callers look for
  * ended work this often. */
 enum { REAPING_PERIOD = CUDA_LONGEST_RUN / 2 };
 /* What a launch by itself takes the host. */
 enum { LAUNCH_NS = 4000 };
-/* Callers have paused after this long. Less would let the watcher in between two calls; more would hold up
- * work that no thread waits for. */
-enum { PAUSE_NS = 25000 };
-
-static _Thread_local bool is_watcher;
-
-static struct yoke_work *work_of(struct yoke_job *job) {
-    return job ? YOKE_OWNER(job, struct yoke_work, job) : NULL;
-}
-
-static int poll_bracket(struct cuda_gpu *gpu, const struct cuda_bracket *bracket, bool is_timed,
-                        float *out_ms) {
-    int result = cuda_enter(gpu);
-    if (result != NV_SUCCESS)
-        return result;
-
-    result = cuda.event_query(is_timed ? bracket->after : bracket->passed);
-    if (result == NV_SUCCESS && is_timed)
-        result = cuda.event_interval(out_ms, bracket->before, bracket->after);
-    cuda_leave();
-    return result;
-}
-
-static void return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+void cuda_return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
     if (!bracket)
         return;
@@ -108,8 +80,7 @@ static void send_held_locked(struct cuda_gpu *gpu) {
         send_copies_locked(gpu);
 }
 
-/* Puts an event after `work`, which is the last on the stream. */
-static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
+int cuda_mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     send_held_locked(gpu);
     int result = work->scratch[CUDA_BRACKET] ? NV_SUCCESS : take_bracket_locked(gpu, work);
 
@@ -117,7 +88,7 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     if (result == NV_SUCCESS)
         result = cuda.event_record(work->may_skip_times ? bracket->passed : bracket->after, gpu->stream);
     if (result != NV_SUCCESS) {
-        return_bracket_locked(gpu, work);
+        cuda_return_bracket_locked(gpu, work);
         return result;
     }
     gpu->unmarked = NULL;
@@ -126,125 +97,18 @@ static int mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     return result;
 }
 
-static struct yoke_work *first_marked_locked(const struct cuda_gpu *gpu) {
-    struct yoke_job *job = gpu->first_unfinished;
-    while (job && !work_of(job)->scratch[CUDA_BRACKET])
-        job = job->next;
-    return work_of(job);
-}
-
-/* A stream that waits for a card goes on when that fails, with bytes that never came. */
-static cl_int check_suppliers(uint32_t suppliers) {
-    for (struct cuda_gpu *other = suppliers ? cuda_gpus : NULL; other; other = other->next) {
-        if (!(suppliers >> other->number & 1) || !(other->base.is_lost || cuda_has_ended(other)))
-            continue;
-        other->base.is_lost = true;
-        return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s is lost, and another GPU needed its results",
-                                   other->base.caps.name);
-    }
-    return CL_SUCCESS;
-}
-
-/* Ends the work up to `last`, which took `ms` if it was timed. */
-static void conclude(struct cuda_gpu *gpu, struct yoke_work *last, int result, float ms) {
-    pthread_mutex_lock(&gpu->stream_lock);
-    struct yoke_job *job = gpu->first_unfinished;
-    atomic_store_explicit(&gpu->first_unfinished, last->job.next, memory_order_relaxed);
-    uint32_t suppliers = gpu->suppliers;
-    gpu->suppliers = last->job.next ? suppliers : 0;
-    last->job.next = NULL;
-    gpu->marked_count -= last->scratch[CUDA_BRACKET] != NULL;
-    return_bracket_locked(gpu, last);
-    pthread_mutex_unlock(&gpu->stream_lock);
-
-    result = result == NV_SUCCESS ? gpu->held_failure : result;
-    cl_int status = cuda_status(gpu, result, "running a kernel");
-    status = status == CL_SUCCESS ? check_suppliers(suppliers) : status;
-    double weight_left = 0;
-    for (struct yoke_job *other = job; other; other = other->next)
-        weight_left += work_of(other)->expected_ns + 1.0;
-    for (uint64_t now = yoke_now_ns(); job;) {
-        struct yoke_work *work = work_of(job);
-        job = job->next;
-        /* The GPU gives the duration. On the host's clock, the work began no sooner than it was queued or its
-         * predecessor ended, and ended no sooner than it was last seen running. */
-        work->started = yoke_max(work->started, gpu->last_ended);
-        double share = job ? (work->expected_ns + 1.0) / weight_left : 1;
-        weight_left -= work->expected_ns + 1.0;
-        uint64_t ns = (uint64_t)(work->may_skip_times ? share * (double)(now - work->started) : ms * 1e6);
-        work->ended = gpu->last_ended =
-            yoke_min(yoke_max(work->started + ns, job ? 0 : gpu->last_seen_running), now);
-        work->started = work->ended - yoke_min(ns, work->ended);
-        if (work->scratch[CUDA_STAGING])
-            cuda_unstage(work, result == NV_SUCCESS);
-        work->done(work, status);
-    }
-}
-
-enum sighting { NOTHING_YET, NOTHING_YET_OF_SHARED_WORK, SOME_ENDED };
-
-/* Looks at the first event, at about `now`. If it `may_mark`, it puts one after the last work: if there is
- * none, or if the GPU may soon want what is held. */
-static enum sighting reap(struct cuda_gpu *gpu, bool may_mark, uint64_t now) {
-    if (atomic_flag_test_and_set(&gpu->is_being_reaped))
-        return NOTHING_YET;
-    int result = NV_SUCCESS;
-    pthread_mutex_lock(&gpu->stream_lock);
-    struct yoke_work *unmarked = gpu->unmarked;
-    if (may_mark && unmarked && gpu->marked_count <= (gpu->held.count || gpu->held_copies.count)) {
-        if ((result = cuda_enter(gpu)) == NV_SUCCESS) {
-            if ((result = mark_locked(gpu, unmarked)) != NV_SUCCESS)
-                cuda.stream_wait(gpu->stream);
-            cuda_leave();
-        }
-        /* It then ends with a failure, after those before it. */
-        if (result != NV_SUCCESS && !gpu->marked_count) {
-            gpu->unmarked = NULL;
-            gpu->held.count = gpu->held_copies.count = gpu->held_copies.threads = 0;
-        }
-    }
-    struct yoke_work *last = gpu->marked_count ? first_marked_locked(gpu) : NULL;
-    result = last ? NV_SUCCESS : result;
-    last = result == NV_SUCCESS ? last : unmarked;
-    pthread_mutex_unlock(&gpu->stream_lock);
-    float ms = 0;
-    if (last && result == NV_SUCCESS)
-        result = poll_bracket(gpu, last->scratch[CUDA_BRACKET], !last->may_skip_times, &ms);
-    enum sighting sighting = last && last->is_shared ? NOTHING_YET_OF_SHARED_WORK : NOTHING_YET;
-    if (last && result != NV_ERROR_NOT_READY) {
-        conclude(gpu, last, result, ms);
-        sighting = SOME_ENDED;
-    } else if (last) {
-        gpu->last_seen_running = now;
-    }
-    atomic_flag_clear(&gpu->is_being_reaped);
-    return sighting;
-}
-
-/* A launch may be shared among all. */
-void cuda_poll(struct yoke_device *device) {
-    cuda_engine_poll((struct cuda_gpu *)device);
-    for (struct cuda_gpu *gpu = cuda_gpus; gpu; gpu = gpu->next) {
-        if (!gpu->first_unfinished)
-            continue;
-        uint64_t now = yoke_now_ns();
-        atomic_store_explicit(&gpu->busy_until, now + PAUSE_NS, memory_order_relaxed);
-        reap(gpu, true, now);
-    }
-}
-
 /* The first marked work from that one on; or NULL, if that one has ended. */
 static int find_mark_locked(struct cuda_gpu *gpu, uint64_t ticket, struct yoke_work **out_marked) {
-    struct yoke_work *work = work_of(gpu->first_unfinished);
+    struct yoke_work *work = cuda_work_of(gpu->first_unfinished);
     work = work && work->ticket <= ticket ? work : NULL;
     while (work && work->job.next && (work->ticket < ticket || !work->scratch[CUDA_BRACKET]))
-        work = work_of(work->job.next);
+        work = cuda_work_of(work->job.next);
     *out_marked = work;
     if (!work || work->scratch[CUDA_BRACKET])
         return NV_SUCCESS;
     int result = cuda_enter(gpu);
     if (result == NV_SUCCESS) {
-        result = mark_locked(gpu, work);
+        result = cuda_mark_locked(gpu, work);
         cuda_leave();
     }
     return result;
@@ -272,43 +136,6 @@ cl_int cuda_await(struct yoke_device *device, struct yoke_ticket ticket) {
         gpu->awaited[other->number] = marked->ticket;
     pthread_mutex_unlock(&other->stream_lock);
     return cuda_status(culprit, result, "waiting for another GPU");
-}
-
-static bool keeps_watching(struct cuda_gpu *gpu) {
-    pthread_mutex_lock(&gpu->stream_lock);
-    bool keeps = gpu->is_watched = gpu->first_unfinished;
-    bool is_shared = keeps && work_of(gpu->first_unfinished)->is_shared;
-    pthread_mutex_unlock(&gpu->stream_lock);
-    if (keeps)
-        cuda_services->stand_aside(is_shared);
-    return keeps;
-}
-
-static void watch(struct yoke_worker *watcher, struct yoke_job *duty) {
-    (void)duty;
-    struct cuda_gpu *gpu = YOKE_OWNER(watcher, struct cuda_gpu, watcher);
-    is_watcher = true;
-    for (uint64_t since = yoke_now_ns();;) {
-        while (yoke_now_ns() < gpu->busy_until) {
-            yoke_nap(PAUSE_NS);
-            since = yoke_now_ns();
-        }
-        if (!keeps_watching(gpu))
-            return;
-        enum sighting sighting = reap(gpu, true, yoke_now_ns());
-        uint64_t waited = yoke_now_ns() - since;
-        if (sighting == SOME_ENDED)
-            since += waited;
-        else if (waited > POLL_NS || sighting == NOTHING_YET_OF_SHARED_WORK)
-            yoke_nap(yoke_max(yoke_min(waited / NAP_DIVISOR, LONGEST_NAP_NS), SHORTEST_NAP_NS));
-        else
-            sched_yield();
-    }
-}
-
-void cuda_stream_init(struct cuda_gpu *gpu) {
-    gpu->watcher = (struct yoke_worker){.name = "yoke-cuda", .run = watch};
-    gpu->stream_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
 static void append_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
@@ -357,7 +184,7 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
     send_held_locked(gpu);
     int result = gpu->held_failure;
     if (result == NV_SUCCESS && gpu->unmarked && !may_share && !follows_halos)
-        result = mark_locked(gpu, gpu->unmarked);
+        result = cuda_mark_locked(gpu, gpu->unmarked);
     work->scratch[CUDA_BRACKET] = NULL;
     work->scratch[CUDA_FOLLOWS_ITS_KIND] = gpu->unmarked_writer == write ? gpu->unmarked : NULL;
     if (result == NV_SUCCESS && !work->may_skip_times)
@@ -372,10 +199,10 @@ static int submit_locked(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stre
         gpu->unmarked_writer = write;
         gpu->unmarked_count++;
     } else if (result == NV_SUCCESS) {
-        result = mark_locked(gpu, work);
+        result = cuda_mark_locked(gpu, work);
     }
     if (result != NV_SUCCESS) {
-        return_bracket_locked(gpu, work);
+        cuda_return_bracket_locked(gpu, work);
         cuda.stream_wait(gpu->stream); /* What did get queued must not outlive the failure. */
         gpu->unmarked_writer = NULL;
         return result;
@@ -413,7 +240,7 @@ int cuda_run_aside(struct cuda_gpu *gpu, struct yoke_work *work, cuda_stream_wri
     cuda_leave();
     if (bracket) {
         pthread_mutex_lock(&gpu->stream_lock);
-        return_bracket_locked(gpu, work);
+        cuda_return_bracket_locked(gpu, work);
         pthread_mutex_unlock(&gpu->stream_lock);
     }
     return result;
@@ -430,7 +257,7 @@ void cuda_stream_warm_up(struct cuda_gpu *gpu) {
         cuda.event_record(bracket->before, gpu->stream);
         cuda.event_record(bracket->after, gpu->stream);
     }
-    return_bracket_locked(gpu, &work);
+    cuda_return_bracket_locked(gpu, &work);
     pthread_mutex_unlock(&gpu->stream_lock);
 }
 
@@ -440,7 +267,7 @@ static void send_run(struct cuda_gpu *gpu) {
         return;
     pthread_mutex_lock(&gpu->stream_lock);
     if (gpu->unmarked_count >= CUDA_LONGEST_RUN && gpu->unmarked)
-        mark_locked(gpu, gpu->unmarked);
+        cuda_mark_locked(gpu, gpu->unmarked);
     else
         send_held_locked(gpu);
     pthread_mutex_unlock(&gpu->stream_lock);
@@ -449,12 +276,13 @@ static void send_run(struct cuda_gpu *gpu) {
 
 static void note_arrival_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     work->started = yoke_now_ns();
-    bool is_attended = work->is_attended && !is_watcher;
-    atomic_store_explicit(&gpu->busy_until, is_attended ? work->started + PAUSE_NS : 0, memory_order_relaxed);
+    bool is_attended = work->is_attended && !cuda_is_watcher;
+    atomic_store_explicit(&gpu->busy_until, is_attended ? work->started + CUDA_PAUSE_NS : 0,
+                          memory_order_relaxed);
     /* The caller is on its way round them all. */
     for (struct cuda_gpu *other = cuda_gpus; is_attended && other; other = other->next)
         if (other != gpu && gpu->awaited[other->number])
-            atomic_store_explicit(&other->busy_until, work->started + PAUSE_NS, memory_order_relaxed);
+            atomic_store_explicit(&other->busy_until, work->started + CUDA_PAUSE_NS, memory_order_relaxed);
 }
 
 /* Half way to the next event, the last has probably been passed. */
@@ -476,7 +304,7 @@ bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece) {
     if (is_due)
         send_run(gpu);
     if (reaps)
-        reap(gpu, false, now);
+        cuda_reap(gpu, now);
     return holds;
 }
 
@@ -488,7 +316,7 @@ bool cuda_hold_copy(struct cuda_gpu *gpu, struct yoke_copy *copy) {
     pthread_mutex_lock(&gpu->stream_lock);
     bool holds = gpu->held_copies.count && gpu->held_exchange == copy->exchange &&
                  cuda_gather_add(&gpu->held_copies, copy->strips, copy->strip_count);
-    if (!holds && (!gpu->unmarked || mark_locked(gpu, gpu->unmarked) == NV_SUCCESS))
+    if (!holds && (!gpu->unmarked || cuda_mark_locked(gpu, gpu->unmarked) == NV_SUCCESS))
         holds = cuda_gather_add(&gpu->held_copies, copy->strips, copy->strip_count);
     if (holds) {
         note_arrival_locked(gpu, &copy->work);
@@ -517,6 +345,6 @@ cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stre
     pthread_mutex_unlock(&gpu->stream_lock);
     cuda_leave();
     if (reaps)
-        reap(gpu, false, now);
+        cuda_reap(gpu, now);
     return cuda_status(gpu, result, doing);
 }

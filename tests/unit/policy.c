@@ -183,6 +183,18 @@ TEST(a_member_that_launches_keep_visiting_with_nothing_to_move_becomes_the_home)
     assert_int_equal(accounts.home, RIVAL);
 }
 
+TEST(a_launch_that_stays_away_for_its_moves_comes_home_once_that_has_cost_as_much) {
+    struct yoke_quote quotes[CHOICES] = {
+        [HOME] = {true, {1010, 1010, 1010}, .steady = {10, 10}},
+        [RIVAL] = {true, {100, 100, 100}, {100, 100}, .back_ns = 20, .rest_ns = 1e9}};
+    struct yoke_accounts accounts = {.home = HOME};
+    struct yoke_entry entry;
+    int launches = 0;
+    for (; launches < 100 && yoke_judge(&accounts, quotes, CHOICES, &entry).choice == RIVAL; launches++)
+        yoke_post(&accounts, &entry, CHOICES);
+    assert_int_equal(launches, 11);
+}
+
 TEST(a_choice_that_is_closed_earns_no_credit) {
     struct yoke_quote quotes[CHOICES] = {[HOME] = {true, {100, 100, 100}, .steady = {10, 10}},
                                          [RIVAL] = {.steady = {10, 10}}};
@@ -214,5 +226,6 @@ SUITE(policy, CASE(plans_cover_every_row_once),
       CASE(a_launch_visits_a_member_if_that_pays_for_bringing_its_results_back),
       CASE(new_code_gives_hope_but_no_fear),
       CASE(a_member_that_launches_keep_visiting_with_nothing_to_move_becomes_the_home),
+      CASE(a_launch_that_stays_away_for_its_moves_comes_home_once_that_has_cost_as_much),
       CASE(a_choice_that_is_closed_earns_no_credit),
       CASE(timed_iterations_correct_their_own_choice_and_stand_in_for_others))
