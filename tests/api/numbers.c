@@ -394,6 +394,36 @@ TEST(conversions_are_right_at_the_edges) {
     }
 }
 
+TEST(the_low_bits_of_a_real_are_stored_as_they_are) {
+    struct {
+        double d;
+        float f;
+        cl_uint of_double;
+        cl_ushort h, of_float;
+        cl_uchar of_half, byte_of_float;
+    } data = {0x1.000001234567p4, 0x1.002468p4f, .h = 0x4c12};
+    run_over("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" SOURCE(
+                 typedef struct {
+                     double d;
+                     float f;
+                     uint of_double;
+                     half h;
+                     ushort of_float;
+                     uchar of_half, byte_of_float;
+                 } all;
+                 kernel void k(global all * p) {
+                     p->of_double = as_ulong(p->d * 4);
+                     p->of_float = as_uint(p->f * 4);
+                     p->of_half = as_ushort((half)(p->h * (half)4));
+                     p->byte_of_float = as_uint(p->f * 8);
+                 }),
+             NULL, 1, 0, sizeof data, &data);
+    assert_int_equal(data.of_double, 0x12345670);
+    assert_int_equal(data.of_float, 0x1234);
+    assert_int_equal(data.of_half, 0x12);
+    assert_int_equal(data.byte_of_float, 0x34);
+}
+
 TEST(double_maths_is_close_to_the_hosts) {
     enum { COUNT = 1 << 14 };
     static double data[COUNT][8];
@@ -432,4 +462,5 @@ SUITE(numbers, CASE(arithmetic_is_pinned), CASE(signed_integers_wrap),
       CASE(kernels_ignore_the_callers_rounding_mode), CASE(maths_is_close_to_the_hosts),
       CASE(maths_is_right_at_the_edges), CASE(halves_are_rounded_once),
       CASE(three_component_vectors_touch_three), CASE(integer_functions_are_right_at_the_edges),
-      CASE(conversions_are_right_at_the_edges), CASE(double_maths_is_close_to_the_hosts))
+      CASE(conversions_are_right_at_the_edges), CASE(the_low_bits_of_a_real_are_stored_as_they_are),
+      CASE(double_maths_is_close_to_the_hosts))

@@ -255,7 +255,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     Expected<std::string> ptx = emitCode(job.module, *machine, CodeGenFileType::AssemblyFile);
     if (!ptx)
         return ptx.takeError();
-    std::string code = wrapShortNegations(*ptx);
+    std::string code = narrowStoredRegisters(wrapShortNegations(*ptx));
     if (coarsening)
         code.insert(0,
                     YOKE_PTX_COARSENING + utostr(coarsening->factor) + "xyz"[coarsening->dimension] + '\n');

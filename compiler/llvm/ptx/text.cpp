@@ -20,6 +20,42 @@ std::string wrapShortNegations(StringRef ptx) {
     return wrapped;
 }
 
+static unsigned registerWidth(StringRef operand) {
+    StringRef kind = operand.rtrim("0123456789");
+    return kind == "%rd" ? 64 : kind == "%r" ? 32 : kind == "%rs" ? 16 : 0;
+}
+
+// Each register that is wider than the store passes through an integer one. No register has only a byte.
+static std::string withIntegerOperands(StringRef store) {
+    unsigned stored = 0;
+    auto [head, values] = store.split("], ");
+    if (!store.starts_with("\tst.") || !values.consume_back(";") ||
+        head.split(' ').first.rsplit('.').second.drop_front().getAsInteger(10, stored))
+        return store.str();
+    std::string conversions;
+    std::vector<std::string> operands;
+    for (StringRef operand : split(values.trim("{}"), ", ")) {
+        unsigned width = registerWidth(operand);
+        std::string bits = stored == 32 || width == 16 ? "32" : "16";
+        operands.push_back(width > stored ? "low" + utostr(operands.size()) : operand.str());
+        if (width > stored)
+            conversions += ".reg .u" + bits + " " + operands.back() + "; cvt.u" + bits + ".u" +
+                           utostr(width) + " " + operands.back() + ", " + operand.str() + "; ";
+    }
+    std::string list = values.starts_with("{") ? "{" + join(operands, ", ") + "}" : operands.front();
+    return conversions.empty() ? store.str()
+                               : "\t{ " + conversions + head.ltrim().str() + "], " + list + "; }";
+}
+
+// A store from a wider register is to take its low bits. But LLVM's registers have no type, and if the driver
+// has seen one hold a float, it stores that rounded to an integer.
+std::string narrowStoredRegisters(StringRef ptx) {
+    std::string narrowed;
+    for (StringRef line : split(ptx.rtrim('\n'), '\n'))
+        narrowed += withIntegerOperands(line) + "\n";
+    return narrowed;
+}
+
 // The driver moves read-only loads freely, but not above an exit. No launch has a work_dim of 0.
 std::string awaitPredecessor(StringRef ptx, StringRef entry) {
     constexpr StringLiteral opening = "\n{\n";

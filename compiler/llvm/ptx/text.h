@@ -6,6 +6,7 @@
 namespace yoke {
 
 std::string wrapShortNegations(StringRef ptx);
+std::string narrowStoredRegisters(StringRef ptx);
 
 // From sm_90 on a kernel may be launched before its predecessor's writes have settled, which is cheaper. This
 // makes it wait for them before all else.
