@@ -1,5 +1,6 @@
 #include "compiler/llvm/ptx/text.h"
 
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Regex.h>
 
 #include "compiler/abi.h"
@@ -36,11 +37,11 @@ static std::string withIntegerOperands(StringRef store) {
     std::vector<std::string> operands;
     for (StringRef operand : split(values.trim("{}"), ", ")) {
         unsigned width = registerWidth(operand);
-        std::string bits = stored == 32 || width == 16 ? "32" : "16";
+        unsigned bits = stored == 32 || width == 16 ? 32 : 16;
         operands.push_back(width > stored ? "low" + utostr(operands.size()) : operand.str());
         if (width > stored)
-            conversions += ".reg .u" + bits + " " + operands.back() + "; cvt.u" + bits + ".u" +
-                           utostr(width) + " " + operands.back() + ", " + operand.str() + "; ";
+            conversions +=
+                formatv(".reg .u{0} {1}; cvt.u{0}.u{2} {1}, {3}; ", bits, operands.back(), width, operand);
     }
     std::string list = values.starts_with("{") ? "{" + join(operands, ", ") + "}" : operands.front();
     return conversions.empty() ? store.str()
