@@ -241,6 +241,11 @@ static struct yoke_quote quote_open(struct weighing *weighing, unsigned choice) 
                             : 2 * YOKE_PART_NS + yoke_moving_ns(simulator, taken, &weighing->home,
                                                                 results_of(weighing, choice));
     quote.rest_ns = yoke_moving_ns(simulator, &weighing->home, &shares, weighing->workload->other_bytes);
+    if (choice == YOKE_RECUT) {
+        double reallocating_ns = yoke_reallocating_ns(simulator, &weighing->home);
+        quote.back_ns += 2 * reallocating_ns;
+        quote.rest_ns += reallocating_ns;
+    }
     quote.return_ns =
         quote.rest_ns + yoke_moving_ns(simulator, taken, &weighing->home, results_of(weighing, YOKE_SPLIT));
     return quote;

@@ -378,6 +378,26 @@ double yoke_moving_ns(const struct yoke_simulator *simulator, const struct yoke_
     return isinf(direct_ns) ? ns[0] + ns[1] : direct_ns;
 }
 
+double yoke_reallocating_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from) {
+    const struct yoke_workload *workload = simulator->workload;
+    const struct yoke_node_model *node = simulator->node;
+    double set_bytes = workload->other_bytes;
+    for (unsigned i = 0; i < workload->store_count; i++)
+        set_bytes += fmax(workload->stores[i].needed, workload->stores[i].written);
+    double ns = 0;
+    double all_bytes = 0;
+    for (uint32_t left = workload->streamers & yoke_takers(from); left; left &= left - 1) {
+        unsigned member = (unsigned)__builtin_ctz(left);
+        unsigned index = node->members[member].node;
+        double share = from->of[member] / total_of(from, node->member_count);
+        double bytes = share <= workload->most_shares[member] ? 2 * share * set_bytes : 0;
+        ns = fmax(
+            ns, yoke_link_ns(node, index, bytes, simulator->links[index][YOKE_ALONE].factors[YOKE_EXPECTED]));
+        all_bytes += bytes;
+    }
+    return fmax(ns, yoke_link_ns(node, 0, all_bytes, simulator->links[0][YOKE_ALONE].factors[YOKE_EXPECTED]));
+}
+
 uint32_t yoke_takers(const struct yoke_shares *shares) {
     uint32_t takers = 0;
     for (unsigned member = 0; member < YOKE_MAX_MEMBERS; member++)

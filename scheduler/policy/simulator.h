@@ -46,4 +46,6 @@ struct yoke_shares yoke_balance(const struct yoke_slope *slopes, uint32_t member
 /* For taking so many bytes from one cut to another. */
 double yoke_moving_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from,
                       const struct yoke_shares *to, double bytes);
+/* For a new cut where members hold only their parts: those make way for the new ones, through the host. */
+double yoke_reallocating_ns(const struct yoke_simulator *simulator, const struct yoke_shares *from);
 uint32_t yoke_takers(const struct yoke_shares *shares);

@@ -194,6 +194,9 @@ class Simulated(harness.Case):
             with self.subTest(name):
                 self.assertLess(max(self.scores(name, "8", link)), 1.25)
 
+    def test_cards_that_hold_only_their_parts_keep_the_cut_while_one_is_slow(self):
+        self.assertLess(max(self.scores("small_cards_slowed", "8", "350")), 1.1)
+
     def test_random_nodes_and_programs_are_near_their_best_plans(self):
         geomean, worst = self.scores("0", "60")
         self.assertLess(geomean, 1.07)

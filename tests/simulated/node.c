@@ -201,6 +201,13 @@ static cl_int allocate(struct yoke_device *device, uint64_t size, uint64_t *out_
     return CL_SUCCESS;
 }
 
+static void release(struct yoke_device *device, uint64_t address, uint64_t size) {
+    (void)device;
+    (void)address;
+    (void)size;
+    hold_thread(ALLOCATION);
+}
+
 void yoke_copier_init(void) {}
 
 cl_int yoke_copier_copy(struct yoke_copy *copy) {
@@ -229,6 +236,7 @@ void node_start(const struct scenario *given, const struct yoke_settings *settin
     static const struct yoke_module cpu = {.name = "cpu", .launch = launch};
     static struct yoke_module gpu = {.name = "gpu",
                                      .allocate = allocate,
+                                     .release = release,
                                      .reach_host_memory = pin,
                                      .is_pinned = is_pinned,
                                      .launch = launch,

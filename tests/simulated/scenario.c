@@ -170,9 +170,11 @@ bool named_scenario(const char *name, unsigned others, double link, struct scena
         scenario = cards_scenario(others, link, (struct kernel){ELEMENTWISE, .repeats = 250});
     } else if (strcmp(name, "stencil_cards") == 0) {
         scenario = cards_scenario(others, link, (struct kernel){STENCIL, .repeats = 1});
-    } else if (strcmp(name, "small_cards") == 0) {
+    } else if (strcmp(name, "small_cards") == 0 || strcmp(name, "small_cards_slowed") == 0) {
         scenario = cards_scenario(others, link, (struct kernel){STENCIL, .repeats = 1});
         scenario.gpu_memory_size = 700 << 20;
+        if (strstr(name, "slowed"))
+            scenario.mishap = (struct mishap){2, 100, 200, .factor = 1.3};
     } else if (strcmp(name, "gather_cards") == 0) {
         scenario = cards_scenario(others, link, (struct kernel){GATHER, .repeats = 250});
     } else if (strcmp(name, "resident") != 0) {
