@@ -128,13 +128,16 @@ static void sum_piece(const struct yoke_step *step) {
 }
 
 void yoke_learn_from_step(const struct yoke_step *step) {
+    uint64_t ns = step->work.ended - step->work.started;
+    if (step->is_piece && ns > (uint64_t)YOKE_SPLIT_NS)
+        ((struct yoke_launch *)step->task)->history->sharable_ns += ns - (uint64_t)YOKE_SPLIT_NS;
     if (step->shows_link && step->copy.size >= SHORTEST_MEASURED_COPY)
         learn_from_copy(step);
     else if (step->source != step->destination && step->copy.direction == YOKE_WITHIN &&
              step->copy.size >= YOKE_PIPELINE_PART && !step->work.may_skip_times &&
              step->work.ended > step->work.started)
         yoke_learn_peer_link(yoke_node_model(), step->destination->index, step->source->index,
-                             (double)step->copy.size, (double)(step->work.ended - step->work.started));
+                             (double)step->copy.size, (double)ns);
     else if (step->is_piece && !step->work.may_skip_times)
         sum_piece(step);
 }

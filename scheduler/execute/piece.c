@@ -9,7 +9,6 @@
 #include "scheduler/execute/space.h"
 #include "scheduler/plan/history.h"
 #include "scheduler/plan/sweep.h"
-#include "scheduler/policy/constants.h"
 
 /* Timing a piece costs a GPU several microseconds, so once a kernel is known its whole launches are sampled,
  * unless they are long.
@@ -84,8 +83,6 @@ static void learn(struct yoke_step *step, cl_int status) {
     atomic_store_explicit(&history->spent_ns[member->index],
                           yoke_history_spent_ns(history, member) + ns - yoke_min(ns, overhead_ns),
                           memory_order_relaxed);
-    if (ns > (uint64_t)YOKE_SPLIT_NS)
-        history->sharable_ns += ns - (uint64_t)YOKE_SPLIT_NS;
 }
 
 static uint64_t base_of(const struct yoke_launch *launch, const struct yoke_chunk *chunk,
