@@ -79,13 +79,19 @@ static bool copies_truly(const struct cuda_gpu *gpu, const struct cuda_gpu *othe
     return is_true;
 }
 
+static bool can_read(const struct cuda_gpu *gpu, const struct cuda_gpu *other) {
+    int can = 0;
+    return cuda.can_access_peer(&can, gpu->handle, other->handle) == NV_SUCCESS && can;
+}
+
 static void meet(struct cuda_gpu *gpu, const struct cuda_gpu *other) {
-    int can = other->handle == gpu->handle;
-    if (other == gpu || other->handle >= 64 || gpu->shuns_peers || other->shuns_peers ||
-        (!can && cuda.can_access_peer(&can, gpu->handle, other->handle) != NV_SUCCESS) || !can)
+    if (other == gpu || other->handle >= 64 || gpu->shuns_peers || other->shuns_peers)
+        return;
+    bool is_same_card = other->handle == gpu->handle;
+    if (!is_same_card && !can_read(gpu, other))
         return;
     cuda_load_gather(gpu);
-    if (other->handle != gpu->handle && copies_truly(gpu, other))
+    if (!is_same_card && copies_truly(gpu, other))
         gpu->peers |= UINT64_C(1) << other->handle;
 }
 

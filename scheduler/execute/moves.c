@@ -106,12 +106,11 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
 static bool would_wait_in_order(const struct yoke_step *step) {
     const struct yoke_copy *copy = &step->copy;
     const struct yoke_caps *caps = &step->device->caps;
-    bool follows =
-        copy->direction == YOKE_DOWNLOAD && (double)copy->size < caps->least_ns * caps->link_bytes_per_ns;
-    return yoke_graph_has_long_work(
-        step->device, follows ? yoke_graph_last_writer(
-                                    step->source, yoke_strips_hull(copy->strips, copy->strip_count, false))
-                              : 0);
+    uint64_t writer = 0;
+    if (copy->direction == YOKE_DOWNLOAD && (double)copy->size < caps->least_ns * caps->link_bytes_per_ns)
+        writer =
+            yoke_graph_last_writer(step->source, yoke_strips_hull(copy->strips, copy->strip_count, false));
+    return yoke_graph_has_long_work(step->device, writer);
 }
 
 /* A short copy that is in order with the device's pieces saves two trips through the host. One that has
