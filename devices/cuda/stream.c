@@ -14,6 +14,7 @@
 enum { REAPING_PERIOD = CUDA_LONGEST_RUN / 2 };
 /* What a launch by itself takes the host. */
 enum { LAUNCH_NS = 4000 };
+
 void cuda_return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
     if (!bracket)
@@ -114,27 +115,38 @@ static int find_mark_locked(struct cuda_gpu *gpu, uint64_t ticket, struct yoke_w
     return result;
 }
 
+/* With both streams' locks. What is held goes to the driver after the wait, and so follows no kernel. */
+static int queue_wait_locked(struct cuda_gpu *gpu, const struct cuda_gpu *other,
+                             const struct yoke_work *marked) {
+    int result = cuda_enter(gpu);
+    if (result != NV_SUCCESS)
+        return result;
+    const struct cuda_bracket *bracket = marked->scratch[CUDA_BRACKET];
+    result = cuda.stream_await(gpu->stream, marked->may_skip_times ? bracket->passed : bracket->after, 0);
+    cuda_leave();
+    if (gpu->held.count)
+        gpu->held.pieces[0]->work.scratch[CUDA_FOLLOWS_ITS_KIND] = NULL;
+    if (result == NV_SUCCESS)
+        gpu->awaited[other->number] = marked->ticket;
+    return result;
+}
+
+/* Only here are two streams' locks held, in the order of their GPUs' numbers. */
 cl_int cuda_await(struct yoke_device *device, struct yoke_ticket ticket) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)device;
     struct cuda_gpu *other = (struct cuda_gpu *)ticket.device;
-    pthread_mutex_lock(&gpu->stream_lock);
+    pthread_mutex_lock(&(gpu->number < other->number ? gpu : other)->stream_lock);
+    pthread_mutex_lock(&(gpu->number < other->number ? other : gpu)->stream_lock);
     gpu->next_suppliers |= (uint32_t)(other->handle != gpu->handle) << other->number;
     gpu->unmarked_writer = NULL;
-    pthread_mutex_unlock(&gpu->stream_lock);
-    if (gpu->awaited[other->number] >= ticket.number)
-        return CL_SUCCESS;
     struct yoke_work *marked = NULL;
-    pthread_mutex_lock(&other->stream_lock);
-    int result = find_mark_locked(other, ticket.number, &marked);
+    int result = gpu->awaited[other->number] < ticket.number ? find_mark_locked(other, ticket.number, &marked)
+                                                             : NV_SUCCESS;
     struct cuda_gpu *culprit = result == NV_SUCCESS ? gpu : other;
-    if (result == NV_SUCCESS && marked && (result = cuda_enter(gpu)) == NV_SUCCESS) {
-        const struct cuda_bracket *bracket = marked->scratch[CUDA_BRACKET];
-        result = cuda.stream_await(gpu->stream, marked->may_skip_times ? bracket->passed : bracket->after, 0);
-        cuda_leave();
-    }
     if (result == NV_SUCCESS && marked)
-        gpu->awaited[other->number] = marked->ticket;
+        result = queue_wait_locked(gpu, other, marked);
     pthread_mutex_unlock(&other->stream_lock);
+    pthread_mutex_unlock(&gpu->stream_lock);
     return cuda_status(culprit, result, "waiting for another GPU");
 }
 

@@ -64,6 +64,11 @@ class FakeGpu(harness.Case):
                 links = [(link["from"], link["to"]) for link in self.last_report()["transfers"]]
                 self.assertEqual((said, any("host" not in link for link in links)), ("right\n", direct))
 
+    def test_no_kernel_starts_early_after_a_wait_for_another_gpu(self) -> None:
+        command = self.command("FAKE_GPUS=3", "FAKE_PEERS=1")
+        for seed in (1, 6) * 3:
+            self.assertEqual(self.succeed(*command, devices="cpu,cuda", policy=f"random:{seed}"), "right\n")
+
     def test_a_gpu_that_cannot_start_is_passed_over(self) -> None:
         command = self.command("FAKE_FAIL=cuDevicePrimaryCtxRetain:1")
         said = self.succeed(*command, devices="cpu,cuda", policy="split:0,1", report="report.json")
