@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "scheduler/plan/access.h"
 #include "scheduler/policy/constants.h"
 
@@ -38,7 +39,7 @@ struct yoke_node_model *yoke_node_model(void) {
             model.links[member->node->index] =
                 (struct yoke_link_model){caps->link_bytes_per_ns, .latency_ns = caps->latency_ns};
     }
-    yoke_guess_host_link(&model);
+    yoke_guess_host_link(&model, yoke_grant()->cores);
     return &model;
 }
 

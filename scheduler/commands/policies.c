@@ -88,6 +88,15 @@ static const char *why_not_shared(const struct yoke_placement *placement) {
                : "the policy is single";
 }
 
+/* A kernel's first weighing is its slowest, and a program may time no other launch. */
+static bool needs_no_weighing(const struct yoke_launch *launch, struct yoke_case in, yoke_members ready) {
+    if (!yoke_is_one_member(ready) || in.decision->layout_serial)
+        return false;
+    struct yoke_effort effort = yoke_effort_of(launch);
+    yoke_presume_home(in, &effort, ready);
+    return yoke_repeatable_member(in) == (int)yoke_first_member(ready)->index;
+}
+
 void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) {
     static struct yoke_workload workload;
     struct yoke_launch *launch = placement->launch;
@@ -95,11 +104,16 @@ void yoke_place_by_price(struct yoke_placement *placement, struct yoke_case in) 
     /* No launch waits for a member's code while a GPU has its own. */
     yoke_members ready =
         placement->members & (placement->members & yoke_machine.gpus & launch->loaded ? launch->loaded : ~0U);
-    yoke_describe_whole(placement, ready, size->set->stores.bytes, &workload);
     yoke_members sharers = yoke_sharers(placement) & ready;
     const char *why_whole = why_not_shared(placement);
     if (!why_whole && yoke_is_one_member(sharers))
         why_whole = "the other members' code was not ready";
+    if (needs_no_weighing(launch, in, ready)) {
+        size->why_whole = why_whole;
+        yoke_place_as_last(placement, in);
+        return;
+    }
+    yoke_describe_whole(placement, ready, size->set->stores.bytes, &workload);
     if (!why_whole && yoke_may_gain_by_splitting(in, &workload))
         yoke_describe_parts(placement, sharers, &workload);
     yoke_note_peers(ready);

@@ -47,6 +47,8 @@
 #define YOKE_SPLIT_NS 60e3
 /* The speed of a copy on one core. Less keeps small copied data on GPUs. */
 #define YOKE_CORE_BYTES_PER_NS 8.0
+/* More cores are faster by the root of their number, up to this many. */
+#define YOKE_COPYING_CORES 16
 /* A copy to or from pinned slots, which stay in cache, takes the cores this share of one within the host. */
 #define YOKE_STAGING_SHARE 0.7
 

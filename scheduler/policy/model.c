@@ -8,11 +8,14 @@
 /* Each class of size has this many bits more operations than the last. */
 enum { CLASS_BITS = 3, SMALLEST_CLASS_BITS = 10 };
 
-void yoke_guess_host_link(struct yoke_node_model *node) {
+/* The copy pool has the job's cores even if no member does. */
+void yoke_guess_host_link(struct yoke_node_model *node, unsigned cores) {
     double bytes_per_ns = 0;
     for (unsigned i = 0; i < node->member_count; i++)
         bytes_per_ns += node->members[i].is_gpu ? 0 : node->members[i].bytes_per_ns;
-    node->links[0].bytes_per_ns = fmax(bytes_per_ns / 2, YOKE_CORE_BYTES_PER_NS);
+    node->links[0].bytes_per_ns =
+        fmax(bytes_per_ns / 2,
+             YOKE_CORE_BYTES_PER_NS * (bytes_per_ns > 0 ? 1 : sqrt(fmin(cores, YOKE_COPYING_CORES))));
 }
 
 struct yoke_forecast yoke_forecast_link(const struct yoke_node_model *node, unsigned index,

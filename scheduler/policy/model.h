@@ -55,7 +55,7 @@ struct yoke_kernel_model {
 };
 
 /* Once the members are set. */
-void yoke_guess_host_link(struct yoke_node_model *node);
+void yoke_guess_host_link(struct yoke_node_model *node, unsigned cores);
 struct yoke_forecast yoke_forecast_link(const struct yoke_node_model *node, unsigned index,
                                         enum yoke_contention contention);
 /* `factor` is from that forecast. */

@@ -440,7 +440,7 @@ void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, ui
     float ns =
         (float)(yoke_overhead_ns(processor, effort) + yoke_expect_kernel(in.node, in.kernel, key).factor *
                                                           yoke_guessed_ns(processor, effort, effort->groups));
-    unsigned repeats = (unsigned)(YOKE_DECISION_NS / 4 / ns);
+    unsigned repeats = (unsigned)fmax(YOKE_DECISION_NS / 4 / ns, members == 1U << key.member);
     *in.decision = (struct yoke_decision){
         in.layout->serial, repeats, repeats, {home, .simulated_ns = ns, .now_ns = ns}, {.paid_ns = ns}};
     for (unsigned i = 0; i < choice_count(in.node); i++)

@@ -40,7 +40,8 @@ void yoke_decide(struct yoke_case in, const struct yoke_workload *workload, stru
                  struct yoke_quote *out_quotes);
 
 /* Weighing takes tens of microseconds, which a kernel's first short launches of a size could not repay. So
- * they are as if it had been decided to stay. There has been no decision yet. */
+ * they are as if it had been decided to stay, and so is one of any length if the home is the only one of
+ * `members`. There has been no decision yet. */
 void yoke_presume_home(struct yoke_case in, const struct yoke_effort *effort, uint32_t members);
 /* The member that would get a launch whole without a new decision, if it has nothing to move there; or -1. */
 int yoke_repeatable_member(struct yoke_case in);

@@ -100,6 +100,27 @@ static struct yoke_estimate estimate_after(const double *samples) {
     return estimate;
 }
 
+TEST(a_device_of_gpus_alone_still_copies_on_the_jobs_cores) {
+    static struct yoke_node_model node = {.member_count = 1, .members = {{.is_gpu = true, .node = 1}}};
+    yoke_guess_host_link(&node, 1);
+    double alone_ns = yoke_link_ns(&node, 0, 1e9, 1);
+    yoke_guess_host_link(&node, 16);
+    assert_true(yoke_link_ns(&node, 0, 1e9, 1) < alone_ns / 3);
+}
+
+TEST(the_only_ready_member_gets_even_a_long_first_launch_unweighed) {
+    static struct yoke_node_model node = {.member_count = 2};
+    for (unsigned i = 0; i < node.member_count; i++)
+        node.members[i] = (struct yoke_processor){true, i + 1, 1, .operations_per_ns = 1, .bytes_per_ns = 1};
+    static struct yoke_estimate estimates[2 * 2 * YOKE_SIZE_CLASSES];
+    struct yoke_kernel_model kernel = {.estimates = estimates};
+    for (uint32_t ready = 1; ready <= 3; ready++) {
+        struct yoke_case in = {&node, &kernel, &(struct yoke_layout){0}, &(struct yoke_decision){0}};
+        yoke_presume_home(in, &(struct yoke_effort){1e3, 1e3, .operations = 1e3}, ready);
+        assert_int_equal(yoke_repeatable_member(in), ready == 3 ? -1 : __builtin_ctz(ready));
+    }
+}
+
 TEST(first_samples_are_cold_and_noise_only_adds_time) {
     assert_true(estimate_after((double[]){9, 2, 0}).factor == 2);
     assert_true(estimate_after((double[]){2, 2, 2, 2000, 0}).factor < 3);
@@ -220,6 +241,8 @@ TEST(timed_iterations_correct_their_own_choice_and_stand_in_for_others) {
 SUITE(policy, CASE(plans_cover_every_row_once),
       CASE(stealing_takes_every_row_once_and_evens_out_wrong_guesses),
       CASE(balance_follows_speed_and_drops_the_negligible),
+      CASE(a_device_of_gpus_alone_still_copies_on_the_jobs_cores),
+      CASE(the_only_ready_member_gets_even_a_long_first_launch_unweighed),
       CASE(first_samples_are_cold_and_noise_only_adds_time), CASE(a_stall_leaves_hope_and_age_adds_to_it),
       CASE(data_moves_once_staying_has_cost_as_much), CASE(a_gain_within_the_noise_moves_nothing),
       CASE(a_trial_waits_until_the_budget_covers_the_worst),
