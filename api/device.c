@@ -42,7 +42,7 @@ static cl_int create_all(struct yoke_cl_device *parent, const cpu_set_t *parts, 
             continue;
         while (i--)
             yoke_release(out_devices[i]);
-        return CL_OUT_OF_HOST_MEMORY;
+        return CL_OUT_OF_RESOURCES;
     }
     return CL_SUCCESS;
 }

@@ -8,7 +8,7 @@ static struct yoke_device *whole_of(const struct yoke_cl_device *device) {
 
 bool yoke_can_partition(const struct yoke_cl_device *device) {
     return yoke_is_one_member(device->members) && whole_of(device)->module->confine &&
-           device->caps.compute_units > 1;
+           !device->caps.is_indivisible && device->caps.compute_units > 1;
 }
 
 static bool has_unit(const struct yoke_cl_device *device, unsigned unit) {
@@ -50,7 +50,8 @@ static void divide_by_domain(const struct yoke_cl_device *device, cl_device_affi
 static cl_int plan_by_domain(const struct yoke_cl_device *device, cl_device_affinity_domain wanted,
                              struct yoke_bytes *parts, struct yoke_bytes *properties) {
     bool takes_any = wanted == CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE;
-    if (!takes_any && (wanted & (wanted - 1) || !(wanted & device->caps.affinity_domains)))
+    if (takes_any ? !whole_of(device)->caps.affinity_domains
+                  : wanted & (wanted - 1) || !(wanted & device->caps.affinity_domains))
         return CL_INVALID_VALUE;
     for (cl_device_affinity_domain domain = 1; domain < CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE;
          domain <<= 1) {

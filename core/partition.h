@@ -10,6 +10,6 @@ bool yoke_can_partition(const struct yoke_cl_device *device);
 cl_int yoke_partition_plan(const struct yoke_cl_device *device,
                            const cl_device_partition_property *properties, struct yoke_bytes *out_parts,
                            struct yoke_bytes *out_properties);
-/* NULL if there is no memory. */
+/* NULL if there is no memory, or the member cannot be divided after all. */
 struct yoke_cl_device *yoke_sub_device_create(struct yoke_cl_device *parent, const cpu_set_t *units,
                                               struct yoke_slice properties);

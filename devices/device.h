@@ -26,6 +26,7 @@ struct yoke_caps {
     uint64_t max_item_sizes[3];
     uint64_t memory_size, local_memory_size, cache_size, cache_line_size;
     cl_device_affinity_domain affinity_domains;
+    bool is_indivisible;     /* Although its module has `confine`. */
     bool corrects_errors;    /* Its memory has ECC. */
     bool shares_host_memory; /* Then the runtime never calls allocate, release, copy or fill. */
     /* As cl_nv_device_attribute_query gives them; all 0 for other makers' devices. */
@@ -217,8 +218,8 @@ struct yoke_module {
     void (*forget_gl_buffer)(struct yoke_device *device, void *import);
 
     /* Both are NULL if devices cannot be divided. The first gives a device that only launches, takes the
-     * whole one's kernels and runs them on `units` alone; or NULL. The second gives the same number for
-     * compute units that share one of caps.affinity_domains. */
+     * whole one's kernels and runs them on `units`, and as few others as it can; or NULL. The second gives
+     * the same number for compute units that share one of caps.affinity_domains, if there are any. */
     struct yoke_device *(*confine)(struct yoke_device *device, const cpu_set_t *units);
     uint64_t (*domain_of)(struct yoke_device *device, unsigned unit, cl_device_affinity_domain domain);
 

@@ -77,7 +77,8 @@ int cuda_write_piece(void *stream, struct yoke_work *work) {
     struct cuda_launch launch = {cuda_extent_of(piece), stream, &early,
                                  kernel->awaits_predecessor && work->scratch[CUDA_FOLLOWS_ITS_KIND]};
     int result = launch_grids(&launch, piece, 0);
-    kernel->has_run |= result == NV_SUCCESS;
+    if (result == NV_SUCCESS && !kernel->has_run)
+        kernel->has_run = true;
     return result;
 }
 

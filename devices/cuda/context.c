@@ -15,7 +15,7 @@ static void wait_for_threads(void) {
         seen = yoke_signal_wait(&thread_left, seen);
 }
 
-struct cuda_gpu *cuda_gpus;
+struct cuda_gpu *_Atomic cuda_gpus;
 bool cuda_is_forked;
 
 /* A forked child has none of the parent's threads, and no use of its driver. */
@@ -32,7 +32,7 @@ bool cuda_watch_process(void) {
 
 void cuda_context_init(struct cuda_gpu *gpu) {
     gpu->next = cuda_gpus;
-    gpu->number = cuda_gpus ? cuda_gpus->number + 1 : 0;
+    gpu->number = gpu->whole != gpu ? gpu->whole->number : gpu->next ? gpu->next->number + 1 : 0;
     pthread_mutex_init(&gpu->textures_lock, NULL);
     cuda_gpus = gpu;
 }
@@ -72,7 +72,7 @@ static int create_context(struct cuda_gpu *gpu) {
     result = cuda_create_compute_stream(gpu);
     if (result == NV_SUCCESS)
         result = cuda.stream_create(&gpu->small_stream, NV_STREAM_NON_BLOCKING);
-    for (size_t i = 0; result == NV_SUCCESS && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
+    for (size_t i = 0; result == NV_SUCCESS && gpu->whole == gpu && i < 2UL * CUDA_STREAMS_EACH_WAY; i++)
         result = cuda.stream_create(&gpu->engine.ways[i % 2].streams[i / 2], NV_STREAM_NON_BLOCKING);
     void *popped = NULL;
     cuda.context_pop(&popped);
@@ -140,7 +140,7 @@ cl_int cuda_status(struct cuda_gpu *gpu, int result, const char *doing) {
     if (result == NV_ERROR_DEINITIALIZED)
         return CL_OUT_OF_RESOURCES;
     if (is_fatal(result) || (!gpu->base.is_lost && cuda_has_ended(gpu)))
-        gpu->base.is_lost = true;
+        gpu->base.is_lost = gpu->whole->base.is_lost = true;
     return cuda_services->fail(CL_OUT_OF_RESOURCES, "%s%s: %s: %s", gpu->base.caps.name,
                                gpu->base.is_lost ? " is lost" : "", doing, cuda_describe(result));
 }

@@ -68,7 +68,7 @@ struct cuda_kernel {
     uint32_t block_size;
     unsigned coarsening, coarse_dimension; /* The groups that a block can stand for, or 0. */
     bool awaits_predecessor;
-    bool has_run; /* Guarded by the stream's lock. */
+    _Atomic bool has_run;
     /* The driver may compile lazily, and then writes to these. */
     void *option_values[2];
     char log[1024];
@@ -98,8 +98,9 @@ typedef int cuda_stream_writer(void *stream, struct yoke_work *work);
 
 struct cuda_gpu {
     struct yoke_device base;
-    struct cuda_gpu *next; /* Of all that are open. */
-    unsigned number;       /* Among those, in the order of opening. */
+    struct cuda_gpu *next;  /* Of all that are open, and their sub-devices. */
+    struct cuda_gpu *whole; /* That of which it is a sub-device, or itself. */
+    unsigned number;        /* Of the whole, in the order of opening. */
     int handle;
     struct cuda_resource *groups; /* Of a partition. */
     unsigned group_count;
@@ -156,7 +157,8 @@ struct cuda_gpu {
 bool cuda_watch_process(void);
 /* The driver was opened by a parent process. Every GPU is then lost. */
 extern bool cuda_is_forked;
-extern struct cuda_gpu *cuda_gpus; /* The latest to be opened. */
+extern struct cuda_gpu *_Atomic cuda_gpus; /* The latest. */
+/* Lists it, so this comes last. One thread at a time. */
 void cuda_context_init(struct cuda_gpu *gpu);
 /* Around calls that need no context. The first is false if the process is exiting; the second is due either
  * way. */
@@ -186,6 +188,7 @@ unsigned cuda_own_gpus(unsigned total, int out_indices[CUDA_MOST_CARDS]);
 
 /* Gives a GPU that is being opened so many of its card's multiprocessors. */
 bool cuda_take_partition(struct cuda_gpu *gpu, uint64_t size, char out_complaint[YOKE_COMPLAINT_SIZE]);
+struct yoke_device *cuda_confine(struct yoke_device *device, const cpu_set_t *units);
 /* In the primary context. */
 int cuda_create_compute_stream(struct cuda_gpu *gpu);
 

@@ -84,6 +84,7 @@ static int describe(struct cuda_gpu *gpu, int index, struct wishes wishes) {
     *caps = (struct yoke_caps){.vendor = "NVIDIA Corporation",
                                .type = CL_DEVICE_TYPE_GPU,
                                .vendor_id = 0x10de,
+                               .is_indivisible = !cuda.partition_stream,
                                .vector_size = 4,
                                .cache_line_size = 128,
                                .latency_ns = 10000,
@@ -146,9 +147,10 @@ static struct yoke_device *open_gpu(int index, struct wishes wishes,
     }
     gpu->base.module = &yoke_module;
     gpu->shuns_peers = wishes.shuns_peers;
-    cuda_context_init(gpu);
+    gpu->whole = gpu;
     cuda_stream_init(gpu);
     cuda_engine_init(gpu);
+    cuda_context_init(gpu);
     return &gpu->base;
 }
 
@@ -224,6 +226,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .import_gl_buffer = cuda_import_gl_buffer,
     .copy_gl_buffer = cuda_copy_gl_buffer,
     .forget_gl_buffer = cuda_forget_gl_buffer,
+    .confine = cuda_confine,
     .load = cuda_load,
     .unload = cuda_unload,
     .launch = cuda_launch,

@@ -1,9 +1,10 @@
-/* Members that are some of a card's multiprocessors. Each has a green context, of which only its compute
- * stream is used: all else is done in the card's primary context. */
+/* Members and sub-devices that are some of a card's multiprocessors. Each has a green context, of which only
+ * its compute stream is used: all else is done in the card's primary context. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/arithmetic.h"
+#include "core/base/grant.h"
 #include "devices/cuda/gpu.h"
 
 enum { MOST_GROUPS = 256 };
@@ -57,6 +58,63 @@ bool cuda_take_partition(struct cuda_gpu *gpu, uint64_t size, char out_complaint
     gpu->group_count = (unsigned)size / unit;
     card->taken += gpu->group_count;
     return true;
+}
+
+/* It cannot `await`, so the runtime orders its pieces with the whole one's copies. */
+static const struct yoke_module sub_device_module = {
+    .abi = YOKE_MODULE_ABI, .name = "cuda", .launch = cuda_launch, .poll = cuda_poll};
+
+static struct cuda_gpu *create_sub_device(struct cuda_gpu *whole, struct cuda_resource *groups,
+                                          unsigned count) {
+    struct cuda_gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return NULL;
+    gpu->base.module = &sub_device_module;
+    gpu->base.caps = whole->base.caps;
+    gpu->base.caps.compute_units = count * groups->multiprocessors;
+    gpu->whole = whole;
+    gpu->handle = whole->handle;
+    gpu->groups = groups;
+    gpu->group_count = count;
+    gpu->shuns_peers = true;
+    cuda_stream_init(gpu);
+    cuda_context_init(gpu);
+    return gpu;
+}
+
+/* It gets the groups that its units fall in, which follow each other as a GPU has no affinity domains. Units
+ * that the card leaves out of every group count as the last's. A green context is never destroyed, so it is
+ * kept for whoever asks for the same groups again. */
+static int confine_locked(struct cuda_gpu *whole, const cpu_set_t *units, struct cuda_gpu **out_gpu) {
+    struct card *card = NULL;
+    int result = find_card(whole->handle, &card);
+    if (result != NV_SUCCESS)
+        return result;
+    struct cuda_resource *groups = whole->groups ? whole->groups : card->groups;
+    unsigned most = (whole->groups ? whole->group_count : card->count) - 1;
+    unsigned unit = (unsigned)yoke_first_processor(units);
+    unsigned first = (unsigned)yoke_min(unit / groups->multiprocessors, most);
+    unsigned last =
+        (unsigned)yoke_min((unit + (unsigned)CPU_COUNT(units) - 1) / groups->multiprocessors, most);
+    struct cuda_gpu *gpu = cuda_gpus;
+    while (gpu && (gpu->whole != whole || gpu == whole || gpu->groups != &groups[first] ||
+                   gpu->group_count != last + 1 - first))
+        gpu = gpu->next;
+    *out_gpu = gpu ? gpu : create_sub_device(whole, &groups[first], last + 1 - first);
+    return *out_gpu ? NV_SUCCESS : NV_ERROR_OUT_OF_MEMORY;
+}
+
+struct yoke_device *cuda_confine(struct yoke_device *device, const cpu_set_t *units) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct cuda_gpu *gpu = NULL;
+    int result = NV_ERROR_DEINITIALIZED;
+    if (cuda_step_in()) {
+        pthread_mutex_lock(&lock);
+        result = confine_locked((struct cuda_gpu *)device, units, &gpu);
+        pthread_mutex_unlock(&lock);
+    }
+    cuda_step_out();
+    return cuda_status((struct cuda_gpu *)device, result, "dividing it") == CL_SUCCESS ? &gpu->base : NULL;
 }
 
 int cuda_create_compute_stream(struct cuda_gpu *gpu) {

@@ -57,6 +57,10 @@ static cl_uint units_of(cl_device_id which) {
     return ASK(cl_uint, clGetDeviceInfo, which, CL_DEVICE_MAX_COMPUTE_UNITS);
 }
 
+static bool is_gpu(void) {
+    return ASK(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+}
+
 static void need_partitions(void) {
     if (!ASK(cl_uint, clGetDeviceInfo, device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES))
         skip();
@@ -70,7 +74,8 @@ TEST(sub_devices_divide_the_compute_units) {
         {CL_DEVICE_PARTITION_BY_COUNTS, units - 1, 1},
         {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_AFFINITY_DOMAIN_NUMA}};
     static cl_device_id parts[MOST_DEVICES];
-    for (size_t way = 0; way < YOKE_COUNT(ways); way++) {
+    bool has_domains = ASK(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_PARTITION_AFFINITY_DOMAIN);
+    for (size_t way = 0; way < YOKE_COUNT(ways) - !has_domains; way++) {
         cl_uint count = 0;
         cl_uint total = 0;
         OK(clCreateSubDevices(device, ways[way], MOST_DEVICES, parts, &count));
@@ -109,6 +114,8 @@ static void tally_threads(int64_t sign, int64_t ns[CPU_SETSIZE + 1]) {
 
 TEST(a_sub_device_works_on_its_own_core) {
     need_partitions();
+    if (is_gpu())
+        skip();
     static cl_device_id parts[MOST_DEVICES];
     cl_uint count = 0;
     OK(clCreateSubDevices(device, (cl_device_partition_property[]){CL_DEVICE_PARTITION_BY_COUNTS, 1, 1, 0, 0},
@@ -146,9 +153,49 @@ TEST(a_sub_device_works_on_its_own_core) {
     OK(clReleaseContext(both));
 }
 
+/* Each of many groups notes where it ran. Sixteen multiprocessors are whole groups on every card. */
+TEST(sub_devices_of_a_gpu_have_their_own_multiprocessors) {
+    enum { UNITS = 16, GROUPS = 4096 };
+    need_partitions();
+    if (!is_gpu() || units_of(device) < 3 * UNITS)
+        skip();
+    cl_device_id parts[2];
+    OK(clCreateSubDevices(device,
+                          (cl_device_partition_property[]){CL_DEVICE_PARTITION_BY_COUNTS, UNITS, UNITS, 0, 0},
+                          2, parts, NULL));
+    cl_context both = CREATE(clCreateContext, NULL, 2, parts, NULL, NULL);
+    const char *source = SOURCE(kernel void k(global uint * places) {
+        uint place;
+        asm("mov.u32 %0, %%smid;" : "=r"(place));
+        places[get_group_id(0)] = place;
+    });
+    cl_program program = CREATE(clCreateProgramWithSource, both, 1, &source, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_kernel kernel = kernel_of(program);
+    static cl_uint places[GROUPS];
+    cl_mem buffer = CREATE(clCreateBuffer, both, 0, sizeof places, NULL);
+    SET_ARGS(kernel, ARG(buffer));
+    cpu_set_t seen;
+    CPU_ZERO(&seen);
+    for (int i = 0; i < 2; i++) {
+        cl_command_queue own = CREATE(clCreateCommandQueue, both, parts[i], 0);
+        OK(clEnqueueNDRangeKernel(own, kernel, 1, NULL, (size_t[]){GROUPS * 256UL}, (size_t[]){256},
+                                  NO_EVENTS));
+        OK(clEnqueueReadBuffer(own, buffer, CL_TRUE, 0, sizeof places, places, NO_EVENTS));
+        for (size_t group = 0; group < GROUPS; group++)
+            CPU_SET(places[group], &seen);
+        assert_int_equal(CPU_COUNT(&seen), (i + 1) * UNITS);
+        OK(clReleaseCommandQueue(own));
+        OK(clReleaseDevice(parts[i]));
+    }
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseContext(both));
+}
+
 /* A GPU does not clear its local memory. */
 TEST(local_memory_does_not_pass_between_contexts_on_a_cpu) {
-    if (ASK(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU)
+    if (is_gpu())
         skip();
     const char *source = SOURCE(kernel void k(global int *a, local int *near, int secret) {
         a[get_global_id(0)] = near[get_local_id(0)];
@@ -175,4 +222,5 @@ TEST(local_memory_does_not_pass_between_contexts_on_a_cpu) {
 }
 
 SUITE(devices, CASE(data_follows_from_device_to_device), CASE(sub_devices_divide_the_compute_units),
-      CASE(a_sub_device_works_on_its_own_core), CASE(local_memory_does_not_pass_between_contexts_on_a_cpu))
+      CASE(a_sub_device_works_on_its_own_core), CASE(sub_devices_of_a_gpu_have_their_own_multiprocessors),
+      CASE(local_memory_does_not_pass_between_contexts_on_a_cpu))

@@ -1,13 +1,15 @@
 /* Takes every path through the CUDA module, with the one kernel that tests/cuda/fake can run. It prints
- * "right", or "refused" after the first error; a wrong result ends it with a status that is not 0. */
+ * "right", or "refused" after the first error; a wrong result ends it with a status that is not 0. With
+ * arguments, it runs on sub-devices of so many compute units. */
 #include <stdio.h>
 
 #include "tests/api/fixture.h"
 
-enum { WORDS = 3 << 20, ROW = 1024, QUEUED = 40 };
+enum { WORDS = 3 << 20, ROW = 1024, QUEUED = 40, MOST_PARTS = 8 };
 
 static cl_uint model[WORDS], sent[WORDS], seen[WORDS];
 static cl_kernel kernel;
+static const char source[] = SOURCE(kernel void k(global uint *a) { a[get_global_id(0)]++; });
 
 static void require(cl_int status) {
     if (status == CL_SUCCESS)
@@ -86,14 +88,38 @@ static void read_an_image(cl_mem buffer) {
     OK(clReleaseKernel(reader));
 }
 
-int main(void) {
+/* Each sub-device in turn adds one to all the words. */
+static void divide(char **counts) {
+    cl_device_partition_property properties[MOST_PARTS + 3] = {CL_DEVICE_PARTITION_BY_COUNTS};
+    for (size_t i = 0; counts[i] && i < MOST_PARTS; i++)
+        properties[i + 1] = strtol(counts[i], NULL, 10);
+    cl_device_id parts[MOST_PARTS];
+    cl_uint count = 0;
+    require(clCreateSubDevices(device, properties, MOST_PARTS, parts, &count));
+    context = CREATE(clCreateContext, NULL, count, parts, NULL, NULL);
+    kernel = build_kernel(source, NULL);
+    cl_mem buffer = buffer_of(sizeof model, model);
+    for (cl_uint turn = 0; turn < 2 * count; turn++) {
+        queue = CREATE(clCreateCommandQueue, context, parts[turn % count], 0);
+        for (int i = 0; i < QUEUED; i++)
+            increment(buffer, 0, ROW);
+        check(buffer, 0, ROW);
+    }
+}
+
+int main(int argc, char **argv) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     require(clGetPlatformIDs(1, &platform, NULL));
     require(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
     open_device();
+    if (argc > 1) {
+        divide(argv + 1);
+        puts("right");
+        return EXIT_SUCCESS;
+    }
     for (size_t i = 0; i < WORDS; i++)
         sent[i] = (cl_uint)i * 2654435761U;
-    kernel = build_kernel(SOURCE(kernel void k(global uint * a) { a[get_global_id(0)]++; }), NULL);
+    kernel = build_kernel(source, NULL);
     cl_mem first = buffer_of(sizeof model, NULL);
     cl_mem second = CREATE(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, sizeof model, NULL);
     write_in_all_sizes(first);

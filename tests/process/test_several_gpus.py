@@ -32,6 +32,33 @@ class SeveralGpus(harness.Case):
             with self.subTest(devices):
                 self.assertIn(cause, self.attempt(*info, devices=devices).stderr)
 
+    def pairs_taken(self, command, **settings):
+        *said, outcome = self.succeed(*command, **settings).split()
+        self.assertEqual(outcome, "right")
+        return sorted(word.removeprefix("pairs:") for word in said if word.startswith("pairs:"))
+
+    def test_partitions_share_no_multiprocessor(self):
+        command = self.command("shifting_steps", FAKE, "FAKE_LOG=1", "FAKE_SMS=10")
+        pairs = self.pairs_taken(command, devices="cuda:sms=4,cuda:sms=2,cuda:sms=4", policy="split:1,1,1")
+        self.assertEqual(pairs, ["0-1", "2-2", "3-4"])
+
+    def test_sub_devices_get_the_groups_that_their_units_fall_in(self):
+        command = ["env", FAKE, "FAKE_LOG=1", "FAKE_SMS=11", YOKE, "run", PROGRAMS / "cuda_workload"]
+        for counts, settings, pairs in (
+            ("4 2 4", {"devices": "cuda"}, ["0-1", "2-2", "3-4"]),
+            ("1 1 3 5 1", {"devices": "cuda"}, ["0-0", "1-2", "2-4", "4-4"]),
+            ("2 4", {"devices": "cuda:sms=4,cuda:sms=6", "expose": "cuda1"}, ["2-2", "2-4", "3-4"]),
+        ):
+            with self.subTest(counts):
+                self.assertEqual(self.pairs_taken([*command, *counts.split()], **settings), pairs)
+
+    def test_a_card_that_cannot_be_divided_says_why(self):
+        for call in ("cuDevSmResourceSplitByCount", "cuGreenCtxCreate", "cuGreenCtxStreamCreate"):
+            command = ["env", FAKE, "FAKE_SMS=4", f"FAKE_FAIL={call}:0", YOKE, "run", PROGRAMS / "cuda_workload", 2, 2]
+            done = self.attempt(*map(str, command), devices="cuda")
+            self.assertEqual(done.stdout, "refused\n")
+            self.assertIn("a planned failure", done.stderr)
+
     def test_halos_pass_between_gpus_that_wait_for_each_other(self):
         for wishes, devices in (
             (["FAKE_GPUS=3", "FAKE_PEERS=1"], "cuda"),

@@ -158,16 +158,15 @@ int cuDevSmResourceSplitByCount(struct cuda_resource *out_groups, unsigned *coun
     assert(!out_rest && !flags && least <= 2);
     *count = (unsigned)yoke_min(*count, whole->multiprocessors / 2);
     for (unsigned i = 0; i < *count; i++)
-        out_groups[i] = (struct cuda_resource){.multiprocessors = 2};
+        out_groups[i] = (struct cuda_resource){{(unsigned char)i}, .multiprocessors = 2};
     return NV_SUCCESS;
 }
 
 int cuDevResourceGenerateDesc(void **out_description, struct cuda_resource *groups, unsigned count) {
     MAY_FAIL;
-    for (unsigned i = 0; i < count; i++) {
-        assert(!groups[i].opaque[0]); /* No two partitions share a group. */
-        groups[i].opaque[0] = 1;
-    }
+    assert(count && groups[count - 1].multiprocessors == 2);
+    if (getenv("FAKE_LOG"))
+        printf("pairs:%u-%u\n", groups[0].opaque[0], groups[count - 1].opaque[0]);
     *out_description = groups;
     return NV_SUCCESS;
 }

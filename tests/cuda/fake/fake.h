@@ -13,7 +13,8 @@
  * - FAKE_US=N is what events say that any work has taken.
  * - FAKE_NO_GATHER=1 refuses the kernel that copies from peers.
  * - FAKE_GL=1 has OpenGL, which is really Mesa, run on the first GPU.
- * - FAKE_LOG=1 prints each symbol that is called, and how many strips each gather has. */
+ * - FAKE_LOG=1 prints each symbol that is called, how many strips each gather has, and each partition's pairs
+ * of multiprocessors. */
 #pragma once
 
 #include <assert.h>
