@@ -49,6 +49,7 @@ struct yoke_device {
     struct yoke_caps caps;
     _Atomic bool is_lost; /* The module sets it, for good, before it reports the failure. The device then gets
                              no new work that another can do. */
+    _Atomic bool can_merge;            /* The module sets it, for good, once its `merge` takes work. */
     uint64_t taken_count, ended_count; /* The runtime's: of the work that it takes in order. */
 };
 
@@ -133,6 +134,15 @@ struct yoke_fill {
     unsigned char pattern[YOKE_MAX_PATTERN];
 };
 
+/* Applies to the `to` of its strips what makes their `from` differ from the twin. */
+struct yoke_merging {
+    struct yoke_copy area;
+    uint64_t twin_distance; /* From each `to` to the bytes that both started as. */
+    enum yoke_merge merge;
+    unsigned width; /* 1, 2, 4 or 8. Rows are aligned units of this size, but for a tail that nothing has
+                       written. */
+};
+
 enum yoke_progress {
     YOKE_IDLE,    /* There is nothing for this thread to do until the copy pool is roused. */
     YOKE_DOZING,  /* There will be in some tens of microseconds. */
@@ -171,6 +181,7 @@ struct yoke_services {
     /* For memory that the host can address. These take work as a module's hooks do. */
     cl_int (*copy)(struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_fill *fill);
+    cl_int (*merge)(struct yoke_merging *merging);
 };
 
 /* From `reach_host_memory`: someone else has seen to it. There is nothing to forget, and it may not last. */
@@ -233,8 +244,11 @@ struct yoke_module {
     cl_int (*launch)(struct yoke_device *device, struct yoke_piece *piece);
     cl_int (*copy)(struct yoke_device *device, struct yoke_copy *copy);
     cl_int (*fill)(struct yoke_device *device, struct yoke_fill *fill);
-    /* Whether it can take a copy, or a fill's area, in order with its pieces and its other such work, as it
-     * takes a piece. It is asked under the runtime's lock, so it must be quick. May be NULL. */
+    /* From a peer's memory, with the twin in its own. May be NULL: see `can_merge`. */
+    cl_int (*merge)(struct yoke_device *device, struct yoke_merging *merging);
+    /* Whether it can take a copy, or the area of a fill or a merging, in order with its pieces and its other
+     * such work, as it takes a piece. It is asked under the runtime's lock, so it must be quick. May be NULL.
+     */
     bool (*orders)(struct yoke_device *device, const struct yoke_copy *copy);
     /* Has all that it takes in order from now on wait for the work of another of the module's devices. If
      * that fails, so does the first of this device's work to end afterwards. May be NULL.

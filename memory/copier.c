@@ -149,7 +149,7 @@ static inline uint64_t load_unit(const char *at, unsigned width) {
 
 __attribute__((always_inline)) static inline void merge_row(const struct yoke_merging *merging, char *to,
                                                             const char *from, uint64_t size, unsigned width) {
-    const char *twin = yoke_pointer((uintptr_t)from + merging->twin_distance);
+    const char *twin = yoke_pointer((uintptr_t)to + merging->twin_distance);
     enum yoke_merge merge = merging->merge;
     for (uint64_t at = 0; at + width <= size; at += width) {
         uint64_t result = merged(merge, load_unit(to + at, width), load_unit(from + at, width),

@@ -9,14 +9,6 @@ enum { YOKE_SMALLEST_SHARED_COPY = 512 << 10 };
 /* From this size on, a transfer would only push other data out of the caches. */
 enum { YOKE_NON_TEMPORAL_SIZE = 32 << 20 };
 
-/* Applies to the `to` of its strips what makes their `from` differ from its twin. */
-struct yoke_merging {
-    struct yoke_copy area;
-    uint64_t twin_distance; /* From each `from` to the bytes that it started as. */
-    enum yoke_merge merge;
-    unsigned width; /* Rows are whole units of this size, but for a tail that nothing has written. */
-};
-
 /* Before any device is opened. */
 void yoke_copier_init(void);
 

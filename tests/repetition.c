@@ -383,6 +383,26 @@ static void regrouping_steps(void) {
     assert_memory_equal(seen, model, sizeof model);
 }
 
+/* Each work-item might write a little further on, so neighbouring parts are merged. */
+static void overlapping_steps(void) {
+    enum { STEPS = 300, ITEMS_IN_ALL = 1 << 14, REACH = 16 };
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(global uint * a, global const uint *zeros) {
+                                        a[get_global_id(0) + zeros[get_global_id(0)] % 17]++;
+                                    }),
+                                    NULL);
+    static cl_uint words[ITEMS_IN_ALL + REACH];
+    cl_mem buffer = buffer_of(sizeof words, words);
+    cl_mem zeros = buffer_of(sizeof words, words);
+    SET_ARGS(kernel, ARG(buffer), ARG(zeros));
+    for (size_t step = 0; step < STEPS; step++)
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){ITEMS_IN_ALL}, (size_t[]){GROUP},
+                                  NO_EVENTS));
+    cl_int status = clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof words, words, NO_EVENTS);
+    for (size_t i = 0; status == CL_SUCCESS && i < YOKE_COUNT(words); i++)
+        assert_int_equal(words[i], i < ITEMS_IN_ALL ? STEPS : 0);
+    puts(status == CL_SUCCESS ? "right" : "failed");
+}
+
 /* All are enqueued before the first can run. */
 static void gated_steps(void) {
     enum { STEPS = 300, ITEMS_IN_ALL = 1 << 22 };
@@ -453,6 +473,7 @@ int main(int count, char **words) {
                                                   SCENARIO(brief_steps),
                                                   SCENARIO(shifting_steps),
                                                   SCENARIO(regrouping_steps),
+                                                  SCENARIO(overlapping_steps),
                                                   SCENARIO(gated_steps),
                                                   SCENARIO(long_launch),
                                                   SCENARIO(wrapped_steps),

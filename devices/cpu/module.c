@@ -177,6 +177,7 @@ static struct yoke_device *open_member(const struct options *options, uint64_t d
         free((void *)processors.of);
         return NULL;
     }
+    device->base.can_merge = true;
     device->team.mixes_forms = options->mixes_forms;
     device->is_local = domain != ANY_DOMAIN && topology.numa_count > 1;
     describe(&device->base.caps, options, processors.count);
@@ -255,6 +256,11 @@ static cl_int fill(struct yoke_device *device, struct yoke_fill *work) {
     return cpu_services->fill(work);
 }
 
+static cl_int merge(struct yoke_device *device, struct yoke_merging *work) {
+    (void)device;
+    return cpu_services->merge(work);
+}
+
 static double peer_speed(struct yoke_device *device, struct yoke_device *other) {
     (void)other;
     return device->caps.link_bytes_per_ns;
@@ -274,4 +280,5 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .launch = launch,
     .copy = copy,
     .fill = fill,
+    .merge = merge,
 };

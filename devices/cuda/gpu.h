@@ -108,6 +108,7 @@ struct cuda_gpu {
     bool shuns_peers;
     _Atomic uint64_t peers;        /* Those whose memory it can read, by handle, as bits. */
     void *_Atomic gather_function; /* NULL while it has no peer. */
+    void *merge_function;          /* Set before `can_merge`. */
 
     pthread_mutex_t start_lock;
     _Atomic bool has_started;
@@ -192,6 +193,8 @@ struct yoke_device *cuda_confine(struct yoke_device *device, const cpu_set_t *un
 /* In the primary context. */
 int cuda_create_compute_stream(struct cuda_gpu *gpu);
 
+/* NULL unless it is a compute stream. */
+const struct cuda_gpu *cuda_gpu_with_stream(const void *stream);
 void cuda_stream_init(struct cuda_gpu *gpu);
 /* Does at start-up what the first launch would otherwise have to. In the context. */
 void cuda_stream_warm_up(struct cuda_gpu *gpu);
@@ -209,11 +212,12 @@ bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece);
 /* And for a copy that joins the others of its exchange. */
 bool cuda_hold_copy(struct cuda_gpu *gpu, struct yoke_copy *copy);
 
-/* Outside any context. After a failure, the driver makes the GPU's copies. */
+/* Outside any context. After a failure, the driver makes the GPU's copies, and the host its merges. */
 void cuda_load_gather(struct cuda_gpu *gpu);
 /* False, with none added, if they do not fit or are not whole words. */
 bool cuda_gather_add(struct cuda_gather *gather, const struct yoke_strip *strips, size_t count);
 int cuda_write_gather(const struct cuda_gpu *gpu, void *stream, struct cuda_gather *gather);
+cl_int cuda_merge(struct yoke_device *device, struct yoke_merging *merging);
 
 /* Does the work on a stream of its own, and waits for it. It sets the times, and returns the driver's result.
  */

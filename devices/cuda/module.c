@@ -232,6 +232,7 @@ __attribute__((visibility("default"))) const struct yoke_module yoke_module = {
     .launch = cuda_launch,
     .copy = cuda_copy,
     .fill = cuda_fill,
+    .merge = cuda_merge,
     .orders = cuda_orders,
     .await = cuda_await,
     .poll = cuda_poll,

@@ -15,6 +15,13 @@ enum { REAPING_PERIOD = CUDA_LONGEST_RUN / 2 };
 /* What a launch by itself takes the host. */
 enum { LAUNCH_NS = 4000 };
 
+const struct cuda_gpu *cuda_gpu_with_stream(const void *stream) {
+    const struct cuda_gpu *gpu = cuda_gpus;
+    while (gpu && !(gpu->has_started && gpu->stream == stream))
+        gpu = gpu->next;
+    return gpu;
+}
+
 void cuda_return_bracket_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     struct cuda_bracket *bracket = work->scratch[CUDA_BRACKET];
     if (!bracket)

@@ -80,10 +80,10 @@ static void pass_through(const struct yoke_copy *copy, const char *slot) {
 static int write_copy(void *stream, struct yoke_work *work) {
     const struct yoke_copy *copy = (struct yoke_copy *)work;
     /* One that is timed speaks for those that are gathered. */
-    for (const struct cuda_gpu *gpu = copy->exchange ? cuda_gpus : NULL; gpu; gpu = gpu->next) {
+    const struct cuda_gpu *gpu = copy->exchange ? cuda_gpu_with_stream(stream) : NULL;
+    if (gpu && gpu->gather_function) {
         struct cuda_gather gather = {0};
-        if (gpu->gather_function && gpu->stream == stream &&
-            cuda_gather_add(&gather, copy->strips, copy->strip_count))
+        if (cuda_gather_add(&gather, copy->strips, copy->strip_count))
             return cuda_write_gather(gpu, stream, &gather);
     }
     const char *slot = work->scratch[CUDA_STAGING];

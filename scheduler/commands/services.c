@@ -21,4 +21,5 @@ const struct yoke_services yoke_host_services = {
     .stand_aside = yoke_copy_pool_stand_aside,
     .copy = yoke_copier_copy,
     .fill = yoke_copier_fill,
+    .merge = yoke_copier_merge,
 };

@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.h"
 #include "scheduler/commands/learning.h"
+#include "scheduler/execute/merge.h"
 #include "scheduler/plan/access.h"
 #include "scheduler/plan/extents.h"
 
@@ -81,6 +82,8 @@ void yoke_describe_parts(struct yoke_placement *placement, yoke_members sharers,
             (double)yoke_region_common_size(&halves[0]->uses[i].needed, &halves[1]->uses[i].needed);
         load->overlap =
             (double)yoke_region_common_size(&halves[0]->uses[i].written, &halves[1]->uses[i].written);
+        load->merges_on_peers = load->overlap > 0 && yoke_may_merge_among(sharers & ~yoke_machine.on_host,
+                                                                          (uint64_t)load->overlap);
         sharers &= load->overlap > 0 && !placement->whole->uses[i].write_width ? yoke_machine.on_host : ~0U;
     }
     workload->rows = placement->whole->box.count[placement->shape->best_cut];

@@ -103,28 +103,32 @@ static bool chunks_write_within(struct yoke_placement *placement, unsigned index
  * parts write disjoint bytes, or have twins. */
 static cl_int take_all(struct yoke_placement *placement) {
     struct yoke_plan *plan = &placement->plan;
-    struct yoke_bytes twins = {0};
-    cl_int status = yoke_plan_twins(placement, &twins);
+    struct yoke_bytes stakes = {0};
+    cl_int status = yoke_find_stakes(placement, &stakes);
     for (unsigned i = 0; i < plan->part_count; i++) {
         struct yoke_part *part = &plan->parts[i];
-        part->is_pipelined = part->is_pipelined && !twins.size && chunks_write_within(placement, i);
+        part->is_pipelined = part->is_pipelined && !stakes.size && chunks_write_within(placement, i);
         part->max_chunk = part->is_pipelined ? part->max_chunk : yoke_length(part->own);
-        part->write_back = twins.size ? 0 : part->write_back;
+        part->write_back = stakes.size ? 0 : part->write_back;
     }
     exchanges++;
-    for (int launches = placement->is_resident; launches < 2; launches++)
+    for (int launches = placement->is_resident; launches < 2; launches++) {
+        if (launches && stakes.size && status == CL_SUCCESS)
+            status = yoke_plan_twins(placement, &stakes);
         for (unsigned i = 0; i < plan->part_count; i++) {
             const struct yoke_part *part = &plan->parts[i];
             for (uint64_t row = part->own.begin; status == CL_SUCCESS && row < part->own.end;
                  row += part->max_chunk) {
                 struct yoke_chunk chunk = chunk_of(placement, i, rows_from(part, row));
                 chunk.mover.position = (double)(row - part->own.begin) / (double)yoke_length(part->own);
+                chunk.is_merged = stakes.size;
                 chunk.mover.base.exchange = launches ? 0 : exchanges;
                 status = launches ? launch_and_write_back(placement->launch, &chunk, NULL)
                                   : gather(placement->launch, &chunk);
             }
         }
-    return yoke_plan_merges(placement, &twins, status);
+    }
+    return yoke_plan_merges(placement, &stakes, status);
 }
 
 /* The chunk gets its inputs after those before it have claimed their outputs, as if each were a launch of its

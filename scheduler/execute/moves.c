@@ -36,7 +36,8 @@ static cl_int issue_fill(struct yoke_step *step) {
 }
 
 static cl_int issue_merging(struct yoke_step *step) {
-    return yoke_copier_merge(&step->merging);
+    return step->device ? step->device->module->merge(step->device, &step->merging)
+                        : yoke_copier_merge(&step->merging);
 }
 
 static void note_failure(struct yoke_step *step, cl_int status) {
@@ -224,24 +225,29 @@ static cl_int merge(struct yoke_mover *base, struct yoke_node *to, struct yoke_n
     struct yoke_step *step = create_with_strips(&merger->mover, issue_merging, to, strips);
     if (!step)
         return CL_OUT_OF_HOST_MEMORY;
+    step->source = from;
     order(step);
     step->merging.twin_distance = merger->how.twin_distance;
     step->merging.merge = merger->how.merge;
     step->merging.width = merger->how.width;
-    struct yoke_range read = yoke_strips_hull(step->copy.strips, step->copy.strip_count, false);
-    yoke_step_touches(step, from, read, false);
+    touch_strips(step, from, false);
+    struct yoke_range ours = yoke_strips_hull(step->copy.strips, step->copy.strip_count, true);
     yoke_step_touches(
-        step, from,
-        (struct yoke_range){read.begin + merger->how.twin_distance, read.end + merger->how.twin_distance},
+        step, to,
+        (struct yoke_range){ours.begin + merger->how.twin_distance, ours.end + merger->how.twin_distance},
         false);
+    if (to != from) {
+        merger->mover.task->moved += step->copy.size;
+        yoke_report_transfer(from, to, step->copy.size);
+    }
     return yoke_step_commit(step);
 }
 
-cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
-                         const struct yoke_region *ranges, struct yoke_merging how) {
+cl_int yoke_plan_merging(struct yoke_task *task, struct yoke_node *to, uint64_t to_base,
+                         struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges,
+                         struct yoke_merging how) {
     struct merger merger = {{.base.move = merge, .task = task, .is_timed = true}, how};
-    return yoke_move_region(&merger.mover.base, yoke_host_node(), to_base, yoke_host_node(), from_base,
-                            ranges);
+    return yoke_move_region(&merger.mover.base, to, to_base, from, from_base, ranges);
 }
 
 cl_int yoke_check_bytes(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *wanted) {

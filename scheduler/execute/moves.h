@@ -28,10 +28,10 @@ struct yoke_task_mover yoke_mover_for(struct yoke_task *task, bool is_timed);
 cl_int yoke_plan_fill(struct yoke_task_mover *mover, struct yoke_node *node, struct yoke_bytes *strips,
                       struct yoke_slice pattern);
 
-/* Merges `ranges` of a copy of a store at `from_base` into its host replica at `to_base`. `how` gives the
- * rest. */
-cl_int yoke_plan_merging(struct yoke_task *task, uint64_t to_base, uint64_t from_base,
-                         const struct yoke_region *ranges, struct yoke_merging how);
+/* As yoke_move_region, within the host or from a peer, but it merges. `how` gives the rest. */
+cl_int yoke_plan_merging(struct yoke_task *task, struct yoke_node *to, uint64_t to_base,
+                         struct yoke_node *from, uint64_t from_base, const struct yoke_region *ranges,
+                         struct yoke_merging how);
 
 /* See yoke_store_check. */
 cl_int yoke_check_bytes(struct yoke_task *task, struct yoke_store *store, const struct yoke_region *wanted);

@@ -10,6 +10,7 @@ struct yoke_chunk {
     const struct yoke_footprint *footprint;
     struct yoke_task_mover mover;
     bool has_siblings;  /* Other pieces of the launch may run meanwhile. */
+    bool is_merged;     /* They may write the same bytes. */
     uint8_t *in_flight; /* If set, it counts the chunk until that has ended. */
     /* For windowed stores: the address that byte 0 would have, if all of the store were around the window. */
     const uint64_t *windows;

@@ -38,6 +38,16 @@ static void note_allocated(struct yoke_step *step, cl_int status) {
     allocations[((struct preparation *)step->room)->node->index]--;
 }
 
+static struct yoke_step *create_allocation(struct yoke_task *task, cl_int (*issue)(struct yoke_step *step),
+                                           struct preparation preparation) {
+    struct yoke_step *step = create(task, issue, preparation);
+    if (step) {
+        step->learn = note_allocated;
+        allocations[preparation.node->index]++;
+    }
+    return step;
+}
+
 bool yoke_is_allocating(const struct yoke_node *node) {
     return allocations[node->index];
 }
@@ -49,12 +59,21 @@ cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, st
         return yoke_store_address(store, node, &(uint64_t){0});
     if (task->refusal.subject == replica)
         return task->refusal.status;
-    struct yoke_step *step = create(task, allocate, (struct preparation){store, node, .extent = extent});
-    if (step) {
-        step->learn = note_allocated;
-        allocations[node->index]++;
-    }
-    return yoke_plan_after(step);
+    return yoke_plan_after(
+        create_allocation(task, allocate, (struct preparation){store, node, .extent = extent}));
+}
+
+static cl_int allocate_spare(struct yoke_step *step) {
+    const struct preparation *own = (struct preparation *)step->room;
+    yoke_store_allocate(own->store, own->node, own->extent);
+    return end(step);
+}
+
+void yoke_plan_spare_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node) {
+    struct yoke_step *step = create_allocation(task, allocate_spare,
+                                               (struct preparation){store, node, .extent = {0, store->size}});
+    if (step)
+        yoke_step_commit(step);
 }
 
 bool yoke_has_room_since_refusal(const struct yoke_task *task, const struct yoke_node *node) {

@@ -9,6 +9,8 @@
  * been tried. A failure is repeated until the task forgets it. */
 cl_int yoke_plan_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node,
                             struct yoke_range extent);
+/* For a store that outlives the task, which goes on without it. Nothing is told of a failure. */
+void yoke_plan_spare_allocation(struct yoke_task *task, struct yoke_store *store, struct yoke_node *node);
 /* Whether a step may have taken room for a replica that cannot be evicted yet. */
 bool yoke_is_allocating(const struct yoke_node *node);
 /* Whether room has been released on the device's node since the attempt that failed. */

@@ -97,11 +97,11 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier, const stru
 
 /* A launch's groups may run in any order, and none really reads what another writes, though their spans
  * (which are hulls of estimates) may say so. A piece waits only for the steps that bring its data, and for
- * fences. The copies of an exchange are as independent. */
+ * fences, unless it is merged. The copies of an exchange are as independent. */
 static bool is_harmless(const struct yoke_step *step, const struct span *span, bool is_written) {
     return span->step == step || (step->exchange && step->exchange == span->step->exchange) ||
            (span->step->task == step->task &&
-            (!span->node || (step->is_piece && (span->step->is_piece || !is_written))));
+            (!span->node || (step->is_piece && (span->step->is_piece || (!is_written && !step->is_merged)))));
 }
 
 static void follow_spans(const struct span *own, bool covers, bool of_written) {

@@ -12,6 +12,7 @@ struct portion {
     double kept_share; /* Of the bytes that kernels rewrite, it has this much to begin with. */
     bool is_shared, steals, streams;
     bool has_peers;    /* Another part is on a device too. */
+    bool has_host;     /* Some part is on the host. */
     unsigned far_node; /* That of some part which is not on the host, or 0. */
 };
 
@@ -143,9 +144,15 @@ static double exchange(struct pricing *pricing, const struct yoke_store_load *st
         (portion->has_peers && pricing->simulator->peer_ns[node] > 0
              ? peer_ns(pricing->simulator, node, bytes)
              : (node ? 2 : 1) * link_ns(pricing, node ? node : portion->far_node, bytes, YOKE_ALONE));
-    /* What several parts may write goes down, is merged, and will have to go up again. */
-    pricing->load.serial += 2 * link_ns(pricing, 0, store->overlap, YOKE_ALONE) +
-                            (node ? 2 * link_ns(pricing, node, store->overlap, YOKE_ALONE) : 0);
+    /* What several parts may write is read by its owner, after that has made a twin. Or it goes down, is
+     * merged, and will have to go up again. */
+    if (store->merges_on_peers && !portion->has_host) {
+        pricing->load.exchange += peer_ns(pricing->simulator, node, store->overlap);
+        pricing->load.serial += peer_ns(pricing->simulator, node, store->overlap);
+    } else {
+        pricing->load.serial += 2 * link_ns(pricing, 0, store->overlap, YOKE_ALONE) +
+                                (node ? 2 * link_ns(pricing, node, store->overlap, YOKE_ALONE) : 0);
+    }
     return store->change_rate * bytes;
 }
 
@@ -255,11 +262,19 @@ static unsigned far_node_among(const struct yoke_node_model *node, uint32_t memb
     return far;
 }
 
-static bool are_on_several_devices(const struct yoke_node_model *node, uint32_t members) {
+static unsigned count_on_devices(const struct yoke_node_model *node, uint32_t members) {
     unsigned count = 0;
     for (; members; members &= members - 1)
         count += node->members[__builtin_ctz(members)].node != 0;
-    return count > 1;
+    return count;
+}
+
+/* What all the parts of a split among `members` have in common. */
+static struct portion portion_among(const struct yoke_node_model *node, uint32_t members) {
+    unsigned on_devices = count_on_devices(node, members);
+    return (struct portion){.has_peers = on_devices > 1,
+                            .has_host = on_devices < (unsigned)__builtin_popcount(members),
+                            .far_node = far_node_among(node, members)};
 }
 
 static double total_of(const struct yoke_shares *shares, unsigned count) {
@@ -272,10 +287,9 @@ static double total_of(const struct yoke_shares *shares, unsigned count) {
 double yoke_simulate(const struct yoke_simulator *simulator, const struct yoke_plan *plan,
                      const struct yoke_shares *kept, struct yoke_conditions conditions) {
     struct load loads[YOKE_MAX_MEMBERS];
-    struct portion portion = {.is_shared = plan->part_count > 1,
-                              .steals = plan->steals,
-                              .has_peers = are_on_several_devices(simulator->node, yoke_members_of(plan)),
-                              .far_node = far_node_among(simulator->node, yoke_members_of(plan))};
+    struct portion portion = portion_among(simulator->node, yoke_members_of(plan));
+    portion.is_shared = plan->part_count > 1;
+    portion.steals = plan->steals;
     double total = kept ? total_of(kept, simulator->node->member_count) : 0;
     for (unsigned i = 0; i < plan->part_count; i++) {
         portion.member = plan->parts[i].member;
@@ -295,14 +309,15 @@ struct yoke_slope yoke_slope_of(const struct yoke_simulator *simulator, unsigned
     double room = 0;
     for (uint32_t left = workload->sharers & workload->streamers; left; left &= left - 1)
         room += workload->most_shares[__builtin_ctz(left)];
-    struct portion portion = {member,
-                              1 / (double)workload->rows,
-                              .kept_share = 1,
-                              .is_shared = true,
-                              .steals = steals,
-                              .streams = workload->streamers >> member & 1 && (steals || room < 1),
-                              .has_peers = are_on_several_devices(simulator->node, workload->sharers),
-                              .far_node = far_node_among(simulator->node, workload->sharers)};
+    struct portion portion = portion_among(simulator->node, workload->sharers);
+    portion.member = member;
+    portion.share = 1 / (double)workload->rows;
+    portion.kept_share = 1;
+    portion.is_shared = true;
+    portion.steals = steals;
+    portion.streams = workload->streamers >> member & 1 && (steals || room < 1);
+    /* A device's share must not hang on the host's, which is dropped if it gains nothing. */
+    portion.has_host = !simulator->node->members[member].node;
     struct load least = load_of(simulator, portion, conditions);
     portion.share = 1;
     struct load most = load_of(simulator, portion, conditions);

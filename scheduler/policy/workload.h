@@ -25,7 +25,8 @@ struct yoke_store_load {
     double parts;                      /* Into which a copy of all of it is cut. */
     bool is_fresh;                     /* The host has just written it. */
     bool is_mapped, can_pin;
-    bool narrows; /* A member that streams has a window on it. */
+    bool merges_on_peers; /* If the host has no part. */
+    bool narrows;         /* A member that streams has a window on it. */
 };
 
 struct yoke_workload {

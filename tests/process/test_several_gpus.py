@@ -83,6 +83,35 @@ class SeveralGpus(harness.Case):
         self.assertNotIn("gather:", self.succeed(*command, devices="cuda", policy="split:1,1,1,1"))
         self.assertTrue(self.has_direct_copies())
 
+    def merged_through_host(self, *wishes, devices):
+        said = self.succeed(*self.command("overlapping_steps", *wishes), devices=devices, policy="split:1,1,1")
+        self.assertEqual(said, "right\n")
+        # Beyond the reading of the result, each merge on the host takes 64 bytes of three members at least.
+        down = sum(size for (_, to), size in self.moved().items() if to == "host")
+        return down - (4 << 14) > 100 * 3 * 64
+
+    def test_peers_merge_overlapping_writes_among_themselves(self):
+        self.assertFalse(self.merged_through_host(devices=",".join([PRIVATE] * 3)))
+        self.assertFalse(self.merged_through_host(FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", devices="cuda"))
+
+    def check_every_merge(self, member):
+        for name in ("scattered_writes*", "a_contested_word*", "commuting_atomics*"):
+            self.under_yoke(PROGRAMS / "api", name, devices=",".join([member] * 3), policy="split:1,1,1")
+
+    def test_peers_merge_every_width_and_operation(self):
+        self.check_every_merge(PRIVATE)
+
+    def test_the_host_merges_for_gpus_that_cannot(self):
+        self.assertTrue(self.merged_through_host(FAKE, "FAKE_GPUS=3", devices="cuda"))
+        self.assertTrue(
+            self.merged_through_host(FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", "FAKE_NO_GATHER=1", devices="cuda")
+        )
+
+    def test_a_card_that_is_lost_between_merges_leaves_no_wrong_word(self):
+        for card in "012":
+            command = self.command("overlapping_steps", FAKE, "FAKE_GPUS=3", "FAKE_PEERS=1", f"FAKE_DIES={card}")
+            self.assertEqual(self.succeed(*command, devices="cuda", policy="split:1,1,1"), "failed\n")
+
     def test_launches_that_are_already_queued_get_the_other_gpus(self):
         command = self.command("gated_steps", FAKE, "FAKE_SMS=4", "FAKE_US=3000")
         self.succeed(*command, devices="cuda:sms=2,cuda:sms=2")
@@ -135,6 +164,8 @@ class SeveralGpus(harness.Case):
     def test_it_does_on_partitions_of_a_real_card(self):
         self.need_gpu()
         self.check_wrapped_grid("cuda:index=0:sms=16", ("cuda1", "cuda2"))
+        self.check_every_merge("cuda:index=0:sms=16")
+        self.assertFalse(self.merged_through_host(devices=",".join(["cuda:index=0:sms=16"] * 3)))
         devices = ",".join(["cuda:index=0:sms=16"] * 4)
         self.succeed(*self.command("regrouping_steps"), devices=devices, policy="split:1,1,1,1")
 

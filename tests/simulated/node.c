@@ -167,6 +167,10 @@ static cl_int fill(struct yoke_device *device, struct yoke_fill *fill) {
     return copy(device, &fill->area);
 }
 
+static cl_int merge(struct yoke_device *device, struct yoke_merging *merging) {
+    return copy(device, &merging->area);
+}
+
 static bool orders(struct yoke_device *device, const struct yoke_copy *copy) {
     (void)device;
     return copy->direction == YOKE_WITHIN || copy->size <= LARGEST_IN_ORDER;
@@ -247,6 +251,7 @@ void node_start(const struct scenario *given, const struct yoke_settings *settin
     if (scenario->peer_bytes_per_ns > 0) {
         gpu.peer_speed = peer_speed;
         gpu.await = await;
+        gpu.merge = merge;
     }
     struct yoke_device *members[MOST_DEVICES];
     for (unsigned i = 0; i < scenario->device_count; i++) {
@@ -265,6 +270,7 @@ void node_start(const struct scenario *given, const struct yoke_settings *settin
                      .latency_ns = device->is_gpu ? 10000 : 1000,
                      .least_ns = device->is_gpu ? 5000 : 50,
                      .filling_items = device->is_gpu ? GPU_FILLING : 1}};
+        devices[i].can_merge = devices[i].module->merge;
         members[i] = &devices[i];
     }
     yoke_machine_init(settings, members, scenario->device_count);

@@ -11,7 +11,7 @@
  * - FAKE_DIES=N makes that GPU fault in its hundredth kernel.
  * - FAKE_SLOW_START=1 makes a context take as long as a real one.
  * - FAKE_US=N is what events say that any work has taken.
- * - FAKE_NO_GATHER=1 refuses the kernel that copies from peers.
+ * - FAKE_NO_GATHER=1 refuses the kernels that copy and merge from peers.
  * - FAKE_GL=1 has OpenGL, which is really Mesa, run on the first GPU.
  * - FAKE_LOG=1 prints each symbol that is called, how many strips each gather has, and each partition's pairs
  * of multiprocessors. */
@@ -32,11 +32,12 @@ enum { MOST_GPUS = 16, HOST = -1, PINNED = -2, PARTLY_PINNED = -3, UNKNOWN_ERROR
 
 struct operation {
     struct yoke_strip strip; /* What a copy moves; the rest use `to` and `width`. */
-    enum { COPY, SET, INCREMENT, AWAIT } kind;
+    enum { COPY, SET, INCREMENT, MERGE, AWAIT } kind;
     uint32_t value, value_size;
     struct operation *next;
     struct stream *awaited; /* Up to `position`. */
     uint64_t position;
+    uint64_t twin_distance;
 };
 
 struct stream {

@@ -37,7 +37,9 @@ int cuLibraryUnload(void *library) {
 int cuLibraryGetKernel(void **out_kernel, void *library, const char *name) {
     IN_CONTEXT;
     *out_kernel =
-        getenv("FAKE_NO_GATHER") && strcmp(name, CUDA_GATHER_SYMBOL) == 0 ? NULL : strstr(library, name);
+        getenv("FAKE_NO_GATHER") && (!strcmp(name, CUDA_GATHER_SYMBOL) || !strcmp(name, CUDA_MERGE_SYMBOL))
+            ? NULL
+            : strstr(library, name);
     return *out_kernel ? NV_SUCCESS : UNKNOWN_ERROR;
 }
 
@@ -71,12 +73,14 @@ static struct operation increment_of(struct cuda_extent extent, void *function, 
     return (struct operation){{.to = first, .width = 4 * groups * width, .rows = 1}, .kind = INCREMENT};
 }
 
-static int gather(const struct cuda_launch *launch, const struct cuda_gather *gather) {
+/* Of merges, only that of changed words. */
+static int gather(const struct cuda_launch *launch, const struct cuda_gather *gather,
+                  const struct cuda_merge *how) {
     assert(!launch->attribute_count && gather->count &&
            gather->threads == gather->strips[gather->count - 1].end &&
            launch->extent.grid[0] == yoke_divide_up(gather->threads, launch->extent.block[0]));
     if (getenv("FAKE_LOG"))
-        printf("gather:%u\n", gather->count);
+        printf("%s:%u\n", how ? "merge" : "gather", gather->count);
     /* Backwards, as they have no order. */
     for (const struct cuda_gathered_strip *strip = gather->strips + gather->count;
          strip-- > gather->strips;) {
@@ -86,6 +90,13 @@ static int gather(const struct cuda_launch *launch, const struct cuda_gather *ga
                                          (strip->end - strip->begin) / strip->row_units, strip->to_pitch,
                                          strip->from_pitch},
                      true, true);
+        if (how) {
+            assert(strip->unit == 4 && how->merge == YOKE_MERGE_CHANGES &&
+                   block_at(strip->to + how->twin_distance, 4)->place == current);
+            struct operation *copy = ((struct stream *)launch->stream)->last;
+            copy->kind = MERGE;
+            copy->twin_distance = how->twin_distance;
+        }
     }
     return NV_SUCCESS;
 }
@@ -93,7 +104,9 @@ static int gather(const struct cuda_launch *launch, const struct cuda_gather *ga
 int cuLaunchKernelEx(const struct cuda_launch *launch, void *function, void **parameters, void **extra) {
     IN_CONTEXT;
     if (strncmp(function, CUDA_GATHER_SYMBOL, strlen(CUDA_GATHER_SYMBOL)) == 0)
-        return gather(launch, parameters[0]);
+        return gather(launch, parameters[0], NULL);
+    if (strncmp(function, CUDA_MERGE_SYMBOL, strlen(CUDA_MERGE_SYMBOL)) == 0)
+        return gather(launch, parameters[0], parameters[1]);
     struct stream *stream = launch->stream;
     /* One that may start early waits by itself, and that is only for a kernel. */
     assert(!extra && (!launch->attribute_count ||

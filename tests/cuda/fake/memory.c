@@ -53,7 +53,7 @@ static int enqueue_set(void *stream, uint64_t address, uint32_t value, uint32_t 
     assert(address % size == 0);
     return enqueue(stream,
                    (struct operation){
-                       {.to = address, .width = count * size, .rows = 1}, SET, value, size, NULL, NULL, 0});
+                       {.to = address, .width = count * size, .rows = 1}, SET, value, .value_size = size});
 }
 
 uint64_t allocate(size_t size, int place) {

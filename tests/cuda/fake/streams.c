@@ -13,6 +13,16 @@ struct event {
     bool is_timed;
 };
 
+static void merge_words(const struct yoke_strip *strip, uint64_t twin_distance) {
+    for (uint64_t row = 0; row < strip->rows; row++) {
+        uint32_t *ours = yoke_pointer(strip->to + row * strip->to_pitch);
+        const uint32_t *theirs = yoke_pointer(strip->from + row * strip->from_pitch);
+        const uint32_t *twin = yoke_pointer((uintptr_t)ours + twin_distance);
+        for (uint64_t i = 0; i < strip->width / 4; i++)
+            ours[i] = theirs[i] == twin[i] ? ours[i] : theirs[i];
+    }
+}
+
 void run_until(struct stream *stream, uint64_t position) {
     static int life = 100;
     for (; stream->done < position; stream->done++) {
@@ -40,6 +50,8 @@ void run_until(struct stream *stream, uint64_t position) {
             memcpy(to + at, &operation->value, operation->value_size);
         for (uint64_t at = 0; operation->kind == INCREMENT && at < operation->strip.width; at += 4)
             ++*(uint32_t *)(to + at);
+        if (operation->kind == MERGE)
+            merge_words(&operation->strip, operation->twin_distance);
         free(operation);
     }
 }
