@@ -243,7 +243,7 @@ static int3 addressed(IMAGE image, uint sampler, int3 axes, int3 at) {
     int3 last = size_of(image) - 1;
     if ((sampler & ADDRESS_BITS) == CLK_ADDRESS_REPEAT)
         at = axes & at < 0 ? last : axes & at > last ? 0 : at;
-    int3 edge = clamp(at, 0, last);
+    int3 edge = max(min(at, last), 0); /* In this order, an absent coordinate is seen to stay 0. */
     return (sampler & ADDRESS_BITS) == CLK_ADDRESS_CLAMP ? (axes ? at : edge) : edge;
 }
 

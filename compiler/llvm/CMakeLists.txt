@@ -30,7 +30,8 @@ add_executable(yoke-compiler
     cpu/accesses.cpp cpu/atomics.cpp cpu/barriers.cpp cpu/calls.cpp cpu/chains.cpp cpu/deferral.cpp cpu/driver.cpp cpu/flow.cpp cpu/forms.cpp cpu/generate.cpp cpu/lanes.cpp
     cpu/guards.cpp cpu/library.cpp cpu/locks.cpp cpu/private.cpp cpu/records.cpp cpu/scalarise.cpp cpu/shapes.cpp cpu/shared_object.cpp cpu/spaces.cpp
     cpu/sub_groups.cpp cpu/vectorise.cpp cpu/widen.cpp
-    ptx/arithmetic.cpp ptx/arrays.cpp ptx/atomics.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp
+    ptx/arithmetic.cpp ptx/arrays.cpp ptx/atomics.cpp ptx/batches.cpp ptx/coarsen.cpp ptx/formats.cpp
+    ptx/generate.cpp ptx/masks.cpp ptx/optimise.cpp ptx/streams.cpp ptx/text.cpp
     spirv/arithmetic.cpp spirv/atomics.cpp spirv/builtins.cpp spirv/composites.cpp spirv/conversions.cpp spirv/functions.cpp
     spirv/groups.cpp spirv/images.cpp spirv/kernels.cpp spirv/library.cpp spirv/loops.cpp spirv/memory.cpp spirv/module.cpp spirv/pipes.cpp
     spirv/types.cpp spirv/values.cpp spirv_names.inc)

@@ -11,6 +11,7 @@ constexpr StringLiteral builtinPrefix = "builtin.";
 // Of the built-ins' functions that compiler/builtins/all.cl calls so.
 constexpr StringLiteral sharedPrefix = "builtin.shared_", rarePrefix = "builtin.rare_";
 constexpr StringLiteral readingPrefix = "builtin.reading_", writingPrefix = "builtin.writing_";
+constexpr StringLiteral cornerName = "builtin.reading_channels";
 // Attributes. The first has the function's operations.
 constexpr StringLiteral keptName = "yoke-kept", approximatingName = "yoke-approximating";
 // No more than tidying: each target optimises once it has said what ids are.
@@ -47,7 +48,7 @@ bool writesImage(const Function &function) {
 }
 
 bool takesImage(const Function &function) {
-    return writesImage(function) || function.getName().starts_with(readingPrefix);
+    return writesImage(function) || readsImage(function);
 }
 
 bool isNumber(const Type *type) {
@@ -176,6 +177,14 @@ void inlineFunctions(Function &kernel) {
     inlineWhere(module,
                 [](const Function &function) { return !function.hasFnAttribute(Attribute::NoInline); });
     kernel.removeFnAttr(Attribute::AlwaysInline);
+}
+
+bool readsImage(const Function &function) {
+    return function.getName().starts_with(readingPrefix);
+}
+
+bool readsCorner(const Function &function) {
+    return function.getName().starts_with(cornerName);
 }
 
 bool isKept(const Function &function) {

@@ -190,6 +190,8 @@ Expected<std::string> generatePtx(const Generation &job) {
     // LLVM would write the oldest PTX that knows the card. Every driver that the module opens reads 8.0.
     std::unique_ptr<TargetMachine> machine = createMachine(job.module, triple, "sm_" + utostr(capability),
                                                            capability <= 90 ? "+ptx80" : job.features);
+    if (!(job.variant & YOKE_VARIANT_HOT))
+        copyLoopsForLikelyFormats(kernelOf(job.module), job.facts);
     inlineKeptFunctions(job.module);
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))

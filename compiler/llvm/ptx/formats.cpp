@@ -1,0 +1,198 @@
+// Puts two copies beside a light loop that reads images, for the formats that those are likeliest to have. A
+// read in any format is a tree of branches, behind which no load of the next iteration can start.
+// An image is guessed to have as many channels as the kernel uses, of 32 bits or of normalised bytes.
+// Needs: the kernel before its kept functions are inlined. Keeps: every result, as other formats take the
+// loop itself.
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "compiler/llvm/inlining.h"
+#include "compiler/llvm/ir.h"
+#include "compiler/llvm/ptx/loops.h"
+
+namespace yoke {
+namespace {
+
+// More serves more loops before their hot code arrives, and takes longer to compile.
+constexpr uint64_t mostOperations = 512;
+constexpr unsigned mostLoops = 4, allChannels = 4;
+
+struct Format {
+    uint8_t order, type;
+};
+
+// How a kernel uses one image.
+struct Reading {
+    unsigned channels = 0;
+    bool hasFloats = false;
+};
+
+using Readings = MapVector<Argument *, Reading>;
+
+// How many of a colour's first channels are used.
+unsigned channelsUsed(const Value &colour) {
+    const auto *type = dyn_cast<FixedVectorType>(colour.getType());
+    if (!type || type->getNumElements() > allChannels)
+        return allChannels;
+    unsigned used = 0;
+    auto note = [&](uint64_t lane) {
+        used = std::max<unsigned>(used, (lane + 1) * allChannels / type->getNumElements());
+    };
+    for (const User *user : colour.users()) {
+        const auto *lane =
+            isa<ExtractElementInst>(user) ? dyn_cast<ConstantInt>(user->getOperand(1)) : nullptr;
+        const auto *shuffle = dyn_cast<ShuffleVectorInst>(user);
+        if (lane)
+            note(lane->getZExtValue());
+        else if (shuffle && isa<Constant>(shuffle->getOperand(1)))
+            note(std::max(*max_element(shuffle->getShuffleMask()), 0));
+        else
+            used = std::max(used, isa<BitCastInst>(user) ? channelsUsed(*user) : allChannels);
+    }
+    return used;
+}
+
+Argument *imageReadBy(const Instruction &instruction) {
+    const Function *callee = keptCalleeOf(instruction);
+    return callee && readsImage(*callee) ? dyn_cast<Argument>(instruction.getOperand(0)) : nullptr;
+}
+
+bool yieldsColour(const Instruction &instruction) {
+    return imageReadBy(instruction) && !readsCorner(*keptCalleeOf(instruction));
+}
+
+Readings readingsOf(const Function &kernel) {
+    Readings readings;
+    for (const Instruction &instruction : instructions(kernel)) {
+        if (!yieldsColour(instruction))
+            continue;
+        Reading &reading = readings[imageReadBy(instruction)];
+        reading.channels = std::max(reading.channels, channelsUsed(instruction));
+        reading.hasFloats |= instruction.getType()->isFPOrFPVectorTy();
+    }
+    return readings;
+}
+
+// The loop over a filter's corners is not worth copies by itself.
+bool isWorthCopies(const Loop &loop) {
+    uint64_t operations = 0;
+    bool reads = false;
+    for (const BasicBlock *block : loop.blocks())
+        for (const Instruction &instruction : *block) {
+            if (isBarrier(&instruction) || laneOperationOf(&instruction))
+                return false;
+            operations += imageReadBy(instruction) ? 1 : operationsOf(instruction);
+            reads |= yieldsColour(instruction);
+        }
+    return reads && operations <= mostOperations;
+}
+
+void listLoops(const std::vector<Loop *> &loops, SmallVector<BasicBlock *> &headers) {
+    for (Loop *loop : loops)
+        if (isWorthCopies(*loop))
+            headers.push_back(loop->getHeader());
+        else
+            listLoops(loop->getSubLoops(), headers);
+}
+
+Format guessFormat(const Reading &reading, const yoke_argument_facts &facts, bool hasBytes) {
+    int order = reading.channels <= 1 ? CL_R : reading.channels == 2 ? CL_RG : CL_RGBA;
+    bool isTexture =
+        (facts.use & ~YOKE_USE_CERTAIN) == YOKE_USE_READ && facts.image_type == CL_MEM_OBJECT_IMAGE2D;
+    int type = !hasBytes ? CL_FLOAT : reading.hasFloats ? CL_UNORM_INT8 : CL_UNSIGNED_INT8;
+    return {static_cast<uint8_t>(order - CL_R),
+            static_cast<uint8_t>((type - CL_SNORM_INT8) |
+                                 (type == CL_UNORM_INT8 && isTexture ? YOKE_TEXTURE : 0))};
+}
+
+// Read as integers, all channels of 32 bits are alike.
+Value *createTest(IRBuilder<> &builder, Argument *image, const Reading &reading, Format format) {
+    auto equals = [&](uint64_t offset, int value) {
+        Value *field = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), image, offset);
+        return builder.CreateICmpEQ(builder.CreateLoad(builder.getInt8Ty(), field), builder.getInt8(value));
+    };
+    Value *hasType = equals(offsetof(yoke_image_record, type), format.type);
+    if (format.type == CL_FLOAT - CL_SNORM_INT8 && !reading.hasFloats)
+        for (int type : {CL_SIGNED_INT32, CL_UNSIGNED_INT32})
+            hasType =
+                builder.CreateOr(hasType, equals(offsetof(yoke_image_record, type), type - CL_SNORM_INT8));
+    return builder.CreateAnd(hasType, equals(offsetof(yoke_image_record, order), format.order));
+}
+
+// A copy of a function that reads its first argument, for an image of that format.
+Function *specialise(Function &reader, Format format) {
+    ValueToValueMapTy copies;
+    Function *copy = CloneFunction(&reader, copies);
+    for (auto *load : all<LoadInst>(*copy)) {
+        int64_t offset = 0;
+        if (!load->getType()->isIntegerTy(8) ||
+            GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, copy->getDataLayout()) !=
+                copy->getArg(0))
+            continue;
+        if (offset == offsetof(yoke_image_record, order) || offset == offsetof(yoke_image_record, type))
+            replace(load, ConstantInt::get(load->getType(), offset == offsetof(yoke_image_record, order)
+                                                                ? format.order
+                                                                : format.type));
+    }
+    return copy;
+}
+
+// The copy runs in the loop's place if all its images have the guessed formats.
+void addCopy(BasicBlock &header, const Readings &readings, const yoke_kernel_facts &facts, bool hasBytes) {
+    DominatorTree dominators(*header.getParent());
+    LoopInfo loops(dominators);
+    Loop *loop = loops.getLoopFor(&header);
+    simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
+    loop = loops.getLoopFor(&header);
+    BasicBlock *before = loop->getLoopPreheader();
+    if (!before)
+        return;
+    formLCSSARecursively(*loop, dominators, &loops, nullptr);
+    BasicBlock *ordinary = SplitBlock(before, before->getTerminator(), &dominators, &loops);
+    SmallVector<Loop::Edge> exits;
+    loop->getExitEdges(exits);
+    ValueToValueMapTy copies;
+    SmallVector<BasicBlock *> blocks;
+    cloneLoopWithPreheader(ordinary, before, loop, copies, "", &loops, &dominators, blocks);
+    remapInstructionsInBlocks(blocks, copies);
+    for (auto [from, to] : exits)
+        for (PHINode &phi : to->phis()) {
+            Value *value = phi.getIncomingValueForBlock(from);
+            phi.addIncoming(copies.count(value) ? static_cast<Value *>(copies[value]) : value,
+                            cast<BasicBlock>(copies[from]));
+        }
+
+    IRBuilder<> builder(before->getTerminator());
+    SmallVector<Value *> tests;
+    for (const auto &[image, reading] : readings) {
+        Format format = guessFormat(reading, *yoke_facts_argument(&facts, image->getArgNo()), hasBytes);
+        DenseMap<Function *, Function *> readers;
+        for (BasicBlock *block : blocks)
+            for (Instruction &instruction : *block) {
+                if (imageReadBy(instruction) != image)
+                    continue;
+                Function *&reader = readers[keptCalleeOf(instruction)];
+                reader = reader ? reader : specialise(*keptCalleeOf(instruction), format);
+                cast<CallInst>(instruction).setCalledFunction(reader);
+            }
+        if (!readers.empty())
+            tests.push_back(createTest(builder, image, reading, format));
+    }
+    ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(cast<BasicBlock>(copies[ordinary]),
+                                                                    ordinary, builder.CreateAnd(tests)));
+}
+
+} // namespace
+
+void copyLoopsForLikelyFormats(Function &kernel, const yoke_kernel_facts &facts) {
+    Readings readings = readingsOf(kernel);
+    if (readings.empty())
+        return;
+    SmallVector<BasicBlock *> headers;
+    listLoops(LoopInfo(DominatorTree(kernel)).getTopLevelLoops(), headers);
+    for (BasicBlock *header : ArrayRef(headers).take_front(mostLoops))
+        for (bool hasBytes : {false, true})
+            addCopy(*header, readings, facts, hasBytes);
+}
+
+} // namespace yoke
