@@ -92,7 +92,7 @@ static struct yoke_step *create_with_strips(const struct yoke_task_mover *mover,
     area->exchange = step->exchange = mover->base.is_exchanging ? mover->base.exchange : 0;
     step->has_siblings = mover->base.is_exchanging;
     area->is_non_temporal = mover->is_non_temporal || area->size >= YOKE_NON_TEMPORAL_SIZE;
-    step->work.may_skip_times = !mover->task->is_profiled;
+    step->work.may_skip_times = !mover->task->is_profiled || !mover->is_timed;
     step->work.is_brief = area->size < YOKE_PIPELINE_PART;
     step->work.is_shared = mover->is_contended;
     step->is_timed = mover->is_timed;

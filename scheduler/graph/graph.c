@@ -325,13 +325,16 @@ static void plan_locked(struct queue_list *list) {
     queue->waiting.first = task->next;
     queue->planned_count++;
     queue->is_listed = false;
+    yoke_order_close(task);
     count_down_locked(task, status);
     offer_locked(queue);
 }
 
 void yoke_graph_plan_aside(struct yoke_task *task) {
     open_locked(task);
-    count_down_locked(task, task->plan(task));
+    cl_int status = task->plan(task);
+    yoke_order_close(task);
+    count_down_locked(task, status);
 }
 
 void yoke_graph_retry(void) {

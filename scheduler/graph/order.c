@@ -9,6 +9,7 @@ struct span {
     struct yoke_range addresses;
     struct yoke_step *step;
     const struct yoke_node *node;
+    uint64_t mark; /* Unless 0, it is dropped when the task with that mark is closed. */
 };
 
 static struct yoke_bytes spans[2]; /* Those that are read, and those that are written. */
@@ -36,6 +37,16 @@ void yoke_order_forget(struct yoke_step *step) {
                 drop_span(is_written, span);
             else
                 span++;
+}
+
+void yoke_order_close(struct yoke_task *task) {
+    for (int is_written = 0; task->mark && is_written < 2; is_written++)
+        for (struct span *span = first_span(is_written); span != end_of_spans(is_written);)
+            if (span->mark == task->mark)
+                drop_span(is_written, span);
+            else
+                span++;
+    task->mark = 0;
 }
 
 /* Keeps the latest few, the latest first. */
@@ -104,6 +115,17 @@ static bool is_harmless(const struct yoke_step *step, const struct span *span, b
             (!span->node || (step->is_piece && (span->step->is_piece || (!is_written && !step->is_merged)))));
 }
 
+/* Whoever would have to wait for a span that this write covers now waits for its step instead. Steps of its
+ * own task may ignore it, so for them the span has to stay. */
+static void cover(const struct span *own, bool is_written, struct span *span) {
+    struct yoke_step *step = own->step;
+    if (!step->has_siblings && (own->node || step->is_piece)) {
+        drop_span(is_written, span);
+    } else {
+        span->mark = step->task->mark = step->task->mark ? step->task->mark : step->serial;
+    }
+}
+
 static void follow_spans(const struct span *own, bool covers, bool of_written) {
     struct yoke_step *step = own->step;
     for (struct span *first = first_span(of_written), *span = end_of_spans(of_written); span != first;) {
@@ -113,7 +135,7 @@ static void follow_spans(const struct span *own, bool covers, bool of_written) {
             continue;
         follow(step, span->step, own->node, of_written && own->node);
         if (covers && own->addresses.begin <= other.begin && other.end <= own->addresses.end)
-            drop_span(of_written, span);
+            cover(own, of_written, span);
     }
 }
 
@@ -122,13 +144,10 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
     assert(yoke_scheduler_is_locked() && step->blockers && addresses.begin <= addresses.end);
     if (addresses.begin == addresses.end)
         return;
-    struct span own = {addresses, step, node};
-    /* Whoever would have to wait for a span that this write covers now waits for this step instead. Not so
-     * the steps of its own task that ignore it. */
-    bool covers = writes && !step->has_siblings && (node || step->is_piece);
-    follow_spans(&own, covers, true);
+    struct span own = {addresses, step, node, 0};
+    follow_spans(&own, writes, true);
     if (writes)
-        follow_spans(&own, covers, false);
+        follow_spans(&own, true, false);
     struct span *kept = (struct span *)yoke_bytes_extend(&spans[writes], sizeof own);
     if (kept)
         *kept = own;
@@ -139,7 +158,7 @@ void yoke_step_touches(struct yoke_step *step, const struct yoke_node *node, str
 
 void yoke_step_follows(struct yoke_step *step, const struct yoke_node *node, struct yoke_range addresses) {
     for (int of_written = 0; of_written < 2; of_written++)
-        follow_spans(&(struct span){addresses, step, node}, false, of_written);
+        follow_spans(&(struct span){addresses, step, node, 0}, false, of_written);
 }
 
 void yoke_step_keep_lane(struct yoke_step *step) {

@@ -20,6 +20,8 @@ void yoke_step_awaits(struct yoke_step *step, const struct yoke_step *earlier);
 void yoke_step_keep_lane(struct yoke_step *step);
 /* The step has ended. */
 void yoke_order_forget(struct yoke_step *step);
+/* The task has been planned: none of its steps will have to find the spans that others of them cover. */
+void yoke_order_close(struct yoke_task *task);
 
 /* How many of these bytes, at most, unfinished pieces are to write; or unfinished copies. */
 uint64_t yoke_graph_being_written(const struct yoke_node *node, struct yoke_range addresses, bool by_pieces);

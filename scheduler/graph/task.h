@@ -46,6 +46,7 @@ struct yoke_task {
     bool (*starts_over)(struct yoke_task *task);
     struct yoke_reported_kernel *kernel; /* Of a launch. */
     struct yoke_task_queue *queue;
+    uint64_t mark; /* On the spans that its steps have covered, or 0. No other task ever has the same. */
     bool has_timed_step;
     bool is_profiled; /* The times must be exact. */
     const void *lane; /* If set, its timed steps run after those of earlier tasks in that lane. */

@@ -90,6 +90,54 @@ TEST(every_format_is_filled_written_and_read_alike) {
     OK(clReleaseKernel(kernel));
 }
 
+/* A GPU has copies of the loop for some formats. The last work-item reads in it what the others read singly.
+ */
+static void compare_loop(const char *options, cl_channel_type first, cl_channel_type last) {
+    enum { SIDE = 32, READS = SIDE + 4 };
+    cl_kernel kernel = build_kernel(SOURCE(kernel void k(image2d_t image, global T * out, int count) {
+                                        const sampler_t border = CLK_ADDRESS_CLAMP;
+                                        int id = get_global_id(0);
+                                        if (id < count)
+                                            out[id].PART = READ(image, border, (int2)(id - 2, id % 3)).PART;
+                                        for (int i = 0; id == count && i < count; i++)
+                                            out[count + i].PART =
+                                                READ(image, border, (int2)(i - 2, i % 3)).PART;
+                                    }),
+                                    options);
+    cl_image_format formats[128];
+    cl_uint count = 0;
+    OK(clGetSupportedImageFormats(context, CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D, YOKE_COUNT(formats),
+                                  formats, &count));
+    uint8_t pixels[2 * SIDE * 16];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof pixels; i++)
+        pixels[i] = (uint8_t)(random_below(&seed, 256) & ~4U); /* No NaNs of half. */
+    for (const cl_image_format *format = formats; format < formats + count; format++) {
+        cl_channel_type type = format->image_channel_data_type;
+        bool is_integer = type >= CL_SIGNED_INT8 && type <= CL_UNSIGNED_INT32;
+        if (format->image_channel_order == CL_DEPTH || (first ? type < first || type > last : is_integer))
+            continue;
+        cl_mem image = image_of(*format, (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, SIDE, .image_height = 2},
+                                CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, pixels);
+        cl_uint4 colours[2][READS] = {0};
+        cl_mem out = buffer_of(sizeof colours, colours);
+        SET_ARGS(kernel, ARG(image), ARG(out), ARG((cl_int){READS}));
+        launch(kernel, READS + 1, READS + 1);
+        take_content(out, sizeof colours, colours);
+        assert_memory_equal(colours[0], colours[1], sizeof colours[0]);
+        OK(clReleaseMemObject(image));
+    }
+    OK(clReleaseKernel(kernel));
+}
+
+TEST(a_loop_reads_every_format_as_single_reads_do) {
+    compare_loop("-DT=float4 -DREAD=read_imagef -DPART=x", 0, 0);
+    compare_loop("-DT=float4 -DREAD=read_imagef -DPART=xy", 0, 0);
+    compare_loop("-DT=float4 -DREAD=read_imagef -DPART=xyzw", 0, 0);
+    compare_loop("-DT=int4 -DREAD=read_imagei -DPART=xy", CL_SIGNED_INT8, CL_SIGNED_INT32);
+    compare_loop("-DT=uint4 -DREAD=read_imageui -DPART=xyzw", CL_UNSIGNED_INT8, CL_UNSIGNED_INT32);
+}
+
 TEST(samplers_address_and_filter) {
     float pixels[2][4] = {{1, 2, 4, 8}, {16, 32, 64, 128}};
     static const struct {
@@ -386,5 +434,6 @@ SUITE(images, CASE(normalised_bytes_are_exact_quotients),
       CASE(pixels_are_read_and_written_by_some_work_items), CASE(a_flat_image_is_a_view_of_a_buffer),
       CASE(depth_images_hold_one_number), CASE(srgb_is_encoded_by_fills_and_decoded_by_reads),
       CASE(bad_images_are_refused), CASE(every_format_is_filled_written_and_read_alike),
-      CASE(samplers_address_and_filter), CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
+      CASE(a_loop_reads_every_format_as_single_reads_do), CASE(samplers_address_and_filter),
+      CASE(a_volume_with_host_pitches_is_written_filled_copied_and_mapped),
       CASE(arguments_take_only_their_own_type_of_image_and_their_contexts_samplers))

@@ -1,6 +1,6 @@
 // Puts two copies beside a light loop that reads images, for the formats that those are likeliest to have. A
 // read in any format is a tree of branches, behind which no load of the next iteration can start.
-// An image is guessed to have as many channels as the kernel uses, of 32 bits or of normalised bytes.
+// An image is guessed to have as many channels as the kernel uses, of 32 bits or of 8.
 // Needs: the kernel before its kept functions are inlined. Keeps: every result, as other formats take the
 // loop itself.
 #include <llvm/Transforms/Utils/LoopSimplify.h>
