@@ -43,10 +43,6 @@ SetVector<Function *> calleesFirst(const Function &kernel) {
     return list;
 }
 
-bool writesImage(const Function &function) {
-    return function.getName().starts_with(writingPrefix);
-}
-
 bool takesImage(const Function &function) {
     return writesImage(function) || readsImage(function);
 }
@@ -181,6 +177,10 @@ void inlineFunctions(Function &kernel) {
 
 bool readsImage(const Function &function) {
     return function.getName().starts_with(readingPrefix);
+}
+
+bool writesImage(const Function &function) {
+    return function.getName().starts_with(writingPrefix);
 }
 
 bool readsCorner(const Function &function) {

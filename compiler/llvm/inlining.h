@@ -14,8 +14,10 @@ uint64_t inlinedSize(const Function &kernel);
 // of numbers alone, of which there would be many copies.
 void inlineFunctions(Function &kernel);
 bool isKept(const Function &function);
-// Its first parameter is the image. A corner's channels are in the order of memory, and go into a filter.
+// The first parameter of each is the image. A corner's channels are in the order of memory, and go into a
+// filter.
 bool readsImage(const Function &function);
+bool writesImage(const Function &function);
 bool readsCorner(const Function &function);
 // The kept function that it calls, or null.
 Function *keptCalleeOf(const Instruction &instruction);

@@ -1,8 +1,10 @@
-// Puts two copies beside a light loop that reads images, for the formats that those are likeliest to have. A
-// read in any format is a tree of branches, behind which no load of the next iteration can start.
-// An image is guessed to have as many channels as the kernel uses, of 32 bits or of 8.
-// Needs: the kernel before its kept functions are inlined. Keeps: every result, as other formats take the
-// loop itself.
+// Puts two copies beside each light loop that reads images, and beside each write of floats, for the formats
+// that the images are likeliest to have: as many channels as the kernel uses, of 32 bits or of 8. An access
+// in any format is a tree of branches, behind which no load of the next iteration can start.
+// Needs: the kernel before its kept functions are inlined.
+// Keeps: the code for any format, which the other images take.
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -13,9 +15,9 @@
 namespace yoke {
 namespace {
 
-// More serves more loops before their hot code arrives, and takes longer to compile.
+// More serves more kernels before their hot code arrives, and takes longer to compile.
 constexpr uint64_t mostOperations = 512;
-constexpr unsigned mostLoops = 4, allChannels = 4;
+constexpr unsigned mostPlaces = 4, allChannels = 4;
 
 struct Format {
     uint8_t order, type;
@@ -73,8 +75,13 @@ Readings readingsOf(const Function &kernel) {
     return readings;
 }
 
-// The loop over a filter's corners is not worth copies by itself.
-bool isWorthCopies(const Loop &loop) {
+bool runsOnce(const Loop &loop, ScalarEvolution &evolution) {
+    unsigned tests = evolution.getSmallConstantMaxTripCount(&loop);
+    return tests && tests <= (loop.isRotatedForm() ? 1 : 2);
+}
+
+// The loop over a filter's corners has only one for the nearest pixel.
+bool isWorthCopies(const Loop &loop, ScalarEvolution &evolution) {
     uint64_t operations = 0;
     bool reads = false;
     for (const BasicBlock *block : loop.blocks())
@@ -82,17 +89,31 @@ bool isWorthCopies(const Loop &loop) {
             if (isBarrier(&instruction) || laneOperationOf(&instruction))
                 return false;
             operations += imageReadBy(instruction) ? 1 : operationsOf(instruction);
-            reads |= yieldsColour(instruction);
+            reads |= imageReadBy(instruction) != nullptr;
         }
-    return reads && operations <= mostOperations;
+    return reads && operations <= mostOperations && !runsOnce(loop, evolution);
 }
 
-void listLoops(const std::vector<Loop *> &loops, SmallVector<BasicBlock *> &headers) {
+void listLoops(const std::vector<Loop *> &loops, ScalarEvolution &evolution,
+               SmallVector<BasicBlock *> &headers) {
     for (Loop *loop : loops)
-        if (isWorthCopies(*loop))
+        if (isWorthCopies(*loop, evolution))
             headers.push_back(loop->getHeader());
         else
-            listLoops(loop->getSubLoops(), headers);
+            listLoops(loop->getSubLoops(), evolution, headers);
+}
+
+SmallVector<BasicBlock *> headersToCopy(Function &kernel) {
+    DominatorTree dominators(kernel);
+    LoopInfo loops(dominators);
+    AssumptionCache assumptions(kernel);
+    TargetLibraryInfoImpl known(kernel.getParent()->getTargetTriple());
+    TargetLibraryInfo library(known);
+    ScalarEvolution evolution(kernel, library, assumptions, dominators, loops);
+    SmallVector<BasicBlock *> headers;
+    listLoops(loops.getTopLevelLoops(), evolution, headers);
+    headers.truncate(std::min<size_t>(headers.size(), mostPlaces));
+    return headers;
 }
 
 Format guessFormat(const Reading &reading, const yoke_argument_facts &facts, bool hasBytes) {
@@ -106,7 +127,7 @@ Format guessFormat(const Reading &reading, const yoke_argument_facts &facts, boo
 }
 
 // Read as integers, all channels of 32 bits are alike.
-Value *createTest(IRBuilder<> &builder, Argument *image, const Reading &reading, Format format) {
+Value *createTest(IRBuilder<> &builder, Value *image, const Reading &reading, Format format) {
     auto equals = [&](uint64_t offset, int value) {
         Value *field = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), image, offset);
         return builder.CreateICmpEQ(builder.CreateLoad(builder.getInt8Ty(), field), builder.getInt8(value));
@@ -119,10 +140,10 @@ Value *createTest(IRBuilder<> &builder, Argument *image, const Reading &reading,
     return builder.CreateAnd(hasType, equals(offsetof(yoke_image_record, order), format.order));
 }
 
-// A copy of a function that reads its first argument, for an image of that format.
-Function *specialise(Function &reader, Format format) {
+// A copy of a function that reads or writes its first argument, for an image of that format.
+Function *specialise(Function &function, Format format) {
     ValueToValueMapTy copies;
-    Function *copy = CloneFunction(&reader, copies);
+    Function *copy = CloneFunction(&function, copies);
     for (auto *load : all<LoadInst>(*copy)) {
         int64_t offset = 0;
         if (!load->getType()->isIntegerTy(8) ||
@@ -178,21 +199,45 @@ void addCopy(BasicBlock &header, const Readings &readings, const yoke_kernel_fac
         if (!readers.empty())
             tests.push_back(createTest(builder, image, reading, format));
     }
-    ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(cast<BasicBlock>(copies[ordinary]),
-                                                                    ordinary, builder.CreateAnd(tests)));
+    ReplaceInstWithInst(before->getTerminator(),
+                        BranchInst::Create(cast<BasicBlock>(copies[ordinary]), ordinary,
+                                           tests.empty() ? builder.getFalse() : builder.CreateAnd(tests)));
+}
+
+// Colours are likeliest to have all four channels.
+void addCopies(CallInst *write, DenseMap<std::pair<Function *, int>, Function *> &writers) {
+    for (int type : {CL_UNORM_INT8, CL_FLOAT}) {
+        Format format = {CL_RGBA - CL_R, static_cast<uint8_t>(type - CL_SNORM_INT8)};
+        Function *&writer = writers[{write->getCalledFunction(), type}];
+        writer = writer ? writer : specialise(*write->getCalledFunction(), format);
+        IRBuilder<> builder(write);
+        Instruction *ifSo = nullptr;
+        Instruction *otherwise = nullptr;
+        SplitBlockAndInsertIfThenElse(
+            createTest(builder, write->getArgOperand(0), {.hasFloats = true}, format), write, &ifSo,
+            &otherwise);
+        auto *copy = cast<CallInst>(write->clone());
+        copy->setCalledFunction(writer);
+        copy->insertBefore(ifSo->getIterator());
+        write->moveBefore(otherwise->getIterator());
+    }
 }
 
 } // namespace
 
-void copyLoopsForLikelyFormats(Function &kernel, const yoke_kernel_facts &facts) {
+void addLikelyFormats(Function &kernel, const yoke_kernel_facts &facts) {
     Readings readings = readingsOf(kernel);
-    if (readings.empty())
-        return;
-    SmallVector<BasicBlock *> headers;
-    listLoops(LoopInfo(DominatorTree(kernel)).getTopLevelLoops(), headers);
-    for (BasicBlock *header : ArrayRef(headers).take_front(mostLoops))
+    for (BasicBlock *header : readings.empty() ? SmallVector<BasicBlock *>() : headersToCopy(kernel))
         for (bool hasBytes : {false, true})
             addCopy(*header, readings, facts, hasBytes);
+    SmallVector<CallInst *> writes;
+    for (auto *call : all<CallInst>(kernel))
+        if (keptCalleeOf(*call) && writesImage(*keptCalleeOf(*call)) && writes.size() < mostPlaces &&
+            call->getArgOperand(call->arg_size() - 1)->getType()->isFPOrFPVectorTy())
+            writes.push_back(call);
+    DenseMap<std::pair<Function *, int>, Function *> writers;
+    for (CallInst *write : writes)
+        addCopies(write, writers);
 }
 
 } // namespace yoke

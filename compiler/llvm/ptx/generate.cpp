@@ -191,7 +191,7 @@ Expected<std::string> generatePtx(const Generation &job) {
     std::unique_ptr<TargetMachine> machine = createMachine(job.module, triple, "sm_" + utostr(capability),
                                                            capability <= 90 ? "+ptx80" : job.features);
     if (!(job.variant & YOKE_VARIANT_HOT))
-        copyLoopsForLikelyFormats(kernelOf(job.module), job.facts);
+        addLikelyFormats(kernelOf(job.module), job.facts);
     inlineKeptFunctions(job.module);
     // Users' names need not be PTX identifiers.
     for (auto [index, variable] : enumerate(job.module.globals()))

@@ -8,7 +8,7 @@
 
 namespace yoke {
 
-void copyLoopsForLikelyFormats(Function &kernel, const yoke_kernel_facts &facts);
+void addLikelyFormats(Function &kernel, const yoke_kernel_facts &facts);
 // Runs the two below as parts of the whole pipeline, and may limit the entry's registers.
 void optimiseForGpu(const Generation &job, TargetMachine &machine);
 void unrollOverPrivateArrays(Loop &loop, ScalarEvolution &evolution, bool isHot);
