@@ -1,6 +1,6 @@
-// Puts two copies beside each light loop that reads images, and beside each write of floats, for the formats
-// that the images are likeliest to have: as many channels as the kernel uses, of 32 bits or of 8. An access
-// in any format is a tree of branches, behind which no load of the next iteration can start.
+// In a light kernel that reads images in loops, puts two copies beside each such loop and each write of
+// floats, for the formats that the images are likeliest to have: as many channels as the kernel uses, of 32
+// bits or of 8. An access in any format is a tree of branches, behind which no later load can start.
 // Needs: the kernel before its kept functions are inlined.
 // Keeps: the code for any format, which the other images take.
 #include <llvm/Analysis/AssumptionCache.h>
@@ -15,8 +15,9 @@
 namespace yoke {
 namespace {
 
-// More serves more kernels before their hot code arrives, and takes longer to compile.
-constexpr uint64_t mostOperations = 512;
+// Beside its accesses to images. The copies double the time to compile a kernel, and a heavier one gains
+// less.
+constexpr uint64_t mostOperations = 112;
 constexpr unsigned mostPlaces = 4, allChannels = 4;
 
 struct Format {
@@ -75,6 +76,15 @@ Readings readingsOf(const Function &kernel) {
     return readings;
 }
 
+bool isLight(const Function &kernel) {
+    uint64_t operations = 0;
+    for (const Instruction &instruction : instructions(kernel)) {
+        const Function *callee = keptCalleeOf(instruction);
+        operations += callee && (readsImage(*callee) || writesImage(*callee)) ? 0 : operationsOf(instruction);
+    }
+    return operations <= mostOperations;
+}
+
 bool runsOnce(const Loop &loop, ScalarEvolution &evolution) {
     unsigned tests = evolution.getSmallConstantMaxTripCount(&loop);
     return tests && tests <= (loop.isRotatedForm() ? 1 : 2);
@@ -82,16 +92,14 @@ bool runsOnce(const Loop &loop, ScalarEvolution &evolution) {
 
 // The loop over a filter's corners has only one for the nearest pixel.
 bool isWorthCopies(const Loop &loop, ScalarEvolution &evolution) {
-    uint64_t operations = 0;
     bool reads = false;
     for (const BasicBlock *block : loop.blocks())
         for (const Instruction &instruction : *block) {
             if (isBarrier(&instruction) || laneOperationOf(&instruction))
                 return false;
-            operations += imageReadBy(instruction) ? 1 : operationsOf(instruction);
             reads |= imageReadBy(instruction) != nullptr;
         }
-    return reads && operations <= mostOperations && !runsOnce(loop, evolution);
+    return reads && !runsOnce(loop, evolution);
 }
 
 void listLoops(const std::vector<Loop *> &loops, ScalarEvolution &evolution,
@@ -227,7 +235,12 @@ void addCopies(CallInst *write, DenseMap<std::pair<Function *, int>, Function *>
 
 void addLikelyFormats(Function &kernel, const yoke_kernel_facts &facts) {
     Readings readings = readingsOf(kernel);
-    for (BasicBlock *header : readings.empty() ? SmallVector<BasicBlock *>() : headersToCopy(kernel))
+    if (readings.empty() || !isLight(kernel))
+        return;
+    SmallVector<BasicBlock *> headers = headersToCopy(kernel);
+    if (headers.empty())
+        return;
+    for (BasicBlock *header : headers)
         for (bool hasBytes : {false, true})
             addCopy(*header, readings, facts, hasBytes);
     SmallVector<CallInst *> writes;
