@@ -18,10 +18,6 @@ struct stake {
     uint64_t block;             /* The host's: the twin, and then room for one device's bytes. */
 };
 
-#define FOR_STAKES(stake, stakes)                                                                            \
-    for (struct stake *stake = (struct stake *)(stakes)->data;                                               \
-         stake && (char *)stake < (stakes)->data + (stakes)->size; stake++)
-
 static struct {
     struct yoke_store *store; /* It has no valid bytes, and may be evicted. */
     uint64_t next;
@@ -29,10 +25,6 @@ static struct {
 
 static uint64_t ring_size(const struct yoke_node *node) {
     return yoke_min(LARGEST_RING, node->capacity / RING_DIVISOR);
-}
-
-static struct yoke_node *node_of(const struct yoke_bytes *stakes, const struct stake *stake) {
-    return yoke_node_at((unsigned)(stake - (const struct stake *)stakes->data) % yoke_node_count());
 }
 
 static struct yoke_store *store_of(const struct yoke_placement *placement, const struct stake *stake) {
@@ -151,9 +143,10 @@ cl_int yoke_plan_twins(const struct yoke_placement *placement, const struct yoke
     struct yoke_task *task = &placement->launch->task;
     struct yoke_task_mover mover = yoke_mover_for(task, false);
     cl_int status = CL_SUCCESS;
-    FOR_STAKES (stake, stakes) {
+    for (size_t at = 0; at < stakes->size / sizeof(struct stake); at++) {
+        struct stake *stake = (struct stake *)stakes->data + at;
         struct yoke_store *store = store_of(placement, stake);
-        struct yoke_node *node = node_of(stakes, stake);
+        struct yoke_node *node = yoke_node_at((unsigned)(at % yoke_node_count()));
         if (status == CL_SUCCESS && (stake->written.count || stake->owned.count))
             status = node->device ? yoke_store_gather(store, node, &stake->written, &mover.base)
                                   : yoke_bring_to_host(task, store, &stake->owned, true, false);
@@ -198,8 +191,9 @@ static void release_block(struct yoke_step *step, cl_int status) {
 }
 
 cl_int yoke_plan_merges(const struct yoke_placement *placement, struct yoke_bytes *stakes, cl_int status) {
-    FOR_STAKES (stake, stakes) {
-        struct yoke_node *node = node_of(stakes, stake);
+    for (size_t at = 0; at < stakes->size / sizeof(struct stake); at++) {
+        struct stake *stake = (struct stake *)stakes->data + at;
+        struct yoke_node *node = yoke_node_at((unsigned)(at % yoke_node_count()));
         for (unsigned i = node->index + 1;
              status == CL_SUCCESS && stake->owned.count && i < yoke_node_count(); i++)
             status = merge_into(placement, stake, node, stake + (i - node->index), yoke_node_at(i));
