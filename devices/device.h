@@ -103,6 +103,8 @@ struct yoke_piece {
     uint64_t tenant;       /* Stands for its context. It should not find another's local or private memory. */
     bool spares_core;      /* GPUs are at work on the launch too, and need a core to feed them. */
     bool shares_with_host; /* It may wait for the program, so it cannot run on the program's thread. */
+    bool is_merged; /* Other devices' pieces of its launch wait for the copies before it, and must not wait
+                       for it. */
     bool is_first; /* The kernel is new to the device: if it is to be refused, `launch` itself should fail. */
     bool is_refused; /* The module sets it if the piece fails before any of its groups has started. */
     bool

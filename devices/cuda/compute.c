@@ -86,6 +86,8 @@ cl_int cuda_launch(struct yoke_device *device, struct yoke_piece *piece) {
     piece->is_refused = true;
     piece->work.scratch[CUDA_STAGING] = NULL;
     coarsen((struct cuda_gpu *)device, piece);
+    if (piece->is_merged)
+        cuda_mark((struct cuda_gpu *)device);
     if (cuda_hold((struct cuda_gpu *)device, piece))
         return CL_SUCCESS;
     return cuda_submit(device, &piece->work, cuda_write_piece, "launching a kernel");

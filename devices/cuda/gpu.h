@@ -207,7 +207,9 @@ enum { CUDA_BRACKET, CUDA_STAGING, CUDA_FOLLOWS_ITS_KIND };
 cl_int cuda_submit(struct yoke_device *device, struct yoke_work *work, cuda_stream_writer *write,
                    const char *doing);
 
-/* The same for a piece that joins a run, and cannot fail here. False if it is not taken. */
+/* Puts an event after the last work, if none follows it. Without that, a wait for it takes longer. */
+void cuda_mark(struct cuda_gpu *gpu);
+/* As cuda_submit, for a piece that joins a run, and cannot fail here. False if it is not taken. */
 bool cuda_hold(struct cuda_gpu *gpu, struct yoke_piece *piece);
 /* And for a copy that joins the others of its exchange. */
 bool cuda_hold_copy(struct cuda_gpu *gpu, struct yoke_copy *copy);

@@ -105,6 +105,16 @@ int cuda_mark_locked(struct cuda_gpu *gpu, struct yoke_work *work) {
     return result;
 }
 
+void cuda_mark(struct cuda_gpu *gpu) {
+    if (cuda_enter(gpu) != NV_SUCCESS)
+        return;
+    pthread_mutex_lock(&gpu->stream_lock);
+    if (gpu->unmarked)
+        cuda_mark_locked(gpu, gpu->unmarked);
+    pthread_mutex_unlock(&gpu->stream_lock);
+    cuda_leave();
+}
+
 /* The first marked work from that one on; or NULL, if that one has ended. */
 static int find_mark_locked(struct cuda_gpu *gpu, uint64_t ticket, struct yoke_work **out_marked) {
     struct yoke_work *work = cuda_work_of(gpu->first_unfinished);

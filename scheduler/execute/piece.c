@@ -209,7 +209,7 @@ static cl_int plan_step(struct yoke_launch *launch, const struct yoke_chunk *chu
     step->subject = member;
     step->is_piece = step->is_in_order = step->is_timed = true;
     step->has_siblings = has_siblings;
-    step->is_merged = chunk->is_merged;
+    step->piece.is_merged = chunk->is_merged;
     step->work.is_shared = chunk->mover.shares_cores;
     launch->history->running++;
     if (step->in_flight)

@@ -112,7 +112,8 @@ static void follow(struct yoke_step *step, struct yoke_step *earlier, const stru
 static bool is_harmless(const struct yoke_step *step, const struct span *span, bool is_written) {
     return span->step == step || (step->exchange && step->exchange == span->step->exchange) ||
            (span->step->task == step->task &&
-            (!span->node || (step->is_piece && (span->step->is_piece || (!is_written && !step->is_merged)))));
+            (!span->node ||
+             (step->is_piece && (span->step->is_piece || (!is_written && !step->piece.is_merged)))));
 }
 
 /* Whoever would have to wait for a span that this write covers now waits for its step instead. Steps of its

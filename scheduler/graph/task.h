@@ -98,7 +98,6 @@ struct yoke_step {
     uint8_t *in_flight;                           /* Of a piece: the count that it is in, or NULL. */
     bool is_piece;
     bool is_in_order;      /* Its device runs such steps in the order they are issued. A piece always is. */
-    bool is_merged;        /* A piece that may write what its own task copies elsewhere first. */
     bool has_siblings;     /* It is one of several pieces, or copies, that do not wait for each other. */
     uint64_t exchange;     /* As in its copy; 0 for other steps. */
     bool spares_followers; /* `learn` may set it: its failure has left all bytes as planned, so none inherit

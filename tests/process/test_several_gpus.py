@@ -101,6 +101,14 @@ class SeveralGpus(harness.Case):
     def test_peers_merge_every_width_and_operation(self):
         self.check_every_merge(PRIVATE)
 
+    def test_a_merged_piece_waits_for_its_peers_copies_and_not_for_their_pieces(self):
+        command = self.command("overlapping_steps", FAKE, "FAKE_LOG=1", "FAKE_GPUS=3", "FAKE_PEERS=1", "FAKE_US=500")
+        said = self.succeed(*command, devices="cuda", policy="split:1,1,1")
+        said = re.sub(r"cuLaunchKernelEx\n(?=gather:|merge:)", "", said)  # The pieces' are left.
+        followers = collections.Counter(re.findall(r"gather:.*?(cuEventRecord|cuLaunchKernelEx)", said, re.DOTALL))
+        # Another thread's launch may come between a gather and its event.
+        self.assertGreater(followers["cuEventRecord"], 10 * followers["cuLaunchKernelEx"])
+
     def test_the_host_merges_for_gpus_that_cannot(self):
         self.assertTrue(self.merged_through_host(FAKE, "FAKE_GPUS=3", devices="cuda"))
         self.assertTrue(
