@@ -3,10 +3,10 @@
 // Needs: the tests of checks.cpp, in simplified loops. Keeps: which accesses are made, and which lines are
 // told.
 #include <llvm/Analysis/DomTreeUpdater.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/llvm/checks.h"
+#include "compiler/llvm/ir.h"
 
 namespace yoke {
 namespace {
@@ -24,7 +24,6 @@ bool mayBeCopied(const Loop &loop) {
 // Makes a copy of the loop without the tests that are the same in every iteration, which runs if they all
 // pass. The optimiser can then keep what they guard in registers.
 void versionLoop(Loop &loop, ArrayRef<BoundsTest> tests, DominatorTree &dominators, LoopInfo &loops) {
-    BasicBlock *choice = loop.getLoopPreheader();
     SmallVector<BranchInst *> settled;
     bool hasChanged = false;
     for (const BoundsTest &test : tests)
@@ -32,30 +31,17 @@ void versionLoop(Loop &loop, ArrayRef<BoundsTest> tests, DominatorTree &dominato
             settled.push_back(test.branch);
     if (settled.empty())
         return;
-    formLCSSA(loop, dominators, &loops, nullptr);
-    SmallVector<BasicBlock *> exits;
-    loop.getUniqueExitBlocks(exits);
-    BasicBlock *preheader = SplitBlock(choice, choice->getTerminator(), &dominators, &loops);
     ValueToValueMapTy copies;
     SmallVector<BasicBlock *> blocks;
-    cloneLoopWithPreheader(preheader, choice, &loop, copies, "", &loops, &dominators, blocks);
-    remapInstructionsInBlocks(blocks, copies);
-    auto copyOf = [&](Value *value) -> Value * { return copies.count(value) ? &*copies[value] : value; };
-    for (BasicBlock *exit : exits)
-        for (PHINode &phi : exit->phis())
-            for (unsigned i : seq(phi.getNumIncomingValues()))
-                if (loop.contains(phi.getIncomingBlock(i)))
-                    phi.addIncoming(copyOf(phi.getIncomingValue(i)),
-                                    cast<BasicBlock>(copyOf(phi.getIncomingBlock(i))));
-    choice->getTerminator()->eraseFromParent();
+    BranchInst *choice = copyLoop(loop, dominators, loops, copies, blocks);
     IRBuilder<> builder(choice);
     Value *allPass = builder.getTrue();
     for (BranchInst *test : settled) {
         allPass = builder.CreateAnd(builder.CreateFreeze(test->getCondition()), allPass);
-        cast<BranchInst>(copyOf(test))->setCondition(builder.getTrue());
+        cast<BranchInst>(copies[test])->setCondition(builder.getTrue());
     }
-    builder.CreateCondBr(allPass, cast<BasicBlock>(copyOf(preheader)), preheader);
-    dominators.recalculate(*choice->getParent());
+    choice->setCondition(allPass);
+    dominators.recalculate(*choice->getFunction());
 }
 
 // Faults are noted in variables, and stored when the loop ends.

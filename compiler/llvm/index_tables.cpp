@@ -1,13 +1,11 @@
 // Unrolls the short loops over a private array that holds indices into buffers, such as a cell's neighbours,
 // so that footprints can follow those indices. Needs: portable IR, with simplified loops. Leaves: such arrays
 // as plain values, where that was possible.
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
+#include "compiler/llvm/analyses.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/passes.h"
 
@@ -37,13 +35,9 @@ void unrollIndexTables(Function &kernel) {
     DenseSet<const Value *> tables = findTables(kernel);
     if (tables.empty())
         return;
-    DominatorTree dominators(kernel);
-    LoopInfo loops(dominators);
-    TargetLibraryInfoImpl noLibrary((Triple()));
-    TargetLibraryInfo library(noLibrary);
+    LoopAnalyses analyses(kernel);
+    auto &[dominators, loops, noLibrary, library, assumptions, evolution] = analyses;
     TargetTransformInfo target(kernel.getDataLayout());
-    AssumptionCache assumptions(kernel);
-    ScalarEvolution evolution(kernel, library, assumptions, dominators, loops);
     unsigned room = mostUnrolled;
     SmallVector<Loop *, 4> innermost = loops.getLoopsInPreorder();
     erase_if(innermost, [](const Loop *loop) { return !loop->isInnermost(); });

@@ -43,10 +43,6 @@ SetVector<Function *> calleesFirst(const Function &kernel) {
     return list;
 }
 
-bool takesImage(const Function &function) {
-    return writesImage(function) || readsImage(function);
-}
-
 bool isNumber(const Type *type) {
     return type->isFPOrFPVectorTy() || (type->isIntOrIntVectorTy() && type->getScalarSizeInBits() % 8 == 0 &&
                                         type->getScalarSizeInBits() <= 64);
@@ -181,6 +177,10 @@ bool readsImage(const Function &function) {
 
 bool writesImage(const Function &function) {
     return function.getName().starts_with(writingPrefix);
+}
+
+bool takesImage(const Function &function) {
+    return writesImage(function) || readsImage(function);
 }
 
 bool readsCorner(const Function &function) {

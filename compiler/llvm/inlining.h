@@ -18,6 +18,7 @@ bool isKept(const Function &function);
 // filter.
 bool readsImage(const Function &function);
 bool writesImage(const Function &function);
+bool takesImage(const Function &function);
 bool readsCorner(const Function &function);
 // The kept function that it calls, or null.
 Function *keptCalleeOf(const Instruction &instruction);

@@ -5,6 +5,7 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace yoke {
 
@@ -147,6 +148,28 @@ void runPasses(Module &module, StringRef pipeline, PassBuilder &builder) {
 void runPasses(Function &function, StringRef pipeline, TargetMachine *machine) {
     PassBuilder builder(machine);
     runOn(function, pipeline, builder);
+}
+
+BranchInst *copyLoop(Loop &loop, DominatorTree &dominators, LoopInfo &loops, ValueToValueMapTy &copies,
+                     SmallVectorImpl<BasicBlock *> &blocks) {
+    formLCSSARecursively(loop, dominators, &loops, nullptr);
+    SmallVector<BasicBlock *> exits;
+    loop.getUniqueExitBlocks(exits);
+    BasicBlock *before = loop.getLoopPreheader();
+    BasicBlock *preheader = SplitBlock(before, before->getTerminator(), &dominators, &loops);
+    cloneLoopWithPreheader(preheader, before, &loop, copies, "", &loops, &dominators, blocks);
+    remapInstructionsInBlocks(blocks, copies);
+    auto copyOf = [&](Value *value) -> Value * { return copies.count(value) ? &*copies[value] : value; };
+    for (BasicBlock *exit : exits)
+        for (PHINode &phi : exit->phis())
+            for (unsigned i : seq(phi.getNumIncomingValues()))
+                if (loop.contains(phi.getIncomingBlock(i)))
+                    phi.addIncoming(copyOf(phi.getIncomingValue(i)),
+                                    cast<BasicBlock>(copyOf(phi.getIncomingBlock(i))));
+    BranchInst *choice = BranchInst::Create(cast<BasicBlock>(copyOf(preheader)), preheader,
+                                            ConstantInt::getFalse(before->getContext()));
+    ReplaceInstWithInst(before->getTerminator(), choice);
+    return choice;
 }
 
 bool isIrreducible(Function &function) {

@@ -69,6 +69,11 @@ void replace(Instruction *instruction, Value *replacement);
 void createLoop(IRBuilder<> &builder, Value *begin, Value *end, Value *step,
                 function_ref<void(Value *)> body);
 
+// Puts a copy beside a loop that has a preheader, and gives its `blocks`. Returns the branch before both,
+// whose condition, false so far, chooses the copy. Spoils the dominators of the loop's exits.
+BranchInst *copyLoop(Loop &loop, DominatorTree &dominators, LoopInfo &loops, ValueToValueMapTy &copies,
+                     SmallVectorImpl<BasicBlock *> &blocks);
+
 // `pipeline` is in the syntax of opt's -passes.
 void runPasses(Module &module, StringRef pipeline, TargetMachine *machine = nullptr);
 void runPasses(Module &module, StringRef pipeline, PassBuilder &builder);

@@ -3,11 +3,9 @@
 // bits or of 8. An access in any format is a tree of branches, behind which no later load can start.
 // Needs: the kernel before its kept functions are inlined.
 // Keeps: the code for any format, which the other images take.
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/llvm/analyses.h"
 #include "compiler/llvm/inlining.h"
 #include "compiler/llvm/ir.h"
 #include "compiler/llvm/ptx/loops.h"
@@ -80,7 +78,7 @@ bool isLight(const Function &kernel) {
     uint64_t operations = 0;
     for (const Instruction &instruction : instructions(kernel)) {
         const Function *callee = keptCalleeOf(instruction);
-        operations += callee && (readsImage(*callee) || writesImage(*callee)) ? 0 : operationsOf(instruction);
+        operations += callee && takesImage(*callee) ? 0 : operationsOf(instruction);
     }
     return operations <= mostOperations;
 }
@@ -112,14 +110,9 @@ void listLoops(const std::vector<Loop *> &loops, ScalarEvolution &evolution,
 }
 
 SmallVector<BasicBlock *> headersToCopy(Function &kernel) {
-    DominatorTree dominators(kernel);
-    LoopInfo loops(dominators);
-    AssumptionCache assumptions(kernel);
-    TargetLibraryInfoImpl known(kernel.getParent()->getTargetTriple());
-    TargetLibraryInfo library(known);
-    ScalarEvolution evolution(kernel, library, assumptions, dominators, loops);
+    LoopAnalyses analyses(kernel);
     SmallVector<BasicBlock *> headers;
-    listLoops(loops.getTopLevelLoops(), evolution, headers);
+    listLoops(analyses.loops.getTopLevelLoops(), analyses.evolution, headers);
     headers.truncate(std::min<size_t>(headers.size(), mostPlaces));
     return headers;
 }
@@ -173,25 +166,12 @@ void addCopy(BasicBlock &header, const Readings &readings, const yoke_kernel_fac
     Loop *loop = loops.getLoopFor(&header);
     simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
     loop = loops.getLoopFor(&header);
-    BasicBlock *before = loop->getLoopPreheader();
-    if (!before)
+    if (!loop->getLoopPreheader())
         return;
-    formLCSSARecursively(*loop, dominators, &loops, nullptr);
-    BasicBlock *ordinary = SplitBlock(before, before->getTerminator(), &dominators, &loops);
-    SmallVector<Loop::Edge> exits;
-    loop->getExitEdges(exits);
     ValueToValueMapTy copies;
     SmallVector<BasicBlock *> blocks;
-    cloneLoopWithPreheader(ordinary, before, loop, copies, "", &loops, &dominators, blocks);
-    remapInstructionsInBlocks(blocks, copies);
-    for (auto [from, to] : exits)
-        for (PHINode &phi : to->phis()) {
-            Value *value = phi.getIncomingValueForBlock(from);
-            phi.addIncoming(copies.count(value) ? static_cast<Value *>(copies[value]) : value,
-                            cast<BasicBlock>(copies[from]));
-        }
-
-    IRBuilder<> builder(before->getTerminator());
+    BranchInst *choice = copyLoop(*loop, dominators, loops, copies, blocks);
+    IRBuilder<> builder(choice);
     SmallVector<Value *> tests;
     for (const auto &[image, reading] : readings) {
         Format format = guessFormat(reading, *yoke_facts_argument(&facts, image->getArgNo()), hasBytes);
@@ -207,9 +187,8 @@ void addCopy(BasicBlock &header, const Readings &readings, const yoke_kernel_fac
         if (!readers.empty())
             tests.push_back(createTest(builder, image, reading, format));
     }
-    ReplaceInstWithInst(before->getTerminator(),
-                        BranchInst::Create(cast<BasicBlock>(copies[ordinary]), ordinary,
-                                           tests.empty() ? builder.getFalse() : builder.CreateAnd(tests)));
+    if (!tests.empty())
+        choice->setCondition(builder.CreateAnd(tests));
 }
 
 // Colours are likeliest to have all four channels.
